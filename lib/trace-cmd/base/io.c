@@ -1,0 +1,154 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "base/io.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+
+/* A negative offset writes at the file's position. */
+static struct tc_error *write_at(int fd, const char *data, size_t size, off_t offset,
+				 const char *name)
+{
+	for (size_t done = 0; done < size;) {
+		ssize_t n = offset < 0 ? write(fd, data + done, size - done) :
+					 pwrite(fd, data + done, size - done, offset + (off_t)done);
+
+		if (n > 0)
+			done += n;
+		else if (n == 0 || errno != EINTR)
+			return tc_error_errno(n ? errno : EIO, "%s: cannot write", name);
+	}
+	return NULL;
+}
+
+struct tc_error *tc_write_all(int fd, const void *data, size_t size, const char *name)
+{
+	return write_at(fd, data, size, -1, name);
+}
+
+struct tc_error *tc_pwrite_all(int fd, const void *data, size_t size, uint64_t offset,
+			       const char *name)
+{
+	return write_at(fd, data, size, (off_t)offset, name);
+}
+
+struct tc_error *tc_pread_all(int fd, void *data, size_t size, uint64_t offset, const char *name)
+{
+	for (size_t done = 0; done < size;) {
+		ssize_t n = pread(fd, (char *)data + done, size - done, (off_t)(offset + done));
+
+		if (n > 0)
+			done += n;
+		else if (n == 0)
+			return tc_error_new(TC_ECORRUPT,
+					    "%s: need %zu bytes at %#" PRIx64 ", have %zu", name,
+					    size, offset, done);
+		else if (errno != EINTR)
+			return tc_error_errno(errno, "%s: cannot read at %#" PRIx64, name, offset);
+	}
+	return NULL;
+}
+
+struct tc_error *tc_read_rest(int fd, struct tc_buf *out, const char *name)
+{
+	for (;;) {
+		char *to = tc_buf_reserve(out, 4096);
+		ssize_t n;
+
+		TC_TRY_ALLOC(to);
+		/* Some tracefs files allocate a buffer as large as the read. */
+		n = read(fd, to, TC_MIN(out->cap - out->len - 1, (size_t)1 << 20));
+		if (n == 0)
+			return NULL;
+		if (n > 0)
+			out->len += n;
+		else if (errno != EINTR)
+			return tc_error_errno(errno, "%s: cannot read", name);
+	}
+}
+
+struct tc_error *tc_read_file(const char *path, struct tc_buf *out)
+{
+	TC_AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
+
+	return fd < 0 ? tc_error_errno(errno, "%s", path) : tc_read_rest(fd, out, path);
+}
+
+void tc_raise_file_limit(void)
+{
+	struct rlimit limit;
+
+	if (getrlimit(RLIMIT_NOFILE, &limit) == 0) {
+		limit.rlim_cur = limit.rlim_max;
+		setrlimit(RLIMIT_NOFILE, &limit);
+	}
+}
+
+static struct tc_error *open_temp(struct tc_outfile *file, const struct stat *old)
+{
+	/* Through a symbolic link, it is the file behind it that is replaced. */
+	file->target = old ? realpath(file->path, NULL) : strdup(file->path);
+	if (!file->target)
+		return tc_error_errno(errno, "%s", file->path);
+	for (unsigned int attempt = 0; file->fd < 0; attempt++) {
+		TC_AUTO_FREE char *temp =
+			tc_format("%s.%d-%u.tmp", file->target, getpid(), attempt);
+
+		TC_TRY_ALLOC(temp);
+		file->fd = open(temp, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC,
+				old ? old->st_mode & 0777 : 0666);
+		if (file->fd >= 0)
+			file->temp = TC_TAKE(temp);
+		else if (errno != EEXIST)
+			return tc_error_errno(errno, "%s: cannot create", file->path);
+	}
+	return NULL;
+}
+
+struct tc_error *tc_outfile_open(const char *path, struct tc_outfile **out)
+{
+	TC_AUTO(tc_outfile) *file = calloc(1, sizeof(*file));
+	bool standard = tc_streq(path, "-");
+	struct stat old;
+	bool exists = !standard && stat(path, &old) == 0;
+
+	TC_TRY_ALLOC(file);
+	file->fd = -1;
+	file->path = strdup(standard ? "standard output" : path);
+	TC_TRY_ALLOC(file->path);
+	if (standard)
+		file->fd = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0);
+	else if (exists && !S_ISREG(old.st_mode))
+		file->fd = open(path, O_WRONLY | O_CLOEXEC);
+	else
+		TC_TRY(open_temp(file, exists ? &old : NULL));
+	if (file->fd < 0)
+		return tc_error_errno(errno, "%s: cannot create", file->path);
+	*out = TC_TAKE(file);
+	return NULL;
+}
+
+struct tc_error *tc_outfile_commit(struct tc_outfile *file)
+{
+	if (close(tc_take_fd(&file->fd)) < 0)
+		return tc_error_errno(errno, "%s: cannot write", file->path);
+	if (file->temp && rename(file->temp, file->target) < 0)
+		return tc_error_errno(errno, "%s: cannot replace", file->path);
+	free(TC_TAKE(file->temp));
+	return NULL;
+}
+
+void tc_outfile_free(struct tc_outfile *file)
+{
+	if (!file)
+		return;
+	tc_auto_close(&file->fd);
+	if (file->temp)
+		unlink(file->temp);
+	free(file->temp);
+	free(file->target);
+	free(file->path);
+	free(file);
+}

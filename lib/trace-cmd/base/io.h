@@ -1,0 +1,34 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* Whole reads and writes, and output files that appear by rename. `name` is for messages. */
+#pragma once
+
+#include "base/buf.h"
+
+struct tc_error *tc_write_all(int fd, const void *data, size_t size, const char *name);
+struct tc_error *tc_pwrite_all(int fd, const void *data, size_t size, uint64_t offset,
+			       const char *name);
+/* Ending early is TC_ECORRUPT. */
+struct tc_error *tc_pread_all(int fd, void *data, size_t size, uint64_t offset, const char *name);
+/* These append up to the end of the file, whatever size it claims to have. */
+struct tc_error *tc_read_rest(int fd, struct tc_buf *out, const char *name);
+struct tc_error *tc_read_file(const char *path, struct tc_buf *out);
+
+/* Raises the soft limit on open files to the hard one. */
+void tc_raise_file_limit(void);
+
+/*
+ * An output file, written under a temporary name beside its path. Until it is committed, whatever
+ * was at the path stays as it was. A path that is not a regular file (a device, a pipe, or "-"
+ * for standard output) is written in place, and may not be seekable.
+ */
+struct tc_outfile {
+	int fd;
+	char *path;
+	char *target, *temp; /* NULL when written in place */
+};
+
+struct tc_error *tc_outfile_open(const char *path, struct tc_outfile **out);
+struct tc_error *tc_outfile_commit(struct tc_outfile *file);
+/* Removes what was written, unless it was committed. */
+void tc_outfile_free(struct tc_outfile *file);
+TC_DEFINE_AUTO(tc_outfile, tc_outfile_free)

@@ -1,0 +1,38 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* A pool of threads that run jobs in the order submitted. Every call is thread-safe. */
+#pragma once
+
+#include <pthread.h>
+
+#include "base/error.h"
+
+struct tc_pool;
+
+/* Embed it in the job's own state, zeroed, and set `run`. It may be reused once waited for. */
+struct tc_job {
+	void (*run)(struct tc_job *job);
+	struct tc_job *next;
+	int state;
+};
+
+/* The CPUs that this process may run on. */
+unsigned int tc_cpu_count(void);
+
+/* Starts a thread with every signal blocked, so that signals reach only the program's threads. */
+struct tc_error *tc_thread_start(pthread_t *thread, void *(*run)(void *), void *argument);
+
+/*
+ * `threads` counts the caller, who runs jobs while it waits; 0 means tc_cpu_count(). For one
+ * thread the pool is NULL, which every call accepts: jobs then run as they are submitted.
+ */
+struct tc_error *tc_pool_new(unsigned int threads, struct tc_pool **out);
+/* Runs the jobs that are left first. */
+void tc_pool_free(struct tc_pool *pool);
+TC_DEFINE_AUTO(tc_pool, tc_pool_free)
+
+unsigned int tc_pool_threads(const struct tc_pool *pool);
+void tc_pool_submit(struct tc_pool *pool, struct tc_job *job);
+/* Returns once `job` has run; at once if it was never submitted. Jobs must not call it. */
+void tc_pool_wait(struct tc_pool *pool, struct tc_job *job);
+/* Whether tc_pool_wait() would return at once. */
+bool tc_pool_done(struct tc_pool *pool, const struct tc_job *job);

@@ -1,0 +1,51 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/*
+ * One recording of this machine's kernel: it applies a plan, reads the buffers into a sink, and
+ * puts back what it changed, even if the process is killed. One thread calls it.
+ */
+#pragma once
+
+#include "capture/sink.h"
+#include "kernel/plan.h"
+
+struct tc_session;
+
+/* Zeroed gives the defaults of `record`. Strings are borrowed for the session's life. */
+struct tc_session_options {
+	bool keep; /* -k: leave the settings in place */
+	bool all_formats; /* -a */
+	bool trace_self; /* --no-filter */
+	bool busy_poll; /* --poll */
+	bool date; /* --date */
+	bool tsc2nsec;
+	bool proc_map;
+	int priority; /* the readers' SCHED_FIFO priority; 0 for none */
+	uint64_t interval_us; /* -s; 0 for the default */
+	int32_t command_pid; /* of the workload, which has not run yet; 0 for none */
+	const char *version; /* for the file's VERSION option */
+	const struct tc_log *log;
+};
+
+/*
+ * Checks the plan against the kernel, takes its buffers, and applies it with tracing off. After
+ * an error nothing has changed. The plan is borrowed for the session's life.
+ */
+struct tc_error *tc_session_new(const struct tc_plan *plan,
+				const struct tc_session_options *options, struct tc_session **out);
+/* Stops if need be, and restores the kernel. */
+void tc_session_free(struct tc_session *session);
+TC_DEFINE_AUTO(tc_session, tc_session_free)
+
+/* With a TRACEID option. The caller may add or replace options until it starts, and before it ends.
+ */
+struct tc_meta *tc_session_meta(struct tc_session *session);
+/* Calls the sink's begin(), starts the readers, and turns tracing on. The sink is borrowed. */
+struct tc_error *tc_session_start(struct tc_session *session, struct tc_sink *sink);
+/* Becomes readable when a reader or the sink has failed: stop then, to get the error. */
+int tc_session_failure_fd(const struct tc_session *session);
+/* Turns tracing off, and drains the last partial pages into the sink. */
+struct tc_error *tc_session_stop(struct tc_session *session);
+/* After stopping: restores the kernel, and calls the sink's end(). */
+struct tc_error *tc_session_end(struct tc_session *session);
+/* So far; exact once stopped. */
+struct tc_cpu_counts tc_session_counts(struct tc_session *session, size_t buffer, uint32_t cpu);

@@ -1,0 +1,45 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/*
+ * The one writer of trace.dat files. Pages and records may come for the CPUs in any order, and in
+ * time order for each; memory use and open files do not grow with the data. The file appears by
+ * rename when it is finished. Not thread-safe.
+ */
+#pragma once
+
+#include "dat/meta.h"
+
+struct tc_writer;
+
+struct tc_writer_options {
+	struct tc_file_format format;
+	unsigned int threads; /* that compress; 0 for one a CPU */
+	const struct tc_log *log;
+};
+
+/*
+ * `meta` is borrowed until the writer is freed, and is written last: until then it may gain
+ * formats, options, parts, buffers and CPUs, but its layout and page sizes must stay.
+ */
+struct tc_error *tc_writer_new(const char *path, const struct tc_meta *meta,
+			       const struct tc_writer_options *options, struct tc_writer **out);
+/* Without tc_writer_finish(), it leaves nothing behind. */
+void tc_writer_free(struct tc_writer *writer);
+TC_DEFINE_AUTO(tc_writer, tc_writer_free)
+
+/* `size` is a multiple of the buffer's page size. */
+struct tc_error *tc_writer_add_pages(struct tc_writer *writer, size_t buffer, uint32_t cpu,
+				     const void *pages, size_t size);
+/* `data` is a whole payload, common fields included, in the trace's byte order. */
+struct tc_error *tc_writer_add_record(struct tc_writer *writer, size_t buffer, uint32_t cpu,
+				      uint64_t ts, const void *data, size_t size);
+/* Marks `count` events (or TC_LOST_UNKNOWN) as lost before this CPU's next record. */
+struct tc_error *tc_writer_add_lost(struct tc_writer *writer, size_t buffer, uint32_t cpu,
+				    int64_t count);
+struct tc_error *tc_writer_finish(struct tc_writer *writer);
+
+/*
+ * The start of a file, as network peers expect it: version 6 up to the end of the options, or
+ * version 7 with a closed chain of options and no BUFFER. tc_file_parse_head() reads it.
+ */
+struct tc_error *tc_writer_encode_head(const struct tc_meta *meta, struct tc_file_format format,
+				       struct tc_buf *out);

@@ -1,0 +1,68 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/*
+ * What a command line asks of ftrace. It is plain data, made without a kernel, and owns all that
+ * it points to. NULL, 0 and false leave a setting alone.
+ */
+#pragma once
+
+#include "base/error.h"
+
+struct tc_plan_event {
+	char *pattern; /* SYSTEM:EVENT, either alone, a glob, or "all" */
+	char *filter;
+	struct tc_strings triggers;
+	bool exclude; /* named after -v */
+	bool optional; /* it need not exist */
+};
+
+enum tc_probe_kind { TC_PROBE_KPROBE, TC_PROBE_KRETPROBE, TC_PROBE_UPROBE };
+
+struct tc_plan_probe {
+	enum tc_probe_kind kind;
+	char *spec; /* [p:NAME] PLACE [ARGUMENT]... */
+	char *filter;
+	struct tc_strings triggers;
+};
+
+struct tc_plan_buffer {
+	char *name; /* "" for the top buffer */
+	bool used; /* something was asked of it */
+	bool remove; /* set -v -B */
+	char *tracer, *clock, *cpumask;
+	struct tc_plan_event *events;
+	size_t nr_events;
+	struct tc_plan_probe *probes;
+	size_t nr_probes;
+	struct tc_strings functions, notrace, graph_functions, options;
+	char *module;
+	int32_t *pids;
+	size_t nr_pids;
+	bool follow_command, follow_children;
+	bool stacks, function_stacks;
+	uint64_t size_kb, subbuf_kb;
+	char *max_graph_depth;
+};
+
+struct tc_plan {
+	struct tc_plan_buffer *buffers; /* the top one first */
+	size_t nr_buffers;
+	uint64_t cmdlines_size;
+	bool ignore_missing; /* -i */
+	bool no_function_trace; /* -d */
+	bool no_ftrace; /* -D */
+	bool no_reset; /* -K, and `set` */
+	bool force;
+};
+
+struct tc_error *tc_plan_new(struct tc_plan **out);
+void tc_plan_free(struct tc_plan *plan);
+TC_DEFINE_AUTO(tc_plan, tc_plan_free)
+
+/* Finds or adds the buffer `name`. The pointer lasts until another is added. */
+struct tc_error *tc_plan_buffer(struct tc_plan *plan, const char *name,
+				struct tc_plan_buffer **out);
+/* `out` may be NULL. */
+struct tc_error *tc_plan_add_event(struct tc_plan_buffer *buffer, const char *pattern,
+				   struct tc_plan_event **out);
+/* Replaces one of a plan's strings with a copy of `text`. */
+struct tc_error *tc_plan_set(char **setting, const char *text);

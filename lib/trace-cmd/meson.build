@@ -1,0 +1,23 @@
+plugin_dir = get_option('prefix') / get_option('libdir') / 'trace-cmd/plugins'
+configure_file(
+  input: 'version.h.in',
+  output: 'version.h',
+  configuration: {'VERSION': meson.project_version(), 'PLUGIN_DIR': plugin_dir},
+)
+
+core_sources = run_command(list_sources, 'base', 'codec', 'ring', 'schema', 'dat', 'stream',
+  'render', 'analyze', 'export', 'import', 'kernel', 'capture', 'net', check: true).stdout().split()
+
+# Everything below the public API. The program and the tests link it directly.
+core_includes = include_directories('.')
+core_library = static_library('core', core_sources,
+  include_directories: core_includes,
+  dependencies: libraries,
+  gnu_symbol_visibility: 'hidden',
+  pic: true,
+)
+core = declare_dependency(
+  link_with: core_library,
+  include_directories: core_includes,
+  dependencies: libraries,
+)

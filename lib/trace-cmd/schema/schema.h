@@ -1,0 +1,74 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/*
+ * What gives records their meaning: event formats, kernel symbols, printk formats and saved task
+ * names. Each is parsed on first use. Every call is thread-safe, and what it returns lives as
+ * long as the schema.
+ */
+#pragma once
+
+#include "base/error.h"
+#include "ring/layout.h"
+#include "schema/event.h"
+
+/* The blocks of a trace's metadata, each as the kernel's file had it. */
+enum tc_part {
+	TC_PART_HEADER_PAGE,
+	TC_PART_HEADER_EVENT,
+	TC_PART_KALLSYMS,
+	TC_PART_PRINTK,
+	TC_PART_CMDLINES,
+	TC_PART_BTF,
+	TC_PART_MODULES,
+	TC_NR_PARTS,
+};
+
+/* One format file. Those of the tracers have the system "ftrace". */
+struct tc_format_text {
+	const char *system;
+	struct tc_blob text;
+};
+
+/* All of it is borrowed for the schema's life. */
+struct tc_schema_source {
+	struct tc_layout layout;
+	const struct tc_format_text *formats;
+	size_t nr_formats;
+	/* Empty if the part is absent or unreadable; the source keeps track of the latter. */
+	struct tc_blob (*part)(void *context, enum tc_part part);
+	void *context;
+	const struct tc_log *log;
+};
+
+struct tc_schema;
+
+struct tc_error *tc_schema_new(const struct tc_schema_source *source, struct tc_schema **out);
+void tc_schema_free(struct tc_schema *schema);
+TC_DEFINE_AUTO(tc_schema, tc_schema_free)
+
+const struct tc_layout *tc_schema_layout(const struct tc_schema *schema);
+struct tc_blob tc_schema_part(struct tc_schema *schema, enum tc_part part);
+
+/* These return NULL for an event that is unknown, or whose fields cannot be parsed. */
+size_t tc_schema_nr_events(const struct tc_schema *schema);
+const struct tc_event *tc_schema_event_at(struct tc_schema *schema, size_t index);
+const struct tc_event *tc_schema_event(struct tc_schema *schema, uint32_t id);
+/* A NULL `system` matches any. */
+const struct tc_event *tc_schema_find(struct tc_schema *schema, const char *system,
+				      const char *name);
+/* An event's names, without the cost of parsing it. */
+void tc_schema_event_names(const struct tc_schema *schema, size_t index, const char **system,
+			   const char **name);
+
+struct tc_symbol {
+	uint64_t address;
+	uint64_t size; /* up to the next symbol; 0 for the last */
+	const char *name, *module; /* not terminated; `module` is NULL in the core kernel */
+	uint32_t name_length, module_length;
+};
+
+/* The symbol that holds `address`. Hot paths should keep a cache of their own in front of it. */
+bool tc_schema_symbol(struct tc_schema *schema, uint64_t address, struct tc_symbol *out);
+/* The printk format or constant string at `address`, unescaped, or NULL. */
+const char *tc_schema_printk(struct tc_schema *schema, uint64_t address);
+/* The name that the file saved for `pid`, or NULL. */
+const char *tc_schema_task(struct tc_schema *schema, int32_t pid);

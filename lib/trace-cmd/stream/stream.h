@@ -1,0 +1,111 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/*
+ * A trace's events in time order, in batches. One thread calls a stream; several streams may read
+ * one trace at once. Damage never stops a stream: ask tc_trace_damage() at the end.
+ */
+#pragma once
+
+#include "base/pool.h"
+#include "stream/trace.h"
+
+enum tc_row_flag {
+	TC_ROW_HIDDEN = 1 << 0, /* not selected, and delivered only because of `keep_hidden` */
+	TC_ROW_AFTER_DAMAGE = 1 << 1, /* damaged data of this CPU was skipped before it */
+};
+
+struct tc_row {
+	uint64_t ts; /* corrected */
+	uint64_t raw_ts;
+	const uint8_t *data; /* the payload; valid while its batch is */
+	const struct tc_event *event; /* NULL if the id has no format */
+	const char *comm; /* see enum tc_naming; lives as long as the stream */
+	/*
+	 * Events that the kernel lost on this CPU since its last delivered row: 0, a count, or
+	 * TC_LOST_UNKNOWN. Losses before rows that were not selected are carried forward.
+	 */
+	int64_t lost;
+	uint32_t size;
+	int32_t pid;
+	uint16_t id;
+	uint16_t cpu;
+	uint16_t source; /* an index into the trace's sources */
+	uint8_t flags;
+};
+
+struct tc_batch {
+	struct tc_row *rows; /* the holder may change them */
+	size_t nr_rows; /* never 0 */
+};
+
+/* Thread-safe. Every batch must be freed before its stream. */
+void tc_batch_free(struct tc_batch *batch);
+TC_DEFINE_AUTO(tc_batch, tc_batch_free)
+
+/* What goes in a row's `comm`. Pid 0 is "<idle>", and an unknown task "<...>". */
+enum tc_naming {
+	TC_NAMING_NONE, /* NULL, unless the selection needs names */
+	TC_NAMING_SAVED, /* the file's saved name, or else the first that an event gave */
+	TC_NAMING_CURRENT, /* the name at that moment, as scheduler and task events tell it */
+};
+
+/* An end of a time range, as typed: absolute, or counted from the first event. */
+struct tc_time_bound {
+	bool set, relative;
+	uint64_t value;
+};
+
+/* "1234.5" is absolute seconds, "+1.5s" is relative. */
+struct tc_error *tc_time_bound_parse(const char *text, struct tc_time_bound *out);
+
+/* An expression of report's -F: "sched_switch: next_pid == 1". */
+struct tc_filter_spec {
+	const char *text;
+	bool negate; /* it hides what it matches */
+	int input; /* the one file that it applies to, or -1 for all */
+};
+
+/* Which rows to deliver. Zeroed is all of them. A stack goes with its event. */
+struct tc_selection {
+	struct tc_time_bound from, to; /* both ends are included */
+	uint32_t *cpus;
+	size_t nr_cpus;
+	int32_t *pids;
+	size_t nr_pids;
+	struct tc_strings comms; /* globs */
+	struct tc_filter_spec *filters;
+	size_t nr_filters;
+};
+
+/* Frees the arrays, but not the filters' texts. */
+void tc_selection_free(struct tc_selection *selection);
+
+struct tc_stream_options {
+	const struct tc_selection *selection; /* NULL for all; borrowed for the stream's life */
+	/* Only these event types, if any are given; cheaper than a filter. */
+	const struct tc_event *const *events;
+	size_t nr_events;
+	const struct tc_source *only_source; /* NULL for all */
+	/* Rows that fail the pids, names or filters are delivered too, marked TC_ROW_HIDDEN. */
+	bool keep_hidden;
+	enum tc_naming naming;
+	struct tc_pool *pool; /* decompresses ahead; NULL for none */
+};
+
+struct tc_stream;
+
+/* `options` may be NULL. A bad filter is TC_EUSAGE. */
+struct tc_error *tc_stream_new(struct tc_trace *trace, const struct tc_stream_options *options,
+			       struct tc_stream **out);
+void tc_stream_free(struct tc_stream *stream);
+TC_DEFINE_AUTO(tc_stream, tc_stream_free)
+
+/* The next batch, which the caller frees, or NULL at the end. */
+struct tc_error *tc_stream_next(struct tc_stream *stream, struct tc_batch **out);
+/* The name of `pid` in one input, as of the end of the last batch. Never NULL. */
+const char *tc_stream_task_name(struct tc_stream *stream, uint32_t input, int32_t pid);
+/* How much of the data has been read, from 0 to 1. */
+double tc_stream_progress(const struct tc_stream *stream);
+
+/* Fills a row from a record that did not come through a stream. False if it is too short. */
+bool tc_row_init(struct tc_row *row, const struct tc_source *source, uint32_t cpu, uint64_t raw_ts,
+		 const void *data, uint32_t size);

@@ -1,0 +1,47 @@
+project('trace-cmd', 'c',
+  version: '3.4.0',
+  license: 'LGPL-2.1-or-later',
+  meson_version: '>= 0.63',
+  default_options: ['c_std=gnu11', 'warning_level=2', 'optimization=2', 'debug=true'],
+)
+
+cc = meson.get_compiler('c')
+fs = import('fs')
+list_sources = find_program('tests/tools/list-sources')
+
+audit = dependency('audit', required: get_option('audit'))
+bpf = dependency('libbpf', required: get_option('bpf'))
+lzma = dependency('liblzma', required: get_option('lzma'))
+sqlite = dependency('sqlite3', required: get_option('sqlite'))
+traceevent = dependency('libtraceevent', include_type: 'system')
+libraries = [
+  audit, bpf, lzma, sqlite, traceevent,
+  dependency('libtracefs', include_type: 'system'),
+  dependency('libzstd'),
+  dependency('zlib'),
+  dependency('threads'),
+  cc.find_library('dl', required: false),
+  cc.find_library('m', required: false),
+]
+
+add_project_arguments(
+  '-D_GNU_SOURCE', '-Wshadow', '-Wmissing-prototypes', '-Wstrict-prototypes', '-Wvla',
+  '-ffunction-sections', '-fdata-sections',
+  '-DTC_HAVE_AUDIT=@0@'.format(audit.found().to_int()),
+  '-DTC_HAVE_BPF=@0@'.format(bpf.found().to_int()),
+  '-DTC_HAVE_LZMA=@0@'.format(lzma.found().to_int()),
+  '-DTC_HAVE_SQLITE=@0@'.format(sqlite.found().to_int()),
+  language: 'c',
+)
+add_project_link_arguments('-Wl,--gc-sections', language: 'c')
+if get_option('fuzzers')
+  add_project_arguments('-fsanitize=fuzzer-no-link', language: 'c')
+  add_project_link_arguments('-fsanitize=fuzzer-no-link', language: 'c')
+endif
+
+subdir('lib/trace-cmd')
+foreach dir : ['lib/trace-cmd/api', 'lib/plugins', 'trace-cmd', 'python', 'Documentation', 'tests']
+  if fs.exists(dir / 'meson.build')
+    subdir(dir)
+  endif
+endforeach

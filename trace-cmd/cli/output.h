@@ -1,0 +1,24 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* What commands say: messages on standard error, progress, and results on standard output. */
+#pragma once
+
+#include "base/buf.h"
+
+/* Prints the library's warnings, and with --verbose its other messages, escaped. */
+extern const struct tc_log cli_log;
+
+struct tc_error *cli_set_verbosity(void *args, const char *level);
+void cli_warn(const char *fmt, ...) TC_PRINTF(1, 2);
+/* Prints and frees `err`, and returns the exit status for it: 0 for NULL. */
+int cli_report_error(struct tc_error *err);
+
+/* Rewrites one line of standard error, if that is a terminal. Other messages erase it first. */
+void cli_status(const char *fmt, ...) TC_PRINTF(1, 2);
+void cli_status_clear(void);
+/* A status line, "WHAT 42%", for work that has gone on for a while. Cheap to call often. */
+void cli_progress(const char *what, double fraction);
+
+/* Writes `text` to standard output, after what stdio holds, and empties it. */
+struct tc_error *cli_write(struct tc_buf *text);
+/* Fails if anything that was printed through stdio could not be written. */
+struct tc_error *cli_flush(void);

@@ -1,0 +1,127 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "cli/shared-options.h"
+
+#include "base/units.h"
+
+static struct tc_error *set_from(void *args, const char *value)
+{
+	return tc_time_bound_parse(value, &((struct tc_selection *)args)->from);
+}
+
+static struct tc_error *set_to(void *args, const char *value)
+{
+	return tc_time_bound_parse(value, &((struct tc_selection *)args)->to);
+}
+
+static struct tc_error *add_cpu_range(struct tc_selection *selection, char *range)
+{
+	char *dash = strchr(range + 1, '-');
+	int64_t first, last;
+
+	if (dash)
+		*dash = '\0';
+	TC_TRY(tc_parse_int(range, 0, TC_MAX_CPUS - 1, &first));
+	TC_TRY(tc_parse_int(dash ? dash + 1 : range, first, TC_MAX_CPUS - 1, &last));
+	for (int64_t cpu = first; cpu <= last; cpu++) {
+		uint32_t *slot = TC_PUSH(selection->cpus, selection->nr_cpus);
+
+		TC_TRY_ALLOC(slot);
+		*slot = cpu;
+	}
+	return NULL;
+}
+
+static struct tc_error *split_list(const char *value, struct tc_strings *items)
+{
+	TC_TRY_ALLOC(tc_strings_split(items, value, ",:"));
+	return items->count ? NULL : tc_error_new(TC_EUSAGE, "the list is empty");
+}
+
+static struct tc_error *add_cpus(void *args, const char *value)
+{
+	TC_AUTO_STRINGS ranges = { 0 };
+
+	TC_TRY(split_list(value, &ranges));
+	for (size_t i = 0; i < ranges.count; i++)
+		TC_TRY(add_cpu_range(args, ranges.items[i]));
+	return NULL;
+}
+
+static struct tc_error *add_pids(void *args, const char *value)
+{
+	struct tc_selection *selection = args;
+	TC_AUTO_STRINGS pids = { 0 };
+
+	TC_TRY(split_list(value, &pids));
+	for (size_t i = 0; i < pids.count; i++) {
+		int32_t *slot;
+		int64_t pid;
+
+		TC_TRY(tc_parse_int(pids.items[i], 0, INT32_MAX, &pid));
+		slot = TC_PUSH(selection->pids, selection->nr_pids);
+		TC_TRY_ALLOC(slot);
+		*slot = (int32_t)pid;
+	}
+	return NULL;
+}
+
+static struct tc_error *add_comms(void *args, const char *value)
+{
+	TC_TRY_ALLOC(tc_strings_split(&((struct tc_selection *)args)->comms, value, ","));
+	return NULL;
+}
+
+const struct cli_option cli_selection_options[] = {
+	CLI_CALL(set_from, 0, "from", "TIME", "start at TIME: seconds, or +1.5s from the start"),
+	CLI_CALL(set_to, 0, "to", "TIME", "end at TIME"),
+	CLI_CALL(add_cpus, 0, "cpu", "LIST", "only these CPUs: 0,2-3"),
+	CLI_CALL(add_pids, 0, "pid", "LIST", "only the tasks with these ids"),
+	CLI_CALL(add_comms, 0, "comm", "LIST", "only the tasks with these names (globs)"),
+	CLI_END
+};
+
+struct tc_error *cli_add_filter(struct tc_selection *selection, const char *text, bool negate,
+				int input)
+{
+	struct tc_filter_spec *spec = TC_PUSH(selection->filters, selection->nr_filters);
+
+	TC_TRY_ALLOC(spec);
+	*spec = (struct tc_filter_spec){ .text = text, .negate = negate, .input = input };
+	return NULL;
+}
+
+const struct cli_option cli_format_options[] = {
+	CLI_INT(struct cli_format_args, version, 0, "file-version", "6|7", 6, 7,
+		"version of the file to write"),
+	CLI_STR(struct cli_format_args, compression, 0, "compression", "zstd|zlib|none|any",
+		"compression of the file to write"),
+	CLI_END
+};
+
+struct tc_error *cli_format_resolve(const struct cli_format_args *args,
+				    struct tc_file_format fallback, struct tc_file_format *out)
+{
+	*out = fallback;
+	if (args->compression)
+		TC_TRY(tc_error_wrap(tc_codec_parse(args->compression, &out->codec),
+				     "--compression"));
+	if (args->version)
+		out->version = args->version;
+	else if (out->codec != TC_CODEC_NONE)
+		out->version = 7;
+	if (out->version == 7)
+		return NULL;
+	if (out->codec != TC_CODEC_NONE && args->compression && !tc_streq(args->compression, "any"))
+		return tc_error_new(TC_EUSAGE, "a version 6 file cannot be compressed");
+	out->codec = TC_CODEC_NONE;
+	return NULL;
+}
+
+struct tc_error *cli_one_input(const char *option, int argc, char **argv, const char **path)
+{
+	if (argc + !!option > 1)
+		return tc_error_new(TC_EUSAGE, "only one input can be given, and '%s' is another",
+				    argv[argc - 1]);
+	*path = option ? option : argc ? argv[0] : "trace.dat";
+	return NULL;
+}

@@ -1,0 +1,30 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* Option tables that several commands include. */
+#pragma once
+
+#include "cli/cli.h"
+#include "stream/stream.h"
+
+/* --from, --to, --cpu, --pid and --comm, for a struct tc_selection. Free it in `cleanup`. */
+extern const struct cli_option cli_selection_options[];
+/* Adds a -F filter to a selection, for every input if `input` is -1. */
+struct tc_error *cli_add_filter(struct tc_selection *selection, const char *text, bool negate,
+				int input);
+
+/* --file-version and --compression. Zeroed is neither given. */
+struct cli_format_args {
+	int64_t version;
+	const char *compression;
+};
+
+extern const struct cli_option cli_format_options[];
+/* Fills in what was not given from `fallback`, and refuses a compressed version 6. */
+struct tc_error *cli_format_resolve(const struct cli_format_args *args,
+				    struct tc_file_format fallback, struct tc_file_format *out);
+
+/* The row for --threads, whose member is an int64_t; 0 means one a CPU. */
+#define CLI_THREADS(args, member)                                                                  \
+	CLI_INT(args, member, 0, "threads", "N", 1, 1024, "threads to use (default: one a CPU)")
+
+/* The one input of a command that takes `-i FILE` or a FILE operand: trace.dat without either. */
+struct tc_error *cli_one_input(const char *option, int argc, char **argv, const char **path);

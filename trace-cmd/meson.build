@@ -1,0 +1,3 @@
+program_sources = run_command(list_sources, '.', check: true).stdout().split()
+
+program = executable('trace-cmd', program_sources, dependencies: core, install: true)
