@@ -33,7 +33,8 @@ add_project_arguments(
   '-DTC_HAVE_SQLITE=@0@'.format(sqlite.found().to_int()),
   language: 'c',
 )
-add_project_link_arguments('-Wl,--gc-sections', language: 'c')
+# Not for the unit tests: Criterion keeps them in sections that nothing refers to.
+drop_unused = '-Wl,--gc-sections'
 if get_option('fuzzers')
   add_project_arguments('-fsanitize=fuzzer-no-link', language: 'c')
   add_project_link_arguments('-fsanitize=fuzzer-no-link', language: 'c')

@@ -1,3 +1,7 @@
 program_sources = run_command(list_sources, '.', check: true).stdout().split()
 
-program = executable('trace-cmd', program_sources, dependencies: core, install: true)
+program = executable('trace-cmd', program_sources,
+  dependencies: core,
+  link_args: drop_unused,
+  install: true,
+)
