@@ -10,7 +10,11 @@ struct tc_printer;
 /* The caches of one thread for one schema: symbols, and compiled bprint formats. */
 struct tc_print_context;
 
-/* A format that cannot be compiled gives an error that says why; use tc_print_fields() then. */
+/*
+ * A format that cannot be compiled gives an error that says why; use tc_print_fields() then. The
+ * code is TC_EUNSUPPORTED if it calls a function that is unknown here, which a plugin may define.
+ * The printer serves the schema's relocations too.
+ */
 struct tc_error *tc_printer_compile(struct tc_schema *schema, const struct tc_event *event,
 				    struct tc_printer **out);
 void tc_printer_free(struct tc_printer *printer);

@@ -45,6 +45,14 @@ struct tc_error *tc_schema_new(const struct tc_schema_source *source, struct tc_
 void tc_schema_free(struct tc_schema *schema);
 TC_DEFINE_AUTO(tc_schema, tc_schema_free)
 
+/*
+ * The schema for a persistent buffer, whose addresses are those of an earlier boot: the same
+ * events, with symbols and printk formats moved as the text of its last_boot_info says. `out`
+ * belongs to `schema`, and is `schema` itself if nothing moved.
+ */
+struct tc_error *tc_schema_relocate(struct tc_schema *schema, struct tc_blob last_boot_info,
+				    struct tc_schema **out);
+
 const struct tc_layout *tc_schema_layout(const struct tc_schema *schema);
 struct tc_blob tc_schema_part(struct tc_schema *schema, enum tc_part part);
 
@@ -58,6 +66,8 @@ const struct tc_event *tc_schema_find(struct tc_schema *schema, const char *syst
 /* An event's names, without the cost of parsing it. */
 void tc_schema_event_names(const struct tc_schema *schema, size_t index, const char **system,
 			   const char **name);
+/* Why tc_schema_event_at() gives NULL for this index, or NULL if it does not. */
+struct tc_error *tc_schema_event_error(struct tc_schema *schema, size_t index);
 
 struct tc_symbol {
 	uint64_t address;
@@ -72,3 +82,14 @@ bool tc_schema_symbol(struct tc_schema *schema, uint64_t address, struct tc_symb
 const char *tc_schema_printk(struct tc_schema *schema, uint64_t address);
 /* The name that the file saved for `pid`, or NULL. */
 const char *tc_schema_task(struct tc_schema *schema, int32_t pid);
+
+struct tc_text_entry {
+	uint64_t key;
+	const char *text;
+};
+
+/* Whole tables, in the order of their addresses or pids. Symbols are not relocated here. */
+const struct tc_text_entry *tc_schema_printks(struct tc_schema *schema, size_t *count);
+const struct tc_text_entry *tc_schema_tasks(struct tc_schema *schema, size_t *count);
+size_t tc_schema_nr_symbols(struct tc_schema *schema);
+void tc_schema_symbol_at(struct tc_schema *schema, size_t index, struct tc_symbol *out);
