@@ -1,0 +1,33 @@
+# shellcheck shell=dash
+# What every script in the guest can call.
+
+# run NAME COMMAND...: keeps the output and the status in NAME.out, .err and .status. Never fails.
+run() {
+	local name="$1" status=0
+	shift
+	"$@" >"$name.out" 2>"$name.err" || status=$?
+	echo "$status" >"$name.status"
+}
+
+# await CONDITION: waits for a shell condition, for 20 seconds at most.
+await() {
+	local tries=400
+	until eval "$1" 2>/dev/null; do
+		[ $((tries -= 1)) -gt 0 ] || { echo "gave up waiting for: $1" && return 1; }
+		usleep 50000
+	done
+}
+
+# finish NAME PID: waits for a background command, and keeps its status in NAME.status.
+finish() {
+	local status=0
+	wait "$2" || status=$?
+	echo "$status" >"$1.status"
+}
+
+# The seconds since boot.
+now() {
+	local seconds
+	read -r seconds _ </proc/uptime
+	echo "$seconds"
+}

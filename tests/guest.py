@@ -1,0 +1,187 @@
+"""Runs shell scripts as root under a real Debian kernel, in a throw-away QEMU guest.
+
+    guest.py [-k KERNEL] [-t SECONDS] [-m MODULE]... [-p PROGRAM]... DIR SCRIPT
+
+The guest boots an image in RAM under software emulation, with 2 CPUs, 1 GiB and no network card.
+The only folder that it shares is a scratch one. In it, `trace-cmd` is the program as built, and
+`debian` is Debian's. What the script leaves in its working folder ends up in DIR.
+"""
+
+import argparse
+import fcntl
+import os
+import re
+import shutil
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+TESTS = Path(__file__).resolve().parent
+BUILD = (TESTS.parent / os.environ.get("TRACE_CMD_BUILD", "build")).resolve()
+CACHE = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "trace-guest"
+KERNEL_PACKAGES = {
+    "6.1": "linux-image-amd64",
+    "6.12": "linux-image-6.12-amd64",
+    "6.12-rt": "linux-image-6.12-rt-amd64",
+}
+BOOT_SECONDS = 90
+PATH = os.environ["PATH"] + ":/usr/sbin:/sbin"
+
+
+@dataclass(frozen=True)
+class Job:
+    """A script for busybox's `sh -e`. It finds ftrace as after a boot, whatever ran before."""
+
+    script: str
+    kernel: str = "6.12"
+    modules: tuple[str, ...] = ()
+    programs: tuple[str, ...] = ()  # names on PATH, or paths: each goes to the same place
+    timeout: int = 60
+
+
+@dataclass(frozen=True)
+class Outcome:
+    folder: Path  # what the script left
+    output: str
+    status: int | None  # None if the guest ended first
+    seconds: float
+
+
+def output_of(*argv: str | Path, cwd: Path | None = None) -> str:
+    env = {**os.environ, "PATH": PATH}
+    return subprocess.check_output(argv, cwd=cwd, env=env, text=True)
+
+
+def fetch_kernel(kernel: str) -> Path:
+    """The folder of Debian's package for this kernel, which is unpacked, never installed."""
+    folder = CACHE / kernel
+    if (folder / "vmlinuz").exists():
+        return folder
+    shutil.rmtree(folder, ignore_errors=True)
+    folder.mkdir(parents=True)
+    depends = output_of("apt-cache", "depends", KERNEL_PACKAGES[kernel])
+    release = re.findall(r"Depends: linux-image-(\S+)", depends)[0]
+    print(f"Fetching Linux {release} for the guest", file=sys.stderr)
+    download = ["download", f"linux-image-{release}"]
+    output_of("apt-get", "-qq", "-o", "APT::Sandbox::User=root", *download, cwd=folder)
+    (package,) = folder.glob("*.deb")
+    output_of("dpkg-deb", "-x", package, folder)
+    package.unlink()
+    output_of("depmod", "-b", folder, release)
+    shutil.copy(folder / f"boot/vmlinuz-{release}", folder / "vmlinuz")
+    return folder
+
+
+def add_modules(image: Path, kernel: Path, names: Iterable[str]) -> None:
+    (release,) = (path.name for path in (kernel / "lib/modules").iterdir())
+    wanted = ["virtio_pci", "9pnet_virtio", "9p", *names]
+    listing = output_of("modprobe", "-d", kernel, "-S", release, "--show-depends", "-a", *wanted)
+    for order, path in enumerate(dict.fromkeys(re.findall(r"^insmod (\S+)", listing, re.M))):
+        with open(image / f"modules/{order:02}.ko", "wb") as module:
+            subprocess.run(["xz", "-dcf", path], stdout=module, check=True)
+
+
+def place(image: Path, source: Path, target: Path) -> None:
+    """Copies a file or a folder into the image, with the libraries that it links."""
+    files = [path for path in source.rglob("*") if path.is_file()] if source.is_dir() else [source]
+    linked = subprocess.run(["ldd", *files], capture_output=True, text=True).stdout
+    copies = {Path(library): Path(library) for library in re.findall(r"(/\S+) \(0x", linked)}
+    copies.update({target / path.relative_to(source): path for path in files})
+    for inside, outside in copies.items():
+        copy = image / inside.relative_to("/")
+        if not copy.exists():
+            copy.parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy(outside, copy)
+
+
+def add_programs(image: Path, names: Iterable[str]) -> None:
+    tools = [BUILD / "tests" / source.stem for source in (TESTS / "tools").glob("*.c")]
+    for built in [BUILD / "trace-cmd/trace-cmd", *tools]:
+        if built.exists():
+            place(image, built, Path("/usr/local/bin") / built.name)
+    for path in [Path("/usr/bin/trace-cmd"), *Path("/usr/lib").glob("*/traceevent/plugins")]:
+        if path.exists():
+            place(image, path, path)
+    for name in names:
+        path = Path(shutil.which(name, path=PATH) or name).absolute()
+        place(image, path, path)
+
+
+def make_image(image: Path, kernel: Path, jobs: Sequence[Job]) -> None:
+    shutil.copytree(TESTS / "guest-files", image)
+    for folder in "busybox", "modules", "jobs":
+        (image / folder).mkdir()
+    shutil.copy(shutil.which("busybox") or "busybox", image / "busybox")
+    add_modules(image, kernel, (name for job in jobs for name in job.modules))
+    add_programs(image, sorted({name for job in jobs for name in job.programs}))
+    for number, job in enumerate(jobs):
+        (image / f"jobs/{number:03}-{job.timeout}").write_text(job.script)
+
+
+def emulate(kernel: Path, initrd: Path, shared: Path, seconds: int) -> str:
+    """Boots the guest, and returns what its console and the emulator said."""
+    console = initrd.with_name("console")
+    # One emulator thread: with one a CPU, the guest can panic while ftrace patches its code.
+    command = f"""timeout {seconds} qemu-system-x86_64 -accel tcg,thread=single -cpu max -smp 2
+        -m 1024 -nodefaults -display none -no-reboot""".split()
+    command += ["-serial", f"file:{console}", "-kernel", f"{kernel}/vmlinuz"]
+    command += ["-initrd", str(initrd), "-append", "console=ttyS0 quiet panic=-1 mitigations=off"]
+    command += ["-virtfs", f"local,path={shared},mount_tag=out,security_model=none"]
+    said = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, text=True).stderr
+    return said + (console.read_text(errors="replace") if console.exists() else "")
+
+
+def collect(shared: Path, number: int, folder: Path, console: str) -> Outcome:
+    name = f"{number:03}"
+    folder.mkdir(parents=True, exist_ok=True)
+    log, ending = shared / f"{name}.output", shared / f"{name}.status"
+    output = log.read_text(errors="replace") if log.exists() else ""
+    if not ending.exists():
+        return Outcome(folder, f"{output}\nThe guest ended early:\n{console[-3000:]}", None, 0)
+    subprocess.run(
+        ["tar", "--no-same-owner", "-xf", shared / f"{name}.tar"], cwd=folder, check=True
+    )
+    status, start, end = ending.read_text().split()
+    return Outcome(folder, output, int(status), float(end) - float(start))
+
+
+def boot(jobs: Sequence[Job], folders: Sequence[Path]) -> list[Outcome]:
+    """Runs jobs for one kernel in one boot. Guests queue, so that one runs at a time."""
+    (version,) = {job.kernel for job in jobs}
+    CACHE.mkdir(parents=True, exist_ok=True)
+    with open(CACHE / "lock", "w") as lock, tempfile.TemporaryDirectory() as temporary:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        kernel = fetch_kernel(version)
+        image, initrd, shared = (Path(temporary) / name for name in ("image", "initrd", "shared"))
+        shared.mkdir()
+        make_image(image, kernel, jobs)
+        pack = "find . | cpio -o -H newc -R 0:0 --quiet >../initrd"
+        subprocess.run(pack, shell=True, cwd=image, check=True)
+        console = emulate(kernel, initrd, shared, BOOT_SECONDS + sum(job.timeout for job in jobs))
+        return [collect(shared, number, folder, console) for number, folder in enumerate(folders)]
+
+
+def run(job: Job, folder: Path) -> Outcome:
+    return boot([job], [folder])[0]
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(usage=__doc__)
+    parser.add_argument("-k", dest="kernel", choices=KERNEL_PACKAGES, default="6.12")
+    parser.add_argument("-t", dest="timeout", type=int, default=120)
+    parser.add_argument("-m", dest="modules", action="append", default=[])
+    parser.add_argument("-p", dest="programs", action="append", default=[])
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("script")
+    args = parser.parse_args()
+    job = Job(args.script, args.kernel, tuple(args.modules), tuple(args.programs), args.timeout)
+    outcome = run(job, args.folder)
+    sys.stdout.write(outcome.output)
+    return 124 if outcome.status is None else outcome.status
+
+
+if __name__ == "__main__":
+    sys.exit(main())
