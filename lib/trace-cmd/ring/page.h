@@ -25,3 +25,23 @@ struct tc_page {
 void tc_page_open(struct tc_page *page, const struct tc_layout *layout, const void *data);
 /* The next event, past any time and padding records. False at the end, or with `fault` set. */
 bool tc_page_next(struct tc_page *page, struct tc_record *record);
+
+/* The largest record type that gives the payload's size, in words. */
+#define TC_RECORD_MAX_SHORT 28U
+
+/* tc_page_next() for hot loops: the common record, a short little-endian event, needs no call. */
+static inline bool tc_page_next_inline(struct tc_page *page, struct tc_record *record)
+{
+	uint32_t left = page->end - page->pos, word, size;
+
+	if (TC_UNLIKELY(left < 4 || page->layout.big_endian || page->layout.old_records))
+		return tc_page_next(page, record);
+	word = tc_load32(page->data + page->pos, TC_HOST_BIG_ENDIAN);
+	size = (word & 31) * 4;
+	if (TC_UNLIKELY(size - 1 >= TC_RECORD_MAX_SHORT * 4 || size > left - 4))
+		return tc_page_next(page, record);
+	page->ts += word >> 5;
+	*record = (struct tc_record){ page->ts, page->data + page->pos + 4, size, page->pos };
+	page->pos += 4 + size;
+	return true;
+}
