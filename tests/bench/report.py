@@ -1,0 +1,42 @@
+"""The speed and memory of `report`."""
+
+import harness
+from framework import Bench
+
+LARGE = ["sched", "sched-zstd", "function", "graph", "mixed", "bprint"]
+
+
+def speed(bench: Bench, name: str) -> None:
+    path = bench.input(name)
+    theirs = bench.debian("report", path)
+    if name == "small":
+        bench.compare(name, bench.ours("report", path, repeat=9), theirs, at_least=8)
+        return
+    bench.compare(name, bench.ours("report", path), theirs, at_least=15)
+    one = bench.ours("report", "--threads", 1, path)
+    bench.compare(f"{name}, one thread", one, theirs, at_least=8)
+
+
+def scale(bench: Bench, suffix: str) -> None:
+    label, large = f"sched-x10{suffix}", bench.input(f"sched-x10{suffix}")
+    once, tenfold = bench.ours("report", bench.input(f"sched{suffix}")), bench.ours("report", large)
+    growth = tenfold.seconds / once.seconds
+    bench.figure(f"{label}: time", growth, "x sched's", at_most=11)
+    bench.figure(f"{label}: peak memory", tenfold.peak_mib, "MiB", at_most=100)
+
+    listing = harness.ours("report", "--last-event", large).stdout
+    end = max(float(line.split(":")[1]) for line in listing.splitlines()[1:])
+    text = bench.scratch / "window.txt"
+    window = bench.ours("report", "--from", f"{end - 0.05:.6f}", large, output=text)
+    lines = len(text.read_bytes().splitlines()) - 1
+    share, detail = 100 * window.seconds / tenfold.seconds, f"{window.seconds:.3f} s, {lines} lines"
+    bench.figure(f"{label}: the last 50 ms", share, "% of all", at_most=2, detail=detail)
+
+
+def run(bench: Bench) -> None:
+    for name in [*LARGE, "small"]:
+        if bench.wants(name):
+            speed(bench, name)
+    for suffix in "", "-zstd":
+        if bench.wants(f"scale{suffix}"):
+            scale(bench, suffix)
