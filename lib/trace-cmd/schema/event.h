@@ -53,3 +53,6 @@ static inline uint64_t tc_field_number(const struct tc_field *field, const uint8
 struct tc_blob tc_field_bytes(const struct tc_field *field, const uint8_t *data, uint32_t size);
 /* The same, up to the first NUL. The text is not terminated. */
 struct tc_blob tc_field_string(const struct tc_field *field, const uint8_t *data, uint32_t size);
+
+/* Whether the record holds every fixed field, and all the data that its dynamic fields name. */
+bool tc_event_record_is_whole(const struct tc_event *event, const uint8_t *data, uint32_t size);

@@ -93,3 +93,5 @@ const struct tc_text_entry *tc_schema_printks(struct tc_schema *schema, size_t *
 const struct tc_text_entry *tc_schema_tasks(struct tc_schema *schema, size_t *count);
 size_t tc_schema_nr_symbols(struct tc_schema *schema);
 void tc_schema_symbol_at(struct tc_schema *schema, size_t index, struct tc_symbol *out);
+/* The address of a symbol of the core kernel, or 0. It searches the whole table. */
+uint64_t tc_schema_symbol_address(struct tc_schema *schema, const char *name);
