@@ -1,0 +1,44 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* A connection that carries messages. One thread at a time may receive, and any number send. */
+#pragma once
+
+#include "net/message.h"
+#include "net/socket.h"
+
+struct tc_link;
+
+/* Takes over `fd`, even on failure. */
+struct tc_error *tc_link_new(int fd, const struct tc_patience *patience, struct tc_link **out);
+void tc_link_free(struct tc_link *link);
+TC_DEFINE_AUTO(tc_link, tc_link_free)
+
+int tc_link_fd(const struct tc_link *link);
+const struct tc_patience *tc_link_patience(const struct tc_link *link);
+/* Both ends have agreed on the extensions. Until then, their messages are errors. */
+void tc_link_extend(struct tc_link *link);
+bool tc_link_extended(const struct tc_link *link);
+/* On an extended link, sends TC_MSG_BEAT every second from now on. */
+struct tc_error *tc_link_start_heartbeat(struct tc_link *link);
+
+/* Sends the encoded messages in `bytes`, and empties it. A failure sticks. */
+struct tc_error *tc_link_send(struct tc_link *link, struct tc_buf *bytes);
+/* A message with no fixed part. */
+struct tc_error *tc_link_send_plain(struct tc_link *link, enum tc_command command, const void *body,
+				    size_t size);
+/* Bytes of any length as TC_MSG_SEND_DATA, without the TC_MSG_FIN_DATA. */
+struct tc_error *tc_link_send_data(struct tc_link *link, const void *data, size_t size);
+/* Tells an extended peer why its connection ends, if it still listens. Returns `err`. */
+struct tc_error *tc_link_send_error(struct tc_link *link, struct tc_error *err);
+/* The failure of an earlier send or heartbeat, or NULL. */
+struct tc_error *tc_link_failure(struct tc_link *link);
+
+/*
+ * The next message, valid until the next call. TC_MSG_ERROR and TC_MSG_NOT_SUPP become errors.
+ * So does anything after a failure, since the place in the stream is then unknown.
+ */
+struct tc_error *tc_link_receive(struct tc_link *link, struct tc_message *message);
+/* The same, but it passes over heartbeats, and any other command is an error. */
+struct tc_error *tc_link_expect(struct tc_link *link, enum tc_command command,
+				struct tc_message *message);
+/* Replaces `err`, a failure to send, with the reason that the peer left behind, if there is one. */
+struct tc_error *tc_link_explain(struct tc_link *link, struct tc_error *err);
