@@ -6,7 +6,17 @@
  */
 #pragma once
 
-#include "dat/meta.h"
+#include "dat/write-meta.h"
+#include "dat/write-store.h"
+
+/* The bytes of pages that are compressed together. Larger chunks save little, and seek slowly. */
+#define TC_CHUNK_SIZE ((size_t)256 << 10)
+
+/* The size of a whole chunk of pages of this size. */
+static inline size_t tc_writer_chunk_size(uint32_t page_size)
+{
+	return TC_MAX(TC_CHUNK_SIZE / page_size, 1) * page_size;
+}
 
 struct tc_writer;
 
@@ -14,6 +24,8 @@ struct tc_writer_options {
 	struct tc_file_format format;
 	unsigned int threads; /* that compress; 0 for one a CPU */
 	const struct tc_log *log;
+	/* Optional: sections of this metadata and codec, to use and to fill in. Borrowed. */
+	struct tc_meta_sections *sections;
 };
 
 /*
@@ -35,7 +47,16 @@ struct tc_error *tc_writer_add_record(struct tc_writer *writer, size_t buffer, u
 /* Marks `count` events (or TC_LOST_UNKNOWN) as lost before this CPU's next record. */
 struct tc_error *tc_writer_add_lost(struct tc_writer *writer, size_t buffer, uint32_t cpu,
 				    int64_t count);
+/*
+ * Takes a chunk that lies in the file at `path`, already in the output's compression. It is not
+ * read until tc_writer_finish(). `chunk->file` is ignored.
+ */
+struct tc_error *tc_writer_add_stored(struct tc_writer *writer, size_t buffer, uint32_t cpu,
+				      const struct tc_stored_chunk *chunk, const char *path);
+/* By now the metadata must have every CPU that was given data. */
 struct tc_error *tc_writer_finish(struct tc_writer *writer);
+/* The size of the finished file. */
+uint64_t tc_writer_file_size(const struct tc_writer *writer);
 
 /*
  * The start of a file, as network peers expect it: version 6 up to the end of the options, or
