@@ -1,0 +1,55 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/*
+ * Checks what a peer sent of a recording, and passes it to a sink. It does no I/O of its own, and
+ * is not thread-safe.
+ */
+#pragma once
+
+#include "capture/sink.h"
+#include "net/message.h"
+
+/* The CPUs of all buffers of one recording. */
+#define TC_NET_MAX_LANES 16384U
+
+struct tc_intake;
+
+struct tc_intake_totals {
+	uint64_t page_bytes;
+	uint64_t lost_events; /* on the way, and counted */
+	uint64_t lost_pages; /* on the way, with an unknown number of events */
+};
+
+/* The top buffer of a peer without the extensions has `nr_cpus`. */
+struct tc_error *tc_intake_new(uint32_t nr_cpus, const struct tc_log *log, struct tc_intake **out);
+void tc_intake_free(struct tc_intake *intake);
+TC_DEFINE_AUTO(tc_intake, tc_intake_free)
+
+/* From now on pages come in datagrams with this token, and some may not come. */
+void tc_intake_expect_datagrams(struct tc_intake *intake, uint64_t token);
+/* Sets `taken` if the message is one that carries a recording, and is in its turn. */
+struct tc_error *tc_intake_message(struct tc_intake *intake, const struct tc_message *message,
+				   bool *taken);
+/* Anyone may have sent it: one that makes no sense is dropped. */
+struct tc_error *tc_intake_datagram(struct tc_intake *intake, const void *data, size_t size);
+
+/* The bytes of the head so far, until it is parsed. */
+struct tc_buf *tc_intake_head(struct tc_intake *intake);
+/* Does nothing if the head came as a parcel. After a failure it can be called again. */
+struct tc_error *tc_intake_parse_head(struct tc_intake *intake);
+/* Once the head is parsed. The caller may add options until the end. */
+struct tc_meta *tc_intake_meta(struct tc_intake *intake);
+struct tc_file_format tc_intake_format(const struct tc_intake *intake);
+
+/* Calls begin() of the sink, which is borrowed. */
+struct tc_error *tc_intake_begin(struct tc_intake *intake, struct tc_sink *sink);
+/* Whole pages of the top buffer. */
+struct tc_error *tc_intake_pages(struct tc_intake *intake, uint32_t cpu, const void *pages,
+				 size_t size);
+/* So many pages of the top buffer were dropped before this CPU's next ones. */
+void tc_intake_note_dropped(struct tc_intake *intake, uint32_t cpu, uint64_t pages);
+/* Calls end() of the sink. */
+struct tc_error *tc_intake_end(struct tc_intake *intake);
+struct tc_intake_totals tc_intake_totals(const struct tc_intake *intake);
+
+/* False for the options that give a file its structure, which no peer may add. */
+bool tc_net_option_is_content(uint32_t id);
