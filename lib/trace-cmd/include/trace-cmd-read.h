@@ -232,7 +232,7 @@ size_t tracecmd_query_nr_columns(const struct tracecmd_query *query);
 const char *tracecmd_query_column_name(const struct tracecmd_query *query, size_t column);
 /* Steps to the next row of the result. `found` is false at the end. */
 struct tracecmd_error *tracecmd_query_next(struct tracecmd_query *query, bool *found);
-/* Valid until the next call on the query. NULL if there is no such row or column. */
+/* Valid until the next step. NULL if there is no such row or column. */
 const struct tracecmd_value *tracecmd_query_value(struct tracecmd_query *query, size_t column);
 void tracecmd_query_free(struct tracecmd_query *query);
 

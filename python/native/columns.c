@@ -1,0 +1,257 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+/* Fills a buffer for each field of one event type, without an object for each event. */
+#include "native.h"
+
+#define RECENT_TEXTS 4096
+
+/* A text that was seen lately. `bytes` are those of a key of the column's `codes`. */
+struct recent {
+	const char *bytes;
+	size_t length;
+	int32_t code;
+};
+
+/* What a row has apart from its fields. They are the first columns, in this order. */
+enum origin { ORIGIN_TS, ORIGIN_CPU, ORIGIN_PID, ORIGIN_COMM, ORIGIN_FIELD };
+
+struct column {
+	enum origin origin;
+	const struct tracecmd_field *field;
+	enum value_kind kind;
+	PyObject *values; /* a bytearray of numbers or codes, or else a list */
+	PyObject *codes; /* from the bytes of each distinct text to its code */
+	struct recent *recent; /* spares most texts the making of an object to look up */
+};
+
+struct table {
+	struct column *columns;
+	size_t nr_columns, nr_rows;
+	struct tracecmd_reader *reader;
+};
+
+static size_t item_size(const struct column *column)
+{
+	return column->kind == VALUE_TEXT ? sizeof(int32_t) : sizeof(uint64_t);
+}
+
+static bool is_packed(const struct column *column)
+{
+	return column->kind == VALUE_NUMBER || column->kind == VALUE_TEXT;
+}
+
+static bool add_column(struct table *table, enum origin origin, const struct tracecmd_field *field)
+{
+	struct column *column = &table->columns[table->nr_columns++];
+
+	column->origin = origin;
+	column->field = field;
+	column->kind = field		     ? field_kind(field) :
+		       origin == ORIGIN_COMM ? VALUE_TEXT :
+					       VALUE_NUMBER;
+	column->values = is_packed(column) ? PyByteArray_FromStringAndSize(NULL, 0) : PyList_New(0);
+	if (!column->values || column->kind != VALUE_TEXT)
+		return column->values;
+	column->codes = PyDict_New();
+	column->recent = calloc(RECENT_TEXTS, sizeof(*column->recent));
+	return column->codes && (column->recent || PyErr_NoMemory());
+}
+
+static bool add_columns(struct table *table, const struct tracecmd_event *event)
+{
+	size_t nr_fields = 0;
+
+	while (tracecmd_event_field_at(event, nr_fields))
+		nr_fields++;
+	table->columns = calloc(ORIGIN_FIELD + nr_fields, sizeof(*table->columns));
+	if (!table->columns)
+		return PyErr_NoMemory();
+	for (enum origin origin = ORIGIN_TS; origin < ORIGIN_FIELD; origin++) {
+		if (!add_column(table, origin, NULL))
+			return false;
+	}
+	for (size_t i = 0; i < nr_fields; i++) {
+		const struct tracecmd_field *field = tracecmd_event_field_at(event, i);
+
+		if (!(tracecmd_field_flags(field) & TRACECMD_FIELD_COMMON) &&
+		    !add_column(table, ORIGIN_FIELD, field))
+			return false;
+	}
+	return true;
+}
+
+static void table_free(struct table *table)
+{
+	for (size_t i = 0; i < table->nr_columns; i++) {
+		Py_XDECREF(table->columns[i].values);
+		Py_XDECREF(table->columns[i].codes);
+		free(table->columns[i].recent);
+	}
+	free(table->columns);
+	tracecmd_reader_free(table->reader);
+}
+
+static bool look_up(struct column *column, const char *text, size_t length, struct recent *out)
+{
+	OWNED PyObject *key = PyBytes_FromStringAndSize(text, length);
+	OWNED PyObject *added = NULL;
+	PyObject *entry = key ? PyDict_GetItem(column->codes, key) : NULL;
+
+	if (key && !entry) {
+		entry = added = Py_BuildValue("On", key, PyDict_Size(column->codes));
+		if (added && PyDict_SetItem(column->codes, key, added) < 0)
+			return false;
+	}
+	if (!entry)
+		return false;
+	*out = (struct recent){ PyBytes_AsString(PyTuple_GetItem(entry, 0)), length,
+				PyLong_AsLong(PyTuple_GetItem(entry, 1)) };
+	return true;
+}
+
+/* Only the two ends count: a clash costs time, and nothing else. */
+static size_t recent_slot(const char *text, size_t length)
+{
+	uint64_t mixed = length;
+
+	if (length >= sizeof(uint32_t)) {
+		uint32_t head, tail;
+
+		memcpy(&head, text, sizeof(head));
+		memcpy(&tail, text + length - sizeof(tail), sizeof(tail));
+		mixed += ((uint64_t)head << 32 | tail) + ((uint64_t)text[length / 2] << 24);
+	} else if (length) {
+		mixed += (uint64_t)text[0] << 8 ^ (uint64_t)text[length - 1] << 16;
+	}
+	return (mixed * UINT64_C(0x9e3779b97f4a7c15) >> 52) % RECENT_TEXTS;
+}
+
+static bool fill_texts(struct column *column, const struct tracecmd_row *rows, size_t count,
+		       int32_t *codes)
+{
+	for (size_t i = 0; i < count; i++) {
+		const char *text = rows[i].comm;
+		struct recent *recent;
+		size_t length;
+
+		if (column->field)
+			text = tracecmd_row_string(&rows[i], column->field, &length);
+		else
+			length = strlen(text);
+		recent = &column->recent[recent_slot(text, length)];
+		if ((!recent->bytes || recent->length != length ||
+		     memcmp(recent->bytes, text, length) != 0) &&
+		    !look_up(column, text, length, recent))
+			return false;
+		codes[i] = recent->code;
+	}
+	return true;
+}
+
+static void fill_numbers(const struct column *column, const struct tracecmd_row *rows, size_t count,
+			 uint64_t *numbers)
+{
+	for (size_t i = 0; i < count; i++) {
+		if (column->origin == ORIGIN_FIELD)
+			numbers[i] = tracecmd_row_number(&rows[i], column->field);
+		else if (column->origin == ORIGIN_TS)
+			numbers[i] = rows[i].ts;
+		else
+			numbers[i] = column->origin == ORIGIN_CPU ? rows[i].cpu :
+								    (int64_t)rows[i].pid;
+	}
+}
+
+static bool fill(struct column *column, size_t filled, const struct tracecmd_row *rows,
+		 size_t count)
+{
+	void *room;
+
+	if (!is_packed(column)) {
+		for (size_t i = 0; i < count; i++) {
+			if (!append_new(column->values, field_value(&rows[i], column->field)))
+				return false;
+		}
+		return true;
+	}
+	if (PyByteArray_Resize(column->values, (filled + count) * item_size(column)) < 0)
+		return false;
+	room = PyByteArray_AsString(column->values) + filled * item_size(column);
+	if (column->kind == VALUE_TEXT)
+		return fill_texts(column, rows, count, room);
+	fill_numbers(column, rows, count, room);
+	return true;
+}
+
+/* Keeps the rows of the event type itself, since a stack trace comes along with its event. */
+static size_t keep_only(const struct tracecmd_event *event, struct tracecmd_row *rows, size_t count)
+{
+	uint32_t id = tracecmd_event_id(event);
+	size_t kept = 0;
+
+	for (size_t i = 0; i < count; i++) {
+		if (rows[i].event == event ||
+		    (rows[i].event && tracecmd_event_id(rows[i].event) == id))
+			rows[kept++] = rows[i];
+	}
+	return kept;
+}
+
+static bool fill_table(struct table *table, const struct tracecmd_event *event)
+{
+	struct tracecmd_row rows[BATCH_ROWS];
+	size_t count;
+
+	while (read_rows(table->reader, rows, &count)) {
+		if (!count)
+			return true;
+		count = keep_only(event, rows, count);
+		for (size_t i = 0; i < table->nr_columns; i++) {
+			if (!fill(&table->columns[i], table->nr_rows, rows, count))
+				return false;
+		}
+		table->nr_rows += count;
+	}
+	return false;
+}
+
+/* (name, struct format, values, texts). Whatever fits is signed, so that differences are too. */
+static PyObject *describe(const struct column *column)
+{
+	static const char *const names[] = { "ts", "cpu", "pid", "comm" };
+	const struct tracecmd_field *field = column->field;
+	const char *format = "q";
+
+	if (column->kind != VALUE_NUMBER)
+		format = column->kind == VALUE_TEXT ? "i" : "";
+	else if (field && tracecmd_field_width(field) == sizeof(uint64_t) &&
+		 !(tracecmd_field_flags(field) & TRACECMD_FIELD_SIGNED))
+		format = "Q";
+	return Py_BuildValue(
+		"NsON", decode_name(field ? tracecmd_field_name(field) : names[column->origin]),
+		format, column->values,
+		column->codes ? PyDict_Keys(column->codes) : new_reference(Py_None));
+}
+
+PyObject *input_columns(PyObject *self, PyObject *args)
+{
+	__attribute__((cleanup(table_free))) struct table table = { 0 };
+	OWNED_SELECTION selection = { 0 };
+	OWNED PyObject *result = PyList_New(0);
+	const struct tracecmd_event *event;
+	struct tracecmd_error *error;
+
+	if (!result || !PyArg_ParseTuple(args, "O&", selection_parse, &selection))
+		return NULL;
+	error = tracecmd_input_find_event(handle_of(self), selection.chosen.events[0], &event);
+	if (!error)
+		error = tracecmd_reader_new(handle_of(self), &selection.chosen, &table.reader);
+	if (error)
+		return raise_error(error);
+	if (!add_columns(&table, event) || !fill_table(&table, event))
+		return NULL;
+	for (size_t i = 0; i < table.nr_columns; i++) {
+		if (!append_new(result, describe(&table.columns[i])))
+			return NULL;
+	}
+	return new_reference(result);
+}

@@ -1,0 +1,95 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* tracecmd._native: the part of the Python package that handles events one by one. */
+#pragma once
+
+#define Py_LIMITED_API 0x03090000
+#define PY_SSIZE_T_CLEAN
+#include <Python.h>
+#include <pthread.h>
+#include <trace-cmd.h>
+
+/* Rows that one call to the library reads. */
+#define BATCH_ROWS 512
+/* The library's warnings that can wait for Python to take them. */
+#define MAX_MESSAGES 64
+
+#define WITHOUT_GIL(statement)                                                                     \
+	do {                                                                                       \
+		PyThreadState *saved_ = PyEval_SaveThread();                                       \
+		statement;                                                                         \
+		PyEval_RestoreThread(saved_);                                                      \
+	} while (0)
+
+/* Gives up a reference at the end of the scope. */
+#define OWNED __attribute__((cleanup(release_object)))
+
+static inline void release_object(PyObject **object)
+{
+	Py_XDECREF(*object);
+}
+
+static inline PyObject *new_reference(PyObject *object)
+{
+	Py_INCREF(object);
+	return object;
+}
+
+/* An open file. Readers and events hold a reference, so it lasts as long as any of them. */
+struct input {
+	PyObject ob_base;
+	struct tracecmd_input *handle;
+	struct tracecmd_formatter *formatter; /* made when first needed */
+	pthread_mutex_t lock; /* of the messages */
+	char *messages[MAX_MESSAGES];
+	size_t nr_messages;
+};
+
+static inline struct tracecmd_input *handle_of(PyObject *input)
+{
+	return ((struct input *)input)->handle;
+}
+
+extern PyType_Spec input_spec, reader_spec, event_spec;
+extern PyObject *reader_type, *event_type;
+
+/* Frees `error`, raises the exception for it, and returns NULL. */
+PyObject *raise_error(struct tracecmd_error *error);
+/* Bytes that are not UTF-8 are kept, as surrogates. NULL gives None. */
+PyObject *decode_text(const char *text, size_t length);
+PyObject *decode_name(const char *text);
+/* These take over `value`, which may be the NULL of a failure. False with an exception set. */
+bool append_new(PyObject *list, PyObject *value);
+bool put_named(PyObject *dict, const char *name, PyObject *value);
+/* For types whose objects only the extension makes. */
+PyObject *refuse_new(PyTypeObject *type, PyObject *args, PyObject *keywords);
+/* The last step of a deallocator. */
+void free_object(PyObject *self);
+
+/* A selection, with the arrays that it points to. Its texts are borrowed from the tuple. */
+struct selection {
+	struct tracecmd_selection chosen;
+	void *arrays[6];
+	size_t nr_arrays;
+};
+
+/* For "O&": takes the tuple that tracecmd._selection makes. */
+int selection_parse(PyObject *tuple, void *out);
+void selection_free(struct selection *selection);
+#define OWNED_SELECTION __attribute__((cleanup(selection_free))) struct selection
+
+enum value_kind { VALUE_NUMBER, VALUE_TEXT, VALUE_BYTES, VALUE_NUMBERS };
+
+enum value_kind field_kind(const struct tracecmd_field *field);
+/* An int, a str, bytes, or a tuple of ints. */
+PyObject *field_value(const struct tracecmd_row *row, const struct tracecmd_field *field);
+
+/* The row is copied. */
+PyObject *event_new(PyObject *input, const struct tracecmd_row *row);
+/* Reads up to BATCH_ROWS, letting other threads and signal handlers run. False with an exception.
+ */
+bool read_rows(struct tracecmd_reader *reader, struct tracecmd_row *rows, size_t *count);
+
+/* Methods of Input. */
+PyObject *input_reader(PyObject *self, PyObject *args);
+PyObject *input_columns(PyObject *self, PyObject *args);
+PyObject *input_query(PyObject *self, PyObject *args);
