@@ -1,0 +1,39 @@
+"""Reads the trace.dat files of trace-cmd. See tracecmd(3py).
+
+    with tracecmd.Trace("trace.dat") as trace:
+        for event in trace.events("sched_switch"):
+            print(event.ts, event.cpu, event["next_comm"])
+        frame = trace.dataframe("sched_switch")
+"""
+
+from ._errors import (
+    DamageError,
+    DamageWarning,
+    Error,
+    FormatError,
+    TraceWarning,
+    UnsupportedError,
+    UsageError,
+)
+from ._native import VERSION, Event
+from ._tables import Column, Rows, TextColumn
+from ._trace import Counts, EventType, Info, Trace
+
+__version__: str = VERSION
+__all__ = [
+    "Column",
+    "Counts",
+    "DamageError",
+    "DamageWarning",
+    "Error",
+    "Event",
+    "EventType",
+    "FormatError",
+    "Info",
+    "Rows",
+    "TextColumn",
+    "Trace",
+    "TraceWarning",
+    "UnsupportedError",
+    "UsageError",
+]

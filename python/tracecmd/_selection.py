@@ -1,0 +1,69 @@
+"""Turns keyword arguments into the selection that the extension takes."""
+
+import operator
+from collections.abc import Iterable
+from typing import Optional, Union
+
+from ._errors import UsageError
+
+Names = Union[str, Iterable[str], None]
+Numbers = Union[int, Iterable[int], None]
+Texts = list[bytes]
+Selection = tuple[Texts, Texts, Texts, Texts, list[int], list[int], Optional[str], int, int]
+
+_LAST_TIME = 2**64 - 1
+
+
+def encode(text: str) -> bytes:
+    return str.encode(text, "utf-8", "surrogateescape")
+
+
+def _texts(names: Names) -> Optional[Texts]:
+    if names is None:
+        return None
+    return [encode(name) for name in ([names] if isinstance(names, str) else names)]
+
+
+def _numbers(numbers: Numbers) -> Optional[list[int]]:
+    if numbers is None:
+        return None
+    return [operator.index(n) for n in (numbers if isinstance(numbers, Iterable) else [numbers])]
+
+
+def _time(value: int) -> int:
+    if isinstance(value, float):
+        raise TypeError(f"a time is an int, in nanoseconds like Event.ts, not {value!r}")
+    return min(max(operator.index(value), 0), _LAST_TIME)
+
+
+def select(
+    name: Names = None,
+    start: Optional[int] = None,
+    end: Optional[int] = None,
+    cpu: Numbers = None,
+    pid: Numbers = None,
+    comm: Names = None,
+    filter: Names = None,
+    instance: Optional[str] = None,
+) -> Selection:
+    events, filters, comms = _texts(name), _texts(filter), _texts(comm)
+    cpus, pids = _numbers(cpu), _numbers(pid)
+    if cpus and min(cpus) < 0:
+        raise UsageError(f"there is no CPU {min(cpus)}")
+    first, stop = _time(start or 0), _LAST_TIME if end is None else _time(end)
+    # The library takes an empty list, or an end of 0, to mean everything. Here they mean nothing.
+    if stop <= first or [] in (events, comms, cpus, pids):
+        first = stop = _LAST_TIME
+    elif end is None:
+        stop = 0
+    return (
+        events or [],
+        filters or [],
+        [],
+        comms or [],
+        cpus or [],
+        pids or [],
+        instance,
+        first,
+        stop,
+    )

@@ -1,0 +1,80 @@
+"""Results in bulk: the columns of an event type, and the rows of a query."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING, Any, Optional, Union, overload
+
+if TYPE_CHECKING:
+    import pandas
+
+
+class TextColumn(Sequence[str]):
+    """A column of strings, each stored once: item i is categories[codes[i]]."""
+
+    def __init__(self, codes: memoryview, categories: list[str]) -> None:
+        self.codes = codes
+        self.categories = categories
+
+    def __len__(self) -> int:
+        return len(self.codes)
+
+    @overload
+    def __getitem__(self, index: int) -> str:
+        ...
+
+    @overload
+    def __getitem__(self, index: slice) -> TextColumn:
+        ...
+
+    def __getitem__(self, index: Union[int, slice]) -> Union[str, TextColumn]:
+        if isinstance(index, slice):
+            return TextColumn(self.codes[index], self.categories)
+        return self.categories[self.codes[index]]
+
+    def __repr__(self) -> str:
+        return f"<TextColumn of {len(self)} items, {len(self.categories)} distinct>"
+
+
+Column = Union[memoryview, TextColumn, list[Any]]
+NativeColumn = tuple[str, str, Any, Optional[list[bytes]]]
+
+
+def make_columns(native: Iterable[NativeColumn]) -> dict[str, Column]:
+    columns: dict[str, Column] = {}
+    for name, layout, values, texts in native:
+        while name in columns:
+            name += "_"
+        column = memoryview(values).cast(layout) if layout else values
+        if texts is not None:
+            column = TextColumn(column, [text.decode("utf-8", "surrogateescape") for text in texts])
+        columns[name] = column
+    return columns
+
+
+def make_dataframe(columns: dict[str, Column]) -> pandas.DataFrame:
+    import numpy
+    import pandas
+
+    def convert(column: Column) -> Any:
+        if isinstance(column, TextColumn):
+            categories = pandas.Index(column.categories, dtype=object)
+            return pandas.Categorical.from_codes(numpy.asarray(column.codes), categories)
+        if isinstance(column, memoryview):
+            return numpy.frombuffer(column, "int64" if column.format == "q" else "uint64")
+        return pandas.Series(column, dtype=object)
+
+    return pandas.DataFrame({name: convert(column) for name, column in columns.items()}, copy=False)
+
+
+class Rows(list[tuple[Any, ...]]):
+    """The result of a query: a list of tuples, with the names of the columns."""
+
+    def __init__(self, columns: tuple[str, ...], rows: Iterable[tuple[Any, ...]]) -> None:
+        super().__init__(rows)
+        self.columns = columns
+
+    def dataframe(self) -> pandas.DataFrame:
+        import pandas
+
+        return pandas.DataFrame(list(self), columns=list(self.columns))

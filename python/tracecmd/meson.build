@@ -1,0 +1,20 @@
+# The library is linked in, so that the package works wherever it is copied.
+python_module = shared_module('_native', python_sources,
+  name_prefix: '',
+  name_suffix: 'abi3.so',
+  c_args: '-DPROJECT_VERSION="@0@"'.format(meson.project_version()),
+  dependencies: [public_static, python_headers.partial_dependency(compile_args: true, includes: true)],
+  link_args: [drop_unused, '-Wl,--exclude-libs,ALL'],
+  gnu_symbol_visibility: 'hidden',
+  install: true,
+  install_dir: python_dir / 'tracecmd',
+  install_tag: 'python-runtime',
+)
+
+foreach file : ['__init__.py', '_errors.py', '_native.pyi', '_selection.py', '_tables.py',
+                '_trace.py', 'py.typed']
+  configure_file(input: file, output: file, copy: true,
+    install_dir: python_dir / 'tracecmd',
+    install_tag: 'python-runtime',
+  )
+endforeach
