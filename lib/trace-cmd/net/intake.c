@@ -4,6 +4,8 @@
 #include "dat/file.h"
 #include "net/loss.h"
 
+#define MIN_PAGE_SIZE 256
+
 struct lane {
 	struct tc_tally seen;
 	bool dropped; /* something, of unknown size, since the last pages */
@@ -108,6 +110,10 @@ struct tc_error *tc_intake_begin(struct tc_intake *intake, struct tc_sink *sink)
 	intake->first_lanes = calloc(meta->nr_buffers, sizeof(*intake->first_lanes));
 	TC_TRY_ALLOC(intake->first_lanes);
 	for (size_t i = 0; i < meta->nr_buffers; i++) {
+		uint32_t page_size = meta->buffers[i].page_size;
+
+		if (page_size < MIN_PAGE_SIZE || page_size % 8)
+			return tc_error_new(TC_ECORRUPT, "pages cannot have %u bytes", page_size);
 		intake->first_lanes[i] = count;
 		count += meta->buffers[i].nr_cpus;
 	}
@@ -309,9 +315,7 @@ struct tc_error *tc_intake_message(struct tc_intake *intake, const struct tc_mes
 		return check_metadata_size(intake->head.len);
 	case TC_MSG_WARNING:
 		*taken = true;
-		tc_log(intake->log, TC_LOG_WARNING, "%.*s",
-		       (int)TC_MIN(message->body.size, TC_MESSAGE_MAX),
-		       (const char *)message->body.data);
+		tc_message_log(message, intake->log);
 		return NULL;
 	case TC_MSG_HEAD:
 		*taken = !intake->meta;

@@ -206,14 +206,16 @@ struct tc_error *tc_link_expect(struct tc_link *link, enum tc_command command,
 
 struct tc_error *tc_link_explain(struct tc_link *link, struct tc_error *err)
 {
-	while (err && link->extended && tc_readable(link->fd, 0)) {
-		struct tc_message message;
-		struct tc_error *reason = tc_link_receive(link, &message);
+	if (!err || !link->extended)
+		return err;
+	pthread_mutex_lock(&link->lock);
+	while (!link->out_of_step && tc_readable(link->fd, 0)) {
+		TC_AUTO(tc_error) *reason = tc_link_receive(link, &(struct tc_message){ 0 });
 
 		if (reason && reason->code == TC_EUNSUPPORTED)
-			return tc_error_first(reason, err);
-		if (reason)
-			return tc_error_first(err, reason);
+			link->failure = tc_error_first(TC_TAKE(reason), link->failure);
 	}
+	err = tc_error_first(copy_failure(link), err);
+	pthread_mutex_unlock(&link->lock);
 	return err;
 }

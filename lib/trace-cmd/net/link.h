@@ -40,5 +40,8 @@ struct tc_error *tc_link_receive(struct tc_link *link, struct tc_message *messag
 /* The same, but it passes over heartbeats, and any other command is an error. */
 struct tc_error *tc_link_expect(struct tc_link *link, enum tc_command command,
 				struct tc_message *message);
-/* Replaces `err`, a failure to send, with the reason that the peer left behind, if there is one. */
+/*
+ * Replaces `err`, a failure to send, with the reason that the peer left behind, if there is one.
+ * Several threads may call it, while none receives.
+ */
 struct tc_error *tc_link_explain(struct tc_link *link, struct tc_error *err);

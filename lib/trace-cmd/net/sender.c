@@ -72,7 +72,6 @@ static struct tc_error *encode_head(const struct tc_meta *meta, size_t top,
 		TC_TRY(tc_meta_copy(meta, &copy));
 		TC_TRY(tc_meta_add_buffer(copy, "", buffer->clock, buffer->page_size,
 					  buffer->nr_cpus));
-		copy->layout.page_size = buffer->page_size;
 		tc_meta_remove_options(copy, TC_OPTION_TRACECLOCK);
 		TC_TRY(tc_meta_add_text_option(copy, TC_OPTION_TRACECLOCK, clock));
 	}

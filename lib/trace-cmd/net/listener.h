@@ -1,0 +1,23 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* The server's side of listen, for one client. */
+#pragma once
+
+#include "net/intake.h"
+#include "net/socket.h"
+
+struct tc_listener_options {
+	/* Called once the client has described its recording. */
+	struct tc_error *(*open)(void *context, struct tc_file_format format, struct tc_sink **out);
+	void *context;
+	struct tc_patience patience;
+	const struct tc_log *log;
+};
+
+struct tc_listener_outcome {
+	bool saved; /* the sink's end() succeeded, even if there is an error */
+	struct tc_intake_totals totals;
+};
+
+/* Takes over `fd`. Whatever goes wrong, what had arrived is saved if it can be. */
+struct tc_error *tc_listener_serve(int fd, const struct tc_listener_options *options,
+				   struct tc_listener_outcome *outcome);

@@ -1,0 +1,41 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* The options that put a guest's file on its host's timeline. */
+#pragma once
+
+#include "dat/meta.h"
+
+/* Near the guest's `time`, the host's is ((guest's * scale) >> fraction_bits) + offset. */
+struct tc_shift_sample {
+	uint64_t time;
+	int64_t offset;
+	uint64_t scale, fraction_bits;
+};
+
+struct tc_shift_cpu {
+	struct tc_shift_sample *samples;
+	size_t count;
+};
+
+/* Zeroed is empty. */
+struct tc_time_shift {
+	bool interpolate; /* the offset drifts between samples, instead of stepping */
+	struct tc_shift_cpu *cpus;
+	uint32_t nr_cpus;
+};
+
+struct tc_error *tc_time_shift_init(struct tc_time_shift *shift, uint32_t nr_cpus);
+void tc_time_shift_free(struct tc_time_shift *shift);
+/* In time order. When a CPU has too many they are thinned, so a long recording stays covered. */
+struct tc_error *tc_time_shift_add(struct tc_time_shift *shift, uint32_t cpu,
+				   const struct tc_shift_sample *sample);
+
+/* 0 if there is none. */
+uint64_t tc_meta_trace_id(const struct tc_meta *meta);
+/* Adds a TIME_SHIFT, unless there are no samples. A CPU without any gets those of another. */
+struct tc_error *tc_meta_add_time_shift(struct tc_meta *guest, uint64_t host_id,
+					const struct tc_time_shift *shift);
+/* Adds a GUEST. `pids` has the host's thread for each of the guest's CPUs, or -1. */
+struct tc_error *tc_meta_add_guest(struct tc_meta *host, const char *name, uint64_t guest_id,
+				   const int32_t *pids, uint32_t nr_cpus);
+/* Shifted times are in the host's ticks, so the guest needs its TSC2NSEC, if it has one. */
+struct tc_error *tc_meta_share_tsc2nsec(struct tc_meta *guest, const struct tc_meta *host);

@@ -1,0 +1,19 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* The client of listen: a sink that sends a recording away. */
+#pragma once
+
+#include "capture/sink.h"
+#include "net/handshake.h"
+#include "net/socket.h"
+
+struct tc_upload_options {
+	struct tc_addresses addresses; /* of the listener */
+	enum tc_transport transport; /* for the pages */
+	struct tc_file_format format; /* of the file that the listener is to make */
+	bool plain; /* do not offer the extensions */
+	struct tc_patience patience;
+	const struct tc_log *log;
+};
+
+/* It connects at once, so that a wrong address fails before the kernel is touched. */
+struct tc_error *tc_upload_sink_new(const struct tc_upload_options *options, struct tc_sink **out);
