@@ -12,6 +12,16 @@ struct tc_formatter_options {
 	bool raw; /* -R */
 	bool nanoseconds; /* -t */
 	bool latency; /* -l */
+	bool flags; /* --flags: the latency flags, in the default layout */
+	bool time_difference; /* --ts-diff */
+	bool bare_times; /* times are integers, whatever the clock */
+	bool wall_clock; /* times are dates, in the local time zone */
+	bool local_plugins; /* -L */
+	/* Any of the lists may be NULL. They are borrowed for the formatter's life. */
+	const struct tc_strings *plugin_settings; /* -O */
+	/* Basic regular expressions, each for the whole name of an event or a system. */
+	const struct tc_strings *raw_events; /* -r */
+	const struct tc_strings *plain_events; /* -n */
 	const struct tc_log *log;
 };
 
@@ -31,3 +41,9 @@ struct tc_error *tc_formatter_body(struct tc_formatter *formatter, const struct 
  */
 struct tc_error *tc_formatter_line(struct tc_formatter *formatter, const struct tc_row *row,
 				   struct tc_buf *out);
+/*
+ * The body of a graph entry, as one whole call if `next` is its exit: `folded` then says that
+ * `next` needs no line of its own.
+ */
+struct tc_error *tc_formatter_leaf(struct tc_formatter *formatter, const struct tc_row *entry,
+				   const struct tc_row *next, struct tc_buf *out, bool *folded);

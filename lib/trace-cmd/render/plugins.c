@@ -1,0 +1,339 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "render/plugins.h"
+
+#include <dlfcn.h>
+#include <libgen.h>
+#include <limits.h>
+#include <pthread.h>
+#include <strings.h>
+#include <sys/auxv.h>
+
+#include "base/suggest.h"
+#include "version.h"
+
+struct plugin {
+	char *path;
+	char *stock_name; /* NULL unless it is in libtraceevent's own folder */
+	void *handle;
+	struct tep_plugin_option *options; /* those that it exports, or NULL */
+};
+
+struct tc_plugins {
+	struct tep_handle *tep;
+	struct plugin *items;
+	size_t count;
+	const struct tc_log *log;
+	bool failed;
+};
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static unsigned int nr_loaded_sets;
+
+#define GRAPH_OPTION(name_, text)                                                                  \
+	{                                                                                          \
+		.plugin_alias = "fgraph", .name = (name_), .description = (text)                   \
+	}
+
+/* Only listed here: twins-graph.c reads their values from the settings. */
+static struct tep_plugin_option built_in_options[] = {
+	GRAPH_OPTION("tailprint", "Name the function at each closing brace"),
+	GRAPH_OPTION("depth", "Show how deep each call is"),
+	GRAPH_OPTION("retval-skip", "Leave out return values"),
+	GRAPH_OPTION("retval-dec", "Show return values in decimal"),
+	GRAPH_OPTION("retval-hex", "Show return values in hexadecimal"),
+	{ 0 }
+};
+
+/* What follows the name, "" or "=value", if `setting` is for this option; otherwise NULL. */
+static const char *match_setting(const char *setting, const char *plugin, const char *name)
+{
+	size_t first = strcspn(setting, ":=");
+
+	if (setting[first] == ':') {
+		if (first != strlen(plugin) || strncmp(setting, plugin, first) != 0)
+			return NULL;
+		setting += first + 1;
+	}
+	if (!tc_starts_with(setting, name))
+		return NULL;
+	setting += strlen(name);
+	return !*setting || *setting == '=' ? setting : NULL;
+}
+
+bool tc_plugin_switch(const struct tc_strings *settings, const char *plugin, const char *name,
+		      bool initial)
+{
+	bool value = initial;
+
+	for (size_t i = 0; settings && i < settings->count; i++) {
+		const char *rest = match_setting(settings->items[i], plugin, name);
+
+		if (!rest)
+			continue;
+		if (!*rest)
+			value = !initial;
+		else if (tc_streq(rest, "=1") || strcasecmp(rest, "=true") == 0)
+			value = true;
+		else if (tc_streq(rest, "=0") || strcasecmp(rest, "=false") == 0)
+			value = false;
+	}
+	return value;
+}
+
+bool tc_plugin_is_set(const struct tc_strings *settings, const char *plugin, const char *name)
+{
+	for (size_t i = 0; settings && i < settings->count; i++) {
+		if (match_setting(settings->items[i], plugin, name))
+			return true;
+	}
+	return false;
+}
+
+/*
+ * A setting without a value toggles its option, both when it is given to a loaded plugin and when
+ * a plugin loads. So giving the settings before every load leaves each toggled exactly once.
+ */
+static struct tc_error *apply_settings(const struct tc_strings *settings)
+{
+	for (size_t i = 0; settings && i < settings->count; i++) {
+		TC_AUTO_FREE char *name = strdup(settings->items[i]);
+		char *value = name ? strchr(name, '=') : NULL;
+
+		TC_TRY_ALLOC(name);
+		if (value)
+			*value++ = '\0';
+		tep_plugin_add_option(name, value);
+	}
+	return NULL;
+}
+
+static char *stock_name(const char *file)
+{
+	if (tc_starts_with(file, "plugin_"))
+		file += strlen("plugin_");
+	return strndup(file, strcspn(file, "."));
+}
+
+static void start_plugin(struct tc_plugins *plugins, struct plugin *plugin)
+{
+	tep_plugin_load_func load = dlsym(plugin->handle, TEP_PLUGIN_LOADER_NAME);
+	const char *alias = dlsym(plugin->handle, TEP_PLUGIN_ALIAS_NAME);
+
+	tc_log(plugins->log, TC_LOG_INFO, "registering plugin: %s", plugin->path);
+	plugin->options = dlsym(plugin->handle, TEP_PLUGIN_OPTIONS_NAME);
+	if (plugin->options)
+		tep_plugin_add_options(alias ? alias : strrchr(plugin->path, '/') + 1,
+				       plugin->options);
+	if (load(plugins->tep) < 0)
+		tc_log(plugins->log, TC_LOG_WARNING, "plugin %s failed to start", plugin->path);
+}
+
+static void load_plugin(struct tc_plugins *plugins, const char *folder, const char *file,
+			bool stock)
+{
+	TC_AUTO_FREE char *path = tc_format("%s/%s", folder, file);
+	void *handle = path ? dlopen(path, RTLD_NOW | RTLD_GLOBAL) : NULL;
+	struct plugin *plugin = NULL;
+
+	plugins->failed |= !path;
+	if (path && !handle)
+		tc_log(plugins->log, TC_LOG_WARNING, "cannot load a plugin: %s", dlerror());
+	else if (handle && !dlsym(handle, TEP_PLUGIN_LOADER_NAME))
+		tc_log(plugins->log, TC_LOG_WARNING, "%s is not a plugin: it has no %s()", path,
+		       TEP_PLUGIN_LOADER_NAME);
+	else if (handle)
+		plugins->failed |= !(plugin = TC_PUSH(plugins->items, plugins->count));
+	if (!plugin) {
+		if (handle)
+			dlclose(handle);
+		return;
+	}
+	*plugin = (struct plugin){ TC_TAKE(path), stock ? stock_name(file) : NULL, handle, NULL };
+	start_plugin(plugins, plugin);
+}
+
+static bool is_users_folder(const char *folder)
+{
+	const char *named = getenv("TRACEEVENT_PLUGIN_DIR"), *home = getenv("HOME");
+
+	if (named && tc_streq(folder, named))
+		return true;
+	return home && tc_starts_with(folder, home) && tc_starts_with(folder + strlen(home), "/.");
+}
+
+/* The project's own plugins: those of the build tree if the program runs from it. */
+static char *own_folder(void)
+{
+	char program[PATH_MAX] = "";
+
+	if (readlink("/proc/self/exe", program, sizeof(program) - 1) > 0) {
+		char *folder = dirname(program), *last = strrchr(folder, '/');
+
+		if (last && tc_streq(last, "/trace-cmd")) {
+			TC_AUTO_FREE char *built = NULL;
+
+			*last = '\0';
+			built = tc_format("%s/lib/plugins", folder);
+			if (!built || access(built, X_OK) == 0)
+				return TC_TAKE(built);
+		}
+	}
+	return strdup(TC_PLUGIN_DIR);
+}
+
+struct search {
+	struct tc_plugins *plugins;
+	const char *own_folder;
+};
+
+static void found_plugin(struct tep_handle *tep TC_UNUSED, const char *folder, const char *file,
+			 void *context)
+{
+	const struct search *search = context;
+	bool users = is_users_folder(folder);
+
+	/* A setuid process must not run code that its caller chose. */
+	if (!users || !getauxval(AT_SECURE))
+		load_plugin(search->plugins, folder, file,
+			    !users && !tc_streq(folder, search->own_folder));
+}
+
+static struct tc_error *load_all(struct tc_plugins *plugins,
+				 const struct tc_plugin_options *options)
+{
+	const char *home = getenv("HOME");
+	TC_AUTO_FREE char *own = own_folder();
+	TC_AUTO_FREE char *local = tc_format("%s/.trace-cmd/plugins", home ? home : "");
+
+	TC_TRY_ALLOC(own && local);
+	TC_TRY(apply_settings(options->settings));
+	if (options->local_only)
+		tep_set_flag(plugins->tep, TEP_DISABLE_SYS_PLUGINS);
+	else
+		TC_TRY_ALLOC(tep_add_plugin_path(plugins->tep, own, TEP_PLUGIN_FIRST) == 0);
+	if (home)
+		TC_TRY_ALLOC(tep_add_plugin_path(plugins->tep, local, TEP_PLUGIN_LAST) == 0);
+	tep_load_plugins_hook(plugins->tep, ".so", found_plugin, &(struct search){ plugins, own });
+	return plugins->failed ? tc_error_nomem() : NULL;
+}
+
+struct tc_error *tc_plugins_load(struct tep_handle *tep, const struct tc_plugin_options *options,
+				 struct tc_plugins **out)
+{
+	static const struct tc_plugin_options defaults;
+	TC_AUTO(tc_plugins) *plugins = calloc(1, sizeof(*plugins));
+	struct tc_error *err;
+
+	TC_TRY_ALLOC(plugins);
+	options = options ? options : &defaults;
+	plugins->tep = tep;
+	plugins->log = options->log;
+	pthread_mutex_lock(&lock);
+	if (nr_loaded_sets++ == 0)
+		tep_plugin_add_options("fgraph", built_in_options);
+	err = load_all(plugins, options);
+	pthread_mutex_unlock(&lock);
+	TC_TRY(err);
+	*out = TC_TAKE(plugins);
+	return NULL;
+}
+
+void tc_plugins_free(struct tc_plugins *plugins)
+{
+	if (!plugins)
+		return;
+	pthread_mutex_lock(&lock);
+	while (plugins->count) {
+		struct plugin *plugin = &plugins->items[--plugins->count];
+		tep_plugin_unload_func unload = dlsym(plugin->handle, TEP_PLUGIN_UNLOADER_NAME);
+
+		if (unload)
+			unload(plugins->tep);
+		if (plugin->options)
+			tep_plugin_remove_options(plugin->options);
+		/* No dlclose(): libtraceevent may still point at its options and handlers. */
+		free(plugin->path);
+		free(plugin->stock_name);
+	}
+	if (--nr_loaded_sets == 0)
+		tep_plugin_remove_options(built_in_options);
+	pthread_mutex_unlock(&lock);
+	free(plugins->items);
+	free(plugins);
+}
+
+struct tc_error *tc_plugins_paths(const struct tc_plugins *plugins, struct tc_strings *out)
+{
+	for (size_t i = 0; i < plugins->count; i++)
+		TC_TRY_ALLOC(tc_strings_add(out, plugins->items[i].path));
+	return NULL;
+}
+
+const char *tc_plugins_stock_name(const struct tc_plugins *plugins, tep_event_handler_func handler)
+{
+	Dl_info info;
+
+	if (!dladdr(handler, &info) || !info.dli_fname)
+		return NULL;
+	for (size_t i = 0; i < plugins->count; i++) {
+		if (tc_streq(plugins->items[i].path, info.dli_fname))
+			return plugins->items[i].stock_name;
+	}
+	return NULL;
+}
+
+struct tc_error *tc_plugins_describe_options(struct tc_buf *out)
+{
+	struct trace_seq text;
+	bool good;
+
+	trace_seq_init(&text);
+	pthread_mutex_lock(&lock);
+	tep_plugin_print_options(&text);
+	pthread_mutex_unlock(&lock);
+	good = text.state == TRACE_SEQ__GOOD;
+	if (good)
+		tc_buf_add(out, text.buffer, text.len);
+	trace_seq_destroy(&text);
+	return good ? tc_buf_error(out) : tc_error_nomem();
+}
+
+/* `known` holds "plugin:name" texts. Plugins that name no alias answer to any. */
+static void check_setting(const char *setting, char *const *known, const struct tc_log *log)
+{
+	TC_AUTO_FREE char *wanted = strndup(setting, strcspn(setting, "="));
+	struct tc_suggest nearest = { .wanted = wanted };
+	const char *bare = wanted ? strchr(wanted, ':') : NULL;
+	TC_AUTO(tc_error) *warning = NULL;
+
+	if (!wanted)
+		return;
+	for (; known && *known; known++) {
+		const char *name = strchr(*known, ':') + 1;
+
+		if (tc_streq(wanted, bare ? *known : name) ||
+		    (bare && tc_starts_with(*known, "(null):") && tc_streq(bare + 1, name)))
+			return;
+		tc_suggest_offer(&nearest, bare ? *known : name);
+	}
+	warning = tc_suggest_hint(
+		&nearest, tc_error_new(TC_EUSAGE, "no loaded plugin has the option '%s'", wanted));
+	tc_log(log, TC_LOG_WARNING, "%s", warning->text);
+}
+
+struct tc_error *tc_plugins_check_settings(const struct tc_strings *settings,
+					   const struct tc_log *log)
+{
+	char **known;
+
+	if (!settings || !settings->count)
+		return NULL;
+	pthread_mutex_lock(&lock);
+	known = tep_plugin_list_options();
+	pthread_mutex_unlock(&lock);
+	TC_TRY_ALLOC(known != INVALID_PLUGIN_LIST_OPTION);
+	for (size_t i = 0; i < settings->count; i++)
+		check_setting(settings->items[i], known, log);
+	tep_plugin_free_options_list(known);
+	return NULL;
+}

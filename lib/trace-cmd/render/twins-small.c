@@ -1,0 +1,88 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* The twins of the kmem, hrtimer, tlb and futex plugins. */
+#include "base/digits.h"
+#include "render/twins.h"
+
+static void put_hex(struct tc_buf *out, const char *label, uint64_t value, unsigned int width)
+{
+	unsigned int length = tc_hex_length(value);
+
+	tc_buf_puts(out, label);
+	tc_buf_fill(out, '0', width - TC_MIN(length, width));
+	tc_buf_hex(out, value);
+}
+
+static void put_decimal(struct tc_buf *out, const char *label, uint64_t value)
+{
+	tc_buf_puts(out, label);
+	tc_buf_udec(out, value);
+}
+
+static void print_call_site(struct tc_print_context *context, const struct tc_row *row,
+			    const struct tc_note *note, struct tc_buf *out)
+{
+	uint64_t address = tc_twin_unsigned(note, row, 0);
+	const struct tc_symbol *symbol = tc_print_symbol(context, address);
+
+	if (!symbol)
+		return;
+	tc_buf_putc(out, '(');
+	tc_buf_add(out, symbol->name, symbol->name_length);
+	tc_buf_puts(out, "+0x");
+	tc_buf_hex(out, address - symbol->address);
+	tc_buf_puts(out, ") ");
+}
+
+enum { TIMER, TIMER_FUNCTION, NOW, EXPIRES, SOFT_EXPIRES };
+
+static void print_timer(struct tc_print_context *context, const struct tc_row *row,
+			const struct tc_note *note, struct tc_buf *out)
+{
+	const struct tc_field *const *fields = note->style->fields;
+	uint64_t function = tc_twin_unsigned(note, row, TIMER_FUNCTION);
+	const struct tc_symbol *symbol = tc_print_symbol(context, function);
+
+	put_hex(out, "hrtimer=0x", tc_twin_unsigned(note, row, TIMER), 0);
+	if (fields[NOW])
+		put_decimal(out, " now=", tc_twin_unsigned(note, row, NOW));
+	if (fields[TIMER_FUNCTION] && symbol) {
+		tc_buf_puts(out, " function=");
+		tc_buf_add(out, symbol->name, symbol->name_length);
+		put_hex(out, "/0x", function - symbol->address, 0);
+	} else if (fields[TIMER_FUNCTION]) {
+		put_hex(out, " function=0x", function, 8);
+	}
+	if (fields[EXPIRES]) {
+		put_decimal(out, " expires=", tc_twin_unsigned(note, row, EXPIRES));
+		put_decimal(out, " softexpires=", tc_twin_unsigned(note, row, SOFT_EXPIRES));
+	}
+}
+
+enum { PAGES, REASON };
+
+static void print_tlb_flush(struct tc_print_context *context TC_UNUSED, const struct tc_row *row,
+			    const struct tc_note *note, struct tc_buf *out)
+{
+	static const char *const reasons[] = { "flush on task switch", "remote shootdown",
+					       "local shootdown", "local mm shootdown" };
+	uint64_t reason = tc_twin_unsigned(note, row, REASON);
+
+	tc_buf_puts(out, "pages=");
+	tc_buf_sdec(out, (int64_t)tc_twin_unsigned(note, row, PAGES));
+	tc_buf_puts(out, " reason=");
+	tc_buf_puts(out, reason < TC_ARRAY_SIZE(reasons) ? reasons[reason] : "");
+	put_decimal(out, " (", reason);
+	tc_buf_putc(out, ')');
+}
+
+const struct tc_twin tc_small_twins[] = {
+	{ .plugin = "kmem",
+	  .fields = { "call_site" },
+	  .print = print_call_site,
+	  .format_follows = true },
+	{ .plugin = "hrtimer",
+	  .fields = { "hrtimer", "?function", "?now", "?expires", "?softexpires" },
+	  .print = print_timer },
+	{ .plugin = "tlb", .fields = { "pages", "reason" }, .print = print_tlb_flush },
+	{ 0 },
+};
