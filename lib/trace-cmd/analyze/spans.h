@@ -120,13 +120,16 @@ struct tc_span_options {
 	bool bare_exits; /* each funcgraph_exit is a whole call, as under tracing_thresh */
 	/* A pair runs from the first event to the next second one whose field has equal value. */
 	struct tc_span_end between[2];
-
-	/* These are for tc_spans_next() alone. */
 	const struct tc_source *only_source; /* NULL for all */
 	const struct tc_source *only_clock_of; /* NULL, or only the buffers with this one's clock */
+
+	/* These are for tc_spans_next() alone. */
 	bool all_rows; /* batches hold every row, with those not selected marked TC_ROW_HIDDEN */
 	struct tc_pool *pool;
 };
+
+/* Whether `only_source` and `only_clock_of` let a buffer be read. */
+bool tc_span_options_read(const struct tc_span_options *options, const struct tc_source *source);
 
 /* Valid until the next call. Spans come as they end, so a callee comes before its caller. */
 struct tc_span_batch {

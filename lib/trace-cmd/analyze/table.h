@@ -30,6 +30,7 @@ enum tc_column_flag {
 	TC_COLUMN_ONLY_IN_TEXT = 1 << 1,
 	TC_COLUMN_SIGN = 1 << 2, /* text puts + before a positive number */
 	TC_COLUMN_LINES = 1 << 3, /* text keeps a cell's newlines, as for a drawn histogram */
+	TC_COLUMN_OPTIONAL = 1 << 4, /* text leaves it out if all its cells are empty */
 };
 
 struct tc_column {
@@ -125,6 +126,8 @@ bool tc_table_row(struct tc_tables *tables, const struct tc_cell *cells);
 void tc_table_end(struct tc_tables *tables);
 /* A line of prose, escaped; only in text, and not with `only`. An empty one is a blank line. */
 void tc_tables_say(struct tc_tables *tables, const char *fmt, ...) TC_PRINTF(2, 3);
+/* A blank line of prose, unless there is one already or nothing has been printed. */
+void tc_tables_gap(struct tc_tables *tables);
 /* Whether prose is shown. */
 bool tc_tables_are_prose(const struct tc_tables *tables);
 struct tc_error *tc_tables_finish(struct tc_tables *tables);

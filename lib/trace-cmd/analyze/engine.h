@@ -1,0 +1,334 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* The inside of the span engine, for spans*.c alone. */
+#pragma once
+
+#include "analyze/spans.h"
+
+#define COMM_SIZE 16
+#define MAX_RULE_FIELDS 6
+
+/* Events that belong together. For each CPU, one buffer supplies a whole family. */
+enum family {
+	FAMILY_SHARED, /* every buffer's events count */
+	FAMILY_SWITCH,
+	FAMILY_WAKING,
+	FAMILY_WAKEUP,
+	FAMILY_WAKEUP_NEW,
+	FAMILY_NEWTASK,
+	FAMILY_FORK,
+	FAMILY_CALL,
+	FAMILY_IRQ,
+	FAMILY_VECTOR,
+	FAMILY_SOFTIRQ,
+	FAMILY_RAW_SYSCALL,
+	FAMILY_NAMED_SYSCALL,
+	FAMILY_ISSUE,
+	FAMILY_COMPLETE,
+	FAMILY_PAIR_START,
+	FAMILY_PAIR_END,
+	NR_FAMILIES,
+};
+
+/* Where and when something was last seen, to tell later whether a loss may have hidden its end. */
+struct watch {
+	struct cpu *cpu; /* NULL if nowhere yet */
+	uint64_t ts;
+	uint32_t losses;
+};
+
+struct identity {
+	uint64_t id;
+	const char *comm;
+	int32_t pid;
+	bool selected;
+};
+
+/* An open call, interrupt or marker. */
+struct frame {
+	uint64_t start, nested;
+	uint64_t key; /* the function's address, or the interrupt's number */
+	const char *name;
+	struct tc_path *path;
+	int32_t depth; /* as the kernel counted it */
+	uint16_t cpu;
+	uint8_t kind;
+};
+
+struct stack {
+	struct frame *frames;
+	uint32_t count, capacity;
+	/* The lowest frames, already counted as broken. They stay so that their ends are not. */
+	uint32_t nr_broken;
+};
+
+enum task_state { TASK_UNKNOWN, TASK_RUNNING, TASK_PREEMPTED, TASK_ASLEEP };
+enum wake_state { WAKE_NONE, WAKE_BEGUN, WAKE_QUEUED };
+
+struct task {
+	struct identity who;
+	char raw_comm[COMM_SIZE]; /* the bytes that last named it */
+	struct watch seen;
+	uint8_t state, wake_state;
+	uint8_t birth_stage; /* the last event of its creation, until it first runs */
+	bool off_broken; /* the time since it left its CPU cannot be trusted */
+	bool named_by_exec; /* since its system call began */
+	uint16_t left_cpu;
+	uint64_t left_at;
+	const char *left_state;
+	struct tc_path *left_path;
+	uint64_t woken_at;
+	struct watch queued;
+	struct tc_waker waker;
+
+	struct stack calls, interrupts, markers;
+	struct {
+		bool known;
+		uint64_t offset; /* from the clock of calltime to the trace's; it may wrap */
+		uint64_t last_exit;
+	} graph_clock;
+	struct {
+		uint64_t start;
+		int64_t number;
+		const char *name, *event_name;
+		uint16_t cpu;
+		/* Which of the two kinds of event have shown its entry, and have yet to exit. */
+		uint8_t entered, closing;
+		bool broken;
+	} syscall;
+};
+
+struct cpu {
+	struct machine *machine;
+	struct task *idle;
+	struct task *current; /* of the last row that needed one */
+	struct task *running; /* as the last switch said; NULL before the first */
+	uint64_t run_start, interrupt_time;
+	int32_t prio;
+	bool run_broken;
+	bool dark; /* its events are missing just now */
+	uint16_t number;
+	uint32_t losses;
+	uint64_t lit_at; /* the end of its last loss */
+	uint64_t last_ts;
+	uint16_t owners[NR_FAMILIES]; /* a source's index plus one */
+};
+
+/* The buffers of one file that share a clock. */
+struct machine {
+	const struct tc_source *source; /* the first of them */
+	struct cpu *cpus;
+	uint32_t nr_cpus;
+	struct tc_map tasks; /* by pid */
+	struct tc_map requests, pairs; /* struct pending */
+	struct tc_map symbols, states, syscalls; /* names by number */
+	struct handler **handlers; /* by the event's index */
+	int arch; /* an enum tc_arch, or -1 until it is needed */
+};
+
+/* One CPU of one buffer. */
+struct lane {
+	struct cpu *cpu; /* NULL if the buffer is not to be read */
+	bool used; /* it has had an event that the engine needs */
+	bool lost; /* it lost events before that */
+	const struct tc_event *last_event[TC_CONTEXT_IRQ + 1];
+	struct task *left; /* the task that the last event switched out */
+	struct tc_span sample; /* a kernel stack, held back in case a user stack follows */
+	bool has_sample, sample_selected;
+};
+
+struct tc_spans {
+	struct tc_trace *trace;
+	struct tc_span_options options;
+	uint64_t from, to;
+	bool *selected_cpus; /* NULL for all */
+	struct machine *machines;
+	size_t nr_machines;
+	struct lane *lanes;
+	struct tc_intern names;
+	struct tc_paths paths;
+	struct tc_span_counts counts;
+	uint64_t first_ts;
+	bool started, saw_interrupt_exit;
+	bool failed; /* out of memory: the handlers go on harmlessly, and the batch is refused */
+
+	/* The row at hand. */
+	const struct tc_row *row;
+	struct lane *lane;
+	struct cpu *cpu;
+	uint64_t now;
+	uint16_t source;
+
+	struct tc_span *spans;
+	size_t nr_spans, capacity;
+	struct tc_span_batch batch;
+	struct tc_span spare_span;
+	struct task spare_task;
+
+	/* Of tc_spans_next(). */
+	struct tc_selection row_selection;
+	struct tc_stream *stream;
+	struct tc_batch *rows;
+	size_t next_row;
+	bool finished;
+};
+
+struct handler {
+	const struct rule *rule; /* NULL if the engine has no use for the event */
+	const struct tc_field *fields[MAX_RULE_FIELDS];
+	const struct tc_field *flags; /* common_flags */
+	const char *name; /* what the * of the rule's pattern stood for */
+};
+
+struct rule {
+	const char *system; /* NULL for any */
+	const char *pattern; /* a name, with one * at most; NULL ends a table */
+	void (*handle)(struct tc_spans *e, const struct handler *h);
+	enum family family;
+	uint32_t kinds; /* those that need it */
+	const char *fields[MAX_RULE_FIELDS];
+};
+
+#define ALL_KINDS UINT32_MAX
+
+extern const struct rule tc_spans_task_rules[], tc_spans_sched_rules[], tc_spans_nested_rules[],
+	tc_spans_syscall_rules[], tc_spans_block_rules[], tc_spans_stack_rules[];
+
+static inline bool wants(const struct tc_spans *e, enum tc_span_kind kind)
+{
+	return e->options.kinds & TC_SPAN_BIT(kind);
+}
+
+static inline uint64_t number_of(const struct tc_spans *e, const struct handler *h, size_t field)
+{
+	return tc_field_number(h->fields[field], e->row->data, e->row->size);
+}
+
+static inline struct tc_blob string_of(const struct tc_spans *e, const struct handler *h,
+				       size_t field)
+{
+	return h->fields[field] ? tc_field_string(h->fields[field], e->row->data, e->row->size) :
+				  (struct tc_blob){ "", 0 };
+}
+
+/* Clocks of different CPUs may disagree a little, and a damaged file may say anything. */
+static inline uint64_t difference(uint64_t larger, uint64_t smaller)
+{
+	return larger > smaller ? larger - smaller : 0;
+}
+
+static inline enum tc_context context_of(const struct tc_spans *e, const struct handler *h)
+{
+	enum { FLAG_HARDIRQ = 0x08, FLAG_SOFTIRQ = 0x10 };
+	uint64_t flags = tc_field_number(h->flags, e->row->data, e->row->size);
+
+	return flags & FLAG_HARDIRQ ? TC_CONTEXT_IRQ :
+	       flags & FLAG_SOFTIRQ ? TC_CONTEXT_SOFTIRQ :
+				      TC_CONTEXT_TASK;
+}
+
+static inline struct watch watch_on(const struct tc_spans *e, struct cpu *cpu)
+{
+	return (struct watch){ cpu, e->now, cpu->losses };
+}
+
+/* Whether neither the watched CPU nor the present one has lost events since the watch began. */
+static inline bool watch_holds(const struct tc_spans *e, const struct watch *watch)
+{
+	return !watch->cpu || (watch->cpu->losses == watch->losses && !watch->cpu->dark &&
+			       (watch->cpu == e->cpu || e->cpu->lit_at <= watch->ts));
+}
+
+/* spans.c */
+
+/* Never NULL. */
+const char *tc_spans_intern(struct tc_spans *e, const void *text, size_t size);
+/* Keeps an interned name in one of a machine's tables, and returns it. */
+const char *tc_spans_remember(struct tc_spans *e, struct tc_map *names, uint64_t key,
+			      const void *text, size_t size);
+/* The function that holds an address, or the address as text. */
+const char *tc_spans_symbol(struct tc_spans *e, uint64_t address);
+struct tc_path *tc_spans_path(struct tc_spans *e, struct tc_path *parent, const char *name);
+/* Room for a span that ends now, on the present CPU. Fill in the rest, then add it. */
+struct tc_span *tc_spans_draft(struct tc_spans *e, enum tc_span_kind kind,
+			       const struct identity *who, uint64_t start);
+void tc_spans_add(struct tc_spans *e, struct tc_span *draft, bool task_selected);
+void tc_spans_count_broken(struct tc_spans *e, enum tc_span_kind kind, const struct identity *who,
+			   uint32_t cpu);
+const struct rule *tc_spans_find_rule(const struct tc_spans *e, const char *system,
+				      const char *name);
+
+/* spans-tasks.c */
+
+/* Never NULL. Pid 0 is the idle task of the present CPU. */
+struct task *tc_spans_find_task(struct tc_spans *e, int32_t pid);
+void tc_spans_rename(struct tc_spans *e, struct task *task, struct tc_blob comm);
+void tc_spans_use_saved_name(struct tc_spans *e, struct task *task);
+/* Gives up on what the task has open, as after a loss. */
+void tc_spans_break_task(struct tc_spans *e, struct task *task);
+/* The task is gone, or the trace is over: its pid is free for another. */
+void tc_spans_end_task(struct tc_spans *e, struct task *task);
+enum birth_stage { BIRTH_NONE, BIRTH_NEWTASK, BIRTH_FORK, BIRTH_WAKEUP };
+struct task *tc_spans_birth(struct tc_spans *e, int32_t pid, enum birth_stage stage);
+void tc_spans_free_task(void *task);
+
+static inline void name_task(struct tc_spans *e, struct task *task, const struct handler *h,
+			     size_t index)
+{
+	const struct tc_field *field = h->fields[index];
+
+	if (!task->who.pid || !field)
+		return;
+	if (field->size == COMM_SIZE && (uint64_t)field->offset + COMM_SIZE <= e->row->size) {
+		if (memcmp(task->raw_comm, e->row->data + field->offset, COMM_SIZE) == 0)
+			return;
+		tc_spans_rename(e, task, string_of(e, h, index));
+		memcpy(task->raw_comm, e->row->data + field->offset, COMM_SIZE);
+	} else {
+		tc_spans_rename(e, task, string_of(e, h, index));
+	}
+}
+
+/* The task with this pid, which is on the present CPU. */
+static inline struct task *task_here(struct tc_spans *e, int32_t pid)
+{
+	struct task *task = e->cpu->current;
+
+	if (!task || task->who.pid != pid)
+		task = e->cpu->current = tc_spans_find_task(e, pid);
+	if (TC_UNLIKELY(!watch_holds(e, &task->seen)))
+		tc_spans_break_task(e, task);
+	task->seen = watch_on(e, e->cpu);
+	return task;
+}
+
+/* spans-sched.c */
+
+/* The present CPU's run can no longer be followed; it is known to have lasted until `until`. */
+void tc_spans_break_run(struct tc_spans *e, uint64_t until);
+void tc_spans_end_waits(struct tc_spans *e, struct task *task);
+
+/* spans-nested.c */
+
+void tc_spans_break_stack(struct tc_spans *e, struct task *task, struct stack *stack);
+/* The innermost frame, if it is not broken. */
+static inline struct frame *top_frame(const struct stack *stack)
+{
+	return stack->count > stack->nr_broken ? &stack->frames[stack->count - 1] : NULL;
+}
+
+/* spans-syscalls.c */
+
+void tc_spans_break_syscall(struct tc_spans *e, struct task *task);
+
+/* spans-keyed.c */
+
+void tc_spans_pair_start(struct tc_spans *e);
+void tc_spans_pair_end(struct tc_spans *e);
+/* Counts and frees what is pending. */
+void tc_spans_drop_pending(struct tc_spans *e, struct tc_map *pending, enum tc_span_kind kind);
+
+/* spans-stacks.c */
+
+/* Sees each row before its handler does, if stacks are wanted. */
+void tc_spans_track_stacks(struct tc_spans *e, const struct handler *h);
+void tc_spans_flush_sample(struct tc_spans *e, struct lane *lane);

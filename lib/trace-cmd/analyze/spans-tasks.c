@@ -1,0 +1,158 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* Who is who: the names of tasks, and the births and deaths that give a pid to another. */
+#include <fnmatch.h>
+
+#include "analyze/engine.h"
+
+/* A task's id is its pid, under the count of its births and deaths, under the file's number. */
+#define GENERATION (UINT64_C(1) << 32)
+#define INPUT_SHIFT 56
+
+static bool is_selected(const struct tc_selection *selection, const struct identity *who)
+{
+	bool by_pid = !selection->nr_pids, by_name = !selection->comms.count;
+
+	for (size_t i = 0; i < selection->nr_pids; i++)
+		by_pid |= selection->pids[i] == who->pid;
+	for (size_t i = 0; i < selection->comms.count && !by_name; i++)
+		by_name = fnmatch(selection->comms.items[i], who->comm, 0) == 0;
+	return by_pid && by_name;
+}
+
+void tc_spans_rename(struct tc_spans *e, struct task *task, struct tc_blob comm)
+{
+	if (!comm.size || (task->who.comm && !task->who.pid))
+		return;
+	task->who.comm = tc_spans_intern(e, comm.data, comm.size);
+	task->who.selected = is_selected(e->options.selection, &task->who);
+	memset(task->raw_comm, 0, COMM_SIZE);
+}
+
+void tc_spans_use_saved_name(struct tc_spans *e, struct task *task)
+{
+	const char *name = "<idle>";
+
+	if (task->who.pid)
+		name = tc_schema_task(e->cpu->machine->source->schema, task->who.pid);
+	if (!task->who.comm && (!name || !*name))
+		name = "<...>";
+	if (name)
+		tc_spans_rename(e, task, (struct tc_blob){ name, strlen(name) });
+}
+
+static struct task *new_task(struct tc_spans *e, int32_t pid)
+{
+	struct machine *machine = e->cpu->machine;
+	struct task *task = calloc(1, sizeof(*task));
+
+	if (!task || (pid && !tc_map_put(&machine->tasks, pid, task))) {
+		free(task);
+		e->failed = true;
+		return &e->spare_task;
+	}
+	if (!pid)
+		e->cpu->idle = task;
+	task->who.pid = pid;
+	task->who.id = (uint64_t)machine->source->input << INPUT_SHIFT | (uint32_t)pid;
+	tc_spans_use_saved_name(e, task);
+	return task;
+}
+
+struct task *tc_spans_find_task(struct tc_spans *e, int32_t pid)
+{
+	struct task *task = pid ? tc_map_get(&e->cpu->machine->tasks, pid) : e->cpu->idle;
+
+	return task ? task : new_task(e, pid);
+}
+
+static void free_stacks(struct task *task)
+{
+	free(task->calls.frames);
+	free(task->interrupts.frames);
+	free(task->markers.frames);
+}
+
+void tc_spans_free_task(void *task)
+{
+	if (task)
+		free_stacks(task);
+	free(task);
+}
+
+void tc_spans_break_task(struct tc_spans *e, struct task *task)
+{
+	tc_spans_break_stack(e, task, &task->calls);
+	tc_spans_break_stack(e, task, &task->interrupts);
+	tc_spans_break_stack(e, task, &task->markers);
+	tc_spans_break_syscall(e, task);
+	task->off_broken = true;
+	if (task->state == TASK_RUNNING)
+		task->state = TASK_UNKNOWN;
+	task->seen.cpu = NULL;
+}
+
+void tc_spans_end_task(struct tc_spans *e, struct task *task)
+{
+	tc_spans_break_task(e, task);
+	tc_spans_end_waits(e, task);
+	free_stacks(task);
+	*task = (struct task){ .who = task->who };
+	task->who.id += task->who.pid ? GENERATION : 0;
+}
+
+/* Up to three events tell of one birth, always in the same order. */
+struct task *tc_spans_birth(struct tc_spans *e, int32_t pid, enum birth_stage stage)
+{
+	struct task *task = tc_spans_find_task(e, pid);
+
+	if (pid && (task->birth_stage == BIRTH_NONE || stage <= task->birth_stage))
+		tc_spans_end_task(e, task);
+	task->birth_stage = stage;
+	return task;
+}
+
+enum { PID, NAME };
+
+static void on_newtask(struct tc_spans *e, const struct handler *h)
+{
+	name_task(e, tc_spans_birth(e, (int32_t)number_of(e, h, PID), BIRTH_NEWTASK), h, NAME);
+}
+
+static void on_fork(struct tc_spans *e, const struct handler *h)
+{
+	name_task(e, tc_spans_birth(e, (int32_t)number_of(e, h, PID), BIRTH_FORK), h, NAME);
+}
+
+static void on_exec(struct tc_spans *e, const struct handler *h)
+{
+	struct tc_blob file = string_of(e, h, NAME);
+	const char *slash = memrchr(file.data, '/', file.size);
+	const char *base = slash ? slash + 1 : file.data;
+	size_t length = (const char *)file.data + file.size - base;
+	struct task *task = tc_spans_find_task(e, (int32_t)number_of(e, h, PID));
+
+	tc_spans_rename(e, task, (struct tc_blob){ base, TC_MIN(length, COMM_SIZE - 1) });
+	task->named_by_exec = true;
+}
+
+static void on_rename(struct tc_spans *e, const struct handler *h)
+{
+	enum { NEW_NAME, RENAMED };
+	/* Some kernels leave the pid out. */
+	int32_t pid = h->fields[RENAMED] ? (int32_t)number_of(e, h, RENAMED) : e->row->pid;
+
+	name_task(e, tc_spans_find_task(e, pid), h, NEW_NAME);
+}
+
+const struct rule tc_spans_task_rules[] = {
+	{ NULL, "task_newtask", on_newtask, FAMILY_NEWTASK, ALL_KINDS, { "pid", "comm" } },
+	{ NULL,
+	  "sched_process_fork",
+	  on_fork,
+	  FAMILY_FORK,
+	  ALL_KINDS,
+	  { "child_pid", "child_comm" } },
+	{ NULL, "sched_process_exec", on_exec, FAMILY_SHARED, ALL_KINDS, { "pid", "filename" } },
+	{ NULL, "task_rename", on_rename, FAMILY_SHARED, ALL_KINDS, { "newcomm", "pid" } },
+	{ 0 },
+};
