@@ -133,6 +133,8 @@ void generator_add_format(struct generator *g, const char *system, struct tc_blo
 	event->system = tc_intern(&g->names, system, strlen(system));
 	event->name = tc_intern(&g->names, name.at, tc_scan_left(name));
 	generator_need(event->system && event->name);
+	/* Readers give the id after this one to the blk tracer, which has no format. */
+	g->next_id += tc_streq(event->name, "user_stack");
 	event->text = text;
 	tc_error_free(tc_format_parse(event, &g->meta->layout));
 	event->text = event->print_fmt = (struct tc_blob){ 0 };

@@ -173,6 +173,8 @@ static void put_bracketed_clock(struct layout *l, const struct tc_buffer *buffer
 /* Version 6 can name a clock only if it has the TRACECLOCK option. */
 static bool has_clock_option(const struct layout *l)
 {
+	if (l->format.version == 6 && l->meta->buffers->is_latency)
+		return false;
 	for (size_t i = 0; l->format.version == 6 && i < l->meta->nr_buffers; i++) {
 		if (!tc_streq(clock_of(&l->meta->buffers[i]), "local"))
 			return true;
@@ -191,6 +193,9 @@ static void put_plain_options(struct layout *l)
 	for (size_t i = 0; i < l->meta->nr_options; i++) {
 		const struct tc_option *option = &l->meta->options[i];
 
+		/* With it, 3.1.6 takes the start of a version 6 latency text for a clock's name. */
+		if (option->id == TC_OPTION_TRACECLOCK && !has_clock_option(l))
+			continue;
 		/* Old files leave it empty, which only version 6 can make up for. */
 		if (option->id == TC_OPTION_TRACECLOCK && !option->payload.size &&
 		    l->format.version != 6) {
