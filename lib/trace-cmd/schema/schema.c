@@ -4,6 +4,7 @@
 #include <pthread.h>
 #include <stdatomic.h>
 
+#include "base/map.h"
 #include "schema/format.h"
 #include "schema/relocation.h"
 #include "schema/tables.h"
@@ -30,6 +31,7 @@ struct shared {
 	atomic_bool parsed[TC_NR_PARTS];
 	struct tc_symbols symbols;
 	struct tc_text_table printks, tasks;
+	struct tc_intern texts;
 };
 
 struct tc_schema {
@@ -132,6 +134,7 @@ static void free_shared(struct shared *shared)
 	free(shared->slot_by_id);
 	free(shared->block_format);
 	tc_symbols_free(&shared->symbols);
+	tc_intern_free(&shared->texts);
 	tc_text_table_free(&shared->printks);
 	tc_text_table_free(&shared->tasks);
 	pthread_mutex_destroy(&shared->event_lock);
@@ -339,4 +342,14 @@ void tc_schema_symbol_at(struct tc_schema *schema, size_t index, struct tc_symbo
 uint64_t tc_schema_symbol_address(struct tc_schema *schema, const char *name)
 {
 	return tc_symbols_address(&with_part(schema, TC_PART_KALLSYMS)->symbols, name);
+}
+
+const char *tc_schema_intern(struct tc_schema *schema, const char *text, size_t length)
+{
+	const char *copy;
+
+	pthread_mutex_lock(&schema->shared->part_lock);
+	copy = tc_intern(&schema->shared->texts, text, length);
+	pthread_mutex_unlock(&schema->shared->part_lock);
+	return copy;
 }

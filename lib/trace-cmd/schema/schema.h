@@ -95,3 +95,6 @@ size_t tc_schema_nr_symbols(struct tc_schema *schema);
 void tc_schema_symbol_at(struct tc_schema *schema, size_t index, struct tc_symbol *out);
 /* The address of a symbol of the core kernel, or 0. It searches the whole table. */
 uint64_t tc_schema_symbol_address(struct tc_schema *schema, const char *name);
+
+/* A terminated copy of a text, such as a symbol's name, made once. NULL when out of memory. */
+const char *tc_schema_intern(struct tc_schema *schema, const char *text, size_t length);

@@ -17,7 +17,7 @@ static char *parse_printk_line(struct tc_scan line, uint64_t *key, char *to)
 	while (line.at < line.end) {
 		char c = *line.at++;
 
-		if (c == '\\' && line.at < line.end && *line.at && strchr("ntr\"\\", *line.at)) {
+		if (c == '\\' && line.at < line.end && tc_is_one_of(*line.at, "ntr\"\\")) {
 			c = *line.at++;
 			c = c == 'n' ? '\n' : c == 't' ? '\t' : c == 'r' ? '\r' : c;
 		}

@@ -33,3 +33,13 @@ enum tc_tep_content {
 /* Copies parts of the schema into the handle. Ask for each once. */
 struct tc_error *tc_tep_fill(struct tep_handle *tep, struct tc_schema *schema,
 			     unsigned int contents);
+
+/*
+ * Whether the handle would print `event` by its print format. False if it would show the fields
+ * instead, as it does when no plugin defines a function that the format calls.
+ */
+bool tc_tep_can_print(const struct tep_event *event);
+
+/* The lock that the calls above take, for other uses of libtraceevent's globals. Recursive. */
+void tc_tep_lock(void);
+void tc_tep_unlock(void);

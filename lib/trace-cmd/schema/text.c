@@ -7,6 +7,18 @@ static void skip_blanks(struct tc_scan *s)
 		s->at++;
 }
 
+bool tc_scan_is_in(struct tc_scan word, const char *list)
+{
+	size_t length = tc_scan_left(word);
+	char key[48] = " ";
+
+	if (!length || length + 3 > sizeof(key))
+		return false;
+	memcpy(key + 1, word.at, length);
+	key[length + 1] = ' ';
+	return strstr(list, key);
+}
+
 struct tc_scan tc_scan_until(struct tc_scan *s, char separator)
 {
 	const char *found = memchr(s->at, separator, tc_scan_left(*s));

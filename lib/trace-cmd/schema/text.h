@@ -41,11 +41,22 @@ static inline bool tc_is_letter(char c)
 	return (c | 0x20) >= 'a' && (c | 0x20) <= 'z';
 }
 
+static inline bool tc_is_one_of(char c, const char *set)
+{
+	return c && strchr(set, c);
+}
+
 /* Whether it can be part of a C identifier. */
 static inline bool tc_is_word(char c)
 {
 	return tc_is_letter(c) || tc_is_digit(c) || c == '_';
 }
+
+/* For "%.*s". */
+#define TC_SCAN_ARGS(s) (int)tc_scan_left(s), (s).at
+
+/* Whether `word` is in a list that has a space on both sides of each word. */
+bool tc_scan_is_in(struct tc_scan word, const char *list);
 
 /* Takes the text before the next `separator`, or all of it, and passes the separator. */
 struct tc_scan tc_scan_until(struct tc_scan *s, char separator);

@@ -27,15 +27,10 @@ static const struct {
 
 static struct tc_int_type find_typedef(struct tc_scan word)
 {
-	char key[32];
-
 	while (word.at < word.end && *word.at == '_')
 		word.at++;
-	if (tc_scan_left(word) + 3 > sizeof(key))
-		return (struct tc_int_type){ 0 };
-	snprintf(key, sizeof(key), " %.*s ", (int)tc_scan_left(word), word.at);
 	for (size_t i = 0; i < TC_ARRAY_SIZE(typedefs); i++) {
-		if (strstr(typedefs[i].names, key))
+		if (tc_scan_is_in(word, typedefs[i].names))
 			return typedefs[i].type;
 	}
 	return (struct tc_int_type){ 0 };
