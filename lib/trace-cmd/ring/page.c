@@ -41,6 +41,24 @@ void tc_page_open(struct tc_page *page, const struct tc_layout *layout, const vo
 		page->lost = TC_LOST_UNKNOWN;
 }
 
+void tc_page_cut(void *data, const struct tc_layout *layout, uint32_t end)
+{
+	uint32_t commit = end - tc_layout_page_header(layout);
+	bool swap = tc_layout_swap(layout);
+	uint8_t *bytes = data;
+	struct tc_page page;
+
+	tc_page_open(&page, layout, data);
+	memset(bytes + end, 0, layout->page_size - end);
+	if (page.lost)
+		commit |= LOST_EVENTS;
+	if (page.lost > 0 && layout->page_size - end >= layout->long_size) {
+		commit |= LOST_COUNT_STORED;
+		tc_store(bytes + end, layout->long_size, page.lost, swap);
+	}
+	tc_store(bytes + 8, layout->long_size, commit, swap);
+}
+
 /* Before 2.6.31 the five bits were a type of two and a length of three. */
 static uint32_t modern_type(uint32_t bits, bool big_endian)
 {

@@ -26,6 +26,9 @@ void tc_page_open(struct tc_page *page, const struct tc_layout *layout, const vo
 /* The next event, past any time and padding records. False at the end, or with `fault` set. */
 bool tc_page_next(struct tc_page *page, struct tc_record *record);
 
+/* Drops the records from the offset `end` on. Lost events stay marked, with their count. */
+void tc_page_cut(void *data, const struct tc_layout *layout, uint32_t end);
+
 /* The largest record type that gives the payload's size, in words. */
 #define TC_RECORD_MAX_SHORT 28U
 

@@ -1,0 +1,125 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* Reads blocks of metadata. The large ones wait until they are wanted, as most never are. */
+#include "dat/file-private.h"
+
+static struct tc_error *reserve(struct tc_buf *out, uint64_t size, char **to)
+{
+	if (size > TC_MAX_PART_SIZE - TC_MIN(out->len, TC_MAX_PART_SIZE))
+		return tc_error_new(TC_ELIMIT, "%" PRIu64 " bytes, but the limit is %u",
+				    out->len + size, TC_MAX_PART_SIZE);
+	*to = tc_buf_reserve(out, size);
+	TC_TRY_ALLOC(*to);
+	return NULL;
+}
+
+/* Reads the frame at `*offset`, which must lie before `end`, and moves past it. */
+static struct tc_error *read_frame(struct tc_file *file, uint64_t *offset, uint64_t end,
+				   struct tc_buf *out)
+{
+	uint8_t header[TC_CHUNK_HEADER_BYTES];
+	uint64_t frame = *offset + sizeof(header);
+	uint32_t stored_size, size;
+	char *to = NULL;
+
+	TC_TRY(tc_input_read(&file->input, *offset, header, sizeof(header)));
+	stored_size = tc_load32(header, file->swap);
+	size = tc_load32(header + 4, file->swap);
+	*offset = frame + stored_size;
+	if (*offset > end)
+		return tc_error_new(TC_ECORRUPT, "the frame at %#" PRIx64 " runs past its section",
+				    frame);
+	if (!stored_size && !size)
+		return NULL;
+	TC_TRY(reserve(out, size, &to));
+	TC_TRY(tc_file_expand(file, frame, stored_size, to, size));
+	out->len += size;
+	return NULL;
+}
+
+struct tc_error *tc_file_read_stored(struct tc_file *file, enum tc_storage storage, uint64_t offset,
+				     uint64_t size, struct tc_buf *out)
+{
+	uint64_t left = tc_input_left(&file->input, offset);
+	uint8_t count[4];
+	char *to = NULL;
+
+	if (storage == TC_STORED_PLAIN) {
+		TC_TRY(reserve(out, TC_MIN(size, left), &to));
+		TC_TRY(tc_input_read(&file->input, offset, to, TC_MIN(size, left)));
+		out->len += TC_MIN(size, left);
+		return size > left ? tc_input_read(&file->input, file->input.size, count, 1) : NULL;
+	}
+	if (storage == TC_STORED_FRAME)
+		return read_frame(file, &offset, offset + TC_MIN(size, TC_MAX_FILE_SIZE), out);
+	TC_TRY(tc_input_read(&file->input, offset, count, sizeof(count)));
+	offset += sizeof(count);
+	for (uint32_t i = tc_load32(count, file->swap); i; i--)
+		TC_TRY(read_frame(file, &offset, UINT64_MAX, out));
+	return NULL;
+}
+
+struct tc_error *tc_file_read_section(struct tc_file *file,
+				      const struct tc_outline_section *section, struct tc_buf *out)
+{
+	bool compressed = section->flags & TC_SECTION_IS_COMPRESSED;
+
+	return tc_file_read_stored(file, compressed ? TC_STORED_FRAME : TC_STORED_PLAIN,
+				   section->offset + TC_SECTION_HEADER_BYTES, section->size, out);
+}
+
+static struct tc_error *load_lazy(struct tc_file *file, struct tc_lazy *lazy)
+{
+	struct tc_buf *bytes = &lazy->bytes;
+	struct tc_error *err =
+		tc_file_read_stored(file, lazy->storage, lazy->offset, lazy->size, bytes);
+	uint64_t size;
+
+	if (!bytes->data && !lazy->prefix)
+		return err;
+	if (!bytes->data || bytes->len < lazy->prefix)
+		return err ? err : tc_error_new(TC_ECORRUPT, "its length is missing");
+	size = bytes->len - lazy->prefix;
+	if (lazy->prefix) {
+		uint64_t claimed = tc_load(bytes->data, lazy->prefix, file->swap);
+
+		if (claimed > size && !err)
+			err = tc_error_new(TC_ECORRUPT,
+					   "it claims %" PRIu64 " bytes, but has %" PRIu64, claimed,
+					   size);
+		size = TC_MIN(size, claimed);
+	}
+	/* A buffer always has room for one more byte. */
+	bytes->data[lazy->prefix + size] = '\0';
+	lazy->contents = (struct tc_blob){ bytes->data + lazy->prefix, size };
+	return err;
+}
+
+static struct tc_blob get_lazy(struct tc_file *file, struct tc_lazy *lazy, const char *what)
+{
+	pthread_mutex_lock(&file->lazy_lock);
+	if (lazy->pending) {
+		TC_AUTO(tc_error) *err = load_lazy(file, lazy);
+
+		if (err)
+			tc_file_note(file, NULL, "%s: %s", what, err->text);
+		lazy->pending = false;
+	}
+	pthread_mutex_unlock(&file->lazy_lock);
+	return lazy->contents.data ? lazy->contents : (struct tc_blob){ "", 0 };
+}
+
+struct tc_blob tc_file_part(struct tc_file *file, enum tc_part part)
+{
+	if (file->meta->parts[part].data)
+		return file->meta->parts[part];
+	return get_lazy(file, &file->parts[part], tc_part_name(part));
+}
+
+struct tc_blob tc_file_latency_text(struct tc_file *file, size_t buffer)
+{
+	if (buffer < file->nr_buffers)
+		return get_lazy(file, &file->buffers[buffer].latency, "the latency text");
+	if (buffer < file->meta->nr_buffers && file->meta->buffers[buffer].latency_text.data)
+		return file->meta->buffers[buffer].latency_text;
+	return (struct tc_blob){ "", 0 };
+}
