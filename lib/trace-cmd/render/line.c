@@ -64,6 +64,12 @@ static inline char *put_six_digits(char *to, uint32_t value)
 	return to + 6;
 }
 
+static inline bool in_seconds(const struct tc_line_writer *writer, const struct tc_source *source)
+{
+	return source->in_ns && !writer->renderer->options.bare_times;
+}
+
+/* Seconds come after a space, and a bare counter does not. */
 static inline char *put_time(struct tc_line_writer *writer, char *to,
 			     const struct tc_source *source, uint64_t ts)
 {
@@ -71,7 +77,7 @@ static inline char *put_time(struct tc_line_writer *writer, char *to,
 	uint64_t seconds;
 	uint32_t ns;
 
-	if (TC_UNLIKELY(!source->in_ns || options->bare_times))
+	if (TC_UNLIKELY(!in_seconds(writer, source)))
 		return put_right(to, ts, COUNTER_WIDTH);
 	ts += options->nanoseconds ? 0 : TC_NSEC_PER_USEC / 2;
 	seconds = ts / TC_NSEC_PER_SEC;
@@ -86,10 +92,11 @@ static inline char *put_time(struct tc_line_writer *writer, char *to,
 void tc_line_time(struct tc_line_writer *writer, const struct tc_source *source, uint64_t ts,
 		  struct tc_buf *out)
 {
-	char *to = tc_buf_reserve(out, PREFIX_ROOM);
+	char text[PREFIX_ROOM];
+	char *end = put_time(writer, text, source, ts);
+	size_t gap = in_seconds(writer, source);
 
-	if (to)
-		out->len = put_time(writer, to, source, ts) - out->data;
+	tc_buf_add(out, text + gap, end - text - gap);
 }
 
 static char *put_difference(struct tc_line_writer *writer, char *to, uint64_t ts)
@@ -222,7 +229,7 @@ static inline void put_body(struct tc_line_writer *writer, const struct tc_row *
 	struct tc_style *style = note->style;
 	const char *why = NULL;
 
-	if (style->twin) {
+	if (style->twin && (!style->twin->accepts || style->twin->accepts(row, note))) {
 		style->twin->print(context, row, note, out);
 		if (!style->twin->format_follows)
 			return;

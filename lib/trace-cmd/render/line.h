@@ -28,6 +28,6 @@ void tc_line_body(struct tc_line_writer *writer, const struct tc_row *row,
 /* Appends the lines of the rows that are not hidden, escaped for a terminal. */
 void tc_line_write(struct tc_line_writer *writer, const struct tc_row *rows,
 		   const struct tc_note *notes, size_t count, struct tc_buf *out);
-/* Appends a timestamp of `source` as the lines show it, after a space if it is in seconds. */
+/* Appends a timestamp of `source` as the lines show it. */
 void tc_line_time(struct tc_line_writer *writer, const struct tc_source *source, uint64_t ts,
 		  struct tc_buf *out);

@@ -115,6 +115,20 @@ static void free_input(struct tc_render_input *input)
 		tc_btf_free(input->btf);
 }
 
+struct tc_error *tc_event_pattern_compile(const char *text, bool whole, regex_t *out)
+{
+	TC_AUTO_FREE char *pattern = tc_format(whole ? "^%s$" : "%s", text);
+	char why[128];
+	int code;
+
+	TC_TRY_ALLOC(pattern);
+	code = regcomp(out, pattern, REG_ICASE | REG_NOSUB);
+	if (!code)
+		return NULL;
+	regerror(code, out, why, sizeof(why));
+	return tc_error_new(TC_EUSAGE, "'%s' is not a regular expression: %s", text, why);
+}
+
 static struct tc_error *compile_patterns(const struct tc_strings *texts,
 					 struct tc_event_patterns *out)
 {
@@ -122,19 +136,9 @@ static struct tc_error *compile_patterns(const struct tc_strings *texts,
 		return NULL;
 	out->items = calloc(texts->count, sizeof(*out->items));
 	TC_TRY_ALLOC(out->items);
-	for (; out->count < texts->count; out->count++) {
-		TC_AUTO_FREE char *whole = tc_format("^%s$", texts->items[out->count]);
-		char why[128];
-		int code;
-
-		TC_TRY_ALLOC(whole);
-		code = regcomp(&out->items[out->count], whole, REG_ICASE | REG_NOSUB);
-		if (code) {
-			regerror(code, &out->items[out->count], why, sizeof(why));
-			return tc_error_new(TC_EUSAGE, "'%s' is not a regular expression: %s",
-					    texts->items[out->count], why);
-		}
-	}
+	for (; out->count < texts->count; out->count++)
+		TC_TRY(tc_event_pattern_compile(texts->items[out->count], true,
+						&out->items[out->count]));
 	return NULL;
 }
 
@@ -145,28 +149,40 @@ static void free_patterns(struct tc_event_patterns *patterns)
 	free(patterns->items);
 }
 
-/* "file.dat:instance", without the parts that there is no need for. */
+static bool is_in_another_file(const struct tc_trace *trace, const struct tc_source *instance)
+{
+	for (size_t i = trace->nr_files; trace->nr_files > 1 && i < trace->nr_sources; i++) {
+		if (trace->sources[i].input != instance->input &&
+		    tc_streq(trace->sources[i].buffer->name, instance->buffer->name))
+			return true;
+	}
+	return false;
+}
+
+/* The name of a file or an instance; "file.dat:instance" only if it takes both to tell. */
 static void put_source_name(const struct tc_trace *trace, const struct tc_source *source,
 			    struct tc_buf *out)
 {
 	const char *path = tc_file_name(source->file), *slash = strrchr(path, '/');
 	const char *file = slash ? slash + 1 : path, *instance = source->buffer->name;
 
-	if (trace->nr_files > 1) {
+	if (*instance ? is_in_another_file(trace, source) : trace->nr_files > 1) {
 		tc_escape_terminal(out, file, strlen(file), false);
 		tc_buf_puts(out, *instance ? ":" : "");
 	}
 	tc_escape_terminal(out, instance, strlen(instance), false);
 }
 
-static size_t name_width(const struct tc_trace *trace, size_t nr_sources)
+/* The longest name among all the files, and the instances of the first `nr_inputs`. */
+static size_t name_width(const struct tc_trace *trace, size_t nr_inputs)
 {
 	TC_AUTO_BUF name = { 0 };
 	size_t width = 0;
 
-	for (size_t i = 0; i < nr_sources; i++) {
+	for (size_t i = 0; i < trace->nr_sources; i++) {
 		name.len = 0;
-		put_source_name(trace, &trace->sources[i], &name);
+		if (i < trace->nr_files || trace->sources[i].input < nr_inputs)
+			put_source_name(trace, &trace->sources[i], &name);
 		width = TC_MAX(width, name.len);
 	}
 	return width;
@@ -188,14 +204,14 @@ static void put_source_label(const struct tc_trace *trace, const struct tc_sourc
 
 void tc_print_file_heading(const struct tc_trace *trace, size_t input, struct tc_buf *out)
 {
-	put_source_label(trace, &trace->sources[input], name_width(trace, trace->nr_files), out);
+	put_source_label(trace, &trace->sources[input], name_width(trace, input), out);
 	tc_buf_printf(out, "cpus=%u\n", tc_file_meta(trace->files[input])->nr_cpus);
 }
 
 static struct tc_error *make_source_labels(struct tc_renderer *renderer)
 {
 	const struct tc_trace *trace = renderer->trace;
-	size_t width = name_width(trace, trace->nr_sources);
+	size_t width = name_width(trace, trace->nr_files);
 
 	renderer->source_labels = calloc(trace->nr_sources, sizeof(*renderer->source_labels));
 	TC_TRY_ALLOC(renderer->source_labels);

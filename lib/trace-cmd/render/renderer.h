@@ -149,3 +149,5 @@ static inline struct tc_error *tc_renderer_prepare(struct tc_renderer *renderer,
 
 /* Appends the "cpus=N" line that starts a file's report. */
 void tc_print_file_heading(const struct tc_trace *trace, size_t input, struct tc_buf *out);
+/* A basic regular expression for names, or for `whole` ones, in either case. regfree() it. */
+struct tc_error *tc_event_pattern_compile(const char *text, bool whole, regex_t *out);

@@ -57,11 +57,11 @@ static void use_twin(struct tc_style *style, const struct tc_twin *twin)
 	style->twin = twin;
 }
 
-static void choose_handler(struct tc_style *style, const struct tc_bridged *bridged)
+static void choose_handler(struct tc_style *style, const struct tc_bridged *bridged, bool built_in)
 {
 	const struct tc_twin *twin = NULL;
 
-	if (!bridged->has_handler || bridged->stock_plugin)
+	if (bridged->has_handler ? !!bridged->stock_plugin : built_in)
 		twin = find_twin(bridged->stock_plugin, style->event);
 	if (twin)
 		use_twin(style, twin);
@@ -80,7 +80,7 @@ static struct tc_error *choose_format(const struct tc_renderer *renderer, struct
 		return TC_TAKE(err);
 	if (err->code == TC_EUNSUPPORTED && bridged->has_format) {
 		style->helped = bridged->event;
-	} else if (!style->handled && !(style->twin && !style->twin->format_follows)) {
+	} else if (!style->handled && (!style->twin || style->twin->format_follows)) {
 		style->warned = true;
 		tc_log(renderer->options.log, TC_LOG_WARNING, "%s:%s is shown as raw fields: %s",
 		       event->system, event->name, err->text);
@@ -121,7 +121,7 @@ static struct tc_error *choose(struct tc_renderer *renderer, struct tc_style *st
 	if (input->bridge) {
 		TC_TRY(tc_bridge_find(input->bridge, event, &bridged));
 		if (!matches(&renderer->plain_events, event))
-			choose_handler(style, &bridged);
+			choose_handler(style, &bridged, !renderer->options.local_plugins);
 	}
 	TC_TRY(choose_format(renderer, style, &bridged));
 	style->needs_preparing = style->handled || style->helped ||

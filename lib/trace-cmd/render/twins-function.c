@@ -131,6 +131,17 @@ bool tc_twin_print_arguments(const struct tc_row *row, const struct tc_note *not
 	return true;
 }
 
+static inline void put_symbol(const struct tc_symbol *symbol, uint64_t address, bool offset,
+			      struct tc_buf *out)
+{
+	tc_buf_add(out, symbol->name, symbol->name_length);
+	if (offset) {
+		tc_buf_puts(out, "+0x");
+		tc_buf_hex(out, address - symbol->address);
+		tc_buf_putc(out, ' ');
+	}
+}
+
 static inline const struct tc_symbol *put_function(struct tc_print_context *context,
 						   uint64_t address, bool offset,
 						   struct tc_buf *out)
@@ -142,12 +153,7 @@ static inline const struct tc_symbol *put_function(struct tc_print_context *cont
 		tc_buf_hex(out, address);
 		return NULL;
 	}
-	tc_buf_add(out, symbol->name, symbol->name_length);
-	if (offset) {
-		tc_buf_puts(out, "+0x");
-		tc_buf_hex(out, address - symbol->address);
-		tc_buf_putc(out, ' ');
-	}
+	put_symbol(symbol, address, offset, out);
 	return symbol;
 }
 
@@ -200,10 +206,7 @@ static void print_stack(struct tc_print_context *context, const struct tc_row *r
 		symbol = tc_print_symbol(context, address);
 		tc_buf_puts(out, "=> ");
 		if (symbol) {
-			tc_buf_add(out, symbol->name, symbol->name_length);
-			tc_buf_puts(out, input->settings.offset ? "+0x" : "");
-			if (input->settings.offset)
-				tc_buf_hex(out, address - symbol->address);
+			put_symbol(symbol, address, input->settings.offset, out);
 			tc_buf_puts(out, " (");
 		}
 		tc_buf_hex(out, address);

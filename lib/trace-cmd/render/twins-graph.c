@@ -21,7 +21,7 @@ static char overhead_mark(uint64_t ns)
 	return ns <= TC_NSEC_PER_MSEC ? '!' : ns <= TC_NSEC_PER_SEC ? '#' : '$';
 }
 
-/* "+ 75.516 us  |  ": the fraction gives way as the whole part grows. */
+/* "+ 75.516 us  |  ": from a second up, there is no fraction. */
 static inline char *put_duration(char *to, uint64_t ns)
 {
 	char *number = to + 2;
@@ -33,8 +33,7 @@ static inline char *put_duration(char *to, uint64_t ns)
 	length = to - number;
 	if (length < DURATION_WIDTH) {
 		*to++ = '.';
-		tc_put_dec_fixed(to, ns % TC_NSEC_PER_USEC, 3);
-		to += TC_MIN(DURATION_WIDTH - length, 3);
+		to = tc_put_dec_fixed(to, ns % TC_NSEC_PER_USEC, 3);
 		length = to - number;
 	}
 	to = TC_PUT_LITERAL(to, " us   ") - 2;

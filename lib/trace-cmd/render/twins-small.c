@@ -75,6 +75,68 @@ static void print_tlb_flush(struct tc_print_context *context TC_UNUSED, const st
 	tc_buf_putc(out, ')');
 }
 
+enum { OPERATION, ADDRESS, VALUE, TIMEOUT, ADDRESS2, VALUE3 };
+
+#define FUTEX_PRIVATE 0x80U
+#define FUTEX_REALTIME 0x100U
+
+/* Which arguments an operation uses. A count, or a second count, takes another's place. */
+enum { WORD = 1, COUNT = 2, WAITS = 4, COUNT2 = 8, SECOND = 16, THIRD = 32 };
+
+static const struct {
+	const char *name;
+	unsigned int uses;
+} futex_operations[] = {
+	{ "WAIT", WORD | WAITS },
+	{ "WAKE", COUNT },
+	{ "FD", COUNT },
+	{ "REQUEUE", COUNT | COUNT2 | SECOND },
+	{ "CMP_REQUEUE", COUNT | COUNT2 | SECOND | THIRD },
+	{ "WAKE_OP", COUNT | COUNT2 | SECOND | THIRD },
+	{ "LOCK_PI", WAITS },
+	{ "UNLOCK_PI", 0 },
+	{ "TRYLOCK_PI", 0 },
+	{ "WAIT_BITSET", WORD | WAITS | THIRD },
+	{ "WAKE_BITSET", COUNT | THIRD },
+	{ "WAIT_REQUEUE_PI", WORD | WAITS | SECOND | THIRD },
+	{ "CMP_REQUEUE_PI", COUNT | COUNT2 | SECOND | THIRD },
+};
+
+static uint64_t futex_operation(const struct tc_row *row, const struct tc_note *note)
+{
+	return tc_twin_unsigned(note, row, OPERATION) & ~(uint64_t)(FUTEX_PRIVATE | FUTEX_REALTIME);
+}
+
+static bool is_known_futex(const struct tc_row *row, const struct tc_note *note)
+{
+	return futex_operation(row, note) < TC_ARRAY_SIZE(futex_operations);
+}
+
+static void print_futex(struct tc_print_context *context TC_UNUSED, const struct tc_row *row,
+			const struct tc_note *note, struct tc_buf *out)
+{
+	uint64_t flags = tc_twin_unsigned(note, row, OPERATION);
+	unsigned int uses = futex_operations[futex_operation(row, note)].uses;
+
+	tc_buf_puts(out, "op=FUTEX_");
+	tc_buf_puts(out, futex_operations[futex_operation(row, note)].name);
+	tc_buf_puts(out, flags & FUTEX_PRIVATE ? "|FUTEX_PRIVATE_FLAG" : "");
+	tc_buf_puts(out, flags & FUTEX_REALTIME ? "|FUTEX_CLOCK_REALTIME" : "");
+	put_hex(out, " uaddr=0x", tc_twin_unsigned(note, row, ADDRESS), 8);
+	if (uses & WORD)
+		put_hex(out, " val=0x", tc_twin_unsigned(note, row, VALUE), 8);
+	if (uses & COUNT)
+		put_decimal(out, " val=", tc_twin_unsigned(note, row, VALUE));
+	if (uses & WAITS)
+		put_hex(out, " utime=0x", tc_twin_unsigned(note, row, TIMEOUT), 8);
+	if (uses & COUNT2)
+		put_decimal(out, " val2=", tc_twin_unsigned(note, row, TIMEOUT));
+	if (uses & SECOND)
+		put_hex(out, " uaddr2=0x", tc_twin_unsigned(note, row, ADDRESS2), 8);
+	if (uses & THIRD)
+		put_hex(out, " val3=0x", tc_twin_unsigned(note, row, VALUE3), 8);
+}
+
 const struct tc_twin tc_small_twins[] = {
 	{ .plugin = "kmem",
 	  .fields = { "call_site" },
@@ -84,5 +146,9 @@ const struct tc_twin tc_small_twins[] = {
 	  .fields = { "hrtimer", "?function", "?now", "?expires", "?softexpires" },
 	  .print = print_timer },
 	{ .plugin = "tlb", .fields = { "pages", "reason" }, .print = print_tlb_flush },
+	{ .plugin = "futex",
+	  .fields = { "op", "uaddr", "val", "utime", "uaddr2", "val3" },
+	  .accepts = is_known_futex,
+	  .print = print_futex },
 	{ 0 },
 };

@@ -17,6 +17,8 @@ struct tc_twin {
 			struct tc_note *note);
 	void (*print)(struct tc_print_context *context, const struct tc_row *row,
 		      const struct tc_note *note, struct tc_buf *out);
+	/* Optional: whether it knows this record. Others get the event's own text instead. */
+	bool (*accepts)(const struct tc_row *row, const struct tc_note *note);
 	bool format_follows; /* the event's own text comes after the twin's; no `prepare` then */
 };
 
