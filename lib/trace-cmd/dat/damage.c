@@ -69,6 +69,11 @@ struct tc_error *tc_file_tolerate(struct tc_file *file, const struct tc_spot *sp
 	return NULL;
 }
 
+struct tc_error *tc_file_note_damage(struct tc_file *file, struct tc_error *err)
+{
+	return tc_file_tolerate(file, NULL, err);
+}
+
 /* Threads find losses in any order, but the message is always the same. */
 static int by_place(const void *a, const void *b)
 {

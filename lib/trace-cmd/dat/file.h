@@ -91,6 +91,9 @@ struct tc_error *tc_file_first_event(struct tc_file *file, size_t buffer, uint32
 struct tc_error *tc_file_last_event(struct tc_file *file, size_t buffer, uint32_t cpu,
 				    struct tc_stamp *out);
 
+/* Frees a TC_ECORRUPT error and counts it as damage to the file. Returns any other as it is. */
+struct tc_error *tc_file_note_damage(struct tc_file *file, struct tc_error *err);
+
 /* Appends a CPU's raw time, in the form that the user knows it. */
 struct tc_time_printer {
 	void (*print)(const void *context, size_t buffer, uint32_t cpu, uint64_t ts,

@@ -83,7 +83,7 @@ static struct tc_error *read_table(struct tc_file *file, struct tc_window *w, si
 			file->outline.cpus[cpu] = place;
 		}
 	}
-	return tc_file_tolerate(file, NULL, read_clock(file, w, buffer));
+	return tc_file_note_damage(file, read_clock(file, w, buffer));
 }
 
 static struct tc_error *read_data(struct tc_file *file, struct tc_window *w, enum label label,
@@ -173,7 +173,7 @@ struct tc_error *tc_read_v6(struct tc_file *file, struct tc_window *w)
 	TC_TRY(read_data(file, w, label, 0));
 	for (size_t i = 0; i < file->outline.nr_options && !file->head_only; i++) {
 		if (file->outline.options[i].id == TC_OPTION_BUFFER)
-			TC_TRY(tc_file_tolerate(file, NULL, read_instance(file, w, i)));
+			TC_TRY(tc_file_note_damage(file, read_instance(file, w, i)));
 	}
 	return NULL;
 }

@@ -150,8 +150,8 @@ static struct tc_error *read_all_options(struct reader *r, uint64_t first)
 		const struct tc_outline_section *section = &outline->sections[i];
 
 		if (section->id == TC_OPTION_DONE && !tc_map_get(&r->visited, section->offset))
-			TC_TRY(tc_file_tolerate(r->file, NULL,
-						read_options(r, section->offset, &ignored)));
+			TC_TRY(tc_file_note_damage(r->file,
+						   read_options(r, section->offset, &ignored)));
 	}
 	return NULL;
 }
@@ -171,7 +171,7 @@ static struct tc_error *locate(struct reader *r, uint16_t id, struct tc_outline_
 
 		if (!err)
 			return NULL;
-		TC_TRY(tc_file_tolerate(r->file, NULL, tc_error_wrap(err, "option %u", id)));
+		TC_TRY(tc_file_note_damage(r->file, tc_error_wrap(err, "option %u", id)));
 	}
 	*out = (struct tc_outline_section){ 0 };
 	for (i = 0; i < outline->nr_sections; i++) {
@@ -192,7 +192,7 @@ static struct tc_error *read_block(struct reader *r, uint16_t id, const char *wh
 	if (!section.offset)
 		return NULL;
 	err = tc_error_wrap(open_section(r->file, &section, &w), "%s", what);
-	return tc_file_tolerate(r->file, NULL, err ? err : parse(r->file, &w));
+	return tc_file_note_damage(r->file, err ? err : parse(r->file, &w));
 }
 
 static struct tc_lazy lazy_section(const struct tc_outline_section *section, enum tc_storage packed)
@@ -334,9 +334,8 @@ static struct tc_error *read_buffers(struct reader *r)
 		const struct tc_outline_option *option = &outline->options[i];
 
 		if (option->id == TC_OPTION_BUFFER || option->id == TC_OPTION_BUFFER_TEXT)
-			TC_TRY(tc_file_tolerate(file, NULL,
-						tc_error_wrap(read_buffer(r, option),
-							      "a buffer's option")));
+			TC_TRY(tc_file_note_damage(file, tc_error_wrap(read_buffer(r, option),
+								       "a buffer's option")));
 	}
 	for (size_t i = 0; i < outline->nr_sections; i++) {
 		const struct tc_outline_section *section = &outline->sections[i];
@@ -363,7 +362,7 @@ static struct tc_error *read_index(struct tc_file *file, const struct tc_outline
 		return NULL;
 	tc_index_free(&file->index);
 	if (err->code != TC_EFORMAT)
-		return tc_file_tolerate(file, NULL, tc_error_wrap(err, "the time index"));
+		return tc_file_note_damage(file, tc_error_wrap(err, "the time index"));
 	/* Another program's private section. */
 	tc_error_free(err);
 	return NULL;

@@ -11,6 +11,7 @@
 enum tc_row_flag {
 	TC_ROW_HIDDEN = 1 << 0, /* not selected, and delivered only because of `keep_hidden` */
 	TC_ROW_AFTER_DAMAGE = 1 << 1, /* damaged data of this CPU was skipped before it */
+	TC_ROW_ORPHAN = 1 << 2, /* a stack whose own event was not delivered */
 };
 
 struct tc_row {
@@ -24,7 +25,7 @@ struct tc_row {
 	 * TC_LOST_UNKNOWN. Losses before rows that were not selected are carried forward.
 	 */
 	int64_t lost;
-	uint32_t size;
+	uint32_t size; /* under 8, the size of the common fields, only if `event` is NULL */
 	int32_t pid;
 	uint16_t id;
 	uint16_t cpu;
@@ -52,6 +53,7 @@ enum tc_naming {
 struct tc_time_bound {
 	bool set, relative;
 	uint64_t value;
+	uint64_t ticks; /* for a clock that only counts, if not 0: a number typed without a unit */
 };
 
 /* "1234.5" is absolute seconds, "+1.5s" is relative. */
@@ -72,12 +74,27 @@ struct tc_selection {
 	int32_t *pids;
 	size_t nr_pids;
 	struct tc_strings comms; /* globs */
+	/* The pids and names also pick the events whose field `pid` or `next_pid` is such a task.
+	 */
+	bool with_targets;
+	uint8_t hidden_flags; /* hides the events that have any of these bits in common_flags */
 	struct tc_filter_spec *filters;
 	size_t nr_filters;
 };
 
 /* Frees the arrays, but not the filters' texts. */
 void tc_selection_free(struct tc_selection *selection);
+/* Appends the text of report's -T: a line for each event that each filter covers. */
+struct tc_error *tc_selection_describe(const struct tc_selection *selection, struct tc_trace *trace,
+				       struct tc_buf *out);
+
+/* Adds one count of lost events to another; either may be TC_LOST_UNKNOWN. */
+static inline int64_t tc_lost_sum(int64_t a, int64_t b)
+{
+	int64_t sum;
+
+	return a < 0 || b < 0 || __builtin_add_overflow(a, b, &sum) ? TC_LOST_UNKNOWN : sum;
+}
 
 struct tc_stream_options {
 	const struct tc_selection *selection; /* NULL for all; borrowed for the stream's life */

@@ -47,7 +47,7 @@ struct tc_trace_options {
 	const struct tc_log *log;
 };
 
-/* `options` may be NULL. */
+/* `options` may be NULL. The inputs' open files are taken over even on failure. */
 struct tc_error *tc_trace_open(const struct tc_trace_input *inputs, size_t nr_inputs,
 			       const struct tc_trace_options *options, struct tc_trace **out);
 struct tc_error *tc_trace_open_path(const char *path, const struct tc_log *log,
@@ -55,7 +55,10 @@ struct tc_error *tc_trace_open_path(const char *path, const struct tc_log *log,
 void tc_trace_close(struct tc_trace *trace);
 TC_DEFINE_AUTO(tc_trace, tc_trace_close)
 
-/* The corrected times of the first and last events, without reading those between. 0 if none. */
+/*
+ * The corrected times of the first and last events, without reading those between. 0 if there
+ * are none. Either pointer may be NULL.
+ */
 struct tc_error *tc_trace_time_range(struct tc_trace *trace, uint64_t *first, uint64_t *last);
 /* tc_file_damage() of all the files. Call it after reading, and return it as the result. */
 struct tc_error *tc_trace_damage(struct tc_trace *trace);

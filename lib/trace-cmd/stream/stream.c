@@ -1,0 +1,496 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* The merge. It runs on one thread for every event of every command, so it is kept lean. */
+#include "stream/lane.h"
+#include "stream/select.h"
+
+#define BATCH_ROWS 2048
+/* A batch ends early once it alone keeps this much of chunks alive. */
+#define BATCH_BYTES (1U << 20)
+/* What all lanes together may hold. Batches under way can hold as much again. */
+#define LANE_BUDGET (32U << 20)
+#define MAX_LANES_LOADING_AHEAD 32
+#define COMMON_SIZE 8
+#define NR_IDS 65536
+/* The key of a lane that has ended. One may be added to any key. */
+#define ENDED (UINT64_MAX - 1)
+
+/* What the stream does with one event type of one input. */
+struct kind {
+	const struct tc_event *event;
+	bool wanted;
+	struct tc_namer namer;
+	struct tc_rules rules;
+	struct kind *next;
+};
+
+struct input {
+	struct kind **kinds; /* by id, and then that of records too short to have one */
+	struct tc_tasks tasks;
+};
+
+/* A lane, with what the merge keeps for it. */
+struct runner {
+	struct tc_lane lane;
+	struct input *input;
+	struct tc_history history;
+	uint64_t held_in; /* the last batch to take a reference to the lane's chunk */
+	const struct tc_chunk *held;
+	struct tc_task *task; /* that of `pid`, or NULL */
+	int32_t pid;
+	uint16_t source;
+	bool swap;
+};
+
+/* A node of the tournament, in which the left child wins a tie. */
+struct match {
+	uint64_t key;
+	struct runner *runner;
+};
+
+struct batch {
+	struct tc_batch public;
+	struct tc_chunk **chunks;
+	size_t nr_chunks, bytes;
+	struct tc_row rows[BATCH_ROWS];
+};
+
+struct tc_stream {
+	struct tc_trace *trace;
+	struct tc_stream_options options; /* with its own copy of the events */
+	struct tc_selector selector;
+	bool selective; /* a row may be left out */
+	bool naming;
+	uint64_t from, to;
+	struct input *inputs;
+	struct kind *kinds;
+	struct tc_lane_group group;
+	struct runner *runners;
+	size_t nr_runners;
+	struct match *tree; /* the root is at 1, and the runners' leaves start at `width` */
+	size_t width;
+	uint64_t nr_batches, total_bytes;
+	bool started;
+};
+
+void tc_batch_free(struct tc_batch *batch)
+{
+	struct batch *own;
+
+	if (!batch)
+		return;
+	own = TC_CONTAINER_OF(batch, struct batch, public);
+	for (size_t i = 0; i < own->nr_chunks; i++)
+		tc_chunk_put(own->chunks[i]);
+	free(own->chunks);
+	free(own);
+}
+
+bool tc_row_init(struct tc_row *row, const struct tc_source *source, uint32_t cpu, uint64_t raw_ts,
+		 const void *data, uint32_t size)
+{
+	bool swap = tc_layout_swap(&source->layout);
+
+	if (size < COMMON_SIZE)
+		return false;
+	*row = (struct tc_row){
+		.ts = tc_clock_correct(source->clock, cpu, raw_ts),
+		.raw_ts = raw_ts,
+		.data = data,
+		.event = tc_schema_event(source->schema, tc_load16(data, swap)),
+		.size = size,
+		.pid = (int32_t)tc_load32((const uint8_t *)data + 4, swap),
+		.id = tc_load16(data, swap),
+		.cpu = cpu,
+		.source = source->index,
+	};
+	return true;
+}
+
+static struct kind *add_kind(struct tc_stream *s, const struct runner *r, uint32_t id)
+{
+	const struct tc_source *source = r->lane.source;
+	struct kind *kind = calloc(1, sizeof(*kind));
+	struct tc_error *err = kind ? NULL : tc_error_nomem();
+
+	if (kind) {
+		kind->next = s->kinds;
+		s->kinds = kind;
+		kind->event = id < NR_IDS ? tc_schema_event(source->schema, id) : NULL;
+		err = tc_rules_init(&kind->rules, &s->selector, source->input, kind->event);
+	}
+	if (err) {
+		s->group.err = tc_error_first(s->group.err, err);
+		return NULL;
+	}
+	kind->wanted = !s->options.nr_events;
+	for (size_t i = 0; i < s->options.nr_events; i++)
+		kind->wanted |= kind->event && s->options.events[i] == kind->event;
+	if (s->naming && kind->event)
+		kind->namer = tc_namer_for(kind->event);
+	return r->input->kinds[id] = kind;
+}
+
+/* That of the runner's next record. NULL after a failure. */
+static inline struct kind *kind_of(struct tc_stream *s, const struct runner *r)
+{
+	const struct tc_record *record = &r->lane.record;
+	uint32_t id = TC_LIKELY(record->size >= COMMON_SIZE) ? tc_load16(record->data, r->swap) :
+							       NR_IDS;
+	struct kind *kind = r->input->kinds[id];
+
+	return TC_LIKELY(kind) ? kind : add_kind(s, r, id);
+}
+
+static bool at_stack(struct tc_stream *s, const struct runner *r)
+{
+	const struct kind *kind = kind_of(s, r);
+
+	return kind && kind->rules.is_stack;
+}
+
+/* For a runner whose record is outside the time range: a stack still goes with its event. */
+static uint64_t key_out_of_range(struct tc_stream *s, struct runner *r)
+{
+	struct tc_lane *lane = &r->lane;
+	bool more = true;
+
+	if (lane->ts < s->from) {
+		do {
+			/* What was lost before an earlier record is outside the range too. */
+			lane->lost = 0;
+			lane->after_damage = false;
+			more = tc_lane_advance(lane);
+		} while (more && (lane->ts < s->from || at_stack(s, r)));
+	}
+	if (more &&
+	    (lane->ts <= s->to || (r->history.contexts[r->history.last].verdict && at_stack(s, r))))
+		return TC_MIN(lane->ts, ENDED - 1);
+	tc_lane_close(lane);
+	return ENDED;
+}
+
+static inline uint64_t next_key(struct tc_stream *s, struct runner *r)
+{
+	if (TC_UNLIKELY(!tc_lane_advance(&r->lane)))
+		return ENDED;
+	if (TC_UNLIKELY(r->lane.ts - s->from > s->to - s->from))
+		return key_out_of_range(s, r);
+	return TC_MIN(r->lane.ts, ENDED - 1);
+}
+
+/* Plays a runner's matches again. It has no branch on the keys, which no predictor could learn. */
+static inline struct match replay(struct match *tree, size_t node, struct match winner)
+{
+	for (; node > 1; node >>= 1) {
+		struct match other = tree[node ^ 1];
+		uint64_t lost = -(uint64_t)(other.key < winner.key + (node & 1));
+
+		tree[node] = winner;
+		winner.key ^= (winner.key ^ other.key) & lost;
+		winner.runner += (other.runner - winner.runner) & (ptrdiff_t)lost;
+	}
+	return tree[1] = winner;
+}
+
+static void name_row(struct runner *r, const struct kind *kind, struct tc_row *row)
+{
+	struct tc_tasks *tasks = &r->input->tasks;
+
+	if (kind->namer.count && !kind->namer.renames)
+		tc_tasks_learn(tasks, &kind->namer, row);
+	if (r->pid != row->pid || !r->task) {
+		r->pid = row->pid;
+		r->task = tc_tasks_get(tasks, row->pid);
+	}
+	row->comm = r->task->name;
+	if (TC_UNLIKELY(kind->namer.renames))
+		tc_tasks_learn(tasks, &kind->namer, row);
+}
+
+/* Whether to deliver the row. */
+static bool select_row(struct tc_stream *s, struct runner *r, const struct kind *kind,
+		       struct tc_row *row)
+{
+	uint8_t flags = kind->event ? row->data[2] : 0;
+	struct tc_past owner = { 0 }, past = { .verdict = TC_VERDICT_SHOWN };
+
+	if (kind->rules.is_stack)
+		owner = tc_history_owner(&r->history, flags);
+	if (s->selector.active)
+		past.verdict = tc_selector_judge(&s->selector, &kind->rules, &r->input->tasks,
+						 r->lane.source->schema, row, owner.verdict);
+	past.delivered = kind->wanted &&
+			 (past.verdict == TC_VERDICT_SHOWN || s->options.keep_hidden);
+	if (past.verdict != TC_VERDICT_SHOWN)
+		row->flags |= TC_ROW_HIDDEN;
+	if (!kind->rules.is_stack)
+		tc_history_add(&r->history, flags, past);
+	else if (owner.verdict && !owner.delivered)
+		row->flags |= TC_ROW_ORPHAN;
+	return past.delivered;
+}
+
+/* A chunk that only one batch needs counts against it; the lane's first is shared with others. */
+static bool hold_chunk(struct tc_stream *s, struct runner *r, struct batch *batch)
+{
+	struct tc_chunk **slot = TC_PUSH(batch->chunks, batch->nr_chunks);
+
+	if (!slot) {
+		s->group.err = tc_error_first(s->group.err, tc_error_nomem());
+		return false;
+	}
+	*slot = r->lane.chunk;
+	tc_chunk_get(*slot);
+	if (r->held_in == s->nr_batches)
+		batch->bytes += (*slot)->size;
+	r->held_in = s->nr_batches;
+	r->held = *slot;
+	return true;
+}
+
+static inline void fill_row(const struct runner *r, const struct kind *kind, struct tc_row *row)
+{
+	const struct tc_lane *lane = &r->lane;
+
+	row->ts = lane->ts;
+	row->raw_ts = lane->record.ts;
+	row->data = lane->record.data;
+	row->event = kind->event;
+	row->comm = NULL;
+	row->lost = lane->lost;
+	row->size = lane->record.size;
+	/* A chunk has some slack after its end, so these loads are safe. */
+	row->pid = row->size >= COMMON_SIZE ? (int32_t)tc_load32(row->data + 4, r->swap) : 0;
+	row->id = tc_load16(row->data, r->swap);
+	row->cpu = lane->cpu;
+	row->source = r->source;
+	row->flags = lane->after_damage ? TC_ROW_AFTER_DAMAGE : 0;
+}
+
+static void fill_batch(struct tc_stream *s, struct batch *batch)
+{
+	struct tc_row *row = batch->rows, *end = row + BATCH_ROWS;
+	struct match winner = s->tree[1];
+
+	while (row < end && winner.key != ENDED) {
+		struct runner *r = winner.runner;
+		const struct kind *kind = kind_of(s, r);
+
+		if (TC_UNLIKELY(!kind))
+			break;
+		fill_row(r, kind, row);
+		if (s->naming)
+			name_row(r, kind, row);
+		if (!s->selective || select_row(s, r, kind, row)) {
+			if (TC_UNLIKELY(r->held != r->lane.chunk || r->held_in != s->nr_batches)) {
+				if (!hold_chunk(s, r, batch))
+					break;
+				if (batch->bytes >= BATCH_BYTES)
+					end = row + 1;
+			}
+			r->lane.lost = 0;
+			r->lane.after_damage = false;
+			row++;
+		}
+		winner.key = next_key(s, r);
+		winner = replay(s->tree, s->width + (r - s->runners), winner);
+	}
+	batch->public = (struct tc_batch){ batch->rows, row - batch->rows };
+}
+
+static struct tc_error *start(struct tc_stream *s)
+{
+	for (size_t i = 0; i < s->nr_runners; i++) {
+		struct tc_lane *lane = &s->runners[i].lane;
+		const struct tc_source *source = lane->source;
+		uint64_t size = tc_file_cpu_size(source->file, source->buffer_index, lane->cpu);
+
+		if (s->from)
+			TC_TRY(tc_lane_seek(lane, s->from));
+		s->total_bytes += size - size / lane->nr_chunks * lane->next_chunk;
+		tc_lane_load_ahead(lane);
+	}
+	for (size_t i = 0; i < s->nr_runners; i++)
+		replay(s->tree, s->width + i,
+		       (struct match){ next_key(s, &s->runners[i]), &s->runners[i] });
+	return NULL;
+}
+
+struct tc_error *tc_stream_next(struct tc_stream *stream, struct tc_batch **out)
+{
+	TC_AUTO(tc_batch) *batch = NULL;
+
+	*out = NULL;
+	if (!stream->started) {
+		stream->started = true;
+		TC_TRY(start(stream));
+	}
+	if (stream->tree[1].key != ENDED && !stream->group.err) {
+		struct batch *own = malloc(sizeof(*own));
+
+		TC_TRY_ALLOC(own);
+		memset(own, 0, offsetof(struct batch, rows));
+		batch = &own->public;
+		stream->nr_batches++;
+		fill_batch(stream, own);
+	}
+	if (stream->group.err) {
+		stream->tree[1].key = ENDED;
+		return TC_TAKE(stream->group.err);
+	}
+	if (batch && batch->nr_rows)
+		*out = TC_TAKE(batch);
+	return NULL;
+}
+
+static uint64_t resolve_bound(const struct tc_time_bound *bound, bool in_ns, uint64_t first)
+{
+	uint64_t ts = !in_ns && bound->ticks ? bound->ticks : bound->value;
+
+	return bound->relative && __builtin_add_overflow(ts, first, &ts) ? UINT64_MAX : ts;
+}
+
+static struct tc_error *resolve_range(struct tc_stream *s, const struct tc_selection *selection)
+{
+	bool in_ns = !s->trace->nr_sources || s->trace->sources[0].in_ns;
+	uint64_t first = 0;
+
+	if (selection->from.relative || selection->to.relative)
+		TC_TRY(tc_trace_time_range(s->trace, &first, NULL));
+	s->from = selection->from.set ? resolve_bound(&selection->from, in_ns, first) : 0;
+	s->to = selection->to.set ? resolve_bound(&selection->to, in_ns, first) : UINT64_MAX;
+	if (s->from > s->to)
+		return tc_error_new(TC_EUSAGE, "the time range ends before it starts");
+	return NULL;
+}
+
+static struct tc_error *add_inputs(struct tc_stream *s)
+{
+	s->inputs = calloc(s->trace->nr_files + 1, sizeof(*s->inputs));
+	TC_TRY_ALLOC(s->inputs);
+	for (size_t i = 0; i < s->trace->nr_files; i++) {
+		s->inputs[i].tasks.schema = tc_file_schema(s->trace->files[i]);
+		s->inputs[i].tasks.follow_renames = s->options.naming == TC_NAMING_CURRENT;
+		s->inputs[i].kinds = calloc(NR_IDS + 1, sizeof(*s->inputs[i].kinds));
+		TC_TRY_ALLOC(s->inputs[i].kinds);
+	}
+	return NULL;
+}
+
+static struct tc_error *add_runners(struct tc_stream *s, const struct tc_selection *selection)
+{
+	bool chosen[TC_MAX_CPUS] = { false };
+
+	for (size_t i = 0; i < selection->nr_cpus; i++) {
+		if (selection->cpus[i] < TC_MAX_CPUS)
+			chosen[selection->cpus[i]] = true;
+	}
+	for (size_t i = 0; i < s->trace->nr_sources; i++) {
+		const struct tc_source *source = &s->trace->sources[i];
+
+		if (s->options.only_source && s->options.only_source != source)
+			continue;
+		for (uint32_t cpu = 0; cpu < source->buffer->nr_cpus; cpu++) {
+			struct runner *r;
+
+			if ((selection->nr_cpus && !chosen[cpu]) ||
+			    !tc_file_nr_chunks(source->file, source->buffer_index, cpu))
+				continue;
+			r = TC_PUSH(s->runners, s->nr_runners);
+			TC_TRY_ALLOC(r);
+			tc_lane_init(&r->lane, &s->group, source, cpu);
+			r->input = &s->inputs[source->input];
+			r->source = source->index;
+			r->swap = tc_layout_swap(&source->layout);
+		}
+	}
+	s->group.window = LANE_BUDGET / TC_MAX(s->nr_runners, 1);
+	s->group.pool = s->nr_runners <= MAX_LANES_LOADING_AHEAD ? s->options.pool : NULL;
+	return NULL;
+}
+
+static struct tc_error *add_tree(struct tc_stream *s)
+{
+	for (s->width = 1; s->width < s->nr_runners;)
+		s->width *= 2;
+	s->tree = calloc(2 * s->width, sizeof(*s->tree));
+	TC_TRY_ALLOC(s->tree);
+	for (size_t i = 0; i < 2 * s->width; i++)
+		s->tree[i] = (struct match){ ENDED, s->runners };
+	return NULL;
+}
+
+static struct tc_error *copy_options(struct tc_stream *s, const struct tc_stream_options *options)
+{
+	const struct tc_event **events = calloc(options->nr_events + 1, sizeof(*events));
+
+	TC_TRY_ALLOC(events);
+	for (size_t i = 0; i < options->nr_events; i++)
+		events[i] = options->events[i];
+	s->options = *options;
+	s->options.events = events;
+	return NULL;
+}
+
+struct tc_error *tc_stream_new(struct tc_trace *trace, const struct tc_stream_options *options,
+			       struct tc_stream **out)
+{
+	static const struct tc_selection everything;
+	const struct tc_selection *selection = options && options->selection ? options->selection :
+									       &everything;
+	TC_AUTO(tc_stream) *s = calloc(1, sizeof(*s));
+
+	TC_TRY_ALLOC(s);
+	s->trace = trace;
+	if (options)
+		TC_TRY(copy_options(s, options));
+	TC_TRY(tc_selector_init(&s->selector, selection, trace));
+	s->naming = s->options.naming != TC_NAMING_NONE || s->selector.needs_names;
+	s->selective = s->selector.active || s->options.nr_events || selection->to.set;
+	TC_TRY(resolve_range(s, selection));
+	TC_TRY(add_inputs(s));
+	TC_TRY(add_runners(s, selection));
+	TC_TRY(add_tree(s));
+	*out = TC_TAKE(s);
+	return NULL;
+}
+
+void tc_stream_free(struct tc_stream *stream)
+{
+	if (!stream)
+		return;
+	for (size_t i = 0; i < stream->nr_runners; i++)
+		tc_lane_close(&stream->runners[i].lane);
+	while (stream->kinds) {
+		struct kind *kind = stream->kinds;
+
+		stream->kinds = kind->next;
+		tc_rules_free(&kind->rules);
+		free(kind);
+	}
+	for (size_t i = 0; stream->inputs && i < stream->trace->nr_files; i++) {
+		tc_tasks_free(&stream->inputs[i].tasks);
+		free(stream->inputs[i].kinds);
+	}
+	tc_selector_free(&stream->selector);
+	tc_error_free(stream->group.err);
+	free((void *)stream->options.events);
+	free(stream->inputs);
+	free(stream->runners);
+	free(stream->tree);
+	free(stream);
+}
+
+const char *tc_stream_task_name(struct tc_stream *stream, uint32_t input, int32_t pid)
+{
+	return tc_tasks_get(&stream->inputs[input].tasks, pid)->name;
+}
+
+double tc_stream_progress(const struct tc_stream *stream)
+{
+	if (!stream->started)
+		return 0;
+	if (stream->tree[1].key == ENDED || stream->group.bytes_read >= stream->total_bytes)
+		return 1;
+	return (double)stream->group.bytes_read / (double)stream->total_bytes;
+}

@@ -1,0 +1,88 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "stream/tasks.h"
+
+#define UNKNOWN_NAME "<...>"
+
+void tc_tasks_free(struct tc_tasks *tasks)
+{
+	tc_map_free(&tasks->by_pid, free);
+	tc_intern_free(&tasks->names);
+}
+
+struct tc_task *tc_tasks_add(struct tc_tasks *tasks, int32_t pid)
+{
+	const char *saved = pid ? tc_schema_task(tasks->schema, pid) : "<idle>";
+	struct tc_task *task = calloc(1, sizeof(*task));
+
+	if (!task || !tc_map_put(&tasks->by_pid, (uint32_t)pid, task)) {
+		free(task);
+		tasks->unknown = (struct tc_task){ .name = UNKNOWN_NAME, .settled = true };
+		return &tasks->unknown;
+	}
+	task->name = saved ? saved : UNKNOWN_NAME;
+	task->settled = !pid || (!tasks->follow_renames && !tc_streq(task->name, UNKNOWN_NAME));
+	return task;
+}
+
+struct tc_namer tc_namer_for(const struct tc_event *event)
+{
+	static const char *const fields[][2] = {
+		{ "prev_pid", "prev_comm" },
+		{ "next_pid", "next_comm" },
+		{ "parent_pid", "parent_comm" },
+		{ "child_pid", "child_comm" },
+		{ "pid", "comm" },
+	};
+	struct tc_namer namer = { 0 };
+
+	if (!tc_streq(event->system, "sched") && !tc_streq(event->system, "task"))
+		return namer;
+	if (tc_streq(event->name, "task_rename")) {
+		const struct tc_field *pid = tc_event_field(event, "pid");
+
+		namer.pairs[0].pid = pid ? pid : tc_event_field(event, "common_pid");
+		namer.pairs[0].name = tc_event_field(event, "newcomm");
+		namer.count = namer.pairs[0].pid && namer.pairs[0].name;
+		namer.renames = true;
+		return namer;
+	}
+	for (size_t i = 0; i < TC_ARRAY_SIZE(fields) && namer.count < TC_ARRAY_SIZE(namer.pairs);
+	     i++) {
+		namer.pairs[namer.count].pid = tc_event_field(event, fields[i][0]);
+		namer.pairs[namer.count].name = tc_event_field(event, fields[i][1]);
+		namer.count += namer.pairs[namer.count].pid && namer.pairs[namer.count].name;
+	}
+	return namer;
+}
+
+static void learn(struct tc_tasks *tasks, struct tc_task *task, const struct tc_field *field,
+		  const struct tc_row *row)
+{
+	struct tc_blob text;
+	const char *name;
+
+	if (field->size == TC_COMM_SIZE && (uint64_t)field->offset + TC_COMM_SIZE <= row->size) {
+		if (memcmp(task->heard, row->data + field->offset, TC_COMM_SIZE) == 0)
+			return;
+		memcpy(task->heard, row->data + field->offset, TC_COMM_SIZE);
+	} else {
+		task->heard[0] = '\0';
+	}
+	text = tc_field_string(field, row->data, row->size);
+	name = text.size ? tc_intern(&tasks->names, text.data, text.size) : NULL;
+	if (name) {
+		task->name = name;
+		task->settled = !tasks->follow_renames;
+	}
+}
+
+void tc_tasks_learn(struct tc_tasks *tasks, const struct tc_namer *namer, const struct tc_row *row)
+{
+	for (unsigned int i = 0; i < namer->count; i++) {
+		int32_t pid = (int32_t)tc_field_number(namer->pairs[i].pid, row->data, row->size);
+		struct tc_task *task = tc_tasks_get(tasks, pid);
+
+		if (!task->settled)
+			learn(tasks, task, namer->pairs[i].name, row);
+	}
+}

@@ -1,0 +1,49 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* The names of one input's tasks, from the file and from its events. For the stream's own use. */
+#pragma once
+
+#include "base/map.h"
+#include "stream/stream.h"
+
+#define TC_COMM_SIZE 16
+
+struct tc_task {
+	const char *name; /* never NULL */
+	bool settled; /* no event may change the name */
+	char heard[TC_COMM_SIZE]; /* the field that last named it, to pass quickly over repeats */
+	/* For the selection: the name that it last judged, and its verdict. */
+	const char *judged;
+	bool selected;
+};
+
+/* Start with the first two members set. */
+struct tc_tasks {
+	struct tc_schema *schema;
+	bool follow_renames;
+	struct tc_map by_pid;
+	struct tc_intern names;
+	struct tc_task unknown; /* stands in when memory runs out */
+};
+
+/* The fields by which an event type names tasks. */
+struct tc_namer {
+	struct {
+		const struct tc_field *pid, *name;
+	} pairs[2];
+	unsigned int count;
+	bool renames; /* the name holds only after the event */
+};
+
+void tc_tasks_free(struct tc_tasks *tasks);
+struct tc_task *tc_tasks_add(struct tc_tasks *tasks, int32_t pid);
+
+/* Never NULL, and valid for as long as `tasks`. */
+static inline struct tc_task *tc_tasks_get(struct tc_tasks *tasks, int32_t pid)
+{
+	struct tc_task *task = tc_map_get(&tasks->by_pid, (uint32_t)pid);
+
+	return TC_LIKELY(task) ? task : tc_tasks_add(tasks, pid);
+}
+
+struct tc_namer tc_namer_for(const struct tc_event *event);
+void tc_tasks_learn(struct tc_tasks *tasks, const struct tc_namer *namer, const struct tc_row *row);
