@@ -3,6 +3,7 @@
 
 #include "dat/file.h"
 #include "net/loss.h"
+#include "net/option-records.h"
 
 #define MIN_PAGE_SIZE 256
 
@@ -12,7 +13,6 @@ struct lane {
 };
 
 struct tc_intake {
-	const struct tc_log *log;
 	uint32_t nr_cpus;
 	struct tc_buf head;
 	struct tc_meta *meta;
@@ -30,13 +30,12 @@ struct tc_intake {
 	struct tc_intake_totals totals;
 };
 
-struct tc_error *tc_intake_new(uint32_t nr_cpus, const struct tc_log *log, struct tc_intake **out)
+struct tc_error *tc_intake_new(uint32_t nr_cpus, struct tc_intake **out)
 {
 	TC_AUTO(tc_intake) *intake = calloc(1, sizeof(*intake));
 
 	TC_TRY_ALLOC(intake);
 	intake->nr_cpus = nr_cpus;
-	intake->log = log;
 	TC_TRY(tc_coder_new(TC_CODEC_ZSTD, &intake->coder));
 	*out = TC_TAKE(intake);
 	return NULL;
@@ -148,7 +147,7 @@ static struct tc_error *deliver(struct tc_intake *intake, size_t buffer, uint32_
 
 	intake->totals.page_bytes += pages.size;
 	if (lost) {
-		tc_page_append_with_loss(&marked, &layout, pages.data, lost);
+		TC_TRY(tc_page_append_with_loss(&marked, &layout, pages.data, lost));
 		tc_buf_add(&marked, (const char *)pages.data + layout.page_size,
 			   pages.size - layout.page_size);
 		TC_TRY(tc_buf_error(&marked));
@@ -295,14 +294,6 @@ static struct tc_error *take_parcel(struct tc_intake *intake, const struct tc_me
 			    parcel.index);
 }
 
-bool tc_net_option_is_content(uint32_t id)
-{
-	if (id == TC_OPTION_DONE || id == TC_OPTION_BUFFER || id == TC_OPTION_CPUCOUNT)
-		return false;
-	return id < TC_OPTION_STRINGS || id == TC_OPTION_LAST_BOOT_INFO ||
-	       (id > TC_OPTION_MODULES && id <= UINT16_MAX);
-}
-
 struct tc_error *tc_intake_message(struct tc_intake *intake, const struct tc_message *message,
 				   bool *taken)
 {
@@ -313,10 +304,6 @@ struct tc_error *tc_intake_message(struct tc_intake *intake, const struct tc_mes
 			return NULL;
 		tc_buf_add(&intake->head, message->body.data, message->body.size);
 		return check_metadata_size(intake->head.len);
-	case TC_MSG_WARNING:
-		*taken = true;
-		tc_message_log(message, intake->log);
-		return NULL;
 	case TC_MSG_HEAD:
 		*taken = !intake->meta;
 		break;

@@ -20,7 +20,7 @@ struct tc_intake_totals {
 };
 
 /* The top buffer of a peer without the extensions has `nr_cpus`. */
-struct tc_error *tc_intake_new(uint32_t nr_cpus, const struct tc_log *log, struct tc_intake **out);
+struct tc_error *tc_intake_new(uint32_t nr_cpus, struct tc_intake **out);
 void tc_intake_free(struct tc_intake *intake);
 TC_DEFINE_AUTO(tc_intake, tc_intake_free)
 
@@ -50,6 +50,3 @@ void tc_intake_note_dropped(struct tc_intake *intake, uint32_t cpu, uint64_t pag
 /* Calls end() of the sink. */
 struct tc_error *tc_intake_end(struct tc_intake *intake);
 struct tc_intake_totals tc_intake_totals(const struct tc_intake *intake);
-
-/* False for the options that give a file its structure, which no peer may add. */
-bool tc_net_option_is_content(uint32_t id);

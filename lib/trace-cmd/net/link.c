@@ -14,6 +14,7 @@ struct tc_link {
 	int fd;
 	struct tc_patience patience;
 	bool extended;
+	const struct tc_log *log;
 
 	struct tc_buf received;
 	bool out_of_step;
@@ -67,9 +68,10 @@ const struct tc_patience *tc_link_patience(const struct tc_link *link)
 	return &link->patience;
 }
 
-void tc_link_extend(struct tc_link *link)
+void tc_link_set_extended(struct tc_link *link, bool extended, const struct tc_log *log)
 {
-	link->extended = true;
+	link->extended = extended;
+	link->log = log;
 }
 
 bool tc_link_extended(const struct tc_link *link)
@@ -152,11 +154,21 @@ struct tc_error *tc_link_send_data(struct tc_link *link, const void *data, size_
 	return NULL;
 }
 
-struct tc_error *tc_link_send_error(struct tc_link *link, struct tc_error *err)
+/* Closing with heartbeats unread would reset the connection, and drop what is still on its way. */
+struct tc_error *tc_link_say_goodbye(struct tc_link *link, struct tc_error *err)
 {
-	if (err && link->extended)
+	uint64_t deadline = tc_now() + (err ? HEARTBEAT : link->patience.timeout), now;
+	char unread[4096];
+
+	if (!link->extended)
+		return err;
+	if (err)
 		tc_error_free(tc_link_send_plain(link, TC_MSG_ERROR, err->text,
 						 strnlen(err->text, MAX_REASON)));
+	shutdown(link->fd, SHUT_WR);
+	while ((now = tc_now()) < deadline && tc_readable(link->fd, deadline - now) &&
+	       read(link->fd, unread, sizeof(unread)) > 0)
+		continue;
 	return err;
 }
 
@@ -188,6 +200,10 @@ struct tc_error *tc_link_receive(struct tc_link *link, struct tc_message *messag
 	link->out_of_step = false;
 	if (message->command == TC_MSG_NOT_SUPP)
 		return tc_error_new(TC_EUNSUPPORTED, "the peer does not support the request");
+	if (message->command == TC_MSG_WARNING)
+		tc_log(link->log, TC_LOG_WARNING, "%.*s",
+		       (int)TC_MIN(message->body.size, MAX_REASON),
+		       (const char *)message->body.data);
 	if (message->command == TC_MSG_ERROR)
 		return tc_error_new(TC_EUNSUPPORTED, "the peer says: %.*s",
 				    (int)TC_MIN(message->body.size, MAX_REASON),

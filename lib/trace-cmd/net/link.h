@@ -14,8 +14,11 @@ TC_DEFINE_AUTO(tc_link, tc_link_free)
 
 int tc_link_fd(const struct tc_link *link);
 const struct tc_patience *tc_link_patience(const struct tc_link *link);
-/* Both ends have agreed on the extensions. Until then, their messages are errors. */
-void tc_link_extend(struct tc_link *link);
+/*
+ * Whether the extensions are in use; without, their messages are errors. `log` is borrowed, and
+ * gets the peer's warnings. It is to be set before other threads use the link.
+ */
+void tc_link_set_extended(struct tc_link *link, bool extended, const struct tc_log *log);
 bool tc_link_extended(const struct tc_link *link);
 /* On an extended link, sends TC_MSG_BEAT every second from now on. */
 struct tc_error *tc_link_start_heartbeat(struct tc_link *link);
@@ -27,8 +30,11 @@ struct tc_error *tc_link_send_plain(struct tc_link *link, enum tc_command comman
 				    size_t size);
 /* Bytes of any length as TC_MSG_SEND_DATA, without the TC_MSG_FIN_DATA. */
 struct tc_error *tc_link_send_data(struct tc_link *link, const void *data, size_t size);
-/* Tells an extended peer why its connection ends, if it still listens. Returns `err`. */
-struct tc_error *tc_link_send_error(struct tc_link *link, struct tc_error *err);
+/*
+ * Ends an extended link so that all that was sent arrives, last of all `err` if there is one,
+ * which it returns.
+ */
+struct tc_error *tc_link_say_goodbye(struct tc_link *link, struct tc_error *err);
 /* The failure of an earlier send or heartbeat, or NULL. */
 struct tc_error *tc_link_failure(struct tc_link *link);
 

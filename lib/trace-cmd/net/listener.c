@@ -155,7 +155,7 @@ static struct tc_error *respond(struct client *client)
 		TC_TRY(tc_upload_response_encode(&response, &bytes));
 	}
 	if (response.extended)
-		tc_link_extend(client->link);
+		tc_link_set_extended(client->link, true, NULL);
 	if (response.extended && response.ports.count)
 		tc_intake_expect_datagrams(client->intake, response.token);
 	return tc_link_send(client->link, &bytes);
@@ -208,7 +208,7 @@ static struct tc_error *begin(struct client *client)
 	       client->request.nr_cpus, client->request.page_size,
 	       transports[client->request.transport],
 	       client->request.extended ? ", compressed" : "");
-	TC_TRY(tc_intake_new(client->request.nr_cpus, options->log, &client->intake));
+	TC_TRY(tc_intake_new(client->request.nr_cpus, &client->intake));
 	TC_TRY(tc_receiver_new(client->link, client->intake, &client->receiver));
 	TC_TRY(respond(client));
 	if (client->old) {
@@ -269,5 +269,5 @@ struct tc_error *tc_listener_serve(int fd, const struct tc_listener_options *opt
 
 	*outcome = (struct tc_listener_outcome){ 0 };
 	TC_TRY(tc_link_new(fd, &options->patience, &client.link));
-	return tc_link_send_error(client.link, serve(&client, outcome));
+	return tc_link_say_goodbye(client.link, serve(&client, outcome));
 }

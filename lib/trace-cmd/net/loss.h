@@ -17,5 +17,5 @@ void tc_tally_add(struct tc_tally *tally, const struct tc_layout *layout, const 
  * Appends `page` with `lost` more events (or TC_LOST_UNKNOWN) marked as lost before it. A page
  * that has no room for the count becomes two.
  */
-void tc_page_append_with_loss(struct tc_buf *out, const struct tc_layout *layout, const void *page,
-			      int64_t lost);
+struct tc_error *tc_page_append_with_loss(struct tc_buf *out, const struct tc_layout *layout,
+					  const void *page, int64_t lost);

@@ -49,18 +49,13 @@ struct tc_error *tc_message_parse(const void *data, size_t size, struct tc_messa
 
 bool tc_message_is_filler(const struct tc_message *message)
 {
-	return message->command == TC_MSG_BEAT || message->command >= TC_MSG_END_OF_KNOWN;
+	return message->command == TC_MSG_BEAT || message->command == TC_MSG_WARNING ||
+	       message->command >= TC_MSG_END_OF_KNOWN;
 }
 
 struct tc_error *tc_message_unexpected(const struct tc_message *message)
 {
 	return tc_error_new(TC_ECORRUPT, "the peer sent message %u out of turn", message->command);
-}
-
-void tc_message_log(const struct tc_message *message, const struct tc_log *log)
-{
-	tc_log(log, TC_LOG_WARNING, "%.*s", (int)TC_MIN(message->body.size, TC_MESSAGE_MAX),
-	       (const char *)message->body.data);
 }
 
 size_t tc_message_begin(struct tc_buf *out, enum tc_command command, uint32_t fixed_size)

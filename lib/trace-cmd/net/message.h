@@ -56,11 +56,9 @@ struct tc_message {
 struct tc_error *tc_message_size(const void *header, bool extended, size_t *size);
 /* `size` bytes that are to be exactly one message. */
 struct tc_error *tc_message_parse(const void *data, size_t size, struct tc_message *out);
-/* A heartbeat, or an extension of a later release: either is to be passed over. */
+/* A heartbeat, a warning, or an extension of a later release: none changes the exchange. */
 bool tc_message_is_filler(const struct tc_message *message);
 struct tc_error *tc_message_unexpected(const struct tc_message *message) TC_ERROR_RESULT;
-/* Passes on a TC_MSG_WARNING. */
-void tc_message_log(const struct tc_message *message, const struct tc_log *log);
 
 /* Append the fixed part and the body between these two. `start` is what the first returned. */
 size_t tc_message_begin(struct tc_buf *out, enum tc_command command, uint32_t fixed_size);

@@ -227,8 +227,8 @@ static struct tc_error *wait_for(struct tc_receiver *receiver, int fd, int wake_
 	uint64_t limit = due ? patience->timeout : patience->idle_timeout, deadline = 0;
 
 	for (bool heard = true;;) {
-		if (heard && (!limit || __builtin_add_overflow(tc_now(), limit, &deadline)))
-			deadline = UINT64_MAX;
+		if (heard)
+			deadline = tc_deadline(limit);
 		TC_TRY(take_turn(receiver, watched, deadline, &heard));
 		if (receiver->fds[POLL_STOP].revents)
 			return tc_error_stopped();

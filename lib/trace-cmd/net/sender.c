@@ -133,13 +133,9 @@ uint32_t tc_sender_page_size(const struct tc_sender *sender)
 	return sender->buffers[0].layout.page_size;
 }
 
-struct tc_buf *tc_sender_head(struct tc_sender *sender)
-{
-	return &sender->head;
-}
-
 void tc_sender_set_lane(struct tc_sender *sender, uint32_t cpu, int fd, bool datagrams)
 {
+	tc_auto_close(&sender->buffers[0].lanes[cpu].fd);
 	sender->buffers[0].lanes[cpu].fd = fd;
 	sender->buffers[0].lanes[cpu].datagrams = datagrams;
 }

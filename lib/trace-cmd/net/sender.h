@@ -25,12 +25,10 @@ TC_DEFINE_AUTO(tc_sender, tc_sender_free)
 /* The top buffer as the peer sees it. */
 uint32_t tc_sender_cpus(const struct tc_sender *sender);
 uint32_t tc_sender_page_size(const struct tc_sender *sender);
-/* The head's bytes, to be changed before they are sent. */
-struct tc_buf *tc_sender_head(struct tc_sender *sender);
 
 /* All of the head but its TC_MSG_FIN_DATA. The link is borrowed from now on. */
 struct tc_error *tc_sender_send_head(struct tc_sender *sender, struct tc_link *link);
-/* These take over `fd`, and come before the first pages. */
+/* These take over `fd` (-1 closes a lane), and come before the first pages. */
 void tc_sender_set_lane(struct tc_sender *sender, uint32_t cpu, int fd, bool datagrams);
 void tc_sender_set_datagram_socket(struct tc_sender *sender, int fd, uint64_t token);
 

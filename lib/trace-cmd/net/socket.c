@@ -48,21 +48,46 @@ struct tc_error *tc_error_hung_up(void)
 	return with_errnum(EPIPE, tc_error_new(TC_EFAILED, "the peer hung up"));
 }
 
+/* The first of `fds` is left for the one that stops the wait. */
+static struct tc_error *poll_until(struct pollfd *fds, size_t count, uint64_t deadline,
+				   const struct tc_patience *patience, int *ready)
+{
+	fds[0] = (struct pollfd){ .fd = patience->stop_fd, .events = POLLIN };
+	do {
+		if (poll(fds, count, tc_poll_timeout(deadline)) < 0 && errno != EINTR)
+			return tc_error_errno(errno, "cannot wait for the peer");
+		for (*ready = -1; *ready + 1 < (int)count; ++*ready) {
+			if (fds[*ready + 1].revents)
+				return *ready < 0 ? tc_error_stopped() : NULL;
+		}
+	} while (tc_now() < deadline);
+	return tc_error_silent(patience->timeout);
+}
+
 static struct tc_error *wait_for(int fd, short events, uint64_t deadline,
 				 const struct tc_patience *patience)
 {
-	struct pollfd fds[] = { { .fd = fd, .events = events },
-				{ .fd = patience->stop_fd, .events = POLLIN } };
+	struct pollfd fds[] = { [1] = { .fd = fd, .events = events } };
 
-	do {
-		if (poll(fds, TC_ARRAY_SIZE(fds), tc_poll_timeout(deadline)) < 0 && errno != EINTR)
-			return tc_error_errno(errno, "cannot wait for the peer");
-		if (fds[1].revents)
-			return tc_error_stopped();
-		if (fds[0].revents)
-			return NULL;
-	} while (tc_now() < deadline);
-	return tc_error_silent(patience->timeout);
+	return poll_until(fds, TC_ARRAY_SIZE(fds), deadline, patience, &(int){ 0 });
+}
+
+uint64_t tc_deadline(uint64_t limit)
+{
+	uint64_t deadline;
+
+	return !limit || __builtin_add_overflow(tc_now(), limit, &deadline) ? UINT64_MAX : deadline;
+}
+
+struct tc_error *tc_wait_readable(const int *fds, size_t count, uint64_t limit,
+				  const struct tc_patience *patience, int *ready)
+{
+	const struct tc_patience limited = { .timeout = limit, .stop_fd = patience->stop_fd };
+	struct pollfd all[4] = { 0 };
+
+	for (size_t i = 0; i < count; i++)
+		all[i + 1] = (struct pollfd){ .fd = fds[i], .events = POLLIN };
+	return poll_until(all, count + 1, tc_deadline(limit), &limited, ready);
 }
 
 bool tc_readable(int fd, uint64_t timeout)

@@ -19,10 +19,15 @@ struct tc_patience {
 
 #define TC_PATIENCE_DEFAULT ((struct tc_patience){ TC_NET_TIMEOUT, TC_NET_IDLE_TIMEOUT, -1 })
 
+/* `limit` ns from now; for 0, never. */
+uint64_t tc_deadline(uint64_t limit);
 /* The time from now to `deadline` (by tc_now()), for poll(). */
 int tc_poll_timeout(uint64_t deadline);
 /* Whether `fd` has something to read, or gets it within `timeout` ns. */
 bool tc_readable(int fd, uint64_t timeout);
+/* Waits for `limit` ns (0: for ever) for one of up to 3 descriptors, and gives its index. */
+struct tc_error *tc_wait_readable(const int *fds, size_t count, uint64_t limit,
+				  const struct tc_patience *patience, int *ready);
 struct tc_error *tc_error_silent(uint64_t timeout) TC_ERROR_RESULT;
 struct tc_error *tc_error_stopped(void) TC_ERROR_RESULT;
 struct tc_error *tc_error_hung_up(void) TC_ERROR_RESULT;

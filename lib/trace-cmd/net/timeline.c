@@ -45,6 +45,13 @@ struct tc_error *tc_time_shift_add(struct tc_time_shift *shift, uint32_t cpu,
 	return NULL;
 }
 
+const char *tc_meta_clock(const struct tc_meta *meta)
+{
+	const char *clock = meta->buffers[meta->nr_buffers > 1 && !meta->buffers[0].nr_cpus].clock;
+
+	return tc_streq(clock, "tsc2nsec") ? TC_TSC_CLOCK : clock[0] ? clock : "local";
+}
+
 uint64_t tc_meta_trace_id(const struct tc_meta *meta)
 {
 	const struct tc_option *option = tc_meta_option(meta, TC_OPTION_TRACEID);
@@ -119,7 +126,8 @@ struct tc_error *tc_meta_share_tsc2nsec(struct tc_meta *guest, const struct tc_m
 	TC_AUTO_BUF payload = { 0 };
 	const uint8_t *data;
 
-	if (!option || option->payload.size < 16 || tc_meta_option(guest, TC_OPTION_TSC2NSEC))
+	tc_meta_remove_options(guest, TC_OPTION_TSC2NSEC);
+	if (!option || option->payload.size < 16)
 		return NULL;
 	data = option->payload.data;
 	tc_buf_number(&payload, 4, tc_load32(data, false), swap);

@@ -4,6 +4,8 @@
 
 #include "dat/meta.h"
 
+#define TC_TSC_CLOCK "x86-tsc"
+
 /* Near the guest's `time`, the host's is ((guest's * scale) >> fraction_bits) + offset. */
 struct tc_shift_sample {
 	uint64_t time;
@@ -29,6 +31,8 @@ void tc_time_shift_free(struct tc_time_shift *shift);
 struct tc_error *tc_time_shift_add(struct tc_time_shift *shift, uint32_t cpu,
 				   const struct tc_shift_sample *sample);
 
+/* The kernel's name for the clock of the first buffer in use. */
+const char *tc_meta_clock(const struct tc_meta *meta);
 /* 0 if there is none. */
 uint64_t tc_meta_trace_id(const struct tc_meta *meta);
 /* Adds a TIME_SHIFT, unless there are no samples. A CPU without any gets those of another. */
@@ -37,5 +41,5 @@ struct tc_error *tc_meta_add_time_shift(struct tc_meta *guest, uint64_t host_id,
 /* Adds a GUEST. `pids` has the host's thread for each of the guest's CPUs, or -1. */
 struct tc_error *tc_meta_add_guest(struct tc_meta *host, const char *name, uint64_t guest_id,
 				   const int32_t *pids, uint32_t nr_cpus);
-/* Shifted times are in the host's ticks, so the guest needs its TSC2NSEC, if it has one. */
+/* Shifted times are in the host's ticks, so the host's TSC2NSEC (or none) replaces the guest's. */
 struct tc_error *tc_meta_share_tsc2nsec(struct tc_meta *guest, const struct tc_meta *host);

@@ -86,8 +86,7 @@ static struct tc_error *negotiate(struct upload *upload, struct connection *conn
 	if (response->extended ? !offer : response->ports.count != request.nr_cpus)
 		return tc_error_new(TC_ECORRUPT, "the listener gave %u ports for %u CPUs",
 				    response->ports.count, request.nr_cpus);
-	if (response->extended)
-		tc_link_extend(connection->link);
+	tc_link_set_extended(connection->link, response->extended, upload->options.log);
 	return NULL;
 }
 
@@ -207,9 +206,7 @@ static struct tc_error *await_receipt(struct upload *upload, struct tc_link *lin
 			return !upload->extended && err->errnum == EPIPE ? NULL : TC_TAKE(err);
 		if (message.command == TC_MSG_CLOSE_RESP)
 			return NULL;
-		if (message.command == TC_MSG_WARNING)
-			tc_message_log(&message, upload->options.log);
-		else if (!tc_message_is_filler(&message))
+		if (!tc_message_is_filler(&message))
 			return tc_message_unexpected(&message);
 	}
 }
