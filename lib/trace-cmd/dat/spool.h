@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /*
- * A recording in progress: a folder, OUTPUT.spool, that holds the metadata and one append-only
- * file a CPU. Whenever the process dies, the folder holds an unbroken prefix of each CPU's pages,
- * and tc_spool_recover() makes the file from it with the code that finishes a recording.
+ * A recording in progress: a folder, OUTPUT.spool, that holds the metadata and append-only
+ * files of pages. Whenever the process dies, the folder holds an unbroken prefix of each CPU's
+ * pages, and tc_spool_recover() makes the file from it with the code that finishes a recording.
  */
 #pragma once
 
@@ -14,8 +14,8 @@ struct tc_spool_options {
 	const char *output; /* the file to make in the end */
 	const char *temp_dir; /* where the folder goes; NULL for beside the output */
 	struct tc_file_format format;
-	uint64_t
-		max_cpu_bytes; /* keep only about the newest so many bytes of pages a CPU; 0: all */
+	/* Keep only the newest so many bytes of pages a CPU, and at least one page; 0 for all. */
+	uint64_t max_cpu_bytes;
 	const struct tc_log *log;
 };
 
@@ -31,14 +31,14 @@ struct tc_spool_totals {
  */
 struct tc_error *tc_spool_new(const struct tc_spool_options *options, const struct tc_meta *meta,
 			      struct tc_spool **out);
-/* Unless the spool was finished or discarded, its folder stays, flushed as far as can be. */
+/* Unless the spool was finished or discarded, its folder stays. */
 void tc_spool_free(struct tc_spool *spool);
 TC_DEFINE_AUTO(tc_spool, tc_spool_free)
 
 /*
- * Takes whole pages, and never waits for compression: when that falls behind, pages go to disk
- * raw. They are in the folder within a quarter of a second. One thread at a time for each CPU of
- * each buffer. A failure to write sticks, and comes back from later calls.
+ * Takes whole pages, and never waits for compression: they are in the folder, raw, when it returns.
+ * One thread at a time for each CPU of each buffer. A failure to write sticks, and comes back from
+ * later calls and from tc_spool_finish(); what was written before it can be recovered.
  */
 struct tc_error *tc_spool_add_pages(struct tc_spool *spool, size_t buffer, uint32_t cpu,
 				    const void *pages, size_t size);
