@@ -1,0 +1,52 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* An open file, and the handles that read its buffers. */
+#pragma once
+
+#include <stdatomic.h>
+
+#include "api/boundary.h"
+#include "stream/stream.h"
+
+/* Shared by handles, readers, formatters and queries, in any threads. */
+struct tc_api_file {
+	atomic_uint references;
+	struct tc_trace *trace; /* of this one file */
+	struct tc_api_log log;
+	uint32_t flags; /* enum tracecmd_input_flags */
+	uint32_t threads;
+	int owned_fd; /* to close with the file, or -1 */
+	pthread_mutex_t lock; /* for making `tep` */
+	struct tc_api_tep *_Atomic tep;
+};
+
+struct tc_api_file *tc_api_file_get(struct tc_api_file *file);
+/* Accepts NULL. */
+void tc_api_file_put(struct tc_api_file *file);
+/* The threads that decompress for one stream; NULL if there is no use for any. */
+struct tc_error *tc_api_read_ahead(const struct tc_api_file *file, struct tc_pool **out);
+
+/* The parts that are pointers are made on first use, by the files that they are named after. */
+struct tracecmd_input {
+	struct tc_api_file *file;
+	const struct tc_source *source;
+	uint64_t ts_offset; /* modulo 2^64 */
+	void *private;
+	struct tc_api_cursors *cursors;
+	struct tc_api_walk_rules *rules;
+	struct tc_api_peers *peers;
+};
+
+/* Each accepts NULL. */
+void tc_api_tep_free(struct tc_api_tep *tep);
+void tc_api_cursors_free(struct tc_api_cursors *cursors);
+void tc_api_walk_rules_free(struct tc_api_walk_rules *rules);
+void tc_api_peers_free(struct tc_api_peers *peers);
+
+/* The machine's CPUs, or the buffer's if it has more. */
+uint32_t tc_api_nr_cpus(const struct tracecmd_input *handle);
+
+/* tc_api_fail(), with the handle's log. */
+static inline int tc_api_input_fail(const struct tracecmd_input *handle, struct tc_error *err)
+{
+	return tc_api_fail(&handle->file->log, err);
+}

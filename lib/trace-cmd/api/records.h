@@ -1,0 +1,34 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* A handle's position on each CPU, and libtraceevent's records made from what lies there. */
+#pragma once
+
+#include "api/cursor.h"
+#include "api/input.h"
+
+struct tc_api_cursors {
+	struct tc_page_cache *cache;
+	uint64_t moves; /* rises whenever a position changes, so that a walk can tell */
+	/* The record that was given last, if no other has moved the position since. */
+	const struct tep_record *latest;
+	struct tc_api_origin *origin;
+	uint32_t count;
+	struct tc_cpu_cursor cpus[];
+};
+
+/* What a record's `priv` points to. It outlives the handle while there are records. */
+struct tc_api_origin {
+	struct tracecmd_input *handle; /* NULL once that is closed */
+	atomic_size_t references;
+};
+
+/* Makes handle->cursors, unless it is there. */
+struct tc_error *tc_api_need_cursors(struct tracecmd_input *handle);
+/* Copies the record that was peeked at, and moves past it. */
+struct tc_error *tc_api_take_record(struct tracecmd_input *handle, struct tc_cpu_cursor *cursor,
+				    const struct tc_record *record, enum tc_direction direction,
+				    struct tep_record **out);
+TC_DEFINE_AUTO(tep_record, tracecmd_free_record)
+
+/* False if the record is too short, or of no CPU of the source. */
+bool tc_api_record_row(const struct tc_source *source, const struct tep_record *record,
+		       struct tc_row *row);
