@@ -113,7 +113,7 @@ struct tc_error *tc_bridge_find(struct tc_bridge *bridge, const struct tc_event 
 	if (refused || !found)
 		return refused && refused->code == TC_ENOMEM ? TC_TAKE(refused) : NULL;
 	out->event = found;
-	out->has_format = !(found->flags & TEP_EVENT_FL_FAILED);
+	out->has_format = tc_tep_can_print(found);
 	out->has_handler = found->handler;
 	if (!found->handler)
 		return NULL;
@@ -163,7 +163,9 @@ bool tc_bridge_run_handler(struct tc_bridge *bridge, struct tep_event *event,
 		out->failed = true;
 		return false;
 	}
+	tc_tep_lock();
 	more = event->handler(&bridge->text, &record, event, event->context) != 0;
+	tc_tep_unlock();
 	finish(bridge, row, out);
 	return more;
 }
@@ -178,7 +180,9 @@ void tc_bridge_run_format(struct tc_bridge *bridge, struct tep_event *event,
 		return;
 	}
 	event->flags |= TEP_EVENT_FL_NOHANDLE;
+	tc_tep_lock();
 	tep_print_event(bridge->tep, &bridge->text, &record, "%s", TEP_PRINT_INFO);
+	tc_tep_unlock();
 	event->flags &= ~TEP_EVENT_FL_NOHANDLE;
 	finish(bridge, row, out);
 }

@@ -4,7 +4,6 @@
 #include <dlfcn.h>
 #include <libgen.h>
 #include <limits.h>
-#include <pthread.h>
 #include <strings.h>
 #include <sys/auxv.h>
 
@@ -26,8 +25,7 @@ struct tc_plugins {
 	bool failed;
 };
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static unsigned int nr_loaded_sets;
+static unsigned int nr_loaded_sets; /* under tc_tep_lock() */
 
 #define GRAPH_OPTION(name_, text)                                                                  \
 	{                                                                                          \
@@ -228,11 +226,11 @@ struct tc_error *tc_plugins_load(struct tep_handle *tep, const struct tc_plugin_
 	options = options ? options : &defaults;
 	plugins->tep = tep;
 	plugins->log = options->log;
-	pthread_mutex_lock(&lock);
+	tc_tep_lock();
 	if (nr_loaded_sets++ == 0)
 		tep_plugin_add_options("fgraph", built_in_options);
 	err = load_all(plugins, options);
-	pthread_mutex_unlock(&lock);
+	tc_tep_unlock();
 	TC_TRY(err);
 	*out = TC_TAKE(plugins);
 	return NULL;
@@ -242,7 +240,7 @@ void tc_plugins_free(struct tc_plugins *plugins)
 {
 	if (!plugins)
 		return;
-	pthread_mutex_lock(&lock);
+	tc_tep_lock();
 	while (plugins->count) {
 		struct plugin *plugin = &plugins->items[--plugins->count];
 		tep_plugin_unload_func unload = dlsym(plugin->handle, TEP_PLUGIN_UNLOADER_NAME);
@@ -257,7 +255,7 @@ void tc_plugins_free(struct tc_plugins *plugins)
 	}
 	if (--nr_loaded_sets == 0)
 		tep_plugin_remove_options(built_in_options);
-	pthread_mutex_unlock(&lock);
+	tc_tep_unlock();
 	free(plugins->items);
 	free(plugins);
 }
@@ -288,9 +286,9 @@ struct tc_error *tc_plugins_describe_options(struct tc_buf *out)
 	bool good;
 
 	trace_seq_init(&text);
-	pthread_mutex_lock(&lock);
+	tc_tep_lock();
 	tep_plugin_print_options(&text);
-	pthread_mutex_unlock(&lock);
+	tc_tep_unlock();
 	good = text.state == TRACE_SEQ__GOOD;
 	if (good)
 		tc_buf_add(out, text.buffer, text.len);
@@ -328,9 +326,9 @@ struct tc_error *tc_plugins_check_settings(const struct tc_strings *settings,
 
 	if (!settings || !settings->count)
 		return NULL;
-	pthread_mutex_lock(&lock);
+	tc_tep_lock();
 	known = tep_plugin_list_options();
-	pthread_mutex_unlock(&lock);
+	tc_tep_unlock();
 	TC_TRY_ALLOC(known != INVALID_PLUGIN_LIST_OPTION);
 	for (size_t i = 0; i < settings->count; i++)
 		check_setting(settings->items[i], known, log);

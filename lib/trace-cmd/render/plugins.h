@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /*
  * libtraceevent plugins, loaded into one handle. Plugins and their options are global to the
- * process: these calls exclude each other, but only one thread at a time may run their handlers.
+ * process: these calls hold tc_tep_lock(), as should whoever runs their handlers.
  */
 #pragma once
 
