@@ -85,6 +85,25 @@ void tc_strings_sort(struct tc_strings *list)
 		qsort(list->items, list->count, sizeof(*list->items), compare_strings);
 }
 
+bool tc_strings_search(const struct tc_strings *list, const char *text)
+{
+	return list->count &&
+	       bsearch(&text, list->items, list->count, sizeof(*list->items), compare_strings);
+}
+
+char *tc_strings_join(const struct tc_strings *list, const char *separator)
+{
+	size_t size = 1;
+	char *text, *end;
+
+	for (size_t i = 0; i < list->count; i++)
+		size += strlen(list->items[i]) + strlen(separator);
+	end = text = calloc(1, size);
+	for (size_t i = 0; text && i < list->count; i++)
+		end = stpcpy(stpcpy(end, i ? separator : ""), list->items[i]);
+	return text;
+}
+
 void tc_strings_free(struct tc_strings *list)
 {
 	for (size_t i = 0; i < list->count; i++)

@@ -119,5 +119,9 @@ bool tc_strings_add_n(struct tc_strings *list, const char *text, size_t length);
 bool tc_strings_split(struct tc_strings *list, const char *text, const char *separators);
 bool tc_strings_has(const struct tc_strings *list, const char *text);
 void tc_strings_sort(struct tc_strings *list);
+/* tc_strings_has(), for a sorted list. */
+bool tc_strings_search(const struct tc_strings *list, const char *text);
+/* The items with `separator` between them, or NULL when out of memory. The caller frees it. */
+char *tc_strings_join(const struct tc_strings *list, const char *separator);
 void tc_strings_free(struct tc_strings *list);
 #define TC_AUTO_STRINGS __attribute__((cleanup(tc_strings_free))) struct tc_strings

@@ -66,3 +66,18 @@ struct tc_error *tc_plan_add_event(struct tc_plan_buffer *buffer, const char *pa
 				   struct tc_plan_event **out);
 /* Replaces one of a plan's strings with a copy of `text`. */
 struct tc_error *tc_plan_set(char **setting, const char *text);
+struct tc_error *tc_plan_add_pid(struct tc_plan_buffer *buffer, int32_t pid);
+struct tc_error *tc_plan_add_probe(struct tc_plan_buffer *buffer, enum tc_probe_kind kind,
+				   const char *spec, struct tc_plan_probe **out);
+
+/* Whether it has a tracer, events or probes. */
+bool tc_plan_traces(const struct tc_plan_buffer *buffer);
+/*
+ * Whether a recording takes this buffer over and reads it: every instance, and the top buffer if
+ * it traces or is alone. A top buffer that is only `used` gets its settings, and nothing else.
+ */
+bool tc_plan_records(const struct tc_plan *plan, const struct tc_plan_buffer *buffer);
+/* Its own clock, or else the first that the plan names, or NULL: one timeline needs one clock. */
+const char *tc_plan_clock(const struct tc_plan *plan, const struct tc_plan_buffer *buffer);
+/* Whether a tracer keeps only its worst case, as text, instead of a stream of records. */
+bool tc_is_latency_tracer(const char *tracer);

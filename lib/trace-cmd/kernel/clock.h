@@ -1,0 +1,29 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* The trace clocks, and how they relate to nanoseconds and to the time of day. */
+#pragma once
+
+#include "base/error.h"
+
+/* Not the kernel's: the CPU's counter, with what converts it to nanoseconds saved in the file. */
+#define TC_CLOCK_TSC2NSEC "tsc2nsec"
+#define TC_CLOCK_TSC "x86-tsc"
+
+/* The kernel's clock behind one that a user named. NULL stays NULL. */
+const char *tc_clock_kernel_name(const char *clock);
+struct tc_error *tc_clock_list(struct tc_strings *clocks);
+/* The caller frees it. */
+struct tc_error *tc_clock_current(const char *instance, char **clock);
+
+/* Nanoseconds are (ticks * multiplier) >> shift. */
+struct tc_tsc_scale {
+	uint32_t multiplier, shift;
+};
+
+/* From the kernel's perf interface. */
+struct tc_error *tc_clock_tsc_scale(struct tc_tsc_scale *scale);
+/*
+ * The time of day less the buffer's clock, in microseconds. It writes nothing into the buffer.
+ * `scale` may be NULL, unless the clock is a counter.
+ */
+struct tc_error *tc_clock_date_offset(const char *instance, const struct tc_tsc_scale *scale,
+				      int64_t *offset);

@@ -1,0 +1,247 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* The sizes, clock, CPUs, options and tasks of a set-up. */
+#include <ctype.h>
+#include <errno.h>
+#include <inttypes.h>
+#include <signal.h>
+
+#include "kernel/clock.h"
+#include "kernel/cpus.h"
+#include "kernel/features.h"
+#include "kernel/setup-private.h"
+#include "kernel/tracefs.h"
+
+#define FUNCTION_STACKS "func_stack_trace"
+
+struct option_setting {
+	char file[128];
+	const char *value;
+};
+
+/* "noNAME" turns NAME off, unless an option is itself called that. */
+static struct option_setting parse_option(const char *instance, const char *text)
+{
+	struct option_setting setting = { .value = "1" };
+
+	snprintf(setting.file, sizeof(setting.file), "options/%s", text);
+	if (tc_starts_with(text, "no") && !tc_tracefs_exists(instance, setting.file)) {
+		snprintf(setting.file, sizeof(setting.file), "options/%s", text + 2);
+		setting.value = "0";
+	}
+	return setting;
+}
+
+static struct tc_error *check_option(const char *instance, const char *text)
+{
+	TC_AUTO_STRINGS options = { 0 };
+	size_t count;
+
+	TC_TRY(tc_tracefs_list(instance, "options", &options));
+	count = options.count;
+	for (size_t i = 0; i < count; i++) {
+		TC_AUTO_FREE char *off = tc_format("no%s", options.items[i]);
+
+		TC_TRY_ALLOC(off && tc_strings_add(&options, off));
+	}
+	return tc_strings_has(&options, text) ?
+		       NULL :
+		       tc_feature_missing(TC_FEATURE_OPTION, text, &options);
+}
+
+static const char *wanted_clock(const struct tc_setup *setup, const struct tc_setup_buffer *buffer)
+{
+	/* A new clock empties a buffer, so one that is not recorded keeps its own. */
+	if (!buffer->recorded && !setup->options.settings_only)
+		return NULL;
+	return tc_clock_kernel_name(tc_plan_clock(setup->plan, buffer->plan));
+}
+
+bool tc_setup_wants_function_stacks(const struct tc_setup_buffer *buffer)
+{
+	return buffer->plan->function_stacks ||
+	       tc_strings_has(&buffer->plan->options, FUNCTION_STACKS);
+}
+
+struct tc_error *tc_setup_check_settings(struct tc_setup *setup, struct tc_setup_buffer *buffer)
+{
+	const struct tc_plan_buffer *plan = buffer->plan;
+	const char *clock = wanted_clock(setup, buffer);
+	TC_AUTO_STRINGS clocks = { 0 };
+	TC_AUTO_FREE char *mask = NULL;
+
+	if (clock) {
+		TC_TRY(tc_clock_list(&clocks));
+		if (!tc_strings_has(&clocks, clock))
+			return tc_feature_missing(TC_FEATURE_CLOCK, clock, &clocks);
+	}
+	for (size_t i = 0; i < plan->options.count; i++)
+		TC_TRY(check_option(tc_setup_model(buffer), plan->options.items[i]));
+	for (size_t i = 0; i < plan->nr_pids; i++) {
+		if (plan->pids[i] && kill(plan->pids[i], 0) < 0 && errno == ESRCH)
+			tc_log(setup->options.log, TC_LOG_WARNING, "there is no process %d",
+			       plan->pids[i]);
+	}
+	if (plan->cpumask)
+		TC_TRY(tc_cpumask_spell(plan->cpumask, tc_kernel_cpus(), &mask));
+	if (plan->subbuf_kb)
+		TC_TRY(tc_tracefs_require("", "buffer_subbuf_size_kb"));
+	if (plan->max_graph_depth)
+		TC_TRY(tc_tracefs_require("", "max_graph_depth"));
+	if (plan->function_stacks)
+		TC_TRY(tc_tracefs_require("", "options/" FUNCTION_STACKS));
+	return NULL;
+}
+
+/* Logs the undo of one size file. It reads "X" if the CPUs differ, and then each is logged. */
+static struct tc_error *remember_size(struct tc_setup *setup, const char *instance,
+				      const char *file)
+{
+	TC_AUTO_FREE char *text = NULL;
+	const char *expanded;
+	char size[32];
+
+	TC_TRY(tc_tracefs_read_text(instance, file, &text));
+	for (uint32_t cpu = 0; *text == 'X' && cpu < tc_kernel_cpus(); cpu++) {
+		struct tc_cpu_path path = tc_cpu_file(cpu, "buffer_size_kb");
+
+		if (tc_tracefs_exists(instance, path.text))
+			TC_TRY(remember_size(setup, instance, path.text));
+	}
+	if (!isdigit((unsigned char)*text))
+		return NULL;
+	/* "7 (expanded: 1408)": a buffer grows at its first use, and cannot be made unused again.
+	 */
+	expanded = strchr(text, ':');
+	snprintf(size, sizeof(size), "%llu", strtoull(expanded ? expanded + 1 : text, NULL, 10));
+	return tc_journal_change(setup->journal,
+				 &(struct tc_change){ instance, file, .undo = size });
+}
+
+static struct tc_error *apply_sizes(struct tc_setup *setup, const struct tc_setup_buffer *buffer)
+{
+	const struct tc_plan_buffer *plan = buffer->plan;
+	char size[32];
+
+	if (buffer->exists && (plan->size_kb || plan->subbuf_kb))
+		TC_TRY(remember_size(setup, buffer->name, "buffer_size_kb"));
+	if (plan->subbuf_kb) {
+		snprintf(size, sizeof(size), "%" PRIu64, plan->subbuf_kb);
+		TC_TRY(tc_journal_set(setup->journal, buffer->name, "buffer_subbuf_size_kb", size));
+	}
+	if (!plan->size_kb)
+		return NULL;
+	snprintf(size, sizeof(size), "%" PRIu64, plan->size_kb);
+	return tc_journal_change(setup->journal,
+				 &(struct tc_change){ buffer->name, "buffer_size_kb",
+						      .text = size });
+}
+
+static struct tc_error *apply_clock(struct tc_setup *setup, const struct tc_setup_buffer *buffer)
+{
+	const char *clock = wanted_clock(setup, buffer);
+	TC_AUTO_FREE char *before = NULL;
+
+	if (!clock)
+		return NULL;
+	if (!tc_journal_imagines(setup->journal, buffer->name, "trace_clock"))
+		TC_TRY(tc_clock_current(buffer->name, &before));
+	if (before && tc_streq(before, clock))
+		return NULL;
+	return tc_journal_change(setup->journal, &(struct tc_change){ buffer->name, "trace_clock",
+								      clock, .undo = before });
+}
+
+static struct tc_error *set_option(struct tc_setup *setup, const struct tc_setup_buffer *buffer,
+				   const char *text)
+{
+	struct option_setting setting = parse_option(tc_setup_model(buffer), text);
+
+	return tc_journal_set(setup->journal, buffer->name, setting.file, setting.value);
+}
+
+/* For a default that the plan did not ask for, and that this kernel need not have. */
+static struct tc_error *clear_option(struct tc_setup *setup, const struct tc_setup_buffer *buffer,
+				     const char *name)
+{
+	struct option_setting setting = parse_option(buffer->name, name);
+
+	return tc_tracefs_exists(buffer->name, setting.file) ?
+		       tc_journal_set(setup->journal, buffer->name, setting.file, "0") :
+		       NULL;
+}
+
+static struct tc_error *apply_options(struct tc_setup *setup, const struct tc_setup_buffer *buffer)
+{
+	const struct tc_plan_buffer *plan = buffer->plan;
+
+	/* Left on by someone else, it would now run without their function filter. */
+	if (buffer->reset && plan->tracer && !tc_setup_wants_function_stacks(buffer))
+		TC_TRY(clear_option(setup, buffer, FUNCTION_STACKS));
+	if (setup->plan->no_function_trace || setup->plan->no_ftrace)
+		TC_TRY(clear_option(setup, buffer, "function-trace"));
+	if (plan->function_stacks)
+		TC_TRY(set_option(setup, buffer, FUNCTION_STACKS));
+	if (plan->stacks)
+		TC_TRY(set_option(setup, buffer, "stacktrace"));
+	for (size_t i = 0; i < plan->options.count; i++)
+		TC_TRY(set_option(setup, buffer, plan->options.items[i]));
+	return NULL;
+}
+
+static struct tc_error *set_tasks(struct tc_setup *setup, const struct tc_setup_buffer *buffer,
+				  const char *file, const char *pids)
+{
+	TC_AUTO_STRINGS present = { 0 };
+	TC_AUTO_FREE char *before = NULL;
+
+	TC_TRY(tc_tracefs_read_lines(buffer->name, file, &present));
+	before = tc_strings_join(&present, " ");
+	TC_TRY_ALLOC(before);
+	if (!*pids && (!*before || !buffer->reset))
+		return NULL;
+	return tc_journal_change(setup->journal,
+				 &(struct tc_change){ buffer->name, file, pids, .undo = before });
+}
+
+static struct tc_error *apply_tasks(struct tc_setup *setup, const struct tc_setup_buffer *buffer)
+{
+	static const char *const files[][2] = { { "set_event_pid", "event-fork" },
+						{ "set_ftrace_pid", "function-fork" } };
+	const struct tc_plan_buffer *plan = buffer->plan;
+	int32_t command = setup->options.command_pid ? setup->options.command_pid : getpid();
+	TC_AUTO_BUF pids = { 0 };
+
+	for (size_t i = 0; i < plan->nr_pids + plan->follow_command; i++)
+		tc_buf_printf(&pids, "%s%d", i ? " " : "",
+			      i < plan->nr_pids ? plan->pids[i] : command);
+	TC_TRY(tc_buf_error(&pids));
+	for (size_t i = 0; i < TC_ARRAY_SIZE(files); i++) {
+		/* Without the function tracer there are no functions to filter. */
+		if (i == 1 && !tc_tracefs_exists("", files[i][0]))
+			continue;
+		if (plan->follow_children)
+			TC_TRY(set_option(setup, buffer, files[i][1]));
+		else if (pids.len && buffer->reset)
+			TC_TRY(clear_option(setup, buffer, files[i][1]));
+		TC_TRY(set_tasks(setup, buffer, files[i][0], tc_buf_str(&pids)));
+	}
+	return NULL;
+}
+
+struct tc_error *tc_setup_apply_settings(struct tc_setup *setup, struct tc_setup_buffer *buffer)
+{
+	const struct tc_plan_buffer *plan = buffer->plan;
+	TC_AUTO_FREE char *mask = NULL;
+
+	TC_TRY(apply_sizes(setup, buffer));
+	TC_TRY(apply_clock(setup, buffer));
+	if (plan->cpumask) {
+		TC_TRY(tc_cpumask_spell(plan->cpumask, tc_kernel_cpus(), &mask));
+		TC_TRY(tc_journal_set(setup->journal, buffer->name, "tracing_cpumask", mask));
+	}
+	if (plan->max_graph_depth)
+		TC_TRY(tc_journal_set(setup->journal, "", "max_graph_depth",
+				      plan->max_graph_depth));
+	TC_TRY(apply_tasks(setup, buffer));
+	return apply_options(setup, buffer);
+}

@@ -1,0 +1,33 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* Applies a plan to the kernel, through a journal. One thread at a time. */
+#pragma once
+
+#include "kernel/journal.h"
+#include "kernel/plan.h"
+
+struct tc_setup;
+
+struct tc_setup_options {
+	/* For `set`: claims no buffer, and neither stops nor starts tracing. */
+	bool settings_only;
+	int32_t command_pid; /* what `follow_command` follows; 0 for this process */
+	const struct tc_log *log;
+};
+
+/*
+ * Checks every name in the plan against the kernel, and claims its buffers. It changes nothing.
+ * The plan and the journal are borrowed.
+ */
+struct tc_error *tc_setup_new(const struct tc_plan *plan, const struct tc_setup_options *options,
+			      struct tc_journal *journal, struct tc_setup **out);
+void tc_setup_free(struct tc_setup *setup);
+TC_DEFINE_AUTO(tc_setup, tc_setup_free)
+
+/* The steps, in order. First, with tracing off, all but the tracers. */
+struct tc_error *tc_setup_apply(struct tc_setup *setup);
+/* Then the tracers, which slow the whole machine from here on; and it empties the buffers. */
+struct tc_error *tc_setup_arm(struct tc_setup *setup);
+/* Optionally, keeps these threads out of the trace, where the kernel can. */
+struct tc_error *tc_setup_hide(struct tc_setup *setup, const struct tc_strings *thread_ids);
+/* Last, turns the recorded buffers on; and later off. */
+struct tc_error *tc_setup_switch(struct tc_setup *setup, bool on);
