@@ -182,21 +182,7 @@ static bool fill(struct column *column, size_t filled, const struct tracecmd_row
 	return true;
 }
 
-/* Keeps the rows of the event type itself, since a stack trace comes along with its event. */
-static size_t keep_only(const struct tracecmd_event *event, struct tracecmd_row *rows, size_t count)
-{
-	uint32_t id = tracecmd_event_id(event);
-	size_t kept = 0;
-
-	for (size_t i = 0; i < count; i++) {
-		if (rows[i].event == event ||
-		    (rows[i].event && tracecmd_event_id(rows[i].event) == id))
-			rows[kept++] = rows[i];
-	}
-	return kept;
-}
-
-static bool fill_table(struct table *table, const struct tracecmd_event *event)
+static bool fill_table(struct table *table)
 {
 	struct tracecmd_row rows[BATCH_ROWS];
 	size_t count;
@@ -204,7 +190,6 @@ static bool fill_table(struct table *table, const struct tracecmd_event *event)
 	while (read_rows(table->reader, rows, &count)) {
 		if (!count)
 			return true;
-		count = keep_only(event, rows, count);
 		for (size_t i = 0; i < table->nr_columns; i++) {
 			if (!fill(&table->columns[i], table->nr_rows, rows, count))
 				return false;
@@ -247,7 +232,7 @@ PyObject *input_columns(PyObject *self, PyObject *args)
 		error = tracecmd_reader_new(handle_of(self), &selection.chosen, &table.reader);
 	if (error)
 		return raise_error(error);
-	if (!add_columns(&table, event) || !fill_table(&table, event))
+	if (!add_columns(&table, event) || !fill_table(&table))
 		return NULL;
 	for (size_t i = 0; i < table.nr_columns; i++) {
 		if (!append_new(result, describe(&table.columns[i])))

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: LGPL-2.1-or-later
 #include "api/cursor.h"
 
+#include "stream/stream.h"
+
 void tc_cpu_cursor_free(struct tc_cpu_cursor *cursor)
 {
 	tc_chunk_put(cursor->page.chunk);
@@ -97,13 +99,6 @@ static struct tc_error *turn_page(struct tc_cpu_cursor *cursor, enum tc_directio
 	return enter_chunk(cursor, cursor->chunk_index + direction, direction);
 }
 
-static int64_t add_losses(int64_t a, int64_t b)
-{
-	int64_t sum;
-
-	return a < 0 || b < 0 || __builtin_add_overflow(a, b, &sum) ? TC_LOST_UNKNOWN : sum;
-}
-
 struct tc_error *tc_cpu_cursor_peek(struct tc_cpu_cursor *cursor, enum tc_direction direction,
 				    const struct tc_record **out)
 {
@@ -117,7 +112,7 @@ struct tc_error *tc_cpu_cursor_peek(struct tc_cpu_cursor *cursor, enum tc_direct
 		if (!cursor->page.data && cursor->at_end == forward)
 			return NULL;
 		TC_TRY(turn_page(cursor, direction));
-		cursor->lost = add_losses(carried, cursor->lost);
+		cursor->lost = tc_lost_sum(carried, cursor->lost);
 		cursor->position = forward ? 0 : cursor->nr_records;
 	}
 	*out = &cursor->records[cursor->position - !forward];

@@ -128,6 +128,22 @@ size_t tracecmd_field_width(const struct tracecmd_field *field)
 	return field_of(field)->element_size;
 }
 
+bool tc_api_import_row(const struct tc_source *source, const struct tracecmd_row *row,
+		       struct tc_row *out)
+{
+	if (row->cpu >= source->buffer->nr_cpus)
+		return false;
+	if (!tc_row_init(out, source, row->cpu, row->ts, row->data, row->size))
+		*out = (struct tc_row){ .data = row->data,
+					.size = row->size,
+					.cpu = row->cpu,
+					.source = source->index };
+	out->ts = row->ts;
+	out->lost = row->lost;
+	out->comm = row->comm;
+	return true;
+}
+
 uint64_t tracecmd_row_number(const struct tracecmd_row *row, const struct tracecmd_field *field)
 {
 	return tc_field_number(field_of(field), row->data, row->size);

@@ -36,6 +36,10 @@ static inline void tc_api_export_row(void *to, size_t size, const struct tc_row 
 	memcpy(to, &row, TC_MIN(size, sizeof(row)));
 }
 
+/* The data is decoded again, since the row is the caller's. False if `source` lacks its CPU. */
+bool tc_api_import_row(const struct tc_source *source, const struct tracecmd_row *row,
+		       struct tc_row *out);
+
 /* By "EVENT", "SYSTEM:EVENT" or "SYSTEM/EVENT". */
 struct tc_error *tc_api_find_event(const struct tc_source *source, const char *text,
 				   const struct tc_event **out);

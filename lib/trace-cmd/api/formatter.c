@@ -2,6 +2,7 @@
 /* The text of rows. */
 #include "render/formatter.h"
 
+#include "api/events.h"
 #include "api/input.h"
 
 #define KNOWN_FLAGS                                                                                \
@@ -31,6 +32,7 @@ struct tracecmd_error *tracecmd_formatter_new(struct tracecmd_input *handle,
 	inner = (struct tc_formatter_options){
 		.no_plugins = given.flags & TRACECMD_FORMAT_NO_PLUGINS ||
 			      handle->file->flags & TRACECMD_INPUT_NO_PLUGINS,
+		.local_plugins = handle->file->flags & TRACECMD_INPUT_NO_SYSTEM_PLUGINS,
 		.raw = given.flags & TRACECMD_FORMAT_RAW,
 		.nanoseconds = given.flags & TRACECMD_FORMAT_NANOSECONDS,
 		.latency = given.flags & TRACECMD_FORMAT_LATENCY,
@@ -53,29 +55,17 @@ void tracecmd_formatter_free(struct tracecmd_formatter *formatter)
 	free(formatter);
 }
 
-/* The row is the caller's, so it is checked and decoded again. */
-static struct tc_error *import_row(const struct tc_trace *trace, const struct tracecmd_row *row,
-				   struct tc_row *out)
-{
-	if (row->buffer >= trace->nr_sources ||
-	    row->cpu >= trace->sources[row->buffer].buffer->nr_cpus ||
-	    !tc_row_init(out, &trace->sources[row->buffer], row->cpu, row->ts, row->data,
-			 row->size))
-		return tc_error_new(TC_EUSAGE, "the row is not one of %s",
-				    tc_file_name(trace->files[0]));
-	out->ts = row->ts;
-	out->lost = row->lost;
-	out->comm = row->comm;
-	return NULL;
-}
-
 static struct tc_error *format(struct tracecmd_formatter *formatter, const struct tracecmd_row *row,
 			       bool whole_line, const char **text, size_t *length)
 {
+	const struct tc_trace *trace = formatter->file->trace;
 	struct tc_buf *out = &formatter->text;
 	struct tc_row inner;
 
-	TC_TRY(import_row(formatter->file->trace, row, &inner));
+	if (row->buffer >= trace->nr_sources ||
+	    !tc_api_import_row(&trace->sources[row->buffer], row, &inner))
+		return tc_error_new(TC_EUSAGE, "the row is not one of %s",
+				    tc_file_name(trace->files[0]));
 	out->len = 0;
 	TC_TRY(whole_line ? tc_formatter_line(formatter->formatter, &inner, out) :
 			    tc_formatter_body(formatter->formatter, &inner, out));

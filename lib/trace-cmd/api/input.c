@@ -44,7 +44,21 @@ static struct tracecmd_input *new_handle(struct tc_api_file *file, size_t buffer
 	if (handle) {
 		handle->file = tc_api_file_get(file);
 		handle->source = &file->trace->sources[buffer];
+		pthread_mutex_lock(&file->lock);
+		LIST_INSERT_HEAD(&file->handles, handle, link);
+		pthread_mutex_unlock(&file->lock);
 	}
+	return handle;
+}
+
+struct tracecmd_input *tc_api_handle_of(struct tc_api_file *file, const struct tep_record *record)
+{
+	struct tracecmd_input *handle;
+
+	pthread_mutex_lock(&file->lock);
+	for (handle = LIST_FIRST(&file->handles); handle && handle != record->priv;)
+		handle = LIST_NEXT(handle, link);
+	pthread_mutex_unlock(&file->lock);
 	return handle;
 }
 
@@ -136,8 +150,11 @@ void tracecmd_close(struct tracecmd_input *handle)
 {
 	if (!handle)
 		return;
+	pthread_mutex_lock(&handle->file->lock);
+	LIST_REMOVE(handle, link);
+	pthread_mutex_unlock(&handle->file->lock);
 	tc_api_peers_free(handle->peers);
-	tc_api_walk_rules_free(handle->rules);
+	tc_api_rules_free(handle->rules);
 	tc_api_cursors_free(handle->cursors);
 	tc_api_file_put(handle->file);
 	free(handle);

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <stdatomic.h>
+#include <sys/queue.h>
 
 #include "api/boundary.h"
 #include "stream/stream.h"
@@ -15,7 +16,8 @@ struct tc_api_file {
 	uint32_t flags; /* enum tracecmd_input_flags */
 	uint32_t threads;
 	int owned_fd; /* to close with the file, or -1 */
-	pthread_mutex_t lock; /* for making `tep` */
+	pthread_mutex_t lock; /* of the list */
+	LIST_HEAD(, tracecmd_input) handles;
 	struct tc_api_tep *_Atomic tep;
 };
 
@@ -27,19 +29,23 @@ struct tc_error *tc_api_read_ahead(const struct tc_api_file *file, struct tc_poo
 
 /* The parts that are pointers are made on first use, by the files that they are named after. */
 struct tracecmd_input {
+	LIST_ENTRY(tracecmd_input) link;
 	struct tc_api_file *file;
 	const struct tc_source *source;
 	uint64_t ts_offset; /* modulo 2^64 */
 	void *private;
 	struct tc_api_cursors *cursors;
-	struct tc_api_walk_rules *rules;
+	struct tc_api_rules *rules;
 	struct tc_api_peers *peers;
 };
+
+/* The handle that gave `record`, unless it has been closed, or is of another file. */
+struct tracecmd_input *tc_api_handle_of(struct tc_api_file *file, const struct tep_record *record);
 
 /* Each accepts NULL. */
 void tc_api_tep_free(struct tc_api_tep *tep);
 void tc_api_cursors_free(struct tc_api_cursors *cursors);
-void tc_api_walk_rules_free(struct tc_api_walk_rules *rules);
+void tc_api_rules_free(struct tc_api_rules *rules);
 void tc_api_peers_free(struct tc_api_peers *peers);
 
 /* The machine's CPUs, or the buffer's if it has more. */

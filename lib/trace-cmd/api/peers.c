@@ -4,6 +4,7 @@
 
 #include "api/input.h"
 #include "base/cursor.h"
+#include "net/timeline.h"
 
 /* A GUEST option. */
 struct guest {
@@ -39,12 +40,7 @@ static struct tc_cursor option_cursor(const struct tc_meta *meta, const struct t
 
 unsigned long long tracecmd_get_traceid(struct tracecmd_input *handle)
 {
-	const struct tc_meta *meta = tc_file_meta(handle->source->file);
-	const struct tc_option *option = tc_meta_option(meta, TC_OPTION_TRACEID);
-
-	if (!option || option->payload.size < sizeof(uint64_t))
-		return 0;
-	return tc_load64(option->payload.data, tc_layout_swap(&meta->layout));
+	return tc_meta_trace_id(tc_file_meta(handle->source->file));
 }
 
 /* A fault of the option is left in the cursor. */

@@ -6,7 +6,6 @@
 struct tracecmd_reader {
 	struct tc_api_file *file;
 	struct tc_api_selection selection;
-	uint64_t start; /* of the selection, before any seek */
 	enum tc_naming naming;
 	struct tc_pool *pool;
 	struct tc_stream *stream; /* NULL after a seek that failed */
@@ -44,7 +43,6 @@ static struct tc_error *reader_new(struct tracecmd_input *handle,
 	reader->file = tc_api_file_get(handle->file);
 	reader->naming = naming;
 	TC_TRY(tc_api_selection_import(handle, selection, &reader->selection));
-	reader->start = reader->selection.rows.from.value;
 	TC_TRY(tc_api_read_ahead(reader->file, &reader->pool));
 	TC_TRY(start_stream(reader));
 	*out = TC_TAKE(reader);
@@ -108,8 +106,7 @@ struct tracecmd_error *tracecmd_reader_seek(struct tracecmd_reader *reader, uint
 {
 	TC_API_REQUIRE(reader);
 	end_stream(reader);
-	reader->selection.rows.from =
-		(struct tc_time_bound){ .set = true, .value = TC_MAX(ts, reader->start) };
+	tc_api_selection_start_at(&reader->selection, ts);
 	return tc_api_error(start_stream(reader));
 }
 

@@ -54,6 +54,7 @@ struct tc_error *tc_api_take_record(struct tracecmd_input *handle, struct tc_cpu
 		.data = memcpy(copy + 1, record->data, record->size),
 		.cpu = cursor->cpu,
 		.ref_count = 1,
+		.priv = handle,
 	};
 	memset((char *)copy->data + record->size, 0, PADDING);
 	cursor->position += direction;
@@ -163,12 +164,16 @@ struct tracecmd_error *tracecmd_input_seek(struct tracecmd_input *handle, uint64
 bool tc_api_record_row(const struct tc_source *source, const struct tep_record *record,
 		       struct tc_row *row)
 {
-	if (record->cpu < 0 || (uint32_t)record->cpu >= source->buffer->nr_cpus ||
-	    record->size < 0 ||
-	    !tc_row_init(row, source, record->cpu, record->ts, record->data, record->size))
+	const struct tracecmd_row outer = {
+		.ts = record->ts,
+		.lost = record->missed_events,
+		.data = record->data,
+		.size = TC_MAX(record->size, 0),
+		.cpu = record->cpu,
+	};
+
+	if (!tc_api_import_row(source, &outer, row))
 		return false;
-	row->ts = record->ts;
-	row->lost = record->missed_events;
 	row->comm = row->pid ? tc_schema_task(source->schema, row->pid) ?: "<...>" : "<idle>";
 	return true;
 }

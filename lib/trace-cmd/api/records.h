@@ -7,18 +7,9 @@
 
 struct tc_api_cursors {
 	struct tc_page_cache *cache;
-	uint64_t moves; /* rises whenever a position changes, so that a walk can tell */
-	/* The record that was given last, if no other has moved the position since. */
-	const struct tep_record *latest;
-	struct tc_api_origin *origin;
+	uint64_t moves; /* rises when positions change, so that a walk can tell */
 	uint32_t count;
 	struct tc_cpu_cursor cpus[];
-};
-
-/* What a record's `priv` points to. It outlives the handle while there are records. */
-struct tc_api_origin {
-	struct tracecmd_input *handle; /* NULL once that is closed */
-	atomic_size_t references;
 };
 
 /* Makes handle->cursors, unless it is there. */
@@ -29,6 +20,6 @@ struct tc_error *tc_api_take_record(struct tracecmd_input *handle, struct tc_cpu
 				    struct tep_record **out);
 TC_DEFINE_AUTO(tep_record, tracecmd_free_record)
 
-/* False if the record is too short, or of no CPU of the source. */
+/* False if the record is of no CPU of the source. */
 bool tc_api_record_row(const struct tc_source *source, const struct tep_record *record,
 		       struct tc_row *row);

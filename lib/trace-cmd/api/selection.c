@@ -59,6 +59,17 @@ static struct tc_error *find_source(struct tracecmd_input *handle, const char *n
 			    tc_file_name(handle->source->file), name);
 }
 
+void tc_api_selection_start_at(struct tc_api_selection *selection, uint64_t ts)
+{
+	uint64_t first = TC_MAX(ts, selection->start), last = selection->end - 1;
+
+	/* A stream refuses a range that ends before it starts. Here that is only empty. */
+	if (first > last)
+		first = last = UINT64_MAX;
+	selection->rows.from = (struct tc_time_bound){ .set = first != 0, .value = first };
+	selection->rows.to = (struct tc_time_bound){ .set = last != UINT64_MAX, .value = last };
+}
+
 struct tc_error *tc_api_selection_import(struct tracecmd_input *handle,
 					 const struct tracecmd_selection *selection,
 					 struct tc_api_selection *out)
@@ -67,8 +78,9 @@ struct tc_error *tc_api_selection_import(struct tracecmd_input *handle,
 	void *cpus = NULL, *pids = NULL;
 
 	TC_TRY(tc_api_import(&given, sizeof(given), selection, "tracecmd_selection"));
-	out->rows.from = (struct tc_time_bound){ .set = given.start != 0, .value = given.start };
-	out->rows.to = (struct tc_time_bound){ .set = given.end != 0, .value = given.end - 1 };
+	out->start = given.start;
+	out->end = given.end;
+	tc_api_selection_start_at(out, 0);
 	TC_TRY(copy_numbers(given.cpus, given.nr_cpus, &cpus));
 	out->rows.cpus = cpus;
 	out->rows.nr_cpus = given.nr_cpus;
