@@ -161,21 +161,6 @@ static struct tc_error *respond(struct client *client)
 	return tc_link_send(client->link, &bytes);
 }
 
-/* The head of version 1 stops short of the CPU count, which any value can stand in for. */
-static struct tc_error *try_old_head(struct client *client)
-{
-	static const char rest[] = "\0\0\0\0options  \0\0";
-	struct tc_buf *head = tc_intake_head(client->intake);
-	size_t size = head->len;
-	struct tc_error *err;
-
-	tc_buf_add(head, rest, sizeof(rest));
-	err = tc_intake_parse_head(client->intake);
-	if (err)
-		head->len = size;
-	return err;
-}
-
 static struct tc_error *read_old_head(struct client *client)
 {
 	int fd = tc_link_fd(client->link);
@@ -192,7 +177,7 @@ static struct tc_error *read_old_head(struct client *client)
 		TC_TRY(tc_intake_message(client->intake, &message, &(bool){ false }));
 		if (tc_readable(fd, OLD_PAUSE) && recv(fd, data, 1, MSG_PEEK) > 0)
 			continue;
-		incomplete = try_old_head(client);
+		incomplete = tc_intake_parse_head(client->intake);
 		if (!incomplete)
 			return NULL;
 	}

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "net/sender.h"
 
+#include "capture/meta-mark.h"
 #include "dat/writer.h"
 #include "net/loss.h"
 
@@ -35,8 +36,7 @@ struct tc_sender {
 	struct buffer *buffers; /* as the peer numbers them */
 	size_t nr_buffers;
 	struct tc_buf head;
-	/* What the head holds. */
-	size_t nr_options, nr_formats, part_sizes[TC_NR_PARTS];
+	struct tc_meta_mark in_head;
 	int datagram_fd;
 	uint64_t token;
 };
@@ -88,10 +88,7 @@ struct tc_error *tc_sender_new(const struct tc_meta *meta, size_t only,
 	TC_TRY_ALLOC(sender);
 	sender->datagram_fd = -1;
 	sender->only = only;
-	sender->nr_options = meta->nr_options;
-	sender->nr_formats = meta->nr_formats;
-	for (int part = 0; part < TC_NR_PARTS; part++)
-		sender->part_sizes[part] = meta->parts[part].size;
+	sender->in_head = tc_meta_mark(meta);
 	for (size_t i = 0; i < meta->nr_buffers; i++) {
 		if (only == TC_ALL_BUFFERS || only == i)
 			TC_TRY(add_buffer(sender, meta, &meta->buffers[i],
@@ -256,13 +253,13 @@ static struct tc_error *end_lane(struct tc_sender *sender, struct lane *lane, ui
 static struct tc_error *send_late_metadata(struct tc_sender *sender, const struct tc_meta *meta)
 {
 	for (int part = 0; part < TC_NR_PARTS; part++) {
-		if (part == TC_PART_CMDLINES || meta->parts[part].size != sender->part_sizes[part])
+		if (tc_meta_part_is_newer(meta, part, &sender->in_head))
 			TC_TRY(send_parcel(sender, TC_MSG_PART, part, 0, meta->parts[part]));
 	}
-	for (size_t i = sender->nr_options; i < meta->nr_options; i++)
+	for (size_t i = sender->in_head.nr_options; i < meta->nr_options; i++)
 		TC_TRY(send_parcel(sender, TC_MSG_OPTION, meta->options[i].id, 0,
 				   meta->options[i].payload));
-	for (size_t i = sender->nr_formats; i < meta->nr_formats; i++) {
+	for (size_t i = sender->in_head.nr_formats; i < meta->nr_formats; i++) {
 		const struct tc_format_text *format = &meta->formats[i];
 		TC_AUTO_BUF both = { 0 };
 
