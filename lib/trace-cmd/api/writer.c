@@ -5,6 +5,7 @@
 #include <inttypes.h>
 
 #include "api/boundary.h"
+#include "base/escape.h"
 #include "base/map.h"
 #include "schema/format.h"
 
@@ -117,14 +118,14 @@ static struct tc_error *add_format(struct tracecmd_writer *writer, const char *s
 {
 	__attribute__((cleanup(tc_format_release))) struct tc_event event = { .system = system,
 									      .text = text };
-	struct tc_scan rest = tc_scan_blob(text), name;
+	struct tc_scan rest = tc_scan_of(text), name;
 	TC_AUTO_FREE char *own_name = NULL;
 
 	TC_TRY(check_name(system, " \t\n:/", "a system"));
 	if (!tc_format_scan_head(&rest, &name, &event.id) || event.id > UINT16_MAX)
 		return tc_error_new(TC_EUSAGE,
 				    "a format starts with the lines 'name: NAME' and 'ID: NUMBER'");
-	TC_TRY_ALLOC(event.name = own_name = strndup(name.at, tc_scan_left(&name)));
+	TC_TRY_ALLOC(event.name = own_name = strndup(name.at, tc_scan_left(name)));
 	TC_TRY(tc_error_wrap(tc_format_parse(&event, &writer->meta->layout), "the format of %s:%s",
 			     system, own_name));
 	if (has_format(writer, event.id))
@@ -186,7 +187,7 @@ struct tracecmd_error *tracecmd_writer_add_string(struct tracecmd_writer *writer
 	TC_API_TRY(check_open(writer));
 	table = &writer->parts[TC_PART_PRINTK];
 	tc_buf_printf(table, "0x%" PRIx64 " : \"", address);
-	tc_printk_escape(table, text);
+	tc_escape_printk(table, text);
 	tc_buf_puts(table, "\"\n");
 	return tc_api_error(tc_buf_error(table));
 }

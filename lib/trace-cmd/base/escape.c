@@ -160,3 +160,12 @@ void tc_escape_xml(struct tc_buf *out, const char *text, size_t size)
 		}
 	}
 }
+
+void tc_escape_printk(struct tc_buf *out, const char *text)
+{
+	for (; *text; text++) {
+		if (strchr("\n\t\"\\", *text))
+			tc_buf_putc(out, '\\');
+		tc_buf_putc(out, *text == '\n' ? 'n' : *text == '\t' ? 't' : *text);
+	}
+}

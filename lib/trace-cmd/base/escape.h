@@ -19,3 +19,5 @@ void tc_escape_json(struct tc_buf *out, const char *text, size_t size);
 void tc_escape_csv(struct tc_buf *out, const char *text, size_t size);
 /* XML or HTML content, or the inside of a quoted attribute. */
 void tc_escape_xml(struct tc_buf *out, const char *text, size_t size);
+/* The inside of a quoted string in the kernel's printk_formats file. */
+void tc_escape_printk(struct tc_buf *out, const char *text);
