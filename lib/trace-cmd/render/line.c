@@ -204,7 +204,7 @@ static void put_unknown(const struct tc_line_writer *writer, const struct tc_row
 	}
 }
 
-/* `why` is NULL if the format as a whole has failed. */
+/* `why` is NULL if there is no printer: then only a plugin's helper is left to warn for. */
 static void put_fields_instead(struct tc_line_writer *writer, const struct tc_row *row,
 			       struct tc_style *style, const char *why, struct tc_buf *out)
 {
@@ -213,7 +213,7 @@ static void put_fields_instead(struct tc_line_writer *writer, const struct tc_ro
 	if (!atomic_exchange(&style->warned, true))
 		tc_log(writer->renderer->options.log, TC_LOG_WARNING,
 		       "%s:%s is shown as raw fields: %s", row->event->system, row->event->name,
-		       why ? why : "its print format cannot be used");
+		       why ? why : "a record is shorter than its fields");
 	fields->len = 0;
 	tc_print_fields(writer->contexts.by_source[row->source], row->event, row->data, row->size,
 			fields);

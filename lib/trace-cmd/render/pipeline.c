@@ -189,10 +189,8 @@ static struct lane *lane_of(const struct pipeline *p, const struct tc_row *row)
 static void carry_loss(struct pipeline *p, struct tc_row *row)
 {
 	struct lane *lane = lane_of(p, row);
-	int64_t lost = TC_LOST_UNKNOWN;
+	int64_t lost = tc_lost_sum(lane->lost, row->lost);
 
-	if (lane->lost >= 0 && row->lost >= 0 && row->lost <= INT64_MAX - lane->lost)
-		lost = lane->lost + row->lost;
 	p->nr_lanes_with_loss -= lane->lost != 0;
 	lane->lost = row->flags & TC_ROW_HIDDEN ? lost : 0;
 	p->nr_lanes_with_loss += lane->lost != 0;

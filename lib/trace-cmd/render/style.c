@@ -168,6 +168,8 @@ struct tc_error *tc_style_prepare(struct tc_renderer *renderer, const struct tc_
 			style->twin->prepare(renderer->contexts.by_source[row->source], row, note));
 		return NULL;
 	}
+	if (!tc_event_record_is_whole(row->event, row->data, row->size))
+		return NULL;
 	note->bridged.start = bridged->len;
 	if (style->handled)
 		note->said_all = !tc_bridge_run_handler(bridge, style->handled, row, bridged);

@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
+#include <event-parse.h>
 #include <fcntl.h>
 #include <sys/stat.h>
 #include <time.h>
@@ -186,16 +187,22 @@ static struct tc_error *print_events(struct report_args *args, struct tc_trace *
 	return tc_pipeline_run(trace, &options, STDOUT_FILENO, "standard output");
 }
 
+static struct tc_error *print_filters(const struct report_args *args, struct tc_trace *trace)
+{
+	TC_AUTO_BUF text = { 0 };
+
+	TC_TRY(tc_selection_describe(&args->selection, trace, &text));
+	return cli_write(&text);
+}
+
 static struct tc_error *report(struct report_args *args, struct tc_trace *trace)
 {
 	if (args->text.wall_clock)
 		TC_TRY(check_dates(args, trace));
 	if (listing_is_wanted(&args->listing))
 		return listing_print(trace, &args->listing, &args->text);
-	if (args->hide_hardirq)
-		TC_TRY(cli_add_filter(&args->selection, ".*: common_flags & 8", true, -1));
-	if (args->hide_softirq)
-		TC_TRY(cli_add_filter(&args->selection, ".*: common_flags & 16", true, -1));
+	if (args->test_filters && args->selection.nr_filters)
+		return print_filters(args, trace);
 	return print_events(args, trace);
 }
 
@@ -204,6 +211,9 @@ static struct tc_error *report_run(void *parsed, int argc TC_UNUSED, char **argv
 	struct report_args *args = parsed;
 	TC_AUTO(tc_trace) *trace = NULL;
 
+	args->selection.with_targets = true;
+	args->selection.hidden_flags = (args->hide_hardirq ? TRACE_FLAG_HARDIRQ : 0) |
+				       (args->hide_softirq ? TRACE_FLAG_SOFTIRQ : 0);
 	args->text.bare_times = args->raw_times;
 	args->text.plugin_settings = &args->plugin_settings;
 	args->text.raw_events = &args->raw_events;
