@@ -5,6 +5,7 @@
 #include <time.h>
 
 #include "base/units.h"
+#include "check-events.h"
 #include "cli/output.h"
 #include "cli/shared-options.h"
 #include "render/pipeline.h"
@@ -197,6 +198,12 @@ static struct tc_error *print_filters(const struct report_args *args, struct tc_
 
 static struct tc_error *report(struct report_args *args, struct tc_trace *trace)
 {
+	const struct tc_plugin_options plugins = { .local_only = args->text.local_plugins,
+						   .settings = &args->plugin_settings,
+						   .log = &cli_log };
+
+	if (args->check_events)
+		return check_events(trace, args->text.no_plugins ? NULL : &plugins);
 	if (args->text.wall_clock)
 		TC_TRY(check_dates(args, trace));
 	if (listing_is_wanted(&args->listing))

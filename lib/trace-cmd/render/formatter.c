@@ -57,8 +57,7 @@ struct tc_error *tc_formatter_line(struct tc_formatter *formatter, const struct 
 
 	TC_TRY(prepare(formatter, row, &note));
 	if (row->comm) {
-		label = tc_task_label_new(row->comm, row->pid,
-					  formatter->renderer->options.latency);
+		label = tc_label_new(row->comm, row->pid, formatter->renderer->options.latency);
 		TC_TRY_ALLOC(label);
 		note.task = label;
 	}

@@ -96,7 +96,7 @@ static struct tc_error *init_input(struct tc_render_input *input, struct tc_file
 	TC_TRY_ALLOC(input->styles);
 	if (!options->no_plugins)
 		TC_TRY(tc_bridge_new(file, &plugin_options, &input->bridge));
-	input->tasks = (struct tc_tasks){ schema, input->bridge, .latency = options->latency };
+	input->labels = (struct tc_labels){ schema, input->bridge, .latency = options->latency };
 	return NULL;
 }
 
@@ -110,7 +110,7 @@ static void free_input(struct tc_render_input *input)
 	tc_call_stacks_free(input->call_stacks);
 	tc_task_states_free(input->task_states);
 	tc_bridge_free(input->bridge);
-	tc_tasks_free(&input->tasks);
+	tc_labels_free(&input->labels);
 	if (input->btf)
 		tc_btf_free(input->btf);
 }

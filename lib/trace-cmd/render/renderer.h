@@ -11,8 +11,8 @@
 
 #include "render/arguments.h"
 #include "render/formatter.h"
+#include "render/labels.h"
 #include "render/printer.h"
-#include "render/tasks.h"
 
 #define TC_TWIN_FIELDS 8
 
@@ -67,14 +67,14 @@ struct tc_twin_settings {
 	bool tail, depth, skip_value, decimal_value, hex_value;
 };
 
-/* The state of one file. Workers read only the members before `tasks`. */
+/* The state of one file. Workers read only the members before `labels`. */
 struct tc_render_input {
 	struct tc_file *file;
 	struct tc_twin_settings settings;
 	char flag_letters[256][4]; /* for each value of common_flags */
 	struct tc_btf *btf; /* set before the first style that needs it is */
 
-	struct tc_tasks tasks;
+	struct tc_labels labels;
 	struct tc_bridge *bridge; /* NULL under -N */
 	struct tc_style **styles; /* by the event's index, made on first use */
 	struct tc_style *unknown_style;
@@ -142,7 +142,7 @@ static inline struct tc_error *tc_renderer_prepare(struct tc_renderer *renderer,
 	struct tc_style *style;
 
 	TC_TRY(tc_renderer_style(renderer, row, &style));
-	*note = (struct tc_note){ style, .task = tc_tasks_label(&style->input->tasks, row->pid) };
+	*note = (struct tc_note){ style, .task = tc_labels_get(&style->input->labels, row->pid) };
 	TC_TRY_ALLOC(note->task);
 	return style->needs_preparing ? tc_style_prepare(renderer, row, note, bridged) : NULL;
 }

@@ -93,8 +93,8 @@ static bool prepare_switch(struct tc_print_context *context, const struct tc_row
 	if (TC_UNLIKELY(!note->sched.state))
 		note->sched.state = add_state(context, note->style, state);
 	return note->sched.state &&
-	       tc_tasks_learn(&input->tasks, row, fields[PREV_PID], fields[PREV_COMM]) &&
-	       tc_tasks_learn(&input->tasks, row, fields[NEXT_PID], fields[NEXT_COMM]);
+	       tc_labels_learn(&input->labels, row, fields[PREV_PID], fields[PREV_COMM]) &&
+	       tc_labels_learn(&input->labels, row, fields[NEXT_PID], fields[NEXT_COMM]);
 }
 
 static bool prepare_wakeup(struct tc_print_context *context TC_UNUSED, const struct tc_row *row,
@@ -102,7 +102,7 @@ static bool prepare_wakeup(struct tc_print_context *context TC_UNUSED, const str
 {
 	const struct tc_style *style = note->style;
 
-	return tc_tasks_learn(&style->input->tasks, row, style->fields[PID], style->fields[COMM]);
+	return tc_labels_learn(&style->input->labels, row, style->fields[PID], style->fields[COMM]);
 }
 
 /* It writes no more than the record's size, plus COMM_SIZE. */
