@@ -296,23 +296,45 @@ struct tc_error *tc_plugins_describe_options(struct tc_buf *out)
 	return good ? tc_buf_error(out) : tc_error_nomem();
 }
 
-/* `known` holds "plugin:name" texts. Plugins that name no alias answer to any. */
-static void check_setting(const char *setting, char *const *known, const struct tc_log *log)
+/* Each as "plugin:name". tep_plugin_list_options() would do, but in 1.7 it overruns the heap. */
+static struct tc_error *list_options(struct tc_strings *out)
 {
-	TC_AUTO_FREE char *wanted = strndup(setting, strcspn(setting, "="));
+	TC_AUTO_STRINGS lines = { 0 };
+	TC_AUTO_BUF text = { 0 };
+	const char *plugin = "";
+
+	TC_TRY(tc_plugins_describe_options(&text));
+	TC_TRY_ALLOC(tc_strings_split(&lines, tc_buf_str(&text), "\n"));
+	for (size_t i = 0; i < lines.count; i++) {
+		const char *line = lines.items[i] + strspn(lines.items[i], " ");
+		const char *value = strchrnul(line, '\t');
+
+		if (tc_starts_with(line, "plugin:\t")) {
+			plugin = value + 1;
+		} else if (tc_starts_with(line, "option:\t")) {
+			TC_AUTO_FREE char *name = tc_format("%s:%s", plugin, value + 1);
+
+			TC_TRY_ALLOC(name && tc_strings_add(out, name));
+			plugin = "";
+		}
+	}
+	return NULL;
+}
+
+/* An option that does not name its plugin is taken to be of any. */
+static void check_setting(const char *wanted, const struct tc_strings *known,
+			  const struct tc_log *log)
+{
 	struct tc_suggest nearest = { .wanted = wanted };
-	const char *bare = wanted ? strchr(wanted, ':') : NULL;
+	const char *colon = strchr(wanted, ':');
 	TC_AUTO(tc_error) *warning = NULL;
 
-	if (!wanted)
-		return;
-	for (; known && *known; known++) {
-		const char *name = strchr(*known, ':') + 1;
+	for (size_t i = 0; i < known->count; i++) {
+		const char *name = colon ? known->items[i] : strchr(known->items[i], ':') + 1;
 
-		if (tc_streq(wanted, bare ? *known : name) ||
-		    (bare && tc_starts_with(*known, "(null):") && tc_streq(bare + 1, name)))
+		if (tc_streq(wanted, name) || (colon && tc_streq(colon, name)))
 			return;
-		tc_suggest_offer(&nearest, bare ? *known : name);
+		tc_suggest_offer(&nearest, name);
 	}
 	warning = tc_suggest_hint(
 		&nearest, tc_error_new(TC_EUSAGE, "no loaded plugin has the option '%s'", wanted));
@@ -322,16 +344,17 @@ static void check_setting(const char *setting, char *const *known, const struct 
 struct tc_error *tc_plugins_check_settings(const struct tc_strings *settings,
 					   const struct tc_log *log)
 {
-	char **known;
+	TC_AUTO_STRINGS known = { 0 };
 
 	if (!settings || !settings->count)
 		return NULL;
-	tc_tep_lock();
-	known = tep_plugin_list_options();
-	tc_tep_unlock();
-	TC_TRY_ALLOC(known != INVALID_PLUGIN_LIST_OPTION);
-	for (size_t i = 0; i < settings->count; i++)
-		check_setting(settings->items[i], known, log);
-	tep_plugin_free_options_list(known);
+	TC_TRY(list_options(&known));
+	for (size_t i = 0; i < settings->count; i++) {
+		TC_AUTO_FREE char *name =
+			strndup(settings->items[i], strcspn(settings->items[i], "="));
+
+		TC_TRY_ALLOC(name);
+		check_setting(name, &known, log);
+	}
 	return NULL;
 }
