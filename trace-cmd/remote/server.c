@@ -179,6 +179,7 @@ static struct tc_error *open_server(struct running *running)
 		dup2(log, STDOUT_FILENO);
 		dup2(log, STDERR_FILENO);
 		server_say("listening on %s", tc_address_show(&address).text);
+		server_say("running as %d", getpid());
 	}
 	return NULL;
 }

@@ -119,6 +119,21 @@ struct tc_error *tc_meta_add_guest(struct tc_meta *host, const char *name, uint6
 	return add_option(host, TC_OPTION_GUEST, &payload);
 }
 
+void tc_meta_remove_guest(struct tc_meta *host, uint64_t guest_id)
+{
+	for (size_t i = 0; i < host->nr_options; i++) {
+		struct tc_option *option = &host->options[i];
+		const char *name = option->payload.data;
+		size_t at = option->id == TC_OPTION_GUEST ? strlen(name) + 1 : option->payload.size;
+
+		/* The list never holds a DONE, so that can mark what is to go. */
+		if (at + 8 <= option->payload.size &&
+		    tc_load64(name + at, tc_layout_swap(&host->layout)) == guest_id)
+			option->id = TC_OPTION_DONE;
+	}
+	tc_meta_remove_options(host, TC_OPTION_DONE);
+}
+
 struct tc_error *tc_meta_share_tsc2nsec(struct tc_meta *guest, const struct tc_meta *host)
 {
 	const struct tc_option *option = tc_meta_option(host, TC_OPTION_TSC2NSEC);

@@ -41,5 +41,7 @@ struct tc_error *tc_meta_add_time_shift(struct tc_meta *guest, uint64_t host_id,
 /* Adds a GUEST. `pids` has the host's thread for each of the guest's CPUs, or -1. */
 struct tc_error *tc_meta_add_guest(struct tc_meta *host, const char *name, uint64_t guest_id,
 				   const int32_t *pids, uint32_t nr_cpus);
+/* Removes any GUEST that names this trace. */
+void tc_meta_remove_guest(struct tc_meta *host, uint64_t guest_id);
 /* Shifted times are in the host's ticks, so the host's TSC2NSEC (or none) replaces the guest's. */
 struct tc_error *tc_meta_share_tsc2nsec(struct tc_meta *guest, const struct tc_meta *host);
