@@ -181,14 +181,35 @@ static struct tc_error *read_compressed(struct loaded *l, const struct tc_stored
 			     "the chunk at %#" PRIx64, stored->offset);
 }
 
+/* `stored` is NULL for data that is not compressed. */
+static struct tc_error *load(struct tc_file *file, const struct tc_spot *spot,
+			     const struct tc_stored_chunk *stored, struct tc_chunk **out)
+{
+	uint32_t page_size = file->meta->buffers[spot->buffer].page_size;
+	struct loaded *l = new_chunk(file, spot, TC_ROUND_UP(spot->end - spot->start, page_size));
+	TC_AUTO(tc_chunk) *chunk = NULL;
+	struct tc_error *err = NULL;
+
+	TC_TRY_ALLOC(l);
+	chunk = &l->chunk;
+	if (chunk->size)
+		err = stored ? read_compressed(l, stored) :
+			       read_plain(l, tc_file_cpu(file, spot->buffer, spot->cpu));
+	if (err || !chunk->size)
+		*chunk = (struct tc_chunk){ .offset = chunk->offset };
+	/* A bad sector loses its own events only. */
+	if (err && err->errnum == EIO)
+		err->code = TC_ECORRUPT;
+	TC_TRY(tc_error_wrap(tc_file_tolerate(file, spot, err), "%s", file->name));
+	*out = TC_TAKE(chunk);
+	return NULL;
+}
+
 struct tc_error *tc_file_load_chunk(struct tc_file *file, size_t buffer, uint32_t cpu, size_t index,
 				    struct tc_chunk **out)
 {
 	const struct tc_cpu_data *data = tc_file_cpu(file, buffer, cpu);
 	struct tc_spot spot = { .buffer = buffer, .cpu = cpu };
-	TC_AUTO(tc_chunk) *chunk = NULL;
-	struct tc_error *err = NULL;
-	struct loaded *l;
 
 	if (!data || index >= data->nr_chunks)
 		return tc_error_new(TC_EFAILED, "%s: CPU %u has no chunk %zu", file->name, cpu,
@@ -196,25 +217,30 @@ struct tc_error *tc_file_load_chunk(struct tc_file *file, size_t buffer, uint32_
 	if (data->compressed) {
 		spot.start = data->chunks[index].position;
 		spot.end = spot.start + data->chunks[index].size;
-	} else {
-		spot.start = (uint64_t)index * file->buffers[buffer].slice;
-		spot.end = TC_MIN(spot.start + file->buffers[buffer].slice, data->length);
+		return load(file, &spot, &data->chunks[index], out);
 	}
-	l = new_chunk(file, &spot,
-		      TC_ROUND_UP(spot.end - spot.start, file->meta->buffers[buffer].page_size));
-	TC_TRY_ALLOC(l);
-	chunk = &l->chunk;
-	if (chunk->size)
-		err = data->compressed ? read_compressed(l, &data->chunks[index]) :
-					 read_plain(l, data);
-	if (err || !chunk->size)
-		*chunk = (struct tc_chunk){ .offset = chunk->offset };
-	/* A bad sector loses its own events only. */
-	if (err && err->errnum == EIO)
-		err->code = TC_ECORRUPT;
-	TC_TRY(tc_error_wrap(tc_file_tolerate(file, &spot, err), "%s", file->name));
-	*out = TC_TAKE(chunk);
-	return NULL;
+	spot.start = (uint64_t)index * file->buffers[buffer].slice;
+	spot.end = TC_MIN(spot.start + file->buffers[buffer].slice, data->length);
+	return load(file, &spot, NULL, out);
+}
+
+struct tc_error *tc_file_load_page(struct tc_file *file, size_t buffer, uint32_t cpu,
+				   uint64_t offset, struct tc_chunk **out)
+{
+	const struct tc_cpu_data *data = tc_file_cpu(file, buffer, cpu);
+	struct tc_spot spot = { .buffer = buffer, .cpu = cpu };
+	uint32_t page_size;
+
+	*out = NULL;
+	if (!data || offset - data->base >= data->length)
+		return tc_error_new(TC_EFAILED, "%s: CPU %u has no page at %#" PRIx64, file->name,
+				    cpu, offset);
+	if (data->compressed)
+		return NULL;
+	page_size = file->meta->buffers[buffer].page_size;
+	spot.start = (offset - data->base) / page_size * page_size;
+	spot.end = TC_MIN(spot.start + page_size, data->length);
+	return load(file, &spot, NULL, out);
 }
 
 struct tc_error *tc_chunk_copy_part(const struct tc_chunk *chunk, size_t start, size_t size,

@@ -61,6 +61,9 @@ size_t tc_file_nr_chunks(struct tc_file *file, size_t buffer, uint32_t cpu);
  */
 struct tc_error *tc_file_load_chunk(struct tc_file *file, size_t buffer, uint32_t cpu, size_t index,
 				    struct tc_chunk **out);
+/* The same for just the page that holds `offset`. Gives NULL if the CPU's data is compressed. */
+struct tc_error *tc_file_load_page(struct tc_file *file, size_t buffer, uint32_t cpu,
+				   uint64_t offset, struct tc_chunk **out);
 /* A new chunk with a copy of some whole pages of an intact one, to hold less memory. */
 struct tc_error *tc_chunk_copy_part(const struct tc_chunk *chunk, size_t start, size_t size,
 				    struct tc_chunk **out);

@@ -25,6 +25,28 @@ struct tc_error *tc_time_bound_parse(const char *text, struct tc_time_bound *out
 	return NULL;
 }
 
+static uint64_t resolve_bound(const struct tc_time_bound *bound, bool in_ns, uint64_t first)
+{
+	uint64_t ts = !in_ns && bound->ticks ? bound->ticks : bound->value;
+
+	return bound->relative && __builtin_add_overflow(ts, first, &ts) ? UINT64_MAX : ts;
+}
+
+struct tc_error *tc_selection_range(const struct tc_selection *selection, struct tc_trace *trace,
+				    uint64_t *from, uint64_t *to)
+{
+	bool in_ns = !trace->nr_sources || trace->sources[0].in_ns;
+	uint64_t first = 0;
+
+	if (selection->from.relative || selection->to.relative)
+		TC_TRY(tc_trace_time_range(trace, &first, NULL));
+	*from = selection->from.set ? resolve_bound(&selection->from, in_ns, first) : 0;
+	*to = selection->to.set ? resolve_bound(&selection->to, in_ns, first) : UINT64_MAX;
+	if (*from > *to)
+		return tc_error_new(TC_EUSAGE, "the time range ends before it starts");
+	return NULL;
+}
+
 void tc_selection_free(struct tc_selection *selection)
 {
 	free(selection->cpus);
@@ -100,9 +122,7 @@ struct tc_error *tc_rules_init(struct tc_rules *rules, const struct tc_selector 
 	}
 	if (!event)
 		return NULL;
-	rules->is_stack =
-		tc_streq(event->system, "ftrace") &&
-		(tc_streq(event->name, "kernel_stack") || tc_streq(event->name, "user_stack"));
+	rules->is_stack = tc_event_is_stack(event);
 	if (selector->selection->with_targets) {
 		rules->targets[0] = tc_event_field(event, "pid");
 		rules->targets[1] = tc_event_field(event, "next_pid");

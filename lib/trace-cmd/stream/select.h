@@ -34,12 +34,10 @@ enum tc_verdict {
 
 /* The verdicts on a CPU's last events, which their stacks inherit. Zeroed to begin with. */
 struct tc_history {
-	/* For a task, a soft interrupt, an interrupt and an NMI: one may part another from its
-	 * stack. */
 	struct tc_past {
 		uint8_t verdict;
 		bool delivered;
-	} contexts[4];
+	} contexts[TC_NR_CONTEXTS];
 	uint8_t last;
 };
 
@@ -57,13 +55,6 @@ void tc_rules_free(struct tc_rules *rules);
 enum tc_verdict tc_selector_judge(const struct tc_selector *selector, const struct tc_rules *rules,
 				  struct tc_tasks *tasks, struct tc_schema *schema,
 				  const struct tc_row *row, enum tc_verdict owner);
-
-static inline unsigned int tc_context_of(uint8_t common_flags)
-{
-	enum { HARDIRQ = 0x08, SOFTIRQ = 0x10, NMI = 0x40 };
-
-	return common_flags & NMI ? 3 : common_flags & HARDIRQ ? 2 : !!(common_flags & SOFTIRQ);
-}
 
 static inline void tc_history_add(struct tc_history *history, uint8_t common_flags,
 				  struct tc_past past)

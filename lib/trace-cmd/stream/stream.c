@@ -9,7 +9,6 @@
 /* What all lanes together may hold. Batches under way can hold as much again. */
 #define LANE_BUDGET (32U << 20)
 #define MAX_LANES_LOADING_AHEAD 32
-#define COMMON_SIZE 8
 #define NR_IDS 65536
 /* The key of a lane that has ended. One may be added to any key. */
 #define ENDED (UINT64_MAX - 1)
@@ -85,27 +84,6 @@ void tc_batch_free(struct tc_batch *batch)
 	free(own);
 }
 
-bool tc_row_init(struct tc_row *row, const struct tc_source *source, uint32_t cpu, uint64_t raw_ts,
-		 const void *data, uint32_t size)
-{
-	bool swap = tc_layout_swap(&source->layout);
-
-	if (size < COMMON_SIZE)
-		return false;
-	*row = (struct tc_row){
-		.ts = tc_clock_correct(source->clock, cpu, raw_ts),
-		.raw_ts = raw_ts,
-		.data = data,
-		.event = tc_schema_event(source->schema, tc_load16(data, swap)),
-		.size = size,
-		.pid = (int32_t)tc_load32((const uint8_t *)data + 4, swap),
-		.id = tc_load16(data, swap),
-		.cpu = cpu,
-		.source = source->index,
-	};
-	return true;
-}
-
 static struct kind *add_kind(struct tc_stream *s, const struct runner *r, uint32_t id)
 {
 	const struct tc_source *source = r->lane.source;
@@ -134,8 +112,8 @@ static struct kind *add_kind(struct tc_stream *s, const struct runner *r, uint32
 static inline struct kind *kind_of(struct tc_stream *s, const struct runner *r)
 {
 	const struct tc_record *record = &r->lane.record;
-	uint32_t id = TC_LIKELY(record->size >= COMMON_SIZE) ? tc_load16(record->data, r->swap) :
-							       NR_IDS;
+	uint32_t id = TC_LIKELY(record->size >= TC_COMMON_SIZE) ? tc_load16(record->data, r->swap) :
+								  NR_IDS;
 	struct kind *kind = r->input->kinds[id];
 
 	return TC_LIKELY(kind) ? kind : add_kind(s, r, id);
@@ -260,7 +238,7 @@ static inline void fill_row(const struct runner *r, const struct kind *kind, str
 	row->lost = lane->lost;
 	row->size = lane->record.size;
 	/* A chunk has some slack after its end, so these loads are safe. */
-	row->pid = row->size >= COMMON_SIZE ? (int32_t)tc_load32(row->data + 4, r->swap) : 0;
+	row->pid = row->size >= TC_COMMON_SIZE ? (int32_t)tc_load32(row->data + 4, r->swap) : 0;
 	row->id = tc_load16(row->data, r->swap);
 	row->cpu = lane->cpu;
 	row->source = r->source;
@@ -343,25 +321,19 @@ struct tc_error *tc_stream_next(struct tc_stream *stream, struct tc_batch **out)
 	return NULL;
 }
 
-static uint64_t resolve_bound(const struct tc_time_bound *bound, bool in_ns, uint64_t first)
+struct tc_error *tc_stream_drain(struct tc_stream *stream,
+				 struct tc_error *(*add)(void *context, const struct tc_row *rows,
+							 size_t count),
+				 void *context)
 {
-	uint64_t ts = !in_ns && bound->ticks ? bound->ticks : bound->value;
+	for (;;) {
+		TC_AUTO(tc_batch) *batch = NULL;
 
-	return bound->relative && __builtin_add_overflow(ts, first, &ts) ? UINT64_MAX : ts;
-}
-
-static struct tc_error *resolve_range(struct tc_stream *s, const struct tc_selection *selection)
-{
-	bool in_ns = !s->trace->nr_sources || s->trace->sources[0].in_ns;
-	uint64_t first = 0;
-
-	if (selection->from.relative || selection->to.relative)
-		TC_TRY(tc_trace_time_range(s->trace, &first, NULL));
-	s->from = selection->from.set ? resolve_bound(&selection->from, in_ns, first) : 0;
-	s->to = selection->to.set ? resolve_bound(&selection->to, in_ns, first) : UINT64_MAX;
-	if (s->from > s->to)
-		return tc_error_new(TC_EUSAGE, "the time range ends before it starts");
-	return NULL;
+		TC_TRY(tc_stream_next(stream, &batch));
+		if (!batch)
+			return NULL;
+		TC_TRY(add(context, batch->rows, batch->nr_rows));
+	}
 }
 
 static struct tc_error *add_inputs(struct tc_stream *s)
@@ -447,7 +419,7 @@ struct tc_error *tc_stream_new(struct tc_trace *trace, const struct tc_stream_op
 	TC_TRY(tc_selector_init(&s->selector, selection, trace));
 	s->naming = s->options.naming != TC_NAMING_NONE || s->selector.needs_names;
 	s->selective = s->selector.active || s->options.nr_events || selection->to.set;
-	TC_TRY(resolve_range(s, selection));
+	TC_TRY(tc_selection_range(selection, trace, &s->from, &s->to));
 	TC_TRY(add_inputs(s));
 	TC_TRY(add_runners(s, selection));
 	TC_TRY(add_tree(s));

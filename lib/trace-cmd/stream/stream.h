@@ -8,6 +8,9 @@
 #include "base/pool.h"
 #include "stream/trace.h"
 
+/* The fields that every record starts with: id, flags, preemption count and pid. */
+#define TC_COMMON_SIZE 8
+
 enum tc_row_flag {
 	TC_ROW_HIDDEN = 1 << 0, /* not selected, and delivered only because of `keep_hidden` */
 	TC_ROW_AFTER_DAMAGE = 1 << 1, /* damaged data of this CPU was skipped before it */
@@ -25,13 +28,35 @@ struct tc_row {
 	 * TC_LOST_UNKNOWN. Losses before rows that were not selected are carried forward.
 	 */
 	int64_t lost;
-	uint32_t size; /* under 8, the size of the common fields, only if `event` is NULL */
+	uint32_t size; /* under TC_COMMON_SIZE only if `event` is NULL */
 	int32_t pid;
 	uint16_t id;
 	uint16_t cpu;
 	uint16_t source; /* an index into the trace's sources */
 	uint8_t flags;
 };
+
+/* A task, a soft interrupt, an interrupt and an NMI: a later one may part an event from its stack.
+ */
+#define TC_NR_CONTEXTS 4
+
+static inline unsigned int tc_context_of(uint8_t common_flags)
+{
+	enum { HARDIRQ = 0x08, SOFTIRQ = 0x10, NMI = 0x40 };
+
+	return common_flags & NMI ? 3 : common_flags & HARDIRQ ? 2 : !!(common_flags & SOFTIRQ);
+}
+
+/* Whether it is kernel_stack or user_stack. `event` may be NULL. */
+bool tc_event_is_stack(const struct tc_event *event);
+
+/* More than the kernel saves of a stack. */
+#define TC_MAX_FRAMES 256
+
+/* Reads a kernel_stack row by its fields `caller` and `size`, innermost first. Returns the count.
+ */
+size_t tc_row_frames(const struct tc_row *row, const struct tc_field *caller,
+		     const struct tc_field *size, uint64_t frames[static TC_MAX_FRAMES]);
 
 struct tc_batch {
 	struct tc_row *rows; /* the holder may change them */
@@ -84,6 +109,9 @@ struct tc_selection {
 
 /* Frees the arrays, but not the filters' texts. */
 void tc_selection_free(struct tc_selection *selection);
+/* The corrected times that the range includes; 0 and UINT64_MAX for open ends. */
+struct tc_error *tc_selection_range(const struct tc_selection *selection, struct tc_trace *trace,
+				    uint64_t *from, uint64_t *to);
 /* Appends the text of report's -T: a line for each event that each filter covers. */
 struct tc_error *tc_selection_describe(const struct tc_selection *selection, struct tc_trace *trace,
 				       struct tc_buf *out);
@@ -118,6 +146,11 @@ TC_DEFINE_AUTO(tc_stream, tc_stream_free)
 
 /* The next batch, which the caller frees, or NULL at the end. */
 struct tc_error *tc_stream_next(struct tc_stream *stream, struct tc_batch **out);
+/* Hands every batch to `add`, until the end or an error. */
+struct tc_error *tc_stream_drain(struct tc_stream *stream,
+				 struct tc_error *(*add)(void *context, const struct tc_row *rows,
+							 size_t count),
+				 void *context);
 /* The name of `pid` in one input, as of the end of the last batch. Never NULL. */
 const char *tc_stream_task_name(struct tc_stream *stream, uint32_t input, int32_t pid);
 /* How much of the data has been read, from 0 to 1. */
