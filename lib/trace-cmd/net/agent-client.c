@@ -88,7 +88,7 @@ static void choose_offers(struct tc_agent_client *client, const struct tc_meta *
 	if (err)
 		tc_log(&client->log, TC_LOG_WARNING, "cannot read the trace clock: %s", err->text);
 	request->offers[TC_SYNC_PTP] = !err;
-	request->offers[TC_SYNC_KVM] = tc_streq(tc_meta_clock(local), TC_TSC_CLOCK) &&
+	request->offers[TC_SYNC_KVM] = tc_streq(tc_meta_clock(local), TC_CLOCK_TSC) &&
 				       (options->proxy ? !err : tc_guest_has_tsc(options->guest));
 }
 

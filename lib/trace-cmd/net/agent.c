@@ -158,7 +158,7 @@ static void choose_protocol(struct agent *agent, const struct tc_meta *meta)
 	const struct tc_trace_request *request = &agent->request;
 	TC_AUTO(tc_error) *err = NULL;
 	bool kvm = request->offers[TC_SYNC_KVM] && agent->peer.any.sa_family == AF_VSOCK &&
-		   tc_streq(tc_meta_clock(meta), TC_TSC_CLOCK) &&
+		   tc_streq(tc_meta_clock(meta), TC_CLOCK_TSC) &&
 		   (!request->proxy || tc_guest_has_tsc(agent->guest));
 
 	if (!kvm && !request->offers[TC_SYNC_PTP])

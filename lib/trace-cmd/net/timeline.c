@@ -49,7 +49,7 @@ const char *tc_meta_clock(const struct tc_meta *meta)
 {
 	const char *clock = meta->buffers[meta->nr_buffers > 1 && !meta->buffers[0].nr_cpus].clock;
 
-	return tc_streq(clock, "tsc2nsec") ? TC_TSC_CLOCK : clock[0] ? clock : "local";
+	return clock[0] ? tc_clock_kernel_name(clock) : "local";
 }
 
 uint64_t tc_meta_trace_id(const struct tc_meta *meta)

@@ -3,8 +3,7 @@
 #pragma once
 
 #include "dat/meta.h"
-
-#define TC_TSC_CLOCK "x86-tsc"
+#include "kernel/clock.h"
 
 /* Near the guest's `time`, the host's is ((guest's * scale) >> fraction_bits) + offset. */
 struct tc_shift_sample {

@@ -1,11 +1,10 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "remote/remote.h"
 
-#include <ctype.h>
-
 #include "base/io.h"
 #include "capture/spool-sink.h"
 #include "cli/output.h"
+#include "kernel/clock.h"
 #include "net/agent-client.h"
 #include "net/upload.h"
 
@@ -53,8 +52,8 @@ struct tc_error *remote_sink_new(const struct remote_args *args, struct tc_file_
 					     .patience = TC_PATIENCE_DEFAULT,
 					     .log = &cli_log };
 	const char *given = args->vsock ? args->vsock : args->host;
-	TC_AUTO_FREE char *text = tc_format("%s%s", is_number(given) && !args->vsock ? "localhost:" : "",
-					    given);
+	TC_AUTO_FREE char *text =
+		tc_format("%s%s", is_number(given) && !args->vsock ? "localhost:" : "", given);
 	TC_AUTO(tc_guest) *guest = NULL;
 	struct tc_address_text host;
 	uint32_t port = 0;
@@ -68,7 +67,8 @@ struct tc_error *remote_sink_new(const struct remote_args *args, struct tc_file_
 	else
 		TC_TRY(tc_address_resolve(host.text, port, &options.addresses));
 	if (!options.addresses.count)
-		return tc_error_new(TC_EUSAGE, "'%s' is neither a context ID nor a guest", host.text);
+		return tc_error_new(TC_EUSAGE, "'%s' is neither a context ID nor a guest",
+				    host.text);
 	tc_raise_file_limit();
 	return tc_upload_sink_new(&options, out);
 }
@@ -108,7 +108,8 @@ static struct tc_error *locate(struct agent *agent, const struct remote_agent_ar
 	if (!name)
 		name = agent->guest && agent->guest->name[0] ? agent->guest->name : place;
 	if (!name[0] || strchr(name, '/'))
-		return tc_error_new(TC_EUSAGE, "'%s' cannot be part of a file name: use --name", name);
+		return tc_error_new(TC_EUSAGE, "'%s' cannot be part of a file name: use --name",
+				    name);
 	agent->name = strdup(name);
 	TC_TRY_ALLOC(agent->name);
 	return NULL;
@@ -122,11 +123,11 @@ static struct tc_error *prepare(struct agent *agent, const struct remote_agent_a
 	TC_TRY(locate(agent, own));
 	agent->path = agent_path(output, agent->name);
 	TC_TRY_ALLOC(agent->path);
-	if (!args->no_fifos && !own->proxy && options->addresses.items[0].any.sa_family == AF_VSOCK) {
-		agent->fifo_folder = tc_format(TC_FIFO_FOLDER "/%s",
-					       agent->guest && agent->guest->name[0] ?
-						       agent->guest->name :
-						       agent->name);
+	if (!args->no_fifos && !own->proxy &&
+	    options->addresses.items[0].any.sa_family == AF_VSOCK) {
+		agent->fifo_folder = tc_format(
+			TC_FIFO_FOLDER "/%s",
+			agent->guest && agent->guest->name[0] ? agent->guest->name : agent->name);
 		TC_TRY_ALLOC(agent->fifo_folder);
 	}
 	options->name = agent->name;
@@ -143,6 +144,8 @@ static struct tc_error *prepare(struct agent *agent, const struct remote_agent_a
 /* KVM knows the exact offset of a guest's TSC, so that is the clock to use where it can be. */
 static struct tc_error *choose_clock(const struct remote_agents *agents, struct tc_plan *plan)
 {
+	TC_AUTO(tc_error) *unconvertible = NULL;
+
 	for (size_t i = 0; i < agents->count; i++) {
 		if (agents->agents[i].options.proxy || !tc_guest_has_tsc(agents->agents[i].guest))
 			return NULL;
@@ -151,11 +154,15 @@ static struct tc_error *choose_clock(const struct remote_agents *agents, struct 
 		if (plan->buffers[i].clock)
 			return NULL;
 	}
-	if (!TSC_AVAILABLE)
+	unconvertible = tc_clock_tsc_scale(&(struct tc_tsc_scale){ 0 });
+	if (unconvertible) {
+		tc_log(&cli_log, TC_LOG_INFO, "time sync cannot use the TSC: %s",
+		       unconvertible->text);
 		return NULL;
+	}
 	for (size_t i = 0; i < plan->nr_buffers; i++) {
 		if (plan->buffers[i].used || plan->nr_buffers == 1)
-			TC_TRY(tc_plan_set(&plan->buffers[i].clock, "tsc2nsec"));
+			TC_TRY(tc_plan_set(&plan->buffers[i].clock, TC_CLOCK_TSC2NSEC));
 	}
 	return NULL;
 }
@@ -220,8 +227,8 @@ struct tc_error *remote_agents_stop(struct remote_agents *agents, struct tc_meta
 	}
 	for (size_t i = 0; agents && i < agents->count; i++) {
 		struct agent *agent = &agents->agents[i];
-		struct tc_error *own = agent->client ? tc_agent_client_finish(agent->client, local) :
-						       NULL;
+		struct tc_error *own =
+			agent->client ? tc_agent_client_finish(agent->client, local) : NULL;
 
 		tc_agent_client_free(TC_TAKE(agent->client));
 		if (err && own)
