@@ -126,6 +126,8 @@ static bool is_text(struct tc_blob bytes, size_t length, enum style style)
 {
 	const char *text = bytes.data;
 
+	if (style == STYLE_OCTETS && length < 2 && bytes.size)
+		return false;
 	for (size_t i = 0; i < length; i++) {
 		size_t wide;
 

@@ -147,6 +147,28 @@ static struct tc_expr *call_load_big(struct tc_parser *p, const struct call *cal
 	return load(p, call, true);
 }
 
+static struct tc_expr *call_divide(struct tc_parser *p, const struct call *call)
+{
+	struct tc_int_type type = { 8, call->variant };
+
+	p->fmt->is_plain = false;
+	return tc_expr_binary(p, TC_OP_DIVIDE, tc_expr_convert(p, call->args[0], type),
+			      tc_expr_convert(p, call->args[1], type));
+}
+
+static struct tc_expr *call_either(struct tc_parser *p, const struct call *call)
+{
+	static const char *const words[][2] = {
+		{ "yes", "no" },	 { "on", "off" },     { "enabled", "disabled" },
+		{ "enable", "disable" }, { "true", "false" }, { "read", "write" },
+	};
+	const char *yes = words[call->variant][0], *no = words[call->variant][1];
+
+	p->fmt->is_plain = false;
+	return tc_expr_choose(p, call->args[0], tc_expr_string(p, yes, strlen(yes)),
+			      tc_expr_string(p, no, strlen(no)));
+}
+
 static struct tc_expr *call_strlen(struct tc_parser *p, const struct call *call)
 {
 	return length_of(p, TC_OP_STRING_LENGTH, call->args[0]);
@@ -200,6 +222,14 @@ static const struct function {
 	{ " __be16_to_cpup get_unaligned_be16 ", call_load_big, 1, 2 },
 	{ " __be32_to_cpup get_unaligned_be32 ", call_load_big, 1, 4 },
 	{ " __be64_to_cpup get_unaligned_be64 ", call_load_big, 1, 8 },
+	{ " div_u64 div64_u64 ", call_divide, 2, false },
+	{ " div_s64 div64_s64 ", call_divide, 2, true },
+	{ " str_yes_no yesno ", call_either, 1, 0 },
+	{ " str_on_off onoff ", call_either, 1, 1 },
+	{ " str_enabled_disabled enableddisabled ", call_either, 1, 2 },
+	{ " str_enable_disable enabledisable ", call_either, 1, 3 },
+	{ " str_true_false ", call_either, 1, 4 },
+	{ " str_read_write ", call_either, 1, 5 },
 	{ " strlen __builtin_strlen ", call_strlen, 1, 0 },
 	{ " __builtin_expect ", call_expect, 2, 0 },
 	{ " __builtin_constant_p ", call_constant_p, 1, 0 },

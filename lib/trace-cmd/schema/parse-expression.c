@@ -126,18 +126,27 @@ static struct tc_expr *parse_primary(struct tc_parser *p)
 	return e;
 }
 
-static struct tc_expr *parse_postfix(struct tc_parser *p)
+static struct tc_expr *parse_member(struct tc_parser *p, struct tc_expr *object)
 {
-	struct tc_expr *e = parse_primary(p);
+	struct tc_scan name = p->lexer.text;
 
+	tc_lexer_advance(&p->lexer);
+	/* Old kernels wrap a time and unwrap it at once: ((ktime_t){ .tv64 = REC->now }).tv64. */
+	if (object->op == TC_OP_LIST && object->count == 1 && tc_scan_is(name, "tv64")) {
+		p->fmt->is_plain = false;
+		return object->items[0];
+	}
+	return tc_expr_gap(p, TC_GAP_MEANING, "the place of the structure member ", name);
+}
+
+static struct tc_expr *parse_postfix(struct tc_parser *p, struct tc_expr *e)
+{
 	for (;;) {
 		if (tc_lexer_accept(&p->lexer, "[")) {
 			e = tc_expr_index(p, e, tc_parse_expression(p));
 			tc_parser_expect(p, "]");
 		} else if (tc_lexer_accept(&p->lexer, ".") || tc_lexer_accept(&p->lexer, "->")) {
-			e = tc_expr_gap(p, TC_GAP_MEANING, "the place of the structure member ",
-					p->lexer.text);
-			tc_lexer_advance(&p->lexer);
+			e = parse_member(p, e);
 		} else {
 			return e;
 		}
@@ -221,15 +230,8 @@ static struct tc_expr *parse_cast(struct tc_parser *p)
 
 	tc_parser_expect(p, ")");
 	/* A compound literal, such as (const char *[]){ "a", "b" }. */
-	if (tc_lexer_accept(&p->lexer, "{")) {
-		struct tc_expr *list = tc_parse_list(p, "}");
-
-		if (!tc_lexer_accept(&p->lexer, "["))
-			return list;
-		list = tc_expr_index(p, list, tc_parse_expression(p));
-		tc_parser_expect(p, "]");
-		return list;
-	}
+	if (tc_lexer_accept(&p->lexer, "{"))
+		return parse_postfix(p, tc_parse_list(p, "}"));
 	return tc_expr_cast(p, parse_unary(p), type);
 }
 
@@ -249,7 +251,7 @@ static struct tc_expr *parse_unary(struct tc_parser *p)
 	} else if (tc_lexer_accept(&p->lexer, "__extension__")) {
 		e = parse_unary(p);
 	} else {
-		e = accept_cast(p) ? parse_cast(p) : parse_postfix(p);
+		e = accept_cast(p) ? parse_cast(p) : parse_postfix(p, parse_primary(p));
 	}
 	p->nesting--;
 	return e;
@@ -333,6 +335,10 @@ struct tc_expr *tc_parse_list(struct tc_parser *p, const char *close)
 	while (!p->err && !tc_lexer_is(&p->lexer, close)) {
 		if (!TC_PUSH(items, list.count))
 			return tc_parser_fail(p, "out of memory");
+		if (tc_lexer_accept(&p->lexer, ".")) {
+			tc_lexer_advance(&p->lexer);
+			tc_parser_expect(p, "=");
+		}
 		items[list.count - 1] = tc_parse_argument(p);
 		if (!tc_lexer_accept(&p->lexer, ","))
 			break;

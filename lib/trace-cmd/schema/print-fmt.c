@@ -171,7 +171,7 @@ struct tc_error *tc_print_fmt_parse(const struct tc_event *event, const struct t
 	TC_TRY_ALLOC(fmt);
 	if (event->print_fmt.size > MAX_TEXT_SIZE)
 		return tc_error_new(TC_ELIMIT, "a print format may have %u bytes", MAX_TEXT_SIZE);
-	fmt->is_plain = true;
+	fmt->is_plain = !memchr(p.lexer.rest.at, '\t', tc_scan_left(p.lexer.rest));
 	tc_lexer_advance(&p.lexer);
 	format = parse_format_string(&p);
 	while (format.at < format.end && !p.err) {

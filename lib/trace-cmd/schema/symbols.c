@@ -5,8 +5,8 @@
  */
 #include "schema/symbols.h"
 
-/* Nothing in a kernel is this long: an address further from a symbol lies in a gap. */
-#define MAX_SYMBOL_SIZE (16U << 20)
+/* An address that is further from a symbol lies in another region of memory. */
+#define MAX_SYMBOL_SIZE (UINT64_C(1) << 32)
 /* The last symbol has no known end. */
 #define LAST_SYMBOL_SIZE 4096U
 #define RADIX_BITS 11

@@ -30,12 +30,17 @@ static void put(struct writer *w, const char *text)
 	w->refused |= w->out->len > MAX_TEXT_SIZE;
 }
 
+static char printable(char c)
+{
+	return c >= ' ' && c <= '~' ? c : '?';
+}
+
 /* libtraceevent undoes the escapes of the format, but not those of other strings. */
 static void put_string(struct writer *w, struct tc_blob text)
 {
 	put(w, "\"");
 	for (const char *c = text.data; *c; c++)
-		tc_buf_putc(w->out, *c == '"' ? '\'' : *c == '\\' ? '/' : *c & 0x80 ? '?' : *c);
+		tc_buf_putc(w->out, *c == '"' ? '\'' : *c == '\\' ? '/' : printable(*c));
 	put(w, "\"");
 }
 
@@ -70,6 +75,21 @@ static void put_field(struct writer *w, const struct tc_expr *e)
 	w->refused |= e->type.size != field->element_size || offset % e->type.size;
 	if (field->flags & TC_FIELD_ARRAY)
 		tc_buf_printf(w->out, "[%u]", offset / e->type.size);
+}
+
+/* An element of an array that runs to the record's end. */
+static void put_element(struct writer *w, const struct tc_expr *e)
+{
+	const struct tc_expr *place = e->a;
+
+	if (place->op != TC_OP_ADVANCE || place->a->op != TC_OP_ARRAY || place->a->field->size ||
+	    place->b->op != TC_OP_CONSTANT || place->b->value > 64) {
+		w->refused = true;
+		return;
+	}
+	put_field(w, &(struct tc_expr){ .field = place->a->field,
+					.type = e->type,
+					.value = place->a->field->offset + place->b->value });
 }
 
 /* Writes `pattern` with a for %a, b for %b and c for %c. */
@@ -130,8 +150,6 @@ static void put_call(struct writer *w, const struct tc_expr *e)
 		put(w, i ? ", " : "");
 		if (argument->kind == TC_EXPR_BYTES)
 			put_bytes(w, argument, "dynamic_array");
-		else if (argument->op == TC_OP_GLOBAL)
-			put_number(w, argument);
 		else
 			put_number(w, tc_expr_uncast(argument, 8));
 	}
@@ -151,6 +169,8 @@ static void put_operation(struct writer *w, const struct tc_expr *e)
 		tc_buf_printf(w->out, "0x%" PRIx64, e->value);
 	else if (e->op == TC_OP_FIELD)
 		put_field(w, e);
+	else if (e->op == TC_OP_LOAD)
+		put_element(w, e);
 	else if (e->op == TC_OP_GLOBAL && !tc_streq(e->text.data, "REC"))
 		put(w, e->text.data);
 	else if (e->op == TC_OP_CALL)
@@ -369,12 +389,12 @@ static void put_literal(struct writer *w, struct tc_scan text)
 	for (const char *c = text.at; c < text.end; c++) {
 		if (*c == '%')
 			put(w, "%%");
-		else if (*c == '\n')
-			put(w, "\\n");
+		else if (tc_is_one_of(*c, "\n\t"))
+			put(w, *c == '\n' ? "\\n" : "\\t");
 		else if (tc_is_one_of(*c, "\"\\"))
 			tc_buf_printf(w->out, "\\%c", *c);
 		else
-			tc_buf_putc(w->out, *c & 0x80 ? '?' : *c);
+			tc_buf_putc(w->out, printable(*c));
 	}
 }
 

@@ -3,8 +3,8 @@
 
 #include <pthread.h>
 
+#include "base/escape.h"
 #include "schema/tep-format.h"
-#include "schema/text.h"
 
 /* A bit of tep_event.flags that libtraceevent does not use. */
 #define SHOWS_ONLY_FIELDS 0x40000000
@@ -153,11 +153,7 @@ static struct tc_error *fill_printk(struct tep_handle *tep, struct tc_schema *sc
 	for (size_t i = 0; i < count; i++) {
 		quoted.len = 0;
 		tc_buf_putc(&quoted, '"');
-		for (const char *c = entries[i].text; *c; c++) {
-			if (tc_is_one_of(*c, "\n\t\"\\"))
-				tc_buf_putc(&quoted, '\\');
-			tc_buf_putc(&quoted, *c == '\n' ? 'n' : *c == '\t' ? 't' : *c);
-		}
+		tc_escape_printk(&quoted, entries[i].text);
 		tc_buf_puts(&quoted, quoted.len < 3 ? "\\n\"" : "\"");
 		tc_buf_str(&quoted);
 		TC_TRY(tc_buf_error(&quoted));
