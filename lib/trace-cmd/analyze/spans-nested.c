@@ -100,6 +100,7 @@ static void on_call(struct tc_spans *e, const struct handler *h)
 	struct frame *frame;
 	struct tc_path *caller;
 
+	e->counts.call_entries++;
 	/* An equal depth is no fault: an interrupt can come between a return and its event. */
 	while (count && stack->frames[count - 1].depth > depth)
 		count--;

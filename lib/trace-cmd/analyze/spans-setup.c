@@ -19,6 +19,14 @@ bool tc_span_options_read(const struct tc_span_options *options, const struct tc
 	       (!options->only_clock_of || share_clock(source, options->only_clock_of));
 }
 
+const struct tc_source *tc_span_options_source(const struct tc_span_options *options,
+					       const struct tc_trace *trace)
+{
+	if (options->only_source)
+		return options->only_source;
+	return options->only_clock_of ? options->only_clock_of : trace->sources;
+}
+
 static bool joins(const struct tc_spans *e, const struct machine *machine,
 		  const struct tc_source *source)
 {
@@ -48,25 +56,24 @@ static struct tc_error *add_machine(struct tc_spans *e, const struct tc_source *
 	return NULL;
 }
 
-static uint64_t resolve(const struct tc_time_bound *bound, uint64_t first, uint64_t otherwise)
+static uint64_t resolve(const struct tc_spans *e, const struct tc_time_bound *bound, uint64_t first)
 {
-	uint64_t ts = bound->value;
+	bool in_ticks = bound->ticks && !tc_span_options_source(&e->options, e->trace)->in_ns;
+	uint64_t ts = in_ticks ? bound->ticks : bound->value;
 
-	if (!bound->set)
-		return otherwise;
 	return bound->relative && __builtin_add_overflow(ts, first, &ts) ? UINT64_MAX : ts;
 }
 
 static struct tc_error *apply_selection(struct tc_spans *e, const struct tc_selection *selection)
 {
-	uint64_t first = 0, last;
+	uint64_t first = 0;
 
 	if (selection->from.relative || selection->to.relative)
-		TC_TRY(tc_trace_time_range(e->trace, &first, &last));
-	e->from = resolve(&selection->from, first, 0);
-	e->to = resolve(&selection->to, first, UINT64_MAX);
+		TC_TRY(tc_trace_time_range(e->trace, &first, NULL));
+	e->from = selection->from.set ? resolve(e, &selection->from, first) : 0;
+	e->to = selection->to.set ? resolve(e, &selection->to, first) : UINT64_MAX;
 	if (e->from > e->to)
-		return tc_error_new(TC_EUSAGE, "--from is later than --to");
+		return tc_error_new(TC_EUSAGE, "the time range ends before it starts");
 	if (!selection->nr_cpus)
 		return NULL;
 	e->selected_cpus = calloc(TC_MAX_CPUS, sizeof(*e->selected_cpus));
@@ -126,10 +133,8 @@ void tc_spans_free(struct tc_spans *spans)
 {
 	if (!spans)
 		return;
-	if (spans->rows)
-		tc_batch_free(spans->rows);
-	if (spans->stream)
-		tc_stream_free(spans->stream);
+	tc_batch_free(spans->rows);
+	tc_stream_free(spans->stream);
 	for (size_t i = 0; i < spans->nr_machines; i++)
 		free_machine(&spans->machines[i]);
 	tc_intern_free(&spans->names);
@@ -189,8 +194,10 @@ static struct tc_error *open_stream(struct tc_spans *e)
 	struct tc_error *err = NULL;
 
 	if (!e->options.clip) {
-		e->row_selection.from = selection->from;
-		e->row_selection.to = selection->to;
+		e->row_selection.from =
+			(struct tc_time_bound){ .set = selection->from.set, .value = e->from };
+		e->row_selection.to =
+			(struct tc_time_bound){ .set = selection->to.set, .value = e->to };
 	}
 	if (e->options.all_rows) {
 		e->row_selection.pids = selection->pids;
@@ -233,8 +240,12 @@ struct tc_error *tc_spans_next(struct tc_spans *spans, const struct tc_span_batc
 		TC_TRY(tc_stream_next(spans->stream, &spans->rows));
 		spans->next_row = 0;
 		spans->finished = !spans->rows;
-		if (spans->finished)
+		if (spans->finished) {
+			tc_stream_free(TC_TAKE(spans->stream));
 			return tc_spans_finish(spans, out);
+		}
+		if (spans->options.progress)
+			spans->options.progress(tc_stream_progress(spans->stream));
 		if (spans->options.all_rows &&
 		    (spans->from || spans->to != UINT64_MAX || spans->selected_cpus))
 			hide_rows(spans, spans->rows);
@@ -242,11 +253,6 @@ struct tc_error *tc_spans_next(struct tc_spans *spans, const struct tc_span_batc
 	count = TC_MIN(spans->rows->nr_rows - spans->next_row, ROWS_AT_ONCE);
 	spans->next_row += count;
 	return tc_spans_feed(spans, spans->rows->rows + spans->next_row - count, count, out);
-}
-
-double tc_spans_progress(const struct tc_spans *spans)
-{
-	return spans->stream ? tc_stream_progress(spans->stream) : 0;
 }
 
 void tc_spans_window(const struct tc_spans *spans, uint64_t *from, uint64_t *to)

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /* Who is who: the names of tasks, and the births and deaths that give a pid to another. */
-#include <fnmatch.h>
 
+#include "analyze/describe.h"
 #include "analyze/engine.h"
 
 /* A task's id is its pid, under the count of its births and deaths, under the file's number. */
@@ -10,13 +10,11 @@
 
 static bool is_selected(const struct tc_selection *selection, const struct identity *who)
 {
-	bool by_pid = !selection->nr_pids, by_name = !selection->comms.count;
+	bool by_pid = !selection->nr_pids;
 
 	for (size_t i = 0; i < selection->nr_pids; i++)
 		by_pid |= selection->pids[i] == who->pid;
-	for (size_t i = 0; i < selection->comms.count && !by_name; i++)
-		by_name = fnmatch(selection->comms.items[i], who->comm, 0) == 0;
-	return by_pid && by_name;
+	return by_pid && tc_name_is_wanted(&selection->comms, who->comm);
 }
 
 void tc_spans_rename(struct tc_spans *e, struct task *task, struct tc_blob comm)

@@ -126,10 +126,15 @@ struct tc_span_options {
 	/* These are for tc_spans_next() alone. */
 	bool all_rows; /* batches hold every row, with those not selected marked TC_ROW_HIDDEN */
 	struct tc_pool *pool;
+	void (*progress)(double fraction); /* NULL, or told how much has been read */
 };
 
 /* Whether `only_source` and `only_clock_of` let a buffer be read. */
 bool tc_span_options_read(const struct tc_span_options *options, const struct tc_source *source);
+
+/* One of the buffers that are read, to learn their clock from. */
+const struct tc_source *tc_span_options_source(const struct tc_span_options *options,
+					       const struct tc_trace *trace);
 
 /* Valid until the next call. Spans come as they end, so a callee comes before its caller. */
 struct tc_span_batch {
@@ -144,6 +149,7 @@ struct tc_span_counts {
 	uint64_t broken[TC_NR_SPAN_KINDS]; /* selected, but left out */
 	/* Events that may begin or end such a span, whatever the selection of CPUs and tasks. */
 	uint64_t events[TC_NR_SPAN_KINDS];
+	uint64_t call_entries;
 	uint64_t repeated; /* events that were passed over since another buffer has them too */
 };
 
@@ -157,8 +163,6 @@ TC_DEFINE_AUTO(tc_spans, tc_spans_free)
 
 /* Reads on through a stream of the engine's own. `out` is NULL at the end. */
 struct tc_error *tc_spans_next(struct tc_spans *spans, const struct tc_span_batch **out);
-/* How much tc_spans_next() has read, from 0 to 1. */
-double tc_spans_progress(const struct tc_spans *spans);
 
 /*
  * For a caller with a stream of its own, which should leave out no CPU or task (`keep_hidden`).

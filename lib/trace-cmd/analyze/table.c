@@ -197,11 +197,31 @@ static void put_data_row(struct tc_tables *t, const struct tc_cell *cells)
 	tc_buf_putc(&t->out, json ? '}' : '\n');
 }
 
-static void hold_real(struct tc_buf *out, double value, const struct tc_column *column)
+void tc_tables_sparkline(const struct tc_tables *tables, struct tc_buf *out, const uint64_t *values,
+			 size_t count, uint64_t full)
 {
+	static const char *const blocks[] = { " ", "▁", "▂", "▃", "▄", "▅", "▆", "▇", "█" };
+	uint64_t top = TC_MAX(full, 1);
+
+	for (size_t i = 0; i < count; i++)
+		top = TC_MAX(top, values[i]);
+	for (size_t i = 0; i < count; i++) {
+		size_t level = (size_t)ceil((double)values[i] / (double)top * 8);
+
+		if (tables->options.unicode)
+			tc_buf_puts(out, blocks[level]);
+		else
+			tc_buf_putc(out, " .:-=+*%#"[level]);
+	}
+}
+
+static void hold_real(struct tc_tables *t, double value, const struct tc_column *column)
+{
+	struct tc_buf *out = &t->held;
+
 	if (column->unit == TC_UNIT_BAR) {
-		if (value > 0)
-			tc_buf_fill(out, '#', (size_t)ceil(fmin(value, 1) * BAR_WIDTH));
+		for (int i = 0; i < BAR_WIDTH && i < value * BAR_WIDTH; i++)
+			tc_buf_puts(out, t->options.unicode ? "■" : "#");
 		return;
 	}
 	tc_buf_fill(out, '+', column->flags & TC_COLUMN_SIGN && value > 0);
@@ -249,7 +269,7 @@ static void hold_cell(struct tc_tables *t, size_t index, const struct tc_cell *c
 		tc_buf_puts(&t->held,
 			    tc_tables_show(t, column->unit, negative ? -cell->u : cell->u).text);
 	} else if (cell->type == TC_CELL_REAL) {
-		hold_real(&t->held, cell->real, column);
+		hold_real(t, cell->real, column);
 	} else if (cell->type == TC_CELL_TEXT && cell->bytes.size) {
 		hold_text(&t->held, cell->bytes, column->flags & TC_COLUMN_LINES);
 	} else if (cell->type == TC_CELL_BLOB) {

@@ -107,6 +107,7 @@ struct tc_tables_options {
 	enum tc_table_format format;
 	const char *only; /* NULL, or the one table to print; an unknown name is TC_EUSAGE */
 	bool durations_in_ticks, times_in_ticks; /* under a counter clock */
+	bool unicode; /* bars and sparklines use block characters */
 	struct tc_error *(*write)(struct tc_buf *text); /* takes the text, and empties it */
 };
 
@@ -139,3 +140,7 @@ struct tc_cell_shown {
 
 struct tc_cell_shown tc_tables_show(const struct tc_tables *tables, enum tc_unit unit,
 				    uint64_t value);
+
+/* Appends a character for each value, taller as it nears `full` (0: the largest); blank for 0. */
+void tc_tables_sparkline(const struct tc_tables *tables, struct tc_buf *out, const uint64_t *values,
+			 size_t count, uint64_t full);

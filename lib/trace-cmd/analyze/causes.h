@@ -1,0 +1,30 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* Where the time of one span went. It reads only the part of the trace around the span. */
+#pragma once
+
+#include "analyze/spans.h"
+
+/* The causes of one CPU, or of one task, never count the same moment twice. */
+struct tc_cause {
+	/*
+	 * The first of the spans that it sums: another task's run, the task's own run, sleep or
+	 * wait for a CPU (TC_SPAN_PREEMPT), an interrupt, or a call's self time.
+	 */
+	struct tc_span span;
+	uint64_t time, count;
+};
+
+struct tc_causes {
+	struct tc_cause *items; /* the longest first */
+	size_t count;
+	struct tc_spans *engine; /* which owns their texts */
+};
+
+/*
+ * For a wakeup or preemption: what ran on its CPU, and on the one where it began if that is
+ * another. For a system call or marker: what the task did. For a call or interrupt: what was
+ * nested in it. For other kinds, nothing. `options` are those that gave the span.
+ */
+struct tc_error *tc_causes_find(struct tc_trace *trace, const struct tc_span_options *options,
+				const struct tc_span *span, struct tc_causes *out);
+void tc_causes_free(struct tc_causes *causes);

@@ -1,0 +1,494 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "analyze/latency.h"
+
+#include <inttypes.h>
+
+#include "analyze/describe.h"
+#include "base/suggest.h"
+
+/* The counts of a group's first sketch, and of all those of the first pass together. */
+#define FIRST_LIMIT 1024U
+#define FIRST_BUDGET (16U << 10)
+/* The counts of a sketch that looks for one percentile. */
+#define NARROW_LIMIT (16U << 10)
+#define NR_PERCENTILES 2
+
+static const struct tc_latency_kind kinds[] = {
+	{ "wakeup", TC_SPAN_WAKEUP, "Wakeup latency, from being woken to running", "wakeup",
+	  "wakeups", "wakeup events" },
+	{ "preempt", TC_SPAN_PREEMPT, "Preemption latency, from being preempted to running again",
+	  "preemption", "preemptions", "sched_switch events" },
+	{ "irq", TC_SPAN_IRQ, "Time in interrupt handlers and softirqs", "interrupt", "interrupts",
+	  "interrupt events" },
+	{ "syscall", TC_SPAN_SYSCALL, "Time in system calls, asleep or not", "system call",
+	  "system calls", "system call events" },
+	{ "function", TC_SPAN_CALL, "Time in kernel functions, asleep or not", "call", "calls",
+	  "function graph events" },
+	{ "block", TC_SPAN_BLOCK, "Block request latency, from issue to completion", "request",
+	  "requests", "block request events" },
+	{ "marker", TC_SPAN_MARKER, "Time between B| and E| markers", "marked span", "marked spans",
+	  "B|pid|name and E markers, which programs write to trace_marker" },
+};
+
+const struct tc_latency_kind tc_latency_between = {
+	"between", TC_SPAN_PAIR, "Time between two events", "pair", "pairs", "such events",
+};
+
+struct tc_error *tc_latency_kind_find(const char *name, const struct tc_latency_kind **out)
+{
+	struct tc_suggest nearest = { .wanted = name };
+	TC_AUTO_BUF list = { 0 };
+
+	for (size_t i = 0; i < TC_ARRAY_SIZE(kinds); i++) {
+		if (tc_streq(name, kinds[i].name)) {
+			*out = &kinds[i];
+			return NULL;
+		}
+		tc_suggest_offer(&nearest, kinds[i].name);
+		tc_buf_printf(&list, "%s%s", i ? ", " : "", kinds[i].name);
+	}
+	return tc_error_hint(
+		tc_suggest_hint(&nearest,
+				tc_error_new(TC_EUSAGE, "'%s' is not a kind of latency", name)),
+		"the kinds are %s", tc_buf_str(&list));
+}
+
+const char *tc_figure_name(enum tc_figure figure)
+{
+	static const char *const names[] = { "count", "p50", "p99", "max", "total", "self" };
+
+	return names[figure];
+}
+
+/* A group's percentiles, while they are being looked for. */
+struct tc_latency_search {
+	bool narrowed; /* until then, the first sketch counts every value, for both */
+	struct tc_sketch sketches[NR_PERCENTILES];
+	struct tc_rank ranks[NR_PERCENTILES];
+};
+
+struct pass {
+	struct tc_latency *latency;
+	bool first;
+	size_t sketched; /* counts in use */
+	struct tc_map names; /* this pass's names to the result's, or to `unwanted` */
+	struct tc_buf text;
+};
+
+static const char unwanted[] = "";
+
+static void name_key(const struct tc_latency *latency, const struct tc_span *span,
+		     struct tc_buf *out)
+{
+	const struct tc_field *field = latency->options.spans.between[0].field;
+	struct tc_schema *schema = latency->trace->sources[span->source].schema;
+	bool pointer = field && field->flags & TC_FIELD_POINTER;
+	struct tc_symbol symbol;
+
+	if (pointer && tc_schema_symbol(schema, span->number, &symbol) &&
+	    symbol.address == (uint64_t)span->number)
+		tc_buf_add(out, symbol.name, symbol.name_length);
+	else if (pointer || (field && !(field->flags & TC_FIELD_SIGNED) && span->number < 0))
+		tc_buf_printf(out, "%#" PRIx64, (uint64_t)span->number);
+	else
+		tc_buf_sdec(out, span->number);
+}
+
+static bool has_numeric_key(const struct tc_latency *latency, const struct tc_span *span)
+{
+	const struct tc_field *field = latency->options.spans.between[0].field;
+
+	return span->kind == TC_SPAN_PAIR && !(field && field->flags & TC_FIELD_STRING);
+}
+
+void tc_latency_name(const struct tc_latency *latency, const struct tc_span *span,
+		     struct tc_buf *out)
+{
+	if (has_numeric_key(latency, span))
+		name_key(latency, span, out);
+	else
+		tc_describe_name(out, span);
+}
+
+/* The result's copy of a span's name, or `unwanted`. NULL when out of memory. */
+static const char *name_of(struct pass *pass, const struct tc_span *span)
+{
+	struct tc_latency *latency = pass->latency;
+	bool numeric = has_numeric_key(latency, span);
+	uint64_t key = numeric ? (uint64_t)span->number : (uintptr_t)span->name;
+	const char *name;
+
+	/* Interrupts may share a name. No pointer has these bits. */
+	if (span->kind == TC_SPAN_IRQ)
+		key ^= (uint64_t)(span->number + 2) << 48;
+	name = tc_map_get(&pass->names, key);
+	if (name)
+		return name;
+	pass->text.len = 0;
+	tc_latency_name(latency, span, &pass->text);
+	if (tc_name_is_wanted(latency->options.names, tc_buf_str(&pass->text)) ||
+	    (!numeric && tc_name_is_wanted(latency->options.names, span->name)))
+		name = tc_intern(&latency->names, tc_buf_str(&pass->text), pass->text.len);
+	else
+		name = unwanted;
+	return name && !pass->text.failed && tc_map_put(&pass->names, key, (void *)name) ? name :
+											   NULL;
+}
+
+static struct tc_error *start_search(struct tc_latency_group *group, uint32_t limit)
+{
+	group->search = calloc(1, sizeof(*group->search));
+	TC_TRY_ALLOC(group->search);
+	tc_sketch_init(&group->search->sketches[0], 0, UINT64_MAX, limit);
+	return NULL;
+}
+
+static void end_search(struct tc_latency_group *group)
+{
+	for (size_t i = 0; group->search && i < NR_PERCENTILES; i++)
+		tc_sketch_free(&group->search->sketches[i]);
+	free(TC_TAKE(group->search));
+}
+
+static struct tc_error *add_group(struct pass *pass, uint64_t key, const struct tc_span *span,
+				  const char *name, struct tc_latency_group **out)
+{
+	struct tc_latency *latency = pass->latency;
+	struct tc_latency_group *group = calloc(1, sizeof(*group));
+	struct tc_latency_group **slot = group ? TC_PUSH(latency->groups, latency->nr_groups) :
+						 NULL;
+
+	if (!slot) {
+		free(group);
+		return tc_error_nomem();
+	}
+	*out = *slot = group;
+	group->name = name;
+	if (latency->options.by == TC_BY_TASK) {
+		group->task = span->task;
+		group->pid = span->pid;
+	}
+	TC_TRY_ALLOC(tc_map_put(&latency->by_key, key, group));
+	return pass->sketched < FIRST_BUDGET ? start_search(group, FIRST_LIMIT) : NULL;
+}
+
+/* `out` is NULL if the span does not count. */
+static struct tc_error *find_group(struct pass *pass, const struct tc_span *span,
+				   struct tc_latency_group **out)
+{
+	struct tc_latency *latency = pass->latency;
+	const struct tc_latency_options *options = &latency->options;
+	const char *name = NULL;
+	uint64_t key;
+
+	*out = NULL;
+	if (options->by == TC_BY_NAME || (options->names && options->names->count)) {
+		name = name_of(pass, span);
+		TC_TRY_ALLOC(name);
+		if (name == unwanted)
+			return NULL;
+	}
+	if (options->by == TC_BY_COMM) {
+		name = tc_intern(&latency->names, span->comm, strlen(span->comm));
+		TC_TRY_ALLOC(name);
+	}
+	key = options->by == TC_BY_TASK ? span->task : (uintptr_t)name;
+	*out = tc_map_get(&latency->by_key, key);
+	if (!*out && pass->first)
+		TC_TRY(add_group(pass, key, span, name, out));
+	if (*out && pass->first && options->by == TC_BY_TASK)
+		(*out)->name = span->comm;
+	return NULL;
+}
+
+static struct tc_error *count_span(struct pass *pass, struct tc_latency_group *group,
+				   const struct tc_span *span)
+{
+	struct tc_latency_search *search = group->search;
+	size_t before;
+
+	if (pass->first) {
+		group->figures[TC_FIGURE_COUNT]++;
+		group->figures[TC_FIGURE_TOTAL] += span->duration;
+		group->figures[TC_FIGURE_SELF] += span->self;
+		group->figures[TC_FIGURE_MAX] =
+			TC_MAX(group->figures[TC_FIGURE_MAX], span->duration);
+	}
+	if (!search)
+		return NULL;
+	before = search->sketches[0].counts.count;
+	for (size_t i = 0; i < (search->narrowed ? NR_PERCENTILES : 1); i++)
+		TC_TRY_ALLOC(tc_sketch_add(&search->sketches[i], span->duration));
+	if (!pass->first || group == &pass->latency->all)
+		return NULL;
+	/* Over the budget, a group waits for the next pass, by when most are known not to matter.
+	 */
+	pass->sketched += search->sketches[0].counts.count - before;
+	if (pass->sketched > FIRST_BUDGET && search->sketches[0].counts.count > before) {
+		pass->sketched -= search->sketches[0].counts.count;
+		end_search(group);
+	}
+	return NULL;
+}
+
+static void offer_worst(struct tc_latency *latency, const struct tc_span *span)
+{
+	const struct tc_latency_options *options = &latency->options;
+	size_t at = latency->nr_worst;
+
+	if (at == options->nr_worst && (!at || span->duration <= latency->worst[at - 1].duration))
+		return;
+	/* Otherwise the list would be one call and its callers. */
+	if (span->kind == TC_SPAN_CALL && span->depth && !(options->names && options->names->count))
+		return;
+	if (at == options->nr_worst)
+		at--;
+	else
+		latency->nr_worst++;
+	for (; at && latency->worst[at - 1].duration < span->duration; at--)
+		latency->worst[at] = latency->worst[at - 1];
+	latency->worst[at] = *span;
+}
+
+static struct tc_error *read_spans(struct pass *pass, struct tc_spans *engine)
+{
+	struct tc_latency *latency = pass->latency;
+	const struct tc_span_batch *batch;
+
+	for (;;) {
+		TC_TRY(tc_spans_next(engine, &batch));
+		if (!batch)
+			return NULL;
+		for (size_t i = 0; i < batch->nr_spans; i++) {
+			const struct tc_span *span = &batch->spans[i];
+			struct tc_latency_group *group;
+
+			TC_TRY(find_group(pass, span, &group));
+			if (!group)
+				continue;
+			TC_TRY(count_span(pass, group, span));
+			TC_TRY(count_span(pass, &latency->all, span));
+			if (pass->first) {
+				offer_worst(latency, span);
+				latency->in_ticks = span->flags & TC_SPAN_TICKS;
+			}
+		}
+	}
+}
+
+static struct tc_error *run_pass(struct tc_latency *latency, bool first)
+{
+	struct pass pass = { .latency = latency, .first = first };
+	TC_AUTO(tc_spans) *engine = NULL;
+	struct tc_error *err;
+
+	TC_TRY(tc_spans_new(latency->trace, &latency->options.spans, &engine));
+	err = read_spans(&pass, engine);
+	tc_map_free(&pass.names, NULL);
+	tc_buf_free(&pass.text);
+	if (first) {
+		tc_spans_free(latency->engine);
+		latency->engine = TC_TAKE(engine);
+	}
+	return err;
+}
+
+/* Uses what a pass has sketched. The group's search ends once its percentiles are known. */
+static struct tc_error *narrow(struct tc_latency_group *group)
+{
+	static const unsigned int percents[NR_PERCENTILES] = { 50, 99 };
+	struct tc_latency_search *search = group->search;
+	bool found = true;
+
+	if (!search->narrowed) {
+		group->buckets = calloc(TC_NR_BUCKETS, sizeof(*group->buckets));
+		TC_TRY_ALLOC(group->buckets);
+		tc_sketch_histogram(&search->sketches[0], group->buckets);
+	}
+	for (size_t i = 0; i < NR_PERCENTILES; i++) {
+		struct tc_rank *rank = &search->ranks[i];
+
+		if (!search->narrowed)
+			*rank = tc_rank_of_percentile(group->figures[TC_FIGURE_COUNT], percents[i]);
+		TC_TRY(tc_sketch_narrow(&search->sketches[search->narrowed ? i : 0], rank));
+		group->figures[TC_FIGURE_P50 + i] = rank->low;
+		found &= rank->low == rank->high;
+	}
+	for (size_t i = 0; i < NR_PERCENTILES; i++) {
+		tc_sketch_free(&search->sketches[i]);
+		tc_sketch_init(&search->sketches[i], search->ranks[i].low, search->ranks[i].high,
+			      NARROW_LIMIT);
+	}
+	search->narrowed = true;
+	if (found)
+		end_search(group);
+	return NULL;
+}
+
+/* For the whole, and the first `count` groups. */
+static struct tc_error *find_percentiles(struct tc_latency *latency, size_t count)
+{
+	for (size_t i = count; i < latency->nr_groups; i++)
+		end_search(latency->groups[i]);
+	for (;;) {
+		bool again = false;
+
+		for (size_t i = 0; i <= count; i++) {
+			struct tc_latency_group *group = i < count ? latency->groups[i] :
+								     &latency->all;
+
+			if (group->search)
+				TC_TRY(narrow(group));
+			else if (!group->buckets)
+				TC_TRY(start_search(group, FIRST_LIMIT));
+			again |= group->search != NULL;
+		}
+		if (!again)
+			return NULL;
+		TC_TRY(run_pass(latency, false));
+	}
+}
+
+static int compare_groups(const void *a, const void *b, void *figure)
+{
+	const struct tc_latency_group *one = *(struct tc_latency_group *const *)a;
+	const struct tc_latency_group *other = *(struct tc_latency_group *const *)b;
+	enum tc_figure key = *(enum tc_figure *)figure;
+	int by_name;
+
+	if (one->figures[key] != other->figures[key])
+		return one->figures[key] > other->figures[key] ? -1 : 1;
+	by_name = strcmp(one->name, other->name);
+	return by_name ? by_name : (one->task > other->task) - (one->task < other->task);
+}
+
+static struct tc_error *rank_groups(struct tc_latency *latency)
+{
+	enum tc_figure sort = latency->options.sort;
+	bool by_percentile = sort == TC_FIGURE_P50 || sort == TC_FIGURE_P99;
+	size_t top = latency->options.top;
+
+	if (!latency->nr_groups)
+		return NULL;
+	latency->nr_shown = top ? TC_MIN(top, latency->nr_groups) : latency->nr_groups;
+	if (by_percentile)
+		TC_TRY(find_percentiles(latency, latency->nr_groups));
+	qsort_r(latency->groups, latency->nr_groups, sizeof(*latency->groups), compare_groups,
+		&sort);
+	return by_percentile ? NULL : find_percentiles(latency, latency->nr_shown);
+}
+
+static uint64_t sum_of(const uint64_t *counts, uint32_t span_kinds)
+{
+	uint64_t sum = 0;
+
+	for (size_t kind = 0; kind < TC_NR_SPAN_KINDS; kind++)
+		sum += span_kinds & TC_SPAN_BIT(kind) ? counts[kind] : 0;
+	return sum;
+}
+
+static struct tc_error *check_events(const struct tc_latency *latency)
+{
+	const struct tc_span_options *spans = &latency->options.spans;
+	const struct tc_latency_kind *kind = latency->options.kind;
+	const char *line = tc_span_record_line(kind->span);
+	TC_AUTO_BUF own_line = { 0 };
+	struct tc_error *err;
+
+	if (sum_of(tc_spans_counts(latency->engine)->events, spans->kinds)) {
+		if (kind->span != TC_SPAN_WAKEUP || latency->has_switches)
+			return NULL;
+		return tc_error_lacks_events(latency->trace, spans, "sched_switch events", line);
+	}
+	if (kind->span == TC_SPAN_PAIR) {
+		tc_buf_printf(&own_line, "trace-cmd record -e %s -e %s",
+			      spans->between[0].event->name, spans->between[1].event->name);
+		line = tc_buf_str(&own_line);
+	}
+	err = tc_error_lacks_events(latency->trace, spans, kind->events, line);
+	if (kind->span == TC_SPAN_WAKEUP && latency->has_switches)
+		err = tc_error_hint(err,
+				    "its sched_switch events do give: trace-cmd latency preempt");
+	return err;
+}
+
+static struct tc_error *first_pass(struct tc_latency *latency)
+{
+	struct tc_span_options *spans = &latency->options.spans;
+	const struct tc_span_counts *counts;
+
+	TC_TRY(start_search(&latency->all, NARROW_LIMIT));
+	TC_TRY(run_pass(latency, true));
+	counts = tc_spans_counts(latency->engine);
+	/* Under tracing_thresh the kernel writes only the exits. */
+	if (counts->call_entries == 0 && counts->events[TC_SPAN_CALL]) {
+		spans->bare_exits = true;
+		TC_TRY(run_pass(latency, true));
+		counts = tc_spans_counts(latency->engine);
+	}
+	latency->left_out = sum_of(counts->broken, spans->kinds);
+	latency->has_switches = counts->events[TC_SPAN_RUN];
+	return check_events(latency);
+}
+
+static struct tc_error *apply_options(struct tc_latency *latency)
+{
+	struct tc_latency_options *options = &latency->options;
+	const struct tc_span_end *ends = options->spans.between;
+	enum tc_span_kind kind = options->kind->span;
+	const struct tc_source *source = tc_span_options_source(&options->spans, latency->trace);
+	bool text[2];
+
+	for (size_t i = 0; i < TC_ARRAY_SIZE(text); i++)
+		text[i] = ends[i].field && ends[i].field->flags & TC_FIELD_STRING;
+	if (text[0] != text[1])
+		return tc_error_new(TC_EUSAGE, "one field is a text and the other a number");
+	options->spans.kinds = kind == TC_SPAN_IRQ ? TC_SPANS_INTERRUPT : TC_SPAN_BIT(kind);
+	if (options->by == TC_BY_DEFAULT)
+		options->by = kind == TC_SPAN_WAKEUP || kind == TC_SPAN_PREEMPT ? TC_BY_TASK :
+										  TC_BY_NAME;
+	latency->in_ticks = latency->times_in_ticks = !source->in_ns;
+	latency->all.name = "(all)";
+	latency->worst = calloc(options->nr_worst + 1, sizeof(*latency->worst));
+	TC_TRY_ALLOC(latency->worst);
+	return NULL;
+}
+
+struct tc_error *tc_latency_measure(struct tc_trace *trace,
+				    const struct tc_latency_options *options,
+				    struct tc_latency **out)
+{
+	TC_AUTO(tc_latency) *latency = calloc(1, sizeof(*latency));
+
+	TC_TRY_ALLOC(latency);
+	latency->trace = trace;
+	latency->options = *options;
+	TC_TRY(apply_options(latency));
+	TC_TRY(first_pass(latency));
+	TC_TRY(rank_groups(latency));
+	*out = TC_TAKE(latency);
+	return NULL;
+}
+
+static void clear_group(struct tc_latency_group *group)
+{
+	end_search(group);
+	free(group->buckets);
+}
+
+void tc_latency_free(struct tc_latency *latency)
+{
+	if (!latency)
+		return;
+	for (size_t i = 0; i < latency->nr_groups; i++) {
+		clear_group(latency->groups[i]);
+		free(latency->groups[i]);
+	}
+	clear_group(&latency->all);
+	free(latency->groups);
+	free(latency->worst);
+	tc_spans_free(latency->engine);
+	tc_intern_free(&latency->names);
+	tc_map_free(&latency->by_key, NULL);
+	free(latency);
+}

@@ -1,0 +1,47 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/*
+ * Exact percentiles in bounded memory. A sketch counts each distinct value, and when there are too
+ * many it keeps only their leading bits. That still places a rank in a narrow range, which another
+ * pass over the values narrows again, until one value is left. Not thread-safe.
+ */
+#pragma once
+
+#include "base/error.h"
+#include "base/map.h"
+
+/* Bucket 0 holds 0, and bucket N the values from 2^(N-1) to 2^N - 1. */
+#define TC_NR_BUCKETS 65U
+
+static inline unsigned int tc_bucket_of(uint64_t value)
+{
+	return value ? 64 - __builtin_clzll(value) : 0;
+}
+
+static inline uint64_t tc_bucket_low(unsigned int bucket)
+{
+	return bucket ? UINT64_C(1) << (bucket - 1) : 0;
+}
+
+/* The `rank`th smallest, from 1, of the values from `low` to `high`; found once those are equal. */
+struct tc_rank {
+	uint64_t rank, low, high;
+};
+
+/* The nearest-rank percentile of `count` values, of which there is at least one. */
+struct tc_rank tc_rank_of_percentile(uint64_t count, unsigned int percent);
+
+struct tc_sketch {
+	struct tc_map counts; /* by the leading bits of value - low */
+	uint64_t low, high;
+	uint32_t limit, bits;
+};
+
+/* It ignores values outside [low, high], and keeps at most `limit` counts: 1,024 or more. */
+void tc_sketch_init(struct tc_sketch *sketch, uint64_t low, uint64_t high, uint32_t limit);
+void tc_sketch_free(struct tc_sketch *sketch);
+/* False when out of memory. */
+bool tc_sketch_add(struct tc_sketch *sketch, uint64_t value);
+/* Narrows `rank`, whose range is the sketch's. */
+struct tc_error *tc_sketch_narrow(const struct tc_sketch *sketch, struct tc_rank *rank);
+/* Adds to TC_NR_BUCKETS counts. The sketch's range must start at 0. */
+void tc_sketch_histogram(const struct tc_sketch *sketch, uint64_t *buckets);

@@ -1,0 +1,257 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/*
+ * A flame graph as SVG. Each frame is an <svg> of its own, which clips its label and is placed in
+ * percent, so the picture needs no script and fits any window. Names from the trace appear only as
+ * escaped content, and the script only ever moves them as text.
+ */
+#include "export/flame.h"
+
+#include <inttypes.h>
+
+#include "base/escape.h"
+#include "base/io.h"
+#include "base/units.h"
+
+#define WIDTH 1200
+#define ROW_HEIGHT 17U
+#define HEADER_HEIGHT 62U
+#define FOOTER_HEIGHT 30U
+/* Browsers slow down with more, so the narrowest are left out. */
+#define MAX_FRAMES 20000U
+/* In pixels. The script has the same two figures. */
+#define MIN_FRAME_WIDTH 0.2
+#define MIN_LABEL_WIDTH 16
+
+static const char style[] = "text, input { font: 12px Verdana, 'DejaVu Sans', sans-serif; }\n"
+			    "text { fill: #111; white-space: pre; }\n"
+			    "#title { font-size: 16px; font-weight: bold; }\n"
+			    "#reset { fill: #04c; text-decoration: underline; }\n"
+			    "#reset, #frames > svg { cursor: pointer; }\n"
+			    "#frames rect { stroke: #fff; stroke-width: 0.6; }\n"
+			    "#frames > svg:hover rect { stroke: #000; stroke-width: 2; }\n"
+			    "#frames .found rect { fill: #e060e0; }\n"
+			    ".caller { opacity: 0.5; }\n"
+			    ".hidden, .narrow text { display: none; }\n"
+			    "input { box-sizing: border-box; width: 100%; }\n";
+
+static const char script[] =
+	"'use strict';\n"
+	"const $ = (id) => document.getElementById(id);\n"
+	"const frames = Array.from($('frames').children, (node) => ({\n"
+	"  node,\n"
+	"  left: Number(node.dataset.left),\n"
+	"  weight: Number(node.dataset.weight),\n"
+	"  y: Number(node.getAttribute('y')),\n"
+	"  name: node.querySelector('text').textContent,\n"
+	"}));\n"
+	"const frameOf = (event) => frames.find((frame) => frame.node.contains(event.target));\n"
+	"let focused = frames[0];\n"
+	"\n"
+	"function zoom(to) {\n"
+	"  const pixels = document.documentElement.getBoundingClientRect().width;\n"
+	"  focused = to;\n"
+	"  for (const { node, left, weight, y } of frames) {\n"
+	"    const overlaps = left < to.left + to.weight && left + weight > to.left;\n"
+	"    const caller = y > to.y;\n"
+	"    const share = caller ? 1 : weight / to.weight;\n"
+	"    const hidden = !overlaps || share * pixels < 0.2;\n"
+	"    node.classList.toggle('hidden', hidden);\n"
+	"    if (hidden) continue;\n"
+	"    node.classList.toggle('caller', caller);\n"
+	"    node.classList.toggle('narrow', share * pixels < 16);\n"
+	"    node.setAttribute('x', `${caller ? 0 : (100 * (left - to.left)) / to.weight}%`);\n"
+	"    node.setAttribute('width', `${100 * share}%`);\n"
+	"  }\n"
+	"  $('reset').classList.toggle('hidden', to === frames[0]);\n"
+	"}\n"
+	"\n"
+	"function matcher(text) {\n"
+	"  try {\n"
+	"    const pattern = new RegExp(text, 'i');\n"
+	"    return (name) => pattern.test(name);\n"
+	"  } catch {\n"
+	"    return (name) => name.includes(text);\n"
+	"  }\n"
+	"}\n"
+	"\n"
+	"function search() {\n"
+	"  const text = $('search').value;\n"
+	"  const matches = matcher(text);\n"
+	"  let sum = 0;\n"
+	"  let end = 0;\n"
+	"  for (const { node, left, weight, name } of frames.slice(1)) {\n"
+	"    const found = text !== '' && matches(name);\n"
+	"    node.classList.toggle('found', found);\n"
+	"    // Callers come first, and their callees must not count twice.\n"
+	"    if (found && left >= end) {\n"
+	"      sum += weight;\n"
+	"      end = left + weight;\n"
+	"    }\n"
+	"  }\n"
+	"  const share = (100 * sum) / frames[0].weight;\n"
+	"  $('found').textContent = text ? `Found: ${share.toFixed(1)}%` : '';\n"
+	"}\n"
+	"\n"
+	"$('frames').onclick = (event) => zoom(frameOf(event));\n"
+	"$('frames').onmouseover = (event) => {\n"
+	"  $('details').textContent = frameOf(event).node.querySelector('title').textContent;\n"
+	"};\n"
+	"$('reset').onclick = () => zoom(frames[0]);\n"
+	"$('search').oninput = search;\n"
+	"window.onresize = () => zoom(focused);\n"
+	"window.onkeydown = (event) => {\n"
+	"  if (event.key === 'Escape') {\n"
+	"    $('search').value = '';\n"
+	"    search();\n"
+	"    zoom(frames[0]);\n"
+	"  } else if (event.key === '/' && event.target !== $('search')) {\n"
+	"    event.preventDefault();\n"
+	"    $('search').focus();\n"
+	"  }\n"
+	"};\n"
+	"document.documentElement.setAttribute('width', '100%');\n"
+	"$('tools').classList.remove('hidden');\n"
+	"zoom(focused);\n";
+
+static void put_weight(struct tc_buf *out, const struct tc_flame *flame, uint64_t weight)
+{
+	if (flame->kind == TC_FLAME_STACKS)
+		tc_buf_printf(out, "%s stack%s", tc_show_count(weight).text,
+			      weight == 1 ? "" : "s");
+	else if (flame->in_ticks)
+		tc_buf_printf(out, "%s ticks", tc_show_count(weight).text);
+	else
+		tc_buf_puts(out, tc_show_duration(weight).text);
+}
+
+/* Warm for work and cool for sleep. A name always has the same colour; tasks are grey. */
+static void put_colour(struct tc_buf *out, const struct tc_flame *flame,
+		       const struct tc_flame_frame *frame)
+{
+	uint64_t hash = tc_hash_bytes(frame->name, strlen(frame->name));
+	unsigned int one = hash >> 40 & 63, other = hash >> 50 & 127;
+
+	if (frame->depth < 2)
+		tc_buf_printf(out, "#%06x", (190 + one / 2) * 0x10101);
+	else if (flame->kind == TC_FLAME_OFF_CPU)
+		tc_buf_printf(out, "#%02x%02x%02x", 110 + one, 165 + other / 3, 224 + one / 2);
+	else
+		tc_buf_printf(out, "#%02x%02x%02x", 224 + one / 2, 105 + other, 40 + one / 2);
+}
+
+static void put_frame(struct tc_buf *out, const struct tc_flame *flame,
+		      const struct tc_flame_frame *frame, uint32_t max_depth)
+{
+	double whole = (double)TC_MAX(flame->frames[0].total, 1);
+	double share = (double)frame->total / whole, pixels = share * WIDTH;
+
+	tc_buf_printf(out, "<svg class=\"%s\" x=\"%.4f%%\" y=\"%u\" width=\"%.4f%%\" height=\"%u\"",
+		      pixels < MIN_FRAME_WIDTH ? "hidden" :
+		      pixels < MIN_LABEL_WIDTH ? "narrow" :
+						 "",
+		      100 * (double)frame->offset / whole, (max_depth - frame->depth) * ROW_HEIGHT,
+		      100 * share, ROW_HEIGHT - 1);
+	tc_buf_printf(out, " data-left=\"%" PRIu64 "\" data-weight=\"%" PRIu64 "\"><title>",
+		      frame->offset, frame->total);
+	tc_escape_xml(out, frame->name, strlen(frame->name));
+	tc_buf_puts(out, " (");
+	put_weight(out, flame, frame->total);
+	tc_buf_printf(out, ", %.2f%%", 100 * share);
+	if (frame->self && frame->self < frame->total) {
+		tc_buf_puts(out, "; self ");
+		put_weight(out, flame, frame->self);
+	}
+	tc_buf_puts(out, ")</title><rect width=\"100%\" height=\"100%\" fill=\"");
+	put_colour(out, flame, frame);
+	tc_buf_puts(out, "\"/><text x=\"3\" y=\"12\">");
+	tc_escape_xml(out, frame->name, strlen(frame->name));
+	tc_buf_puts(out, "</text></svg>\n");
+}
+
+/* Which frames are drawn. */
+struct extent {
+	uint64_t min_weight;
+	size_t nr_frames;
+	uint32_t max_depth;
+};
+
+static struct extent measure(const struct tc_flame *flame)
+{
+	for (uint64_t min_weight = 0;; min_weight += min_weight / 2 + 1) {
+		struct extent extent = { .min_weight = min_weight };
+
+		for (size_t i = 0; i < flame->nr_frames; i++) {
+			if (flame->frames[i].total < min_weight)
+				continue;
+			extent.nr_frames++;
+			extent.max_depth = TC_MAX(extent.max_depth, flame->frames[i].depth);
+		}
+		if (extent.nr_frames <= MAX_FRAMES || min_weight > UINT64_MAX / 2)
+			return extent;
+	}
+}
+
+static void put_caption(struct tc_buf *out, const struct tc_flame *flame,
+			const struct extent *extent)
+{
+	bool calls = flame->kind == TC_FLAME_CALLS;
+
+	tc_buf_puts(out, calls				? "Time in kernel functions: " :
+			 flame->kind == TC_FLAME_STACKS ? "Stack traces, by count: " :
+							  "Time blocked: ");
+	put_weight(out, flame, flame->frames[0].total);
+	if (flame->left_out)
+		tc_buf_printf(out, ". Left out: %s incomplete %s%s",
+			      tc_show_count(flame->left_out).text, calls ? "call" : "sleep",
+			      flame->left_out == 1 ? "" : "s");
+	if (extent->nr_frames < flame->nr_frames)
+		tc_buf_printf(out, ". Not drawn: the %s narrowest frames",
+			      tc_show_count(flame->nr_frames - extent->nr_frames).text);
+	tc_buf_putc(out, '.');
+}
+
+static void put_head(struct tc_buf *out, const struct tc_flame *flame, const char *title,
+		     const struct extent *extent)
+{
+	unsigned int height = HEADER_HEIGHT + (extent->max_depth + 1) * ROW_HEIGHT + FOOTER_HEIGHT;
+
+	tc_buf_printf(out,
+		      "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n"
+		      "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"%d\" height=\"%u\">\n"
+		      "<style>\n%s</style>\n"
+		      "<rect width=\"100%%\" height=\"100%%\" fill=\"#fff\"/>\n"
+		      "<text id=\"title\" x=\"1%%\" y=\"24\">",
+		      WIDTH, height, style);
+	tc_escape_xml(out, title, strlen(title));
+	tc_buf_puts(out, "</text>\n<text x=\"1%\" y=\"46\">");
+	put_caption(out, flame, extent);
+	tc_buf_printf(
+		out,
+		"</text>\n<g id=\"tools\" class=\"hidden\">\n"
+		"<foreignObject x=\"75%%\" y=\"6\" width=\"24%%\" height=\"26\">"
+		"<input xmlns=\"http://www.w3.org/1999/xhtml\" id=\"search\" type=\"search\" "
+		"aria-label=\"Search\" placeholder=\"Search (a regular expression)\"/>"
+		"</foreignObject>\n"
+		"<text id=\"found\" x=\"75%%\" y=\"46\"/>\n"
+		"<text id=\"reset\" x=\"99%%\" y=\"46\" text-anchor=\"end\">Reset zoom</text>\n"
+		"<text id=\"details\" x=\"1%%\" y=\"%u\">"
+		"Click a frame to zoom. Press / to search, and Esc to reset.</text>\n</g>\n"
+		"<svg id=\"frames\" x=\"1%%\" y=\"%u\" width=\"98%%\">\n",
+		height - FOOTER_HEIGHT / 3, HEADER_HEIGHT);
+}
+
+struct tc_error *tc_flame_write_svg(const struct tc_flame *flame, const char *title, int fd,
+				    const char *name)
+{
+	struct extent extent = measure(flame);
+	TC_AUTO_BUF out = { 0 };
+
+	put_head(&out, flame, title, &extent);
+	for (size_t i = 0; i < flame->nr_frames; i++) {
+		if (flame->frames[i].total >= extent.min_weight)
+			put_frame(&out, flame, &flame->frames[i], extent.max_depth);
+	}
+	tc_buf_printf(&out, "</svg>\n<script><![CDATA[\n%s]]></script>\n</svg>\n", script);
+	TC_TRY(tc_buf_error(&out));
+	return tc_write_all(fd, out.data, out.len, name);
+}
