@@ -7,7 +7,8 @@
 
 #define STREAM_BATCH (256U << 10)
 #define DATAGRAM_BATCH (16U << 10)
-#define MAX_DATAGRAM 65000
+/* A larger page may not fit in a datagram, and so it goes on the link. */
+#define MAX_DATAGRAM_PAGE (32U << 10)
 /*
  * Datagrams have no flow control, so each CPU pauses for a millisecond after so many bytes. What
  * that holds back stays in the kernel's buffer, where an overrun is counted.
@@ -201,7 +202,7 @@ static struct tc_error *send_batch(struct tc_sender *sender, size_t index, uint3
 	TC_TRY(tc_parcel_encode(&parcel, lane->coder, &lane->message));
 	if (sender->datagram_fd >= 0)
 		tc_tally_add(&lane->sent, &buffer->layout, pages.data, pages.size);
-	if (sender->datagram_fd < 0 || lane->message.len > MAX_DATAGRAM)
+	if (sender->datagram_fd < 0 || buffer->layout.page_size > MAX_DATAGRAM_PAGE)
 		return tc_link_send(sender->link, &lane->message);
 	/* A datagram that cannot leave is a loss like any other. Only the link can fail. */
 	tc_error_free(send_datagram(sender, lane, sender->datagram_fd, blob_of(&lane->message)));

@@ -123,6 +123,11 @@ static struct tc_error *begin_plain(struct upload *upload, const struct tc_meta 
 		if (meta->buffers[i].is_latency)
 			return tc_error_new(TC_EUNSUPPORTED,
 					    "this listener cannot take a latency tracer's text");
+		if (upload->options.transport == TC_TRANSPORT_UDP &&
+		    meta->buffers[i].page_size > UINT16_MAX)
+			return tc_error_new(TC_EUNSUPPORTED,
+					    "pages of %u bytes do not fit in a datagram: use -t",
+					    meta->buffers[i].page_size);
 	}
 	TC_TRY(start_sending(upload, &upload->connections[upload->first], response));
 	for (size_t i = upload->first + 1; i < meta->nr_buffers; i++) {
