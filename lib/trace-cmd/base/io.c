@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <libgen.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 
@@ -86,25 +87,50 @@ void tc_raise_file_limit(void)
 	}
 }
 
-static struct tc_error *open_temp(struct tc_outfile *file, const struct stat *old)
+/* A file without a name goes when its writer dies. It is named through /proc, where that works. */
+static int open_unnamed(const char *target, mode_t mode)
 {
-	/* Through a symbolic link, it is the file behind it that is replaced. */
-	file->target = old ? realpath(file->path, NULL) : strdup(file->path);
-	if (!file->target)
-		return tc_error_errno(errno, "%s", file->path);
-	for (unsigned int attempt = 0; file->fd < 0; attempt++) {
+	TC_AUTO_FREE char *copy = strdup(target);
+
+	if (!copy || access("/proc/self/fd", X_OK) < 0)
+		return -1;
+	return open(dirname(copy), O_TMPFILE | O_RDWR | O_CLOEXEC, mode);
+}
+
+/* Gives the file a temporary name, creating it with `mode` unless it is open already. */
+static struct tc_error *name_temp(struct tc_outfile *file, mode_t mode)
+{
+	char unnamed[32];
+
+	snprintf(unnamed, sizeof(unnamed), "/proc/self/fd/%d", file->fd);
+	for (unsigned int attempt = 0; !file->temp; attempt++) {
 		TC_AUTO_FREE char *temp =
 			tc_format("%s.%d-%u.tmp", file->target, getpid(), attempt);
+		int result;
 
 		TC_TRY_ALLOC(temp);
-		file->fd = open(temp, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC,
-				old ? old->st_mode & 0777 : 0666);
 		if (file->fd >= 0)
+			result = linkat(AT_FDCWD, unnamed, AT_FDCWD, temp, AT_SYMLINK_FOLLOW);
+		else
+			result = file->fd = open(temp, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, mode);
+		if (result >= 0)
 			file->temp = TC_TAKE(temp);
 		else if (errno != EEXIST)
 			return tc_error_errno(errno, "%s: cannot create", file->path);
 	}
 	return NULL;
+}
+
+static struct tc_error *open_temp(struct tc_outfile *file, const struct stat *old)
+{
+	mode_t mode = old ? old->st_mode & 0777 : 0666;
+
+	/* Through a symbolic link, it is the file behind it that is replaced. */
+	file->target = old ? realpath(file->path, NULL) : strdup(file->path);
+	if (!file->target)
+		return tc_error_errno(errno, "%s", file->path);
+	file->fd = open_unnamed(file->target, mode);
+	return file->fd >= 0 ? NULL : name_temp(file, mode);
 }
 
 struct tc_error *tc_outfile_open(const char *path, struct tc_outfile **out)
@@ -132,6 +158,8 @@ struct tc_error *tc_outfile_open(const char *path, struct tc_outfile **out)
 
 struct tc_error *tc_outfile_commit(struct tc_outfile *file)
 {
+	if (file->target)
+		TC_TRY(name_temp(file, 0));
 	if (close(tc_take_fd(&file->fd)) < 0)
 		return tc_error_errno(errno, "%s: cannot write", file->path);
 	if (file->temp && rename(file->temp, file->target) < 0)

@@ -17,14 +17,15 @@ struct tc_error *tc_read_file(const char *path, struct tc_buf *out);
 void tc_raise_file_limit(void);
 
 /*
- * An output file, written under a temporary name beside its path. Until it is committed, whatever
+ * An output file, written beside its path without a name. Until it is committed, whatever
  * was at the path stays as it was. A path that is not a regular file (a device, a pipe, or "-"
  * for standard output) is written in place, and may not be seekable.
  */
 struct tc_outfile {
 	int fd;
 	char *path;
-	char *target, *temp; /* NULL when written in place */
+	char *target; /* NULL when written in place */
+	char *temp; /* NULL while it has no name */
 };
 
 struct tc_error *tc_outfile_open(const char *path, struct tc_outfile **out);

@@ -15,12 +15,16 @@ struct tc_session_options {
 	bool keep; /* -k: leave the settings in place */
 	bool all_formats; /* -a */
 	bool trace_self; /* --no-filter */
+	bool hide_process; /* keep all of this process out of the trace, not just our threads */
+	bool no_readers; /* the caller empties the buffers, with tc_session_pull() or _dump() */
+	bool wake_at_once; /* -s 0: readers wake for each event, not for a part of the buffer */
 	bool busy_poll; /* --poll */
 	bool date; /* --date */
 	bool tsc2nsec;
+	int64_t ts_offset; /* --ts-offset */
 	bool proc_map;
 	int priority; /* the readers' SCHED_FIFO priority; 0 for none */
-	uint64_t interval_us; /* -s; 0 for the default */
+	uint64_t interval_us; /* -s: readers wake by the clock; 0 for when there is data */
 	int32_t command_pid; /* of the workload, which has not run yet; 0 for none */
 	const char *version; /* for the file's VERSION option */
 	const struct tc_log *log;
@@ -36,10 +40,12 @@ struct tc_error *tc_session_new(const struct tc_plan *plan,
 void tc_session_free(struct tc_session *session);
 TC_DEFINE_AUTO(tc_session, tc_session_free)
 
-/* With a TRACEID option. The caller may add or replace options until it starts, and before it ends.
- */
+/* With a TRACEID option. The caller may change it until it starts, and add options later. */
 struct tc_meta *tc_session_meta(struct tc_session *session);
-/* Calls the sink's begin(), starts the readers, and turns tracing on. The sink is borrowed. */
+/*
+ * Calls the sink's begin(), starts the readers, and turns tracing on. The sink is borrowed; with
+ * `no_readers` it may be NULL.
+ */
 struct tc_error *tc_session_start(struct tc_session *session, struct tc_sink *sink);
 /* Becomes readable when a reader or the sink has failed: stop then, to get the error. */
 int tc_session_failure_fd(const struct tc_session *session);
@@ -49,3 +55,22 @@ struct tc_error *tc_session_stop(struct tc_session *session);
 struct tc_error *tc_session_end(struct tc_session *session);
 /* So far; exact once stopped. */
 struct tc_cpu_counts tc_session_counts(struct tc_session *session, size_t buffer, uint32_t cpu);
+
+/* With `no_readers`: moves what the buffers hold now into the sink. */
+struct tc_error *tc_session_pull(struct tc_session *session);
+/* With `no_readers`, running or stopped: gives `sink` a whole recording of what they hold now. */
+struct tc_error *tc_session_dump(struct tc_session *session, struct tc_sink *sink);
+/*
+ * Instead of starting and stopping: moves what the buffers, or their snapshots, held before into
+ * the sink. The plan should have `no_reset`. Call tc_session_end() next.
+ */
+struct tc_error *tc_session_extract(struct tc_session *session, struct tc_sink *sink,
+				    bool snapshot);
+/* Copies a task's name, as far as it is known by now. */
+#define TC_TASK_NAME_SIZE 16
+bool tc_session_task_name(struct tc_session *session, int32_t pid, char name[TC_TASK_NAME_SIZE]);
+
+/* Appends the shell commands that would start this recording, and changes nothing. */
+struct tc_error *tc_session_rehearse(const struct tc_plan *plan,
+				     const struct tc_session_options *options,
+				     struct tc_buf *script);

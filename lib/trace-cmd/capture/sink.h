@@ -11,14 +11,12 @@ struct tc_cpu_counts {
 };
 
 struct tc_sink {
-	/* Before tracing starts. `meta` lists every buffer and CPU, and is borrowed for the call.
-	 */
+	/* Before tracing starts. `meta` lists every buffer and CPU, and is only borrowed. */
 	struct tc_error *(*begin)(struct tc_sink *sink, const struct tc_meta *meta);
-	/* Whole pages. Each CPU of each buffer calls from a thread of its own. */
+	/* Whole pages. The CPUs may call at once, each from one thread at a time. */
 	struct tc_error *(*pages)(struct tc_sink *sink, size_t buffer, uint32_t cpu,
 				  const void *pages, size_t size);
-	/* Optional: every task name known so far, as saved_cmdlines has them, when there are new
-	 * ones. */
+	/* Optional: all task names so far, as saved_cmdlines has them, when they change. */
 	struct tc_error *(*names)(struct tc_sink *sink, const void *text, size_t size);
 	/*
 	 * After the last pages. `meta` is that of begin(), with the final task names and printk

@@ -1,96 +1,128 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "capture/spool-sink.h"
 
-#include "capture/meta-mark.h"
+#include <stdatomic.h>
 
 struct spool_sink {
 	struct tc_sink sink;
 	struct tc_spool_options options;
+	char *output, *temp_dir;
 	struct tc_spool *spool;
-	struct tc_meta_mark begun;
-	bool ended;
+	size_t nr_options, nr_formats; /* that the spool has */
+	atomic_bool precious; /* it holds pages that are in no finished file */
+	bool over; /* finished or discarded */
 };
 
-static struct spool_sink *self_of(struct tc_sink *sink)
+static struct spool_sink *self(struct tc_sink *sink)
 {
 	return TC_CONTAINER_OF(sink, struct spool_sink, sink);
 }
 
-struct tc_spool *tc_spool_sink_spool(struct tc_sink *sink)
+static struct tc_error *point_to_spool(const struct spool_sink *s, struct tc_error *err)
 {
-	return self_of(sink)->spool;
+	if (!err || !s->precious)
+		return err;
+	return tc_error_hint(err,
+			     "what was recorded is kept in %s: 'trace-cmd restore' makes the file "
+			     "from it",
+			     tc_spool_folder(s->spool));
 }
 
-static struct tc_error *spool_begin(struct tc_sink *sink, const struct tc_meta *meta)
+static struct tc_error *begin(struct tc_sink *sink, const struct tc_meta *meta)
 {
-	struct spool_sink *self = self_of(sink);
+	struct spool_sink *s = self(sink);
 
-	self->begun = tc_meta_mark(meta);
-	return tc_spool_new(&self->options, meta, &self->spool);
+	s->nr_options = meta->nr_options;
+	s->nr_formats = meta->nr_formats;
+	return tc_spool_new(&s->options, meta, &s->spool);
 }
 
-static struct tc_error *spool_pages(struct tc_sink *sink, size_t buffer, uint32_t cpu,
-				    const void *pages, size_t size)
+static struct tc_error *add_pages(struct tc_sink *sink, size_t buffer, uint32_t cpu,
+				  const void *pages, size_t size)
 {
-	return tc_spool_add_pages(self_of(sink)->spool, buffer, cpu, pages, size);
+	struct spool_sink *s = self(sink);
+
+	s->precious = true;
+	return point_to_spool(s, tc_spool_add_pages(s->spool, buffer, cpu, pages, size));
 }
 
-static struct tc_error *spool_names(struct tc_sink *sink, const void *text, size_t size)
+static struct tc_error *set_names(struct tc_sink *sink, const void *text, size_t size)
 {
-	return tc_spool_set_part(self_of(sink)->spool, TC_PART_CMDLINES, text, size);
+	struct spool_sink *s = self(sink);
+
+	return point_to_spool(s, tc_spool_set_part(s->spool, TC_PART_CMDLINES, text, size));
 }
 
-static struct tc_error *spool_end(struct tc_sink *sink, const struct tc_meta *meta)
+static struct tc_error *finish(struct spool_sink *s, const struct tc_meta *meta)
 {
-	struct spool_sink *self = self_of(sink);
-	struct tc_spool *spool = self->spool;
-
 	for (int part = 0; part < TC_NR_PARTS; part++) {
-		if (tc_meta_part_is_newer(meta, part, &self->begun))
-			TC_TRY(tc_spool_set_part(spool, part, meta->parts[part].data,
+		if (meta->parts[part].size)
+			TC_TRY(tc_spool_set_part(s->spool, part, meta->parts[part].data,
 						 meta->parts[part].size));
 	}
-	for (size_t i = self->begun.nr_options; i < meta->nr_options; i++)
-		TC_TRY(tc_spool_add_option(spool, meta->options[i].id,
+	for (size_t i = s->nr_formats; i < meta->nr_formats; i++)
+		TC_TRY(tc_spool_add_format(s->spool, meta->formats[i].system,
+					   meta->formats[i].text.data, meta->formats[i].text.size));
+	for (size_t i = s->nr_options; i < meta->nr_options; i++)
+		TC_TRY(tc_spool_add_option(s->spool, meta->options[i].id,
 					   meta->options[i].payload.data,
 					   meta->options[i].payload.size));
-	for (size_t i = self->begun.nr_formats; i < meta->nr_formats; i++)
-		TC_TRY(tc_spool_add_format(spool, meta->formats[i].system,
-					   meta->formats[i].text.data, meta->formats[i].text.size));
 	for (size_t i = 0; i < meta->nr_buffers; i++) {
-		const struct tc_buffer *buffer = &meta->buffers[i];
+		struct tc_blob text = meta->buffers[i].latency_text;
 
-		if (buffer->is_latency)
-			TC_TRY(tc_spool_set_latency_text(spool, i, buffer->latency_text.data,
-							 buffer->latency_text.size));
+		if (meta->buffers[i].is_latency)
+			TC_TRY(tc_spool_set_latency_text(s->spool, i, text.data, text.size));
 	}
-	self->ended = true;
-	return tc_spool_finish(spool);
+	TC_TRY(tc_spool_finish(s->spool));
+	s->over = true;
+	return NULL;
 }
 
-static void spool_release(struct tc_sink *sink)
+static struct tc_error *end(struct tc_sink *sink, const struct tc_meta *meta)
 {
-	struct spool_sink *self = self_of(sink);
+	return point_to_spool(self(sink), finish(self(sink), meta));
+}
 
-	if (self->spool && !self->ended && !tc_spool_totals(self->spool).page_bytes)
-		tc_spool_discard(self->spool);
-	tc_spool_free(self->spool);
-	free(self);
+static void release(struct tc_sink *sink)
+{
+	struct spool_sink *s = self(sink);
+
+	if (!s->precious)
+		tc_spool_sink_discard(sink);
+	tc_spool_free(s->spool);
+	free(s->output);
+	free(s->temp_dir);
+	free(s);
 }
 
 struct tc_error *tc_spool_sink_new(const struct tc_spool_options *options, struct tc_sink **out)
 {
-	struct spool_sink *self = malloc(sizeof(*self));
+	struct spool_sink *s = calloc(1, sizeof(*s));
 
-	TC_TRY_ALLOC(self);
-	*self = (struct spool_sink){
-		.sink = { .begin = spool_begin,
-			  .pages = spool_pages,
-			  .names = spool_names,
-			  .end = spool_end,
-			  .release = spool_release },
-		.options = *options,
-	};
-	*out = &self->sink;
+	TC_TRY_ALLOC(s);
+	s->sink = (struct tc_sink){ begin, add_pages, set_names, end, release };
+	s->options = *options;
+	s->options.output = s->output = strdup(options->output);
+	s->options.temp_dir = s->temp_dir = options->temp_dir ? strdup(options->temp_dir) : NULL;
+	if (!s->output || (options->temp_dir && !s->temp_dir)) {
+		release(&s->sink);
+		return tc_error_nomem();
+	}
+	*out = &s->sink;
 	return NULL;
+}
+
+struct tc_spool_totals tc_spool_sink_totals(struct tc_sink *sink)
+{
+	return self(sink)->spool ? tc_spool_totals(self(sink)->spool) :
+				   (struct tc_spool_totals){ 0 };
+}
+
+void tc_spool_sink_discard(struct tc_sink *sink)
+{
+	struct spool_sink *s = self(sink);
+
+	if (s->spool && !s->over)
+		tc_spool_discard(s->spool);
+	s->over = true;
 }

@@ -128,7 +128,7 @@ bool tc_plan_traces(const struct tc_plan_buffer *buffer)
 bool tc_plan_records(const struct tc_plan *plan, const struct tc_plan_buffer *buffer)
 {
 	return !buffer->remove &&
-	       (*buffer->name || plan->nr_buffers == 1 || tc_plan_traces(buffer));
+	       (*buffer->name || buffer->wanted || plan->nr_buffers == 1 || tc_plan_traces(buffer));
 }
 
 const char *tc_plan_clock(const struct tc_plan *plan, const struct tc_plan_buffer *buffer)

@@ -27,6 +27,7 @@ struct tc_plan_probe {
 struct tc_plan_buffer {
 	char *name; /* "" for the top buffer */
 	bool used; /* something was asked of it */
+	bool wanted; /* it is to be read, even if the plan has it trace nothing */
 	bool remove; /* set -v -B */
 	char *tracer, *clock, *cpumask;
 	struct tc_plan_event *events;

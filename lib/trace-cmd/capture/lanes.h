@@ -1,0 +1,53 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* The raw readers of the ring buffers: one lane for each CPU of each buffer. */
+#pragma once
+
+#include "capture/sink.h"
+#include "kernel/metadata.h"
+
+/* One thread at a time reads a lane; any may ask for its counts. */
+struct tc_lane {
+	int fd;
+	int pipe[2]; /* -1 where pages are read, not spliced */
+	size_t buffer;
+	uint32_t cpu;
+	const char *instance;
+	struct tc_layout layout;
+	uint8_t *space;
+	size_t space_size;
+	uint64_t ring_size; /* in bytes */
+	bool mid_page; /* the last read took only the start of a page */
+	uint8_t *ids;
+	uint64_t kept, bytes; /* atomic */
+	uint64_t lost_before, lost;
+};
+
+/* Zeroed has none. */
+struct tc_lanes {
+	struct tc_lane *items;
+	size_t count;
+	uint8_t ids[TC_EVENT_ID_BYTES]; /* a bit for each event id that was met */
+};
+
+/* `file` is trace_pipe_raw or snapshot_raw. `meta` is borrowed; its latency buffers get no lanes.
+ */
+struct tc_error *tc_lanes_open(struct tc_lanes *lanes, const struct tc_meta *meta,
+			       const char *file);
+/* Counts only the events that are lost from now on. */
+void tc_lanes_forget_losses(struct tc_lanes *lanes);
+/* Lets go of the buffers. The counts stay. */
+void tc_lanes_close(struct tc_lanes *lanes);
+void tc_lanes_free(struct tc_lanes *lanes);
+
+enum tc_reach {
+	TC_REACH_FULL_PAGES,
+	TC_REACH_BACKLOG, /* the same, after the kernel has said that there are some */
+	TC_REACH_NOW, /* the page that is being written too */
+	TC_REACH_END, /* everything, once tracing is off */
+};
+
+/* Moves pages into the sink: at most about one ring's worth, however fast it refills. */
+struct tc_error *tc_lane_read(struct tc_lane *lane, enum tc_reach reach, struct tc_sink *sink,
+			      uint64_t *moved);
+struct tc_error *tc_lanes_read(struct tc_lanes *lanes, enum tc_reach reach, struct tc_sink *sink);
+struct tc_cpu_counts tc_lanes_counts(const struct tc_lanes *lanes, size_t buffer, uint32_t cpu);
