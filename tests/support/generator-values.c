@@ -2,6 +2,7 @@
 #include <errno.h>
 #include <inttypes.h>
 
+#include "base/escape.h"
 #include "schema/text.h"
 #include "support/generator-state.h"
 
@@ -50,13 +51,7 @@ void generator_add_string(struct generator *g, uint64_t address, const char *tex
 
 	remember(g, &g->strings, text, address);
 	tc_buf_printf(out, "0x%" PRIx64 " : \"", address);
-	/* The kernel escapes these three, and not the backslash. */
-	for (; *text; text++) {
-		if (strchr("\n\t\"", *text))
-			tc_buf_printf(out, "\\%c", *text == '\n' ? 'n' : *text == '\t' ? 't' : '"');
-		else
-			tc_buf_putc(out, *text);
-	}
+	tc_escape_printk(out, text);
 	tc_buf_puts(out, "\"\n");
 	g->changed[TC_PART_PRINTK] = true;
 }
