@@ -265,11 +265,20 @@ static void put_text(struct tc_buf *out, const char *text)
 	tc_escape_terminal(out, text, strlen(text), false);
 }
 
-/* Prints the callers for as long as there is only one, and returns the last. */
+static bool branches(const struct tc_tally_node *node)
+{
+	while (node->children && !node->children->sibling)
+		node = node->children;
+	return node->children;
+}
+
+/* Prints the callers that need no figures of their own, and returns the last. */
 static struct tc_tally_node *put_sole_callers(struct tc_buf *out, const struct tc_buf *indent,
 					      struct tc_tally_node *node)
 {
-	while (node->children && !node->children->sibling) {
+	bool all = !branches(node);
+
+	while (node->children && (all || node->children->figures.count == node->figures.count)) {
 		node = node->children;
 		tc_buf_add(out, indent->data, indent->len);
 		tc_buf_puts(out, "          ");
@@ -295,13 +304,6 @@ static void put_callers(struct tc_buf *out, struct tc_buf *indent, struct tc_tal
 		put_callers(out, indent, put_sole_callers(out, indent, caller));
 		indent->len = outer;
 	}
-}
-
-static bool branches(const struct tc_tally_node *node)
-{
-	while (node->children && !node->children->sibling)
-		node = node->children;
-	return node->children;
 }
 
 static void put_top(const struct hist *h, struct tc_stream *stream, struct tc_tally_node *node,

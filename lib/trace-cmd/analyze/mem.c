@@ -20,7 +20,6 @@ struct amount {
 struct caller {
 	const char *name;
 	struct amount now, total, peak;
-	int64_t peak_waste;
 };
 
 /* An allocation that has not been freed. */
@@ -91,7 +90,6 @@ static void charge(const struct block *block)
 	caller->total.requested += block->size.requested;
 	caller->peak.allocated = TC_MAX(caller->peak.allocated, caller->now.allocated);
 	caller->peak.requested = TC_MAX(caller->peak.requested, caller->now.requested);
-	caller->peak_waste = TC_MAX(caller->peak_waste, waste(caller));
 }
 
 static struct tc_error *add_row(struct mem *m, const struct fields *f, const struct tc_row *row)
@@ -161,7 +159,8 @@ static struct tc_error *print(const struct mem *m, struct tc_buf *out)
 			      c->total.requested);
 		tc_buf_printf(out, "\t\t%8" PRIu64 "   %8" PRIu64, c->peak.allocated,
 			      c->peak.requested);
-		tc_buf_printf(out, "\t%" PRId64 "\n", c->peak_waste);
+		tc_buf_printf(out, "\t%" PRId64 "\n",
+			      (int64_t)(c->peak.allocated - c->peak.requested));
 	}
 	return tc_buf_error(out);
 }

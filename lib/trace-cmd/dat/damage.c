@@ -194,8 +194,8 @@ struct tc_error *tc_file_damage_with(struct tc_file *file, const struct tc_time_
 		put_loss(&t);
 	if (t.next < t.count || more)
 		tc_buf_puts(&t.text, "\n  and there is more damage than can be listed");
-	err = tc_error_new(TC_EDAMAGED, "%s: the file is damaged; what is intact was used%s",
-			   file->name, tc_buf_str(&t.text));
+	err = tc_error_new(TC_EDAMAGED, "%s: the file is damaged:%s", file->name,
+			   tc_buf_str(&t.text));
 	tc_buf_free(&t.text);
 	free(t.losses);
 	return err;

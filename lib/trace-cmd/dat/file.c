@@ -136,12 +136,18 @@ static void free_outline(struct tc_outline *outline)
 {
 	for (size_t i = 0; i < outline->nr_options; i++)
 		free((void *)outline->options[i].payload.data);
+	for (size_t i = 0; i < outline->nr_systems; i++)
+		free(outline->systems[i].name);
+	for (size_t i = 0; i < outline->nr_tables; i++) {
+		free(outline->tables[i].cpus);
+		free(outline->tables[i].clock_text);
+	}
 	free(outline->options);
 	free(outline->sections);
-	free(outline->cpus);
+	free(outline->systems);
+	free(outline->tables);
 	free(outline->version);
 	free(outline->codec_version);
-	free(outline->clock_text);
 }
 
 void tc_file_close(struct tc_file *file)

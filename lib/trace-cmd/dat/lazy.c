@@ -12,18 +12,38 @@ static struct tc_error *reserve(struct tc_buf *out, uint64_t size, char **to)
 	return NULL;
 }
 
+static struct tc_error *read_sizes(const struct tc_file *file, uint64_t offset,
+				   uint32_t *stored_size, uint32_t *size)
+{
+	uint8_t header[TC_CHUNK_HEADER_BYTES];
+
+	TC_TRY(tc_input_read(&file->input, offset, header, sizeof(header)));
+	*stored_size = tc_load32(header, file->swap);
+	*size = tc_load32(header + 4, file->swap);
+	return NULL;
+}
+
+bool tc_file_frame_sizes(const struct tc_file *file, const struct tc_outline_section *section,
+			 uint32_t *stored_size, uint32_t *size)
+{
+	TC_AUTO(tc_error) *err = NULL;
+
+	if (!(section->flags & TC_SECTION_IS_COMPRESSED) || section->id == TC_OPTION_BUFFER ||
+	    section->id == TC_OPTION_BUFFER_TEXT)
+		return false;
+	err = read_sizes(file, section->offset + TC_SECTION_HEADER_BYTES, stored_size, size);
+	return !err;
+}
+
 /* Reads the frame at `*offset`, which must lie before `end`, and moves past it. */
 static struct tc_error *read_frame(struct tc_file *file, uint64_t *offset, uint64_t end,
 				   struct tc_buf *out)
 {
-	uint8_t header[TC_CHUNK_HEADER_BYTES];
-	uint64_t frame = *offset + sizeof(header);
-	uint32_t stored_size, size;
+	uint64_t frame = *offset + TC_CHUNK_HEADER_BYTES;
+	uint32_t stored_size = 0, size = 0;
 	char *to = NULL;
 
-	TC_TRY(tc_input_read(&file->input, *offset, header, sizeof(header)));
-	stored_size = tc_load32(header, file->swap);
-	size = tc_load32(header + 4, file->swap);
+	TC_TRY(read_sizes(file, *offset, &stored_size, &size));
 	*offset = frame + stored_size;
 	if (*offset > end)
 		return tc_error_new(TC_ECORRUPT, "the frame at %#" PRIx64 " runs past its section",

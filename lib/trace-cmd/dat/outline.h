@@ -19,11 +19,25 @@ struct tc_outline_section {
 struct tc_outline_option {
 	uint16_t id;
 	struct tc_blob payload;
+	uint64_t section; /* the offset of the one that holds it, in version 7 */
 };
 
-/* One line of a version 6 file's table of CPUs. */
+/* Its formats follow those of the system before it in the metadata. */
+struct tc_outline_system {
+	char *name;
+	uint32_t nr_formats;
+};
+
 struct tc_outline_cpu {
 	uint64_t offset, size;
+};
+
+/* What a version 6 file has for one buffer. */
+struct tc_outline_table {
+	bool is_latency;
+	struct tc_outline_cpu *cpus;
+	size_t nr_cpus;
+	char *clock_text; /* or NULL */
 };
 
 struct tc_outline {
@@ -33,14 +47,19 @@ struct tc_outline {
 	size_t nr_sections;
 	struct tc_outline_option *options; /* in the order of their chain */
 	size_t nr_options;
+	size_t nr_ftrace_formats; /* the first of the metadata's */
+	struct tc_outline_system *systems;
+	size_t nr_systems;
 	/* Version 6 only: */
 	bool has_options;
-	struct tc_outline_cpu *cpus; /* of the top buffer */
-	size_t nr_cpus;
-	char *clock_text; /* that follows the table, or NULL */
+	struct tc_outline_table *tables;
+	size_t nr_tables;
 };
 
 const struct tc_outline *tc_file_outline(const struct tc_file *file);
 /* Appends the contents of a section of metadata, decompressed. */
 struct tc_error *tc_file_read_section(struct tc_file *file,
 				      const struct tc_outline_section *section, struct tc_buf *out);
+/* The two sizes that start a compressed section of metadata. False for any other section. */
+bool tc_file_frame_sizes(const struct tc_file *file, const struct tc_outline_section *section,
+			 uint32_t *stored_size, uint32_t *size);

@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /* Parses what versions 6 and 7 have in common. */
+#include <limits.h>
+
 #include "dat/file-private.h"
 
 /* The least that a format and a system take in the file. */
@@ -157,22 +159,39 @@ static struct tc_error *read_formats(struct tc_file *file, struct tc_window *w, 
 
 struct tc_error *tc_read_ftrace_formats(struct tc_file *file, struct tc_window *w)
 {
-	return tc_error_wrap(read_formats(file, w, "ftrace"), "the ftrace formats");
+	struct tc_error *err = read_formats(file, w, "ftrace");
+
+	file->outline.nr_ftrace_formats = file->meta->nr_formats;
+	return tc_error_wrap(err, "the ftrace formats");
+}
+
+static struct tc_error *read_system(struct tc_file *file, struct tc_window *w)
+{
+	struct tc_outline_system *system;
+	TC_AUTO_FREE char *name = strndup(tc_window_str(w, "a system's name"), NAME_MAX);
+	size_t before = file->meta->nr_formats;
+	struct tc_error *err;
+
+	TC_TRY(tc_window_error(w));
+	system = name ? TC_PUSH(file->outline.systems, file->outline.nr_systems) : NULL;
+	TC_TRY_ALLOC(system);
+	system->name = TC_TAKE(name);
+	err = read_formats(file, w, system->name);
+	system->nr_formats = file->meta->nr_formats - before;
+	return tc_error_wrap(err, "the formats of '%.64s'", system->name);
 }
 
 struct tc_error *tc_read_event_formats(struct tc_file *file, struct tc_window *w)
 {
 	uint64_t count = tc_window_number(w, 4, "the count of event systems");
 
-	tc_window_check(w, count * MIN_SYSTEM_BYTES, "the event systems");
-	for (; count && !w->c.err; count--) {
-		TC_AUTO_FREE char *system = strndup(tc_window_str(w, "a system's name"), 255);
-
-		TC_TRY_ALLOC(system);
-		TC_TRY(tc_error_wrap(read_formats(file, w, system), "the formats of '%.64s'",
-				     system));
-	}
-	return tc_window_error(w);
+	if (!tc_window_check(w, count * MIN_SYSTEM_BYTES, "the event systems"))
+		return tc_window_error(w);
+	if (count > MAX_FORMATS)
+		return tc_error_new(TC_ELIMIT, "more than %u event systems", MAX_FORMATS);
+	for (; count; count--)
+		TC_TRY(read_system(file, w));
+	return NULL;
 }
 
 static bool gives_structure(uint16_t id)
@@ -195,7 +214,7 @@ struct tc_error *tc_read_option(struct tc_file *file, struct tc_window *w, uint1
 	option = copy ? TC_PUSH(file->outline.options, file->outline.nr_options) : NULL;
 	TC_TRY_ALLOC(option);
 	memcpy(copy, payload, size);
-	*option = (struct tc_outline_option){ id, { TC_TAKE(copy), size } };
+	*option = (struct tc_outline_option){ id, { TC_TAKE(copy), size }, .section = 0 };
 	return gives_structure(id) ? NULL : tc_meta_add_option(file->meta, id, payload, size);
 }
 

@@ -45,7 +45,8 @@ static struct tc_error *read_options(struct tc_file *file, struct tc_window *w)
 }
 
 /* With the TRACECLOCK option, the text of trace_clock follows each table. */
-static struct tc_error *read_clock(struct tc_file *file, struct tc_window *w, size_t buffer)
+static struct tc_error *read_clock(struct tc_file *file, struct tc_window *w, size_t buffer,
+				   struct tc_outline_table *table)
 {
 	struct tc_blob text = { 0 }, name;
 	char *clock;
@@ -62,14 +63,13 @@ static struct tc_error *read_clock(struct tc_file *file, struct tc_window *w, si
 	TC_TRY_ALLOC(clock);
 	free(file->meta->buffers[buffer].clock);
 	file->meta->buffers[buffer].clock = clock;
-	if (!buffer) {
-		file->outline.clock_text = strndup(text.data, text.size);
-		TC_TRY_ALLOC(file->outline.clock_text);
-	}
+	table->clock_text = strndup(text.data, text.size);
+	TC_TRY_ALLOC(table->clock_text);
 	return NULL;
 }
 
-static struct tc_error *read_table(struct tc_file *file, struct tc_window *w, size_t buffer)
+static struct tc_error *read_table(struct tc_file *file, struct tc_window *w, size_t buffer,
+				   struct tc_outline_table *table)
 {
 	for (uint32_t cpu = 0; cpu < file->buffers[buffer].nr_cpus; cpu++) {
 		struct tc_outline_cpu place;
@@ -78,26 +78,27 @@ static struct tc_error *read_table(struct tc_file *file, struct tc_window *w, si
 		place.size = tc_window_number(w, 8, "the table of CPUs");
 		TC_TRY(tc_window_error(w));
 		TC_TRY(tc_file_place_cpu(file, buffer, cpu, place, false));
-		if (!buffer) {
-			TC_TRY_ALLOC(TC_PUSH(file->outline.cpus, file->outline.nr_cpus));
-			file->outline.cpus[cpu] = place;
-		}
+		TC_TRY_ALLOC(TC_PUSH(table->cpus, table->nr_cpus));
+		table->cpus[cpu] = place;
 	}
-	return tc_file_note_damage(file, read_clock(file, w, buffer));
+	return tc_file_note_damage(file, read_clock(file, w, buffer, table));
 }
 
 static struct tc_error *read_data(struct tc_file *file, struct tc_window *w, enum label label,
 				  size_t buffer)
 {
 	uint64_t offset = tc_window_offset(w);
+	struct tc_outline_table *table;
 
 	if (label == LABEL_OPTIONS)
 		tc_cursor_fail(&w->c, "options stand where the data should, before %#" PRIx64,
 			       offset);
 	TC_TRY(tc_window_error(w));
+	table = TC_PUSH(file->outline.tables, file->outline.nr_tables);
+	TC_TRY_ALLOC(table);
 	if (label == LABEL_FLYRECORD)
-		return read_table(file, w, buffer);
-	file->meta->buffers[buffer].is_latency = true;
+		return read_table(file, w, buffer, table);
+	table->is_latency = file->meta->buffers[buffer].is_latency = true;
 	file->buffers[buffer].latency = (struct tc_lazy){
 		.pending = true,
 		.offset = offset,
@@ -156,6 +157,23 @@ static struct tc_error *read_metadata(struct tc_file *file, struct tc_window *w)
 				  &top);
 }
 
+/* Other writers leave out the padding when no data follows it, so this need not be damage. */
+static void warn_if_it_ends_early(const struct tc_file *file)
+{
+	const struct tc_outline_table *table = file->outline.tables;
+
+	for (size_t i = 0; i < table->nr_cpus; i++) {
+		if (table->cpus[i].size || table->cpus[i].offset <= file->input.size)
+			return;
+	}
+	if (table->nr_cpus && file->nr_buffers == 1 && !file->nr_losses)
+		tc_log(file->log, TC_LOG_WARNING,
+		       "%s: no events: the file ends at %#" PRIx64
+		       ", before its CPU data at %#" PRIx64
+		       "; nothing was recorded, or it was cut short",
+		       file->name, file->input.size, table->cpus[0].offset);
+}
+
 struct tc_error *tc_read_v6(struct tc_file *file, struct tc_window *w)
 {
 	enum label label;
@@ -175,5 +193,6 @@ struct tc_error *tc_read_v6(struct tc_file *file, struct tc_window *w)
 		if (file->outline.options[i].id == TC_OPTION_BUFFER)
 			TC_TRY(tc_file_note_damage(file, read_instance(file, w, i)));
 	}
+	warn_if_it_ends_early(file);
 	return NULL;
 }

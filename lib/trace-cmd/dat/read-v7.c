@@ -116,6 +116,7 @@ static struct tc_error *read_options(struct reader *r, uint64_t offset, uint64_t
 	do {
 		id = tc_window_number(&w, 2, "an option's id");
 		TC_TRY(tc_read_option(r->file, &w, id));
+		outline->options[outline->nr_options - 1].section = offset;
 	} while (id != TC_OPTION_DONE);
 	link = tc_option_cursor(r->file, &outline->options[outline->nr_options - 1]);
 	*next = tc_cursor_u64(&link, "the link to the next ones");
