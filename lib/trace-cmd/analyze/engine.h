@@ -50,6 +50,8 @@ struct frame {
 	const char *name;
 	struct tc_path *path;
 	int32_t depth; /* as the kernel counted it */
+	uint16_t parent; /* the place in the stack, from 1, of the frame around it; or 0 */
+	uint16_t level; /* how many frames are around it */
 	uint16_t cpu;
 	uint8_t kind;
 };
@@ -84,7 +86,7 @@ struct task {
 	struct {
 		bool known;
 		uint64_t offset; /* from the clock of calltime to the trace's; it may wrap */
-		uint64_t last_exit;
+		uint64_t first_entry, last_exit; /* of this tree of calls, and of any call */
 	} graph_clock;
 	struct {
 		uint64_t start;

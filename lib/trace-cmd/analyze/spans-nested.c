@@ -22,10 +22,16 @@ void tc_spans_break_stack(struct tc_spans *e, struct task *task, struct stack *s
 	stack->count = stack->nr_broken = count;
 }
 
+static struct frame *parent_of(const struct stack *stack, const struct frame *frame)
+{
+	return frame->parent > stack->nr_broken ? &stack->frames[frame->parent - 1] : NULL;
+}
+
 /* NULL when out of memory. */
 static struct frame *push(struct tc_spans *e, struct task *task, struct stack *stack,
 			  enum tc_span_kind kind, uint64_t key, const char *name)
 {
+	const struct frame *parent;
 	struct frame *frame;
 
 	e->counts.events[kind]++;
@@ -41,10 +47,18 @@ static struct frame *push(struct tc_spans *e, struct task *task, struct stack *s
 		stack->frames = frame;
 		stack->capacity = capacity;
 	}
-	frame = &stack->frames[stack->count++];
+	parent = top_frame(stack);
+	frame = &stack->frames[stack->count];
 	*frame = (struct frame){
-		.start = e->now, .key = key, .name = name, .cpu = e->cpu->number, .kind = kind
+		.start = e->now,
+		.key = key,
+		.name = name,
+		.parent = parent ? stack->count : 0,
+		.level = parent ? parent->level + 1 : 0,
+		.cpu = e->cpu->number,
+		.kind = kind,
 	};
+	stack->count++;
 	return frame;
 }
 
@@ -73,16 +87,17 @@ static struct tc_span *pop(struct tc_spans *e, struct task *task, struct stack *
 	span->name = frame->name;
 	span->path = frame->path;
 	span->start_cpu = frame->cpu;
-	span->depth = stack->count - stack->nr_broken;
+	span->depth = frame->level;
 	return span;
 }
 
 static void add_popped(struct tc_spans *e, struct task *task, struct stack *stack,
 		       struct tc_span *span)
 {
-	struct frame *parent = top_frame(stack);
+	const struct frame *frame = &stack->frames[stack->count];
+	struct frame *parent = parent_of(stack, frame);
 
-	span->self = difference(span->duration, stack->frames[stack->count].nested);
+	span->self = difference(span->duration, frame->nested);
 	if (parent)
 		parent->nested += span->duration;
 	tc_spans_add(e, span, task->who.selected);
@@ -97,24 +112,32 @@ static void on_call(struct tc_spans *e, const struct handler *h)
 	uint64_t address = number_of(e, h, FUNC);
 	int32_t depth = (int32_t)number_of(e, h, DEPTH);
 	uint32_t count = stack->count;
+	const struct frame *caller;
 	struct frame *frame;
-	struct tc_path *caller;
 
 	e->counts.call_entries++;
-	/* An equal depth is no fault: an interrupt can come between a return and its event. */
-	while (count && stack->frames[count - 1].depth > depth)
+	/* One call of this depth may stay open: an interrupt can come between it and its exit
+	 * event. */
+	while (count && (stack->frames[count - 1].depth > depth ||
+			 (count > 1 && stack->frames[count - 2].depth >= depth)))
 		count--;
 	unwind(e, task, stack, count);
-	frame = top_frame(stack);
-	caller = frame ? frame->path : NULL;
-	if (!frame)
-		task->graph_clock.known = false;
 	frame = push(e, task, stack, TC_SPAN_CALL, address, tc_spans_symbol(e, address));
 	if (!frame)
 		return;
 	frame->depth = depth;
+	caller = parent_of(stack, frame);
+	if (caller && caller->depth == depth) {
+		frame->parent = caller->parent;
+		frame->level = caller->level;
+		caller = parent_of(stack, frame);
+	}
+	if (!caller) {
+		task->graph_clock.known = false;
+		task->graph_clock.first_entry = e->now;
+	}
 	if (e->options.paths)
-		frame->path = tc_spans_path(e, caller, frame->name);
+		frame->path = tc_spans_path(e, caller ? caller->path : NULL, frame->name);
 }
 
 /*
@@ -131,8 +154,8 @@ static void place_call(struct tc_spans *e, struct task *task, struct tc_span *sp
 	if (!e->cpu->machine->source->in_ns)
 		return;
 	if (!task->graph_clock.known) {
-		uint64_t root = task->calls.frames[task->calls.nr_broken].start;
-		uint64_t slack = difference(root, task->graph_clock.last_exit) / 2;
+		uint64_t slack =
+			difference(task->graph_clock.first_entry, task->graph_clock.last_exit) / 2;
 		uint64_t step_back = task->graph_clock.offset - offset;
 
 		if (task->graph_clock.last_exit && step_back > slack &&
