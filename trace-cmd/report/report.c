@@ -4,11 +4,13 @@
 #include <sys/stat.h>
 #include <time.h>
 
+#include "analyze/profile.h"
 #include "base/units.h"
 #include "check-events.h"
 #include "cli/output.h"
 #include "cli/shared-options.h"
 #include "render/pipeline.h"
+#include "render/renderer.h"
 #include "report/listings.h"
 
 #define PIPE_SIZE (1 << 20)
@@ -26,6 +28,10 @@ struct report_args {
 	struct tc_strings plugin_settings, raw_events, plain_events;
 	bool wakeups, check_times, check_events;
 	int64_t threads;
+
+	bool profile;
+	struct tc_profile_options profiling;
+	struct tc_strings hooks;
 
 	struct listing_args listing;
 };
@@ -112,6 +118,11 @@ static const struct cli_option report_options[] = {
 	FLAG(text.time_difference, 0, "ts-diff", "show the time since the line before"),
 	FLAG(check_times, 0, "ts-check", "warn of times that go back"),
 
+	FLAG(profile, 0, "profile", "show where tasks spent their time, instead of the events"),
+	FLAG(profiling.global_irqs, 'G', NULL, "profile interrupts by CPU, not by task"),
+	LIST(hooks, 'H', NULL, "HOOK", "profile the time between two more events"),
+	FLAG(profiling.by_comm, 0, "by-comm", "profile tasks of one name together"),
+
 	FLAG(listing.byte_order, 'e', NULL, "show the file's byte order"),
 	FLAG(listing.symbols, 'f', NULL, "list the kernel symbols"),
 	FLAG(listing.printks, 'P', NULL, "list the trace_printk() formats"),
@@ -188,6 +199,32 @@ static struct tc_error *print_events(struct report_args *args, struct tc_trace *
 	return tc_pipeline_run(trace, &options, STDOUT_FILENO, "standard output");
 }
 
+static struct tc_error *add_to_profile(void *profile, const struct tc_row *rows, size_t count)
+{
+	return tc_profile_add(profile, rows, count);
+}
+
+static struct tc_error *print_profile(struct report_args *args, struct tc_trace *trace)
+{
+	struct tc_stream_options reading = { .selection = &args->selection };
+	TC_AUTO(tc_pool) *pool = NULL;
+	TC_AUTO(tc_stream) *stream = NULL;
+	TC_AUTO(tc_profile) *profile = NULL;
+	TC_AUTO_BUF text = { 0 };
+
+	args->profiling.hooks = &args->hooks;
+	args->profiling.log = &cli_log;
+	TC_TRY(tc_profile_new(trace, &args->profiling, &profile));
+	TC_TRY(tc_pool_new(args->threads, &pool));
+	reading.pool = pool;
+	TC_TRY(tc_stream_new(trace, &reading, &stream));
+	TC_TRY(tc_stream_drain(stream, add_to_profile, profile));
+	for (size_t i = 0; i < trace->nr_files; i++)
+		tc_print_file_heading(trace, i, &text);
+	TC_TRY(tc_profile_print(profile, &text));
+	return cli_write(&text);
+}
+
 static struct tc_error *print_filters(const struct report_args *args, struct tc_trace *trace)
 {
 	TC_AUTO_BUF text = { 0 };
@@ -210,7 +247,7 @@ static struct tc_error *report(struct report_args *args, struct tc_trace *trace)
 		return listing_print(trace, &args->listing, &args->text);
 	if (args->test_filters && args->selection.nr_filters)
 		return print_filters(args, trace);
-	return print_events(args, trace);
+	return args->profile ? print_profile(args, trace) : print_events(args, trace);
 }
 
 static struct tc_error *report_run(void *parsed, int argc TC_UNUSED, char **argv TC_UNUSED)
@@ -218,6 +255,9 @@ static struct tc_error *report_run(void *parsed, int argc TC_UNUSED, char **argv
 	struct report_args *args = parsed;
 	TC_AUTO(tc_trace) *trace = NULL;
 
+	if (!args->profile &&
+	    (args->hooks.count || args->profiling.global_irqs || args->profiling.by_comm))
+		cli_warn("-G, -H and --by-comm have no effect without --profile");
 	args->selection.with_targets = true;
 	args->selection.hidden_flags = (args->hide_hardirq ? TRACE_FLAG_HARDIRQ : 0) |
 				       (args->hide_softirq ? TRACE_FLAG_SOFTIRQ : 0);

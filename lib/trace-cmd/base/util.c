@@ -2,6 +2,7 @@
 #include "base/util.h"
 
 #include <stdarg.h>
+#include <sys/mman.h>
 #include <time.h>
 
 void *tc_array_grow(void *array, size_t count, size_t element_size)
@@ -13,6 +14,19 @@ void *tc_array_grow(void *array, size_t count, size_t element_size)
 	}
 	memset((char *)array + count * element_size, 0, element_size);
 	return array;
+}
+
+void *tc_alloc_large(size_t size)
+{
+	const size_t huge_page = 2 << 20;
+	void *block;
+
+	if (size < huge_page)
+		return malloc(size);
+	if (posix_memalign(&block, huge_page, size) != 0)
+		return NULL;
+	madvise(block, size, MADV_HUGEPAGE);
+	return block;
 }
 
 char *tc_format(const char *fmt, ...)

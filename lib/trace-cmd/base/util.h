@@ -100,6 +100,12 @@ static inline bool tc_starts_with(const char *text, const char *prefix)
 	})
 void *tc_array_grow(void *array, size_t count, size_t element_size);
 
+/*
+ * malloc() for a block that is about to be filled. One of megabytes gets huge pages where the
+ * system has them, since faulting it in page by page can cost more than filling it.
+ */
+void *tc_alloc_large(size_t size);
+
 /* asprintf() that returns the text, or NULL when out of memory. */
 char *tc_format(const char *fmt, ...) TC_PRINTF(1, 2);
 

@@ -70,8 +70,8 @@ static inline bool in_seconds(const struct tc_line_writer *writer, const struct 
 }
 
 /* Seconds come after a space, and a bare counter does not. */
-static inline char *put_time(struct tc_line_writer *writer, char *to,
-			     const struct tc_source *source, uint64_t ts)
+static TC_ALWAYS_INLINE char *put_time(struct tc_line_writer *writer, char *to,
+				       const struct tc_source *source, uint64_t ts)
 {
 	const struct tc_formatter_options *options = &writer->renderer->options;
 	uint64_t seconds;
@@ -222,8 +222,8 @@ static void put_fields_instead(struct tc_line_writer *writer, const struct tc_ro
 	out->failed |= fields->failed;
 }
 
-static inline void put_body(struct tc_line_writer *writer, const struct tc_row *row,
-			    const struct tc_note *note, struct tc_buf *out)
+static TC_ALWAYS_INLINE void put_body(struct tc_line_writer *writer, const struct tc_row *row,
+				      const struct tc_note *note, struct tc_buf *out)
 {
 	struct tc_print_context *context = writer->contexts.by_source[row->source];
 	struct tc_style *style = note->style;
@@ -261,25 +261,45 @@ void tc_line_body(struct tc_line_writer *writer, const struct tc_row *row,
 		out->len--;
 }
 
+typedef int8_t block __attribute__((vector_size(16)));
+
+/* Sets each byte that is neither printable ASCII nor a newline. */
+static inline block odd_bytes(const char *text)
+{
+	typedef uint8_t unsigned_block __attribute__((vector_size(sizeof(block))));
+	unsigned_block bytes;
+
+	memcpy(&bytes, text, sizeof(bytes));
+	/* Adding one makes DEL and all past it negative, or zero. */
+	return ((block)(bytes + 1) <= ' ') & ((block)bytes != '\n');
+}
+
+static inline bool is_plain_byte(char c)
+{
+	return (c >= ' ' && c <= '~') || c == '\n' || c == '\t';
+}
+
 /* Whether the text is all printable ASCII, tabs and newlines. */
 static bool is_plain(const char *text, size_t size)
 {
-	typedef int8_t bytes __attribute__((vector_size(16)));
-	bytes odd = { 0 }, block;
-	uint64_t halves[2];
+	const size_t step = 4 * sizeof(block);
 
-	for (size_t at = 0; at < size; at += sizeof(block)) {
-		if (TC_LIKELY(size - at >= sizeof(block))) {
-			memcpy(&block, text + at, sizeof(block));
-		} else {
-			memset(&block, ' ', sizeof(block));
-			memcpy(&block, text + at, size - at);
+	for (size_t at = 0; at < size; at += step) {
+		if (TC_LIKELY(size - at >= step)) {
+			block odd = odd_bytes(text + at) | odd_bytes(text + at + 16) |
+				    odd_bytes(text + at + 32) | odd_bytes(text + at + 48);
+			uint64_t halves[2];
+
+			memcpy(halves, &odd, sizeof(halves));
+			if (TC_LIKELY(!(halves[0] | halves[1])))
+				continue;
 		}
-		/* As signed numbers, the bytes past ASCII are below the space too. */
-		odd |= ((block < ' ') & (block != '\n') & (block != '\t')) | (block == 0x7f);
+		for (size_t i = at; i < TC_MIN(size, at + step); i++) {
+			if (!is_plain_byte(text[i]))
+				return false;
+		}
 	}
-	memcpy(halves, &odd, sizeof(halves));
-	return !(halves[0] | halves[1]);
+	return true;
 }
 
 static void escape_from(struct tc_line_writer *writer, size_t start, struct tc_buf *out)
@@ -313,7 +333,7 @@ void tc_line_write(struct tc_line_writer *writer, const struct tc_row *rows,
 		   const struct tc_note *notes, size_t count, struct tc_buf *out)
 {
 	/* Text is checked in stretches that are still in the processor's nearest cache. */
-	const size_t stretch = 4096;
+	const size_t stretch = 16384;
 	size_t checked = out->len;
 
 	for (size_t i = 0; i < count; i++) {

@@ -1,11 +1,15 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* A short text that is prepared once and copied into many lines, in blocks of a fixed size. */
+/* Quick ways to build a line. They work in blocks, and so write a little past their text. */
 #pragma once
 
 #include "base/buf.h"
+#include "base/digits.h"
+#include "base/endian.h"
 
+#define TC_ALWAYS_INLINE inline __attribute__((always_inline))
 #define TC_PIECE_BLOCK 32U
 
+/* A short text that is prepared once, and copied into many lines. */
 struct tc_piece {
 	size_t length;
 	char text[]; /* zeros fill its last block */
@@ -36,6 +40,28 @@ static inline char *tc_put_piece(char *to, const struct tc_piece *piece)
 		at += TC_PIECE_BLOCK;
 	} while (TC_UNLIKELY(at < length));
 	return to + length;
+}
+
+/*
+ * tc_put_sdec() without a branch on the length, which no predictor could learn for pids and
+ * durations. It writes at least eight bytes.
+ */
+static inline char *tc_put_number(char *to, int64_t value)
+{
+	uint64_t v = value, tens;
+	unsigned int zeros;
+
+	if (TC_UNLIKELY(v >= 100000000))
+		return tc_put_sdec(to, value);
+	/* Halves, quarters and eighths of a word each take their share of the digits at once. */
+	v = v / 10000 | v % 10000 << 32;
+	tens = v * 10486 >> 20 & UINT64_C(0x0000007f0000007f);
+	v = tens | (v - 100 * tens) << 16;
+	tens = v * 103 >> 10 & UINT64_C(0x000f000f000f000f);
+	v = tens | (v - 10 * tens) << 8;
+	zeros = __builtin_ctzll(v | UINT64_C(1) << 56) / 8;
+	tc_store64(to, (v | UINT64_C(0x3030303030303030)) >> 8 * zeros, TC_HOST_BIG_ENDIAN);
+	return to + 8 - zeros;
 }
 
 /* Copies a string literal, and returns its end. */

@@ -233,7 +233,7 @@ static struct tc_error *prepare_batch(struct pipeline *p, struct job *job)
 			continue;
 		p->previous_ts = row->ts;
 		TC_TRY(tc_renderer_prepare(p->renderer, row, note, &job->writer.bridged));
-		if (note->style->twin && tc_graph_is_entry(note))
+		if (tc_graph_is_entry(note))
 			TC_TRY(fold_leaf(p, batch, i, note));
 		if (TC_UNLIKELY(p->wakeups))
 			TC_TRY(tc_wakeups_see(p->wakeups, row, note));

@@ -45,7 +45,8 @@ struct tc_note {
 			const char *state;
 		} sched;
 		struct {
-			size_t indent;
+			const char *name; /* NULL if it has not been looked up, or there is none */
+			uint32_t name_length, indent;
 		} function;
 		struct {
 			uint64_t duration, value;

@@ -3,7 +3,7 @@
 #include "render/twins.h"
 
 #define INDENT_WIDTH 3
-#define NAME_CACHE_BITS 13
+#define NAME_CACHE_BITS 16
 #define MAX_ARGUMENTS 16
 
 enum { IP, PARENT_IP, ARGUMENTS };
@@ -18,7 +18,8 @@ struct call_stack {
 struct cached_name {
 	uint64_t address;
 	const struct tc_print_context *context; /* instances may have different symbols */
-	const char *name;
+	const char *name; /* NULL if the address is in no function */
+	uint32_t length;
 };
 
 /* Functions are told apart by their names, which are interned. */
@@ -53,9 +54,9 @@ void tc_call_stacks_free(struct tc_call_stacks *stacks)
 	free(stacks);
 }
 
-/* NULL if the address is in no function. */
-static inline const char *function_name(struct tc_call_stacks *stacks,
-					struct tc_print_context *context, uint64_t address)
+static inline const struct cached_name *find_name(struct tc_call_stacks *stacks,
+						  struct tc_print_context *context,
+						  uint64_t address)
 {
 	struct cached_name *cached =
 		&stacks->cache[address * UINT64_C(0x9e3779b97f4a7c15) >> (64 - NAME_CACHE_BITS)];
@@ -63,12 +64,14 @@ static inline const char *function_name(struct tc_call_stacks *stacks,
 	if (TC_UNLIKELY(cached->address != address || cached->context != context)) {
 		const struct tc_symbol *symbol = tc_print_symbol(context, address);
 
-		*cached = (struct cached_name){ address, context, NULL };
-		if (symbol)
+		*cached = (struct cached_name){ address, context, NULL, 0 };
+		if (symbol) {
 			cached->name = tc_intern(&stacks->names, symbol->name, symbol->name_length);
-		stacks->failed |= symbol && !cached->name;
+			cached->length = symbol->name_length;
+			stacks->failed |= !cached->name;
+		}
 	}
-	return cached->name;
+	return cached;
 }
 
 /* `depth` is at most the stack's size. */
@@ -88,6 +91,7 @@ static bool guess_indent(struct tc_print_context *context, const struct tc_row *
 {
 	struct tc_render_input *input = note->style->input;
 	struct tc_call_stacks *stacks = input->call_stacks;
+	const struct cached_name *callee;
 	const char *parent, *child;
 	struct call_stack *stack;
 
@@ -97,8 +101,10 @@ static bool guess_indent(struct tc_print_context *context, const struct tc_row *
 		stacks = input->call_stacks = calloc(1, sizeof(*stacks));
 	if (!stacks)
 		return false;
-	parent = function_name(stacks, context, tc_twin_unsigned(note, row, PARENT_IP));
-	child = function_name(stacks, context, tc_twin_unsigned(note, row, IP));
+	parent = find_name(stacks, context, tc_twin_unsigned(note, row, PARENT_IP))->name;
+	callee = find_name(stacks, context, tc_twin_unsigned(note, row, IP));
+	note->function.name = child = callee->name;
+	note->function.name_length = callee->length;
 	if (!parent || stacks->failed)
 		return !stacks->failed;
 	stack = &stacks->by_cpu[row->cpu % TC_MAX_CPUS];
@@ -179,7 +185,11 @@ static void print_function(struct tc_print_context *context, const struct tc_row
 	const struct tc_twin_settings *settings = &note->style->input->settings;
 
 	tc_buf_fill(out, ' ', INDENT_WIDTH * note->function.indent);
-	put_call(context, row, note, settings->offset, settings->parent, out);
+	if (note->function.name && !settings->offset && !settings->parent &&
+	    !note->style->fields[ARGUMENTS])
+		tc_buf_add(out, note->function.name, note->function.name_length);
+	else
+		put_call(context, row, note, settings->offset, settings->parent, out);
 }
 
 static void print_with_parent(struct tc_print_context *context, const struct tc_row *row,

@@ -6,6 +6,7 @@
 #define INDENT_WIDTH 2
 /* Far deeper than a kernel's return stack: a damaged depth must not make a gigabyte of spaces. */
 #define MAX_DEPTH 1024
+#define USUAL_INDENT 64
 #define DURATION_WIDTH 7
 #define MAX_ERRNO 4095
 
@@ -29,7 +30,7 @@ static inline char *put_duration(char *to, uint64_t ns)
 
 	to[0] = overhead_mark(ns);
 	to[1] = ' ';
-	to = tc_put_udec(number, ns / TC_NSEC_PER_USEC);
+	to = tc_put_number(number, ns / TC_NSEC_PER_USEC);
 	length = to - number;
 	if (length < DURATION_WIDTH) {
 		*to++ = '.';
@@ -47,12 +48,14 @@ static inline void put_margin(const struct tc_row *row, const struct tc_note *no
 {
 	int64_t depth = (int32_t)tc_twin_number(note, row, DEPTH);
 	size_t indent = INDENT_WIDTH * (depth < 0 ? 0 : TC_MIN(depth, MAX_DEPTH));
-	char *to = tc_buf_reserve(out, 2 * TC_DIGITS_MAX + indent);
+	char *to = tc_buf_reserve(out, 2 * TC_DIGITS_MAX + TC_MAX(indent, USUAL_INDENT));
 
 	if (!to)
 		return;
 	to = timed ? put_duration(to, duration) : TC_PUT_LITERAL(to, "             |  ");
-	memset(to, ' ', indent);
+	memset(to, ' ', USUAL_INDENT);
+	if (TC_UNLIKELY(indent > USUAL_INDENT))
+		memset(to, ' ', indent);
 	out->len = to + indent - out->data;
 }
 
@@ -148,7 +151,8 @@ static void print_exit(struct tc_print_context *context, const struct tc_row *ro
 #define ENTRY_TWIN(event)                                                                          \
 	{                                                                                          \
 		.system = "ftrace", .name = (event),                                               \
-		.fields = { "func", "depth", "?args", "?retaddr" }, .print = print_entry           \
+		.fields = { "func", "depth", "?args", "?retaddr" }, .print = print_entry,          \
+		.is_graph_entry = true                                                             \
 	}
 
 const struct tc_twin tc_graph_twins[] = {
@@ -160,11 +164,6 @@ const struct tc_twin tc_graph_twins[] = {
 	  .print = print_exit },
 	{ 0 },
 };
-
-bool tc_graph_is_entry(const struct tc_note *note)
-{
-	return note->style->twin && note->style->twin->print == print_entry;
-}
 
 bool tc_graph_fold(const struct tc_row *entry, struct tc_note *note, const struct tc_row *next,
 		   const struct tc_style *next_style)

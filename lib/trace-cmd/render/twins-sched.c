@@ -105,6 +105,16 @@ static bool prepare_wakeup(struct tc_print_context *context TC_UNUSED, const str
 	return tc_labels_learn(&style->input->labels, row, style->fields[PID], style->fields[COMM]);
 }
 
+/* strnlen() of eight bytes. */
+static inline size_t before_nul(const uint8_t *text)
+{
+	const uint64_t each = UINT64_C(0x0101010101010101);
+	uint64_t word = tc_load64(text, TC_HOST_BIG_ENDIAN);
+	uint64_t nuls = (word - each) & ~word & each << 7;
+
+	return (__builtin_ctzll(nuls >> 7 | UINT64_C(1) << 63) + 1) / 8;
+}
+
 /* It writes no more than the record's size, plus COMM_SIZE. */
 static inline char *put_comm(char *to, const struct tc_field *field, const struct tc_row *row)
 {
@@ -112,26 +122,27 @@ static inline char *put_comm(char *to, const struct tc_field *field, const struc
 
 	if (TC_LIKELY(field->size == COMM_SIZE &&
 		      (uint64_t)field->offset + COMM_SIZE <= row->size)) {
-		const char *from = (const char *)row->data + field->offset;
+		const uint8_t *from = row->data + field->offset;
+		size_t first = before_nul(from), second = before_nul(from + 8);
 
 		memcpy(to, from, COMM_SIZE);
-		return to + strnlen(from, COMM_SIZE);
+		return to + first + (first >> 3) * second;
 	}
 	name = tc_field_string(field, row->data, row->size);
 	return mempcpy(to, name.data, name.size);
 }
 
 /* "comm:pid [prio]", from three fields that follow each other in the twin's list. */
-static inline char *put_task(char *to, const struct tc_row *row, const struct tc_note *note,
-			     unsigned int first)
+static TC_ALWAYS_INLINE char *put_task(char *to, const struct tc_row *row,
+				       const struct tc_note *note, unsigned int first)
 {
 	to = put_comm(to, note->style->fields[first], row);
 	*to++ = ':';
-	to = tc_put_sdec(to, (int64_t)tc_twin_number(note, row, first + 1));
+	to = tc_put_number(to, (int64_t)tc_twin_number(note, row, first + 1));
 	if (!note->style->fields[first + 2])
 		return to;
 	to = TC_PUT_LITERAL(to, " [");
-	to = tc_put_sdec(to, (int32_t)tc_twin_number(note, row, first + 2));
+	to = tc_put_number(to, (int32_t)tc_twin_number(note, row, first + 2));
 	*to++ = ']';
 	return to;
 }
@@ -167,7 +178,7 @@ static void print_wakeup(struct tc_print_context *context TC_UNUSED, const struc
 	to = put_task(to, row, note, COMM);
 	if (note->style->fields[SUCCESS]) {
 		to = TC_PUT_LITERAL(to, " success=");
-		to = tc_put_sdec(to, (int64_t)tc_twin_number(note, row, SUCCESS));
+		to = tc_put_number(to, (int64_t)tc_twin_number(note, row, SUCCESS));
 	}
 	if (note->style->fields[TARGET_CPU]) {
 		uint64_t cpu = tc_twin_unsigned(note, row, TARGET_CPU);

@@ -19,6 +19,7 @@ struct tc_twin {
 		      const struct tc_note *note, struct tc_buf *out);
 	/* Optional: whether it knows this record. Others get the event's own text instead. */
 	bool (*accepts)(const struct tc_row *row, const struct tc_note *note);
+	bool is_graph_entry;
 	bool format_follows; /* the event's own text comes after the twin's; no `prepare` then */
 };
 
@@ -51,7 +52,11 @@ bool tc_twin_print_arguments(const struct tc_row *row, const struct tc_note *not
 			     struct tc_buf *out);
 
 /* Whether the note is of a graph entry, which tc_graph_fold() may join with the next row. */
-bool tc_graph_is_entry(const struct tc_note *note);
+static inline bool tc_graph_is_entry(const struct tc_note *note)
+{
+	return note->style->twin && note->style->twin->is_graph_entry;
+}
+
 /* If `next` is the entry's own exit, makes the note that of a leaf and returns true. */
 bool tc_graph_fold(const struct tc_row *entry, struct tc_note *note, const struct tc_row *next,
 		   const struct tc_style *next_style);
