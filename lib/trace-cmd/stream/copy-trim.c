@@ -17,6 +17,7 @@ struct tc_usage {
 	struct tc_schema *schema;
 	struct tc_layout layout;
 	struct tc_map symbols, strings; /* sets of addresses */
+	struct tc_map names; /* hashes of the words in print formats */
 	uint64_t text_start; /* what some events count their offsets from */
 	bool has_arguments;
 	uint8_t ids[NR_IDS];
@@ -41,7 +42,13 @@ void tc_usage_free(struct tc_usage *usage)
 		return;
 	tc_map_free(&usage->symbols, NULL);
 	tc_map_free(&usage->strings, NULL);
+	tc_map_free(&usage->names, NULL);
 	free(usage);
+}
+
+static uint64_t name_key(struct tc_scan name)
+{
+	return tc_hash_bytes(name.at, tc_scan_left(name));
 }
 
 static bool use_address(struct tc_usage *u, uint64_t address)
@@ -60,20 +67,29 @@ static bool use_address(struct tc_usage *u, uint64_t address)
 		tc_map_put(&u->symbols, symbol.address + symbol.size, u));
 }
 
+/* A print format may name kernel variables, and count offsets from the start of the text. */
 static bool use_event(struct tc_usage *u, const struct tc_row *row)
 {
 	const struct tc_event *event = row->event;
+	struct tc_scan text = tc_scan_of(event ? event->print_fmt : (struct tc_blob){ 0 });
 
 	u->ids[row->id] = ID_USED;
-	if (!event)
-		return true;
-	u->has_arguments |= tc_streq(event->system, "ftrace") && tc_event_field(event, "args");
-	if (!event->print_fmt.size ||
-	    !memmem(event->print_fmt.data, event->print_fmt.size, "_stext", strlen("_stext")))
-		return true;
-	u->ids[row->id] |= ID_HAS_TEXT_OFFSETS;
-	u->text_start = tc_schema_symbol_address(u->schema, "_stext");
-	return use_address(u, u->text_start);
+	if (event && tc_streq(event->system, "ftrace") && tc_event_field(event, "args"))
+		u->has_arguments = true;
+	while (text.at < text.end) {
+		struct tc_scan word = { text.at, text.at };
+
+		while (word.end < text.end && tc_is_word(*word.end))
+			word.end++;
+		text.at = word.end + (word.end == word.at);
+		if (tc_scan_left(word) && !tc_map_put(&u->names, name_key(word), u))
+			return false;
+		if (tc_scan_is(word, "_stext")) {
+			u->ids[row->id] |= ID_HAS_TEXT_OFFSETS;
+			u->text_start = tc_schema_symbol_address(u->schema, "_stext");
+		}
+	}
+	return true;
 }
 
 struct tc_error *tc_usage_add(struct tc_usage *u, const struct tc_row *row)
@@ -90,9 +106,20 @@ struct tc_error *tc_usage_add(struct tc_usage *u, const struct tc_row *row)
 	return NULL;
 }
 
-/* Keeps the lines that start with one of the addresses. */
-static struct tc_error *fill_lines(struct tc_usage *u, enum tc_part part,
-				   const struct tc_map *addresses, struct tc_meta *meta)
+static bool line_is_used(const struct tc_usage *u, enum tc_part part, struct tc_scan line)
+{
+	uint64_t address;
+
+	if (!tc_scan_number(&line, 16, &address))
+		return false;
+	if (part == TC_PART_PRINTK)
+		return tc_map_get(&u->strings, address);
+	tc_scan_word(&line); /* the symbol's type */
+	return tc_map_get(&u->symbols, address) ||
+	       tc_map_get(&u->names, name_key(tc_scan_word(&line)));
+}
+
+static struct tc_error *fill_lines(struct tc_usage *u, enum tc_part part, struct tc_meta *meta)
 {
 	struct tc_blob whole = tc_file_part(u->file, part);
 	struct tc_scan text = tc_scan_of(whole);
@@ -101,11 +128,10 @@ static struct tc_error *fill_lines(struct tc_usage *u, enum tc_part part,
 	/* The records of a persistent buffer hold the addresses of another boot. */
 	if (tc_meta_option(meta, TC_OPTION_LAST_BOOT_INFO))
 		return tc_meta_set_part(meta, part, whole.data, whole.size);
-	while (addresses->count && tc_scan_left(text)) {
-		struct tc_scan line = tc_scan_until(&text, '\n'), rest = line;
-		uint64_t address;
+	while (tc_scan_left(text)) {
+		struct tc_scan line = tc_scan_until(&text, '\n');
 
-		if (tc_scan_number(&rest, 16, &address) && tc_map_get(addresses, address)) {
+		if (line_is_used(u, part, line)) {
 			tc_buf_add(&kept, line.at, tc_scan_left(line));
 			tc_buf_putc(&kept, '\n');
 		}
@@ -130,8 +156,8 @@ struct tc_error *tc_usage_fill(struct tc_usage *u, struct tc_meta *meta)
 			TC_TRY(tc_meta_add_format(meta, format->system, format->text.data,
 						  format->text.size));
 	}
-	TC_TRY(fill_lines(u, TC_PART_KALLSYMS, &u->symbols, meta));
-	TC_TRY(fill_lines(u, TC_PART_PRINTK, &u->strings, meta));
+	TC_TRY(fill_lines(u, TC_PART_KALLSYMS, meta));
+	TC_TRY(fill_lines(u, TC_PART_PRINTK, meta));
 	if (!u->has_arguments)
 		return NULL;
 	btf = tc_file_part(u->file, TC_PART_BTF);
