@@ -237,7 +237,8 @@ static struct tc_error *link_sides(struct attachment *a, const struct attach_arg
 	if (args->shifts.count) {
 		tc_meta_remove_options(guest, TC_OPTION_TIME_SHIFT);
 		TC_TRY(tc_meta_add_time_shift(guest, tc_meta_trace_id(host), &a->shift));
-		TC_TRY(tc_meta_share_tsc2nsec(guest, host));
+		tc_meta_drop_conversions(guest);
+		TC_TRY(tc_meta_copy_conversions(guest, host));
 	} else if (!tc_meta_option(guest, TC_OPTION_TIME_SHIFT)) {
 		cli_warn("without -s, the guest's times stay its own");
 	}

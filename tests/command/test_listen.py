@@ -165,7 +165,12 @@ def test_ipv6(source, recording, expected):
 
 def test_what_udp_loses_is_counted_exactly(listener):
     noise, count = random.Random(2), 6000
-    sent = marked(count, text=lambda: noise.randbytes(900).hex()).write()
+    lines = (
+        f'{10**9 + n} {cpu} 7 print buf="mark {cpu} {n} {noise.randbytes(900).hex()}\\n"'
+        for n in range(count)
+        for cpu in (0, 1)
+    )
+    sent = traces.generate("\n".join(lines), compression="none")
     client = listener.replay(sent, "-u", "-w")
     step(client, "begun")
     (server,) = listener.children()

@@ -150,21 +150,15 @@ static struct tc_error *choose_clock(const struct remote_agents *agents, struct 
 		if (agents->agents[i].options.proxy || !tc_guest_has_tsc(agents->agents[i].guest))
 			return NULL;
 	}
-	for (size_t i = 0; i < plan->nr_buffers; i++) {
-		if (plan->buffers[i].clock)
-			return NULL;
-	}
+	if (tc_plan_clock(plan, plan->buffers))
+		return NULL;
 	unconvertible = tc_clock_tsc_scale(&(struct tc_tsc_scale){ 0 });
 	if (unconvertible) {
 		tc_log(&cli_log, TC_LOG_INFO, "time sync cannot use the TSC: %s",
 		       unconvertible->text);
 		return NULL;
 	}
-	for (size_t i = 0; i < plan->nr_buffers; i++) {
-		if (plan->buffers[i].used || plan->nr_buffers == 1)
-			TC_TRY(tc_plan_set(&plan->buffers[i].clock, TC_CLOCK_TSC2NSEC));
-	}
-	return NULL;
+	return tc_plan_set(&plan->buffers[0].clock, TC_CLOCK_TSC2NSEC);
 }
 
 static struct tc_error *check_pair(const struct agent *a, const struct agent *b)

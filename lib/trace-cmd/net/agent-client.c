@@ -60,15 +60,17 @@ static struct tc_error *choose_words(const struct tc_agent_client *client,
 				     const struct tc_meta *local, struct tc_strings *words)
 {
 	const struct tc_strings *given = client->options.words;
-	bool convert = client->options.proxy && tc_meta_option(local, TC_OPTION_TSC2NSEC);
-	bool chosen = false;
+	bool proxy = client->options.proxy, chosen = false;
 
 	for (size_t i = 0; i < given->count; i++)
 		chosen |= tc_starts_with(given->items[i], "-C");
 	if (!chosen)
 		TC_TRY_ALLOC(tc_strings_add(words, "-C") &&
 			     tc_strings_add(words, tc_meta_clock(local)));
-	if (!chosen && convert)
+	/* Under a proxy, this machine's file gets the agent's conversions in place of its own. */
+	if (proxy && tc_meta_option(local, TC_OPTION_DATE))
+		TC_TRY_ALLOC(tc_strings_add(words, "--date"));
+	if (proxy && !chosen && tc_meta_option(local, TC_OPTION_TSC2NSEC))
 		TC_TRY_ALLOC(tc_strings_add(words, "--tsc2nsec"));
 	for (size_t i = 0; i < given->count; i++)
 		TC_TRY_ALLOC(tc_strings_add(words, given->items[i]));
@@ -164,6 +166,8 @@ static struct tc_error *open_lanes(struct tc_agent_client *client)
 {
 	const struct tc_trace_response *response = &client->response;
 
+	if (response->fifos)
+		tc_log(&client->log, TC_LOG_INFO, "its events come through FIFOs");
 	for (uint32_t cpu = 0; response->fifos && cpu < response->nr_cpus; cpu++)
 		TC_TRY(tc_receiver_add_lane(client->receiver, TC_LANE_FIFO, cpu,
 					    tc_take_fd(&client->fifos[cpu])));
@@ -185,11 +189,9 @@ static struct tc_error *begin_receiving(struct tc_agent_client *client, struct t
 	if (client->options.proxy)
 		tc_head_close_chain(tc_intake_head(client->intake));
 	TC_TRY(tc_intake_parse_head(client->intake));
-	/* The side that is shifted ends up in the other's ticks, and takes over its conversion. */
 	if (client->sync)
-		tc_meta_remove_options(client->options.proxy ? local :
-							       tc_intake_meta(client->intake),
-				       TC_OPTION_TSC2NSEC);
+		tc_meta_drop_conversions(client->options.proxy ? local :
+								 tc_intake_meta(client->intake));
 	return tc_intake_begin(client->intake, client->options.sink);
 }
 
@@ -307,7 +309,7 @@ static struct tc_error *link_files(struct tc_agent_client *client, struct tc_met
 						local);
 	TC_TRY(tc_sync_save(client->sync, tc_meta_trace_id(local), remote));
 	if (client->sync)
-		TC_TRY(tc_meta_share_tsc2nsec(remote, local));
+		TC_TRY(tc_meta_copy_conversions(remote, local));
 	return tc_guest_describe(client->options.guest, client->options.name,
 				 tc_meta_trace_id(remote), client->response.nr_cpus, local);
 }

@@ -139,6 +139,7 @@ static struct tc_error *open_session(struct agent *agent)
 	session.log = &agent->log;
 	/* A client may ask for anything but to leave this kernel changed. */
 	session.keep = false;
+	session.hide_process = true;
 	TC_TRY(tc_session_new(agent->plan, &session, &agent->session));
 	meta = tc_session_meta(agent->session);
 	agent->buffer = meta->nr_buffers - 1;
@@ -278,7 +279,7 @@ static struct tc_error *agent_end(struct tc_sink *sink, const struct tc_meta *me
 
 	TC_TRY(tc_meta_new(&meta->layout, 0, &agent->for_client));
 	if (agent->sync)
-		TC_TRY(tc_meta_share_tsc2nsec(agent->for_client, meta));
+		TC_TRY(tc_meta_copy_conversions(agent->for_client, meta));
 	return tc_sender_end(agent->sender, meta, false);
 }
 
@@ -354,7 +355,8 @@ static struct tc_error *serve(struct agent *agent)
 	TC_TRY(open_session(agent));
 	TC_TRY(tc_session_start(agent->session, &agent->sink));
 	TC_TRY(open_lanes(agent));
-	tc_log(&agent->log, TC_LOG_INFO, "recording; time sync: %s",
+	tc_log(&agent->log, TC_LOG_INFO, "recording through %s; time sync: %s",
+	       agent->response.fifos ? "FIFOs" : "sockets",
 	       tc_sync_protocol_name(agent->response.protocol));
 	err = await_close(agent);
 	err = tc_error_first(err, tc_session_stop(agent->session));

@@ -134,19 +134,32 @@ void tc_meta_remove_guest(struct tc_meta *host, uint64_t guest_id)
 	tc_meta_remove_options(host, TC_OPTION_DONE);
 }
 
-struct tc_error *tc_meta_share_tsc2nsec(struct tc_meta *guest, const struct tc_meta *host)
+void tc_meta_drop_conversions(struct tc_meta *guest)
 {
-	const struct tc_option *option = tc_meta_option(host, TC_OPTION_TSC2NSEC);
-	bool swap = host->layout.big_endian != guest->layout.big_endian;
-	TC_AUTO_BUF payload = { 0 };
-	const uint8_t *data;
-
 	tc_meta_remove_options(guest, TC_OPTION_TSC2NSEC);
-	if (!option || option->payload.size < 16)
-		return NULL;
-	data = option->payload.data;
-	tc_buf_number(&payload, 4, tc_load32(data, false), swap);
-	tc_buf_number(&payload, 4, tc_load32(data + 4, false), swap);
-	tc_buf_number(&payload, 8, tc_load64(data + 8, false), swap);
-	return add_option(guest, TC_OPTION_TSC2NSEC, &payload);
+	tc_meta_remove_options(guest, TC_OPTION_DATE);
+	tc_meta_remove_options(guest, TC_OPTION_OFFSET);
+}
+
+struct tc_error *tc_meta_copy_conversions(struct tc_meta *guest, const struct tc_meta *host)
+{
+	bool swap = host->layout.big_endian != guest->layout.big_endian;
+
+	for (size_t i = 0; i < host->nr_options; i++) {
+		const struct tc_option *option = &host->options[i];
+		const uint8_t *data = option->payload.data;
+		TC_AUTO_BUF payload = { 0 };
+
+		if (option->id == TC_OPTION_TSC2NSEC && option->payload.size >= 16) {
+			tc_buf_number(&payload, 4, tc_load32(data, false), swap);
+			tc_buf_number(&payload, 4, tc_load32(data + 4, false), swap);
+			tc_buf_number(&payload, 8, tc_load64(data + 8, false), swap);
+		} else if (option->id == TC_OPTION_DATE || option->id == TC_OPTION_OFFSET) {
+			tc_buf_add(&payload, data, option->payload.size);
+		} else {
+			continue;
+		}
+		TC_TRY(add_option(guest, option->id, &payload));
+	}
+	return NULL;
 }

@@ -42,5 +42,9 @@ struct tc_error *tc_meta_add_guest(struct tc_meta *host, const char *name, uint6
 				   const int32_t *pids, uint32_t nr_cpus);
 /* Removes any GUEST that names this trace. */
 void tc_meta_remove_guest(struct tc_meta *host, uint64_t guest_id);
-/* Shifted times are in the host's ticks, so the host's TSC2NSEC (or none) replaces the guest's. */
-struct tc_error *tc_meta_share_tsc2nsec(struct tc_meta *guest, const struct tc_meta *host);
+/*
+ * Readers apply TSC2NSEC, DATE and OFFSET after the shift, when a guest's times have become its
+ * host's. So the guest's own have to go, and those of the host take their place.
+ */
+void tc_meta_drop_conversions(struct tc_meta *guest);
+struct tc_error *tc_meta_copy_conversions(struct tc_meta *guest, const struct tc_meta *host);

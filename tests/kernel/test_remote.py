@@ -1,0 +1,392 @@
+"""listen, agent and their clients, ours and Debian's, with both ends in one guest."""
+
+import itertools
+import re
+import struct
+
+import pytest
+import timesync
+from harness import debian, ours
+from timesync import PROGRAM
+
+MARKS = 300
+EVENT = "-e sched_process_exit"
+HOST = "-B host -e sched_process_exec"
+WORK = f"/tmp/once-tracing markers {MARKS}"
+PAIRS = list(itertools.product(PROGRAM, PROGRAM))
+
+
+def in_guest(*lines):
+    script = "\n".join([". /etc/remote.sh", *lines])
+    return guest_marker(script)
+
+
+def guest_marker(script):
+    options = dict(modules=timesync.MODULES, programs=timesync.PROGRAMS, timeout=180)
+    return pytest.mark.guest(script, **options)
+
+
+def assert_every_mark(path, reader=ours):
+    text = reader("report", path).stdout
+    for cpu in 0, 1:
+        assert [int(n) for n in re.findall(rf"mark {cpu} (\d+)", text)] == list(range(MARKS))
+    return text
+
+
+def assert_succeeded(guest, name):
+    result = guest.result(f"{name}/client")
+    assert result.returncode == 0, result.stderr + guest.text(f"{name}/server.log")
+    return result
+
+
+def options_of(path):
+    return debian("dump", "--options", path).stdout
+
+
+def trace_id(path):
+    return re.search(r"TRACEID.*\n(0x\w+)", options_of(path))[1]
+
+
+def assert_linked(host, guest):
+    assert re.search(rf"TIME_SHIFT.*\n{trace_id(host)} ", options_of(guest))
+    assert re.search(rf"GUEST.*\n.*\n{trace_id(guest)} ", options_of(host))
+
+
+# The flags of the server, and of its client.
+LISTEN = {"tcp": ("", "-t -N 127.0.0.1"), "udp": ("", "-N 127.0.0.1"), "vsock": ("-V", "-V 1")}
+
+
+def listen_script():
+    cases = list(enumerate(itertools.product(LISTEN, PAIRS), 7000))
+    for port, (way, (client, server)) in cases:
+        yield f"serve {way}-{client}-{server} {PROGRAM[server]} listen {LISTEN[way][0]} -p {port}"
+    for port, (way, (client, server)) in cases:
+        name = f"{way}-{client}-{server}"
+        yield f"ready {name} {port}"
+        yield f"client {name} {PROGRAM[client]} record {LISTEN[way][1]}:{port} {EVENT} {WORK}"
+        yield f"await \"grep -qE 'Saved|CPU1 data' {name}/server.log\" || true"
+
+
+@in_guest(*listen_script())
+@pytest.mark.parametrize("client, server", PAIRS)
+@pytest.mark.parametrize("way", LISTEN)
+def test_listen_delivers_every_mark(guest, way, client, server):
+    assert_succeeded(guest, f"{way}-{client}-{server}")
+    (path,) = guest.path(f"{way}-{client}-{server}").glob("trace.*.dat")
+    assert re.match(r"trace\.V1:" if way == "vsock" else r"trace\.localhost:", path.name)
+    assert_every_mark(path, debian)
+    text = assert_every_mark(path)
+    if client == server == "ours":
+        assert re.search(r"markers-\d+ .* mark 0 0", text)
+
+
+AGENT = {"tcp": ("-N 127.0.0.1", "127.0.0.1"), "vsock": ("", "1")}
+
+
+def agent_script():
+    for port, (way, (client, server)) in enumerate(itertools.product(AGENT, PAIRS), 800):
+        name, (flags, address) = f"{way}-{client}-{server}", AGENT[way]
+        yield f"serve {name} {PROGRAM[server]} agent {flags} -p {port}"
+        yield f"ready {name} {port}"
+        yield f"client {name} {PROGRAM[client]} record {HOST} -A {address}:{port} {EVENT} {WORK}"
+
+
+@in_guest(*agent_script())
+@pytest.mark.parametrize("client, server", PAIRS)
+@pytest.mark.parametrize("way", AGENT)
+def test_an_agent_delivers_every_mark(guest, way, client, server):
+    assert_succeeded(guest, f"{way}-{client}-{server}")
+    folder = guest.path(f"{way}-{client}-{server}")
+    path = folder / f"trace-{AGENT[way][1]}.dat"
+    assert_every_mark(path)
+    assert_every_mark(path, debian)
+    assert re.search(rf"TIME_SHIFT.*\n{trace_id(folder / 'trace.dat')} ", options_of(path))
+    if client == "ours":
+        assert_linked(folder / "trace.dat", path)
+
+
+SYNC_RUNS = [(*pair, "") for pair in PAIRS] + [("ours", "ours", "--tsync-interval 500")]
+
+
+@guest_marker(timesync.script(*SYNC_RUNS))
+@pytest.mark.parametrize("run", SYNC_RUNS, ids=timesync.folder_of)
+def test_ping_pong_is_in_causal_order_despite_offset_and_drift(guest, run):
+    name = timesync.folder_of(run)
+    assert_succeeded(guest, name)
+    raw = timesync.Timeline(guest.path(name), "--raw-ts")
+    assert raw.error() > 10**18 and 85 < raw.drift_ppm() < 115
+    assert timesync.Timeline(guest.path(name)).out_of_order() == []
+    samples = re.findall(r"(\d+) \[samples count", options_of(guest.path(name) / "trace-guest.dat"))
+    assert all(int(count) > 2 if run[2] else int(count) == 2 for count in samples) and samples
+
+
+SEVERAL = in_guest(
+    f"""
+    serve one trace-cmd agent -B first --bind 1
+    serve two trace-cmd agent -B second -N ::1 --bind ::1 -p 824
+    ready one 823 && ready two 824
+    client one trace-cmd record -o all.dat --date {EVENT} -A 1 --name one -C tai {EVENT} \\
+        -A '[::1]:824' --name two {EVENT} -f 'pid < 0' \\
+        sh -c 'markers {MARKS} -i first; markers {MARKS} -i second; markers {MARKS}'
+
+    serve proxy trace-cmd agent -P 1 -p 825
+    ready proxy 825
+    client proxy trace-cmd record {HOST} --proxy 1:825 --name host -C tai {EVENT} {WORK}
+    mkdir proxy-debian no-proxy no-sync
+    client proxy-debian debian record {HOST} --proxy 1:825 --name host {EVENT} {WORK}
+    client no-proxy trace-cmd record {HOST} --proxy 1 {EVENT} true
+    client no-sync trace-cmd record --tsync-interval -1 --file-version 6 {HOST} -A 1 {EVENT} true
+
+    serve instances trace-cmd listen -p 7000
+    ready instances 7000
+    : >/tmp/hosts && mount --bind /tmp/hosts /etc/hosts
+    client instances trace-cmd record -N '[::1]:7000' {EVENT} -B extra {EVENT} \\
+        markers {MARKS} -i extra
+    client instances debian record -t -N 127.0.0.1:7000 {EVENT} markers {MARKS}
+    await '[ "$(grep -c Saved instances/server.log)" = 2 ]' || true
+    umount /etc/hosts
+    """
+)
+
+
+@SEVERAL
+def test_several_agents_join_one_timeline(guest):
+    assert_succeeded(guest, "one")
+    files = [guest.path(f"one/all{name}.dat") for name in ("-one", "-two", "")]
+    assert "sched_process_exit" in assert_every_mark(files[0])
+    assert "sched_process_exit" not in assert_every_mark(files[1])
+    merged = ours("report", *(word for path in files for word in ("-i", path))).stdout
+    order = re.findall(r"^ *(\S+\.dat): .* mark ", merged.replace(str(guest.folder), ""), re.M)
+    runs = [name.split("/")[-1] for name, _ in itertools.groupby(order)]
+    assert runs == [path.name for path in files]
+
+
+@SEVERAL
+@pytest.mark.parametrize("name", ["proxy", "proxy-debian"])
+def test_a_proxy_is_the_host_of_its_client(guest, name):
+    assert guest.result(f"{name}/client").returncode == 0
+    host, own = guest.path(f"{name}/trace-host.dat"), guest.path(f"{name}/trace.dat")
+    assert_every_mark(host)
+    assert_linked(host, own)
+    ends = [re.search(r" (\d+\.\d+): ", ours("report", path).stdout)[1] for path in (host, own)]
+    assert abs(float(ends[0]) - float(ends[1])) < 10
+
+
+@SEVERAL
+def test_only_a_proxy_serves_as_one(guest):
+    result = guest.result("no-proxy/client")
+    assert result.returncode == 1 and "started without -P" in result.stderr
+
+
+@SEVERAL
+def test_time_sync_can_be_turned_off(guest):
+    assert guest.result("no-sync/client").returncode == 0
+    path = guest.path("no-sync/trace-1.dat")
+    assert path.read_bytes()[10:12] == b"6\0" and "TIME_SHIFT" not in options_of(path)
+
+
+@SEVERAL
+def test_listen_needs_no_names_and_takes_both_families(guest):
+    (ipv6,) = guest.path("instances").glob("trace.::1:*.dat")
+    assert re.search(r"^ *extra: .* mark 0 0", assert_every_mark(ipv6), re.M)
+    (ipv4,) = guest.path("instances").glob("trace.127.0.0.1:*.dat")
+    assert_every_mark(ipv4)
+
+
+GUEST = in_guest(
+    f"""
+    cat >/usr/local/bin/virsh <<'END'
+#!/bin/sh
+echo "$*" >>virsh.log
+case $1 in
+vcpucount) echo 2 ;;
+dumpxml) cat domain.xml ;;
+attach-device) cat "$4" >>domain.xml ;;
+esac
+END
+    chmod +x /usr/local/bin/virsh
+    : >domain.xml
+    run setup trace-cmd setup-guest -g nogroup -p 0640 -a vm
+    run again trace-cmd setup-guest -g nogroup -p 0640 -a -c 2 vm
+    rm /usr/local/bin/virsh
+    virt=/var/lib/trace-cmd/virt/vm
+    stat -c '%A %G %n' $virt $virt/* >fifos.txt
+    mkdir -p /dev/virtio-ports
+    for cpu in 0 1; do ln -s $virt/trace-pipe-cpu$cpu.out /dev/virtio-ports/trace-pipe-cpu$cpu; done
+
+    sh -c 'sleep 1000; :' qemu -name guest=vm,debug-threads=on -device vhost-vsock-pci,guest-cid=1 &
+    mount -t tmpfs none /sys/kernel/debug
+    for cpu in 0 1; do
+        folder=/sys/kernel/debug/kvm/$!-11/vcpu$cpu
+        mkdir -p $folder
+        echo -100$cpu >$folder/tsc-offset
+        echo 400$cpu >$folder/pid
+    done
+    serve ours trace-cmd agent --verbose
+    serve debian debian agent -p 824
+    ready ours 823 && ready debian 824
+    mkdir from-debian sockets
+    client ours trace-cmd record --verbose {HOST} -C x86-tsc -A vm {EVENT} {WORK}
+    client debian trace-cmd record --verbose {HOST} -C x86-tsc -A vm:824 {EVENT} {WORK}
+    client from-debian debian record {HOST} -A 1 --name vm {EVENT} {WORK}
+    client sockets trace-cmd record --verbose --no-fifos {HOST} -A vm {EVENT} {WORK}
+    umount /sys/kernel/debug
+    rm -r /dev/virtio-ports /var/lib/trace-cmd
+    """
+)
+
+
+@GUEST
+def test_setup_guest_makes_fifos_and_attaches_each_once(guest):
+    assert guest.result("setup").returncode == guest.result("again").returncode == 0
+    folder = "/var/lib/trace-cmd/virt/vm"
+    names = [f"trace-pipe-cpu{cpu}" for cpu in (0, 1)]
+    assert guest.text("fifos.txt").splitlines() == [
+        f"drwxr-x--- nogroup {folder}",
+        *(f"prw-r----- nogroup {folder}/{name}.{way}" for name in names for way in ("in", "out")),
+    ]
+    channels = re.findall(r"path='(.*)'.*\n.*name='(.*)'", guest.text("domain.xml"))
+    assert channels == [(f"{folder}/{name}", name) for name in names]
+
+
+@GUEST
+@pytest.mark.parametrize("name", ["ours", "debian", "from-debian", "sockets"])
+def test_fifos_carry_every_mark(guest, name):
+    result = guest.result(f"{name}/client")
+    assert result.returncode == 0, result.stderr
+    assert_every_mark(guest.path(f"{name}/trace-vm.dat"))
+    assert ("through FIFOs" in result.stderr) == (name in ("ours", "debian"))
+    assert guest.text("ours/server.log").count("through FIFOs") == 2
+
+
+@GUEST
+@pytest.mark.parametrize("name", ["ours", "debian"])
+def test_kvm_sync_takes_the_offsets_from_debugfs(guest, name):
+    assert "time sync by kvm" in guest.result(f"{name}/client").stderr
+    path = guest.path(f"{name}/trace-vm.dat")
+    for cpu in 0, 1:
+        shifted, raw = (
+            int(re.search(rf"(\d+): .* mark {cpu} 0$", ours("report", *o, path).stdout, re.M)[1])
+            for o in ([], ["--raw-ts"])
+        )
+        assert shifted - raw == 1000 + cpu
+    threads = re.findall(r"^ +(\d+) (\d+) \[", options_of(guest.path(f"{name}/trace.dat")), re.M)
+    assert threads == [("0", "4000"), ("1", "4001")]
+
+
+def request(*words):
+    """A shell command that prints a TRACE_REQ."""
+    value = struct.pack(">I", len(words)) + b"".join(word.encode() + b"\0" for word in words)
+    body = bytes(16) + struct.pack(">II", 0, len(value)) + value
+    data = struct.pack(">III", 12 + len(body), 6, 16) + body
+    return "printf '" + "".join(f"\\{byte:03o}" for byte in data) + "'"
+
+
+FORBIDDEN = [
+    ["-e", "sched_switch", "touch", "/tmp/forbidden"],
+    ["-e", "sched_switch", "-F", "touch", "/tmp/forbidden"],
+    ["-e", "sched_switch", "-o", "/tmp/forbidden"],
+    ["-e", "sched_switch", "--temp", "/tmp/forbidden"],
+    ["-e", "sched_switch", "-N", "127.0.0.1:7000"],
+    ["-e", "sched_switch", "-B", "forbidden"],
+    ["-e", "../../../../../tmp/forbidden"],
+    ["--uprobe", "/bin/sh:main"],
+]
+
+FAULTS = in_guest(
+    f"""
+    settings >before
+    serve agent trace-cmd agent -N 127.0.0.1 --bind 127.0.0.1 --timeout 3s
+    serve other trace-cmd agent -N 127.0.0.2 -p 824
+    ready agent 823 && ready other 824
+    client other trace-cmd record {HOST} -A 127.0.0.1:824 {EVENT} true
+
+    # start NAME: a recording in the background, once its marks are written.
+    start() {{
+        mkdir $1
+        trace-cmd record -o $1/trace.dat {HOST} -A 127.0.0.1 --name a -C tai -s 1000 {EVENT} \\
+            2>$1/client.err >$1/client.out &
+        recorder=$!
+        await '[ "$(cat $T/instances/host/tracing_on)" = 1 ]'
+        markers {MARKS}
+    }}
+    restored() {{
+        await "settings | grep -vE 'host|sync-$recorder' | cmp -s - before" || true
+        settings >$1/settings
+    }}
+
+    start killed-client
+    mkdir busy && client busy trace-cmd record -B second {EVENT} -A 127.0.0.1 {EVENT} true
+    kill -KILL $recorder
+    restored killed-client
+    await "[ ! -e $T/instances/host ]"
+
+    start stalled-client
+    kill -STOP $recorder
+    restored stalled-client
+    kill -CONT $recorder && kill -INT $recorder
+    finish stalled-client/client $recorder
+
+    start killed-agent
+    await 'grep -q "entries: 0" $T/per_cpu/cpu0/stats && grep -q "entries: 0" $T/per_cpu/cpu1/stats' ||
+        true
+    server=$(cat agent/server.pid)
+    kill -KILL $(grep -l "^PPid:.$server$" /proc/[0-9]*/status | cut -d/ -f3)
+    restored killed-agent
+    kill -INT $recorder
+    finish killed-agent/client $recorder
+
+    mkdir misspelt
+    client misspelt trace-cmd record {HOST} -A 127.0.0.1 -e sched_swich true
+    echo 'GET / HTTP/1.0' | nc 127.0.0.1 823 || true
+    """,
+    *(
+        f"{request(*words)} | timeout 10 nc 127.0.0.1 823 >answer-{n} || true"
+        for n, words in enumerate(FORBIDDEN)
+    ),
+    f"""
+    ls /tmp >tmp.txt
+    client agent trace-cmd record {HOST} -A 127.0.0.1 --name a {EVENT} {WORK}
+    settings >after
+    """,
+)
+
+
+@FAULTS
+@pytest.mark.parametrize("name", ["killed-client", "stalled-client", "killed-agent"])
+def test_the_agent_restores_its_kernel(guest, name):
+    own = re.compile(r"^(host|trace-cmd-sync-.*)\n", re.M)
+    assert own.sub("", guest.text(f"{name}/settings")) == guest.text("before")
+    assert guest.text("after") == guest.text("before")
+
+
+@FAULTS
+@pytest.mark.parametrize("name", ["stalled-client", "killed-agent"])
+def test_what_had_arrived_from_a_lost_agent_is_readable(guest, name):
+    result = guest.result(f"{name}/client")
+    assert result.returncode == 1 and "what had arrived is in its file" in result.stderr
+    marks = re.findall(r"mark 0 (\d+)", ours("report", guest.path(f"{name}/trace-a.dat")).stdout)
+    assert marks and [int(n) for n in marks] == list(range(len(marks)))
+    assert_linked(guest.path(f"{name}/trace.dat"), guest.path(f"{name}/trace-a.dat"))
+
+
+@FAULTS
+def test_a_client_hears_why_an_agent_refuses(guest):
+    assert "did you mean" in guest.result("misspelt/client").stderr.lower()
+    assert "the peer says" in guest.result("busy/client").stderr
+    assert not list(guest.path("misspelt").glob("trace*"))
+
+
+@FAULTS
+def test_an_agent_on_tcp_serves_only_the_client_that_was_named(guest):
+    assert guest.result("other/client").returncode == 1
+    assert "refused: it is not the client that was named" in guest.text("other/server.log")
+
+
+@FAULTS
+def test_an_agent_runs_nothing_and_opens_nothing_that_a_client_names(guest):
+    assert [guest.text(f"answer-{n}") for n in range(len(FORBIDDEN))] == [""] * len(FORBIDDEN)
+    assert "forbidden" not in guest.text("tmp.txt")
+    assert "unknown message" in guest.text("agent/server.log")
+    assert_succeeded(guest, "agent")
+    assert_every_mark(guest.path("agent/trace-a.dat"))
