@@ -12,7 +12,7 @@ foreach line : run_command('list-pages', check: true).stdout().strip().split('\n
   pages += names[0] + '.adoc'
   foreach name : names
     outputs += name
-    folders += get_option('mandir') / 'man' + name.split('.')[-1]
+    folders += get_option('mandir') / 'man' + name.split('.')[-1].substring(0, 1)
   endforeach
 endforeach
 

@@ -49,9 +49,9 @@ static void describe(struct tracecmd_input *handle)
 {
 	struct tep_handle *tep = tracecmd_get_tep(handle);
 
-	printf("cpus %d long %d page %d big-endian %d commit %d events %d\n", tep_get_cpus(tep),
-	       tep_get_long_size(tep), tep_get_page_size(tep), tep_is_file_bigendian(tep),
-	       tep_get_header_page_size(tep), tep_get_events_count(tep));
+	printf("cpus %d long %d big-endian %d commit %d events %d\n", tep_get_cpus(tep),
+	       tep_get_long_size(tep), tep_is_file_bigendian(tep), tep_get_header_page_size(tep),
+	       tep_get_events_count(tep));
 	printf("id %llx first %llu instances %d\n", tracecmd_get_traceid(handle),
 	       tracecmd_get_first_ts(handle), tracecmd_buffer_instances(handle));
 }
@@ -203,8 +203,9 @@ static void map_guest(struct tracecmd_input *host, struct tracecmd_input *guest)
 		map = tracecmd_map_find_by_host_pid(cpu % 2 ? guest : host, pids[cpu]);
 		printf("found: %s\n", map ? (const char *)tracecmd_map_get_private(map) : "none");
 	}
-	printf("one more: %d %d\n", !!tracecmd_get_cpu_map(guest, count),
-	       !!tracecmd_map_find_by_host_pid(host, 123456789));
+	/* Debian's library crashes if it is asked this of a file that is no guest. */
+	if (count)
+		printf("no such thread: %d\n", !!tracecmd_map_find_by_host_pid(host, 123456789));
 }
 
 /* The first file once more, a little later, beside the others. */

@@ -58,6 +58,10 @@ struct tracecmd_error *tracecmd_writer_finish(struct tracecmd_writer *writer);
 void tracecmd_writer_free(struct tracecmd_writer *writer);
 
 /* tracecmd_input_copy(3). */
+enum tracecmd_copy_flags {
+	TRACECMD_COPY_TRIM = 1 << 0, /* keep only the formats and symbols that the records use */
+};
+
 struct tracecmd_copy_options {
 	size_t size;
 	const char *compression; /* as for a writer */
@@ -65,7 +69,7 @@ struct tracecmd_copy_options {
 	void (*progress)(void *context, double fraction);
 	void *progress_context;
 	uint32_t file_version;
-	uint32_t flags; /* none yet */
+	uint32_t flags;
 };
 
 /* After TRACECMD_EDAMAGED, the copy exists and has all that was intact. */

@@ -1,0 +1,39 @@
+// SPDX-License-Identifier: LGPL-2.1-or-later
+/* Copies a trace, or a part of it. */
+#include "stream/copy.h"
+
+#include "api/selection.h"
+
+struct tracecmd_error *tracecmd_input_copy(struct tracecmd_input *handle, const char *path,
+					   const struct tracecmd_selection *selection,
+					   const struct tracecmd_copy_options *options)
+{
+	TC_AUTO_SELECTION chosen = { 0 };
+	struct tracecmd_copy_options given;
+	struct tc_copy_options inner;
+	struct tc_copy_buffer only;
+
+	TC_API_REQUIRE(handle && path);
+	TC_API_TRY(tc_api_import(&given, sizeof(given), options, "tracecmd_copy_options"));
+	TC_API_TRY(tc_api_check_flags(given.flags, TRACECMD_COPY_TRIM, "tracecmd_copy_options"));
+	TC_API_TRY(tc_api_selection_import(handle, selection, &chosen));
+	inner = (struct tc_copy_options){
+		.selection = selection ? &chosen.rows : NULL,
+		.events = chosen.events,
+		.nr_events = chosen.nr_events,
+		.trim = given.flags & TRACECMD_COPY_TRIM,
+		.threads = handle->file->threads,
+		.log = &handle->file->log.log,
+		.progress = given.progress,
+		.progress_context = given.progress_context,
+	};
+	if (chosen.only_source) {
+		only.from = only.to = chosen.only_source->buffer->name;
+		inner.buffers = &only;
+		inner.nr_buffers = 1;
+	}
+	TC_API_TRY(tc_api_file_format(given.file_version, given.compression, &inner.format));
+	TC_API_TRY(tc_trace_copy(handle->file->trace, path, &inner));
+	return tc_api_error(tc_error_hint(tc_trace_damage(handle->file->trace),
+					  "all that was intact is in %s", path));
+}

@@ -1,0 +1,218 @@
+"""The Python package. tests/command/test_python.py runs this, without root, beside its traces."""
+
+import gc
+import os
+import sys
+import threading
+import tracemalloc
+import warnings
+from pathlib import Path
+
+import pytest
+import tracecmd
+from tracecmd import Trace
+
+SECOND = 10**9
+
+
+@pytest.fixture
+def trace():
+    with Trace(Path("varied.dat")) as opened:
+        yield opened
+
+
+def test_an_event(trace):
+    event = list(trace.events("sched:sched_switch"))[1]
+    assert (event.ts, event.cpu, event.pid, event.comm) == (SECOND + 1000, 1, 7, "bash")
+    assert (event.system, event.name, event.instance, event.lost) == (
+        "sched",
+        "sched_switch",
+        "",
+        0,
+    )
+    assert (event["next_comm"], event["next_pid"], event["common_pid"]) == ("make", 9, 7)
+    assert event.text == "bash:7 [120] S ==> make:9 [120]"
+    assert dict(event) == event.fields and list(event) == event.keys() == list(event.fields)
+    assert "next_pid" in event and 5 not in event and "common_pid" not in event.fields
+    assert event.get("nope") is None and event.get("nope", 3) == 3 and event.get("prev_pid") == 7
+    assert "'next_pid': 9" in repr(event) and event.data[8:13] == b"bash\0"
+    with pytest.raises(KeyError, match="nope"):
+        event["nope"]
+    with pytest.raises(TypeError):
+        tracecmd.Event()
+
+
+def test_lines_are_those_of_report(trace):
+    lines = "\n".join(str(event) for event in trace.events(["sched_switch", "sched_waking"]))
+    assert lines.splitlines() == Path("varied.txt").read_text().splitlines()[1:]
+
+
+def test_without_plugins():
+    event = next(Trace("varied.dat", plugins=False).events("sched_switch"))
+    assert event.text.startswith("prev_comm=bash prev_pid=7 ")
+
+
+def test_kinds_of_field():
+    trace = Trace("odd.dat")
+    first, unknown = trace
+    wanted = dict(small=-3, big=2**64 - 1, numbers=(1, -2), raw=b"\1\2\3\4", s="a\udcffb", ts=5)
+    assert first.fields == wanted and first.comm == "caf\udce9"
+    assert (unknown.name, unknown.fields, unknown.get("a")) == ("", {}, None) and unknown.text
+    columns = trace.columns("kinds")
+    assert list(columns) == [
+        "ts",
+        "cpu",
+        "pid",
+        "comm",
+        "small",
+        "big",
+        "numbers",
+        "raw",
+        "s",
+        "ts_",
+    ]
+    assert [column[0] for column in columns.values()][4:] == list(wanted.values())
+    assert trace.dataframe("kinds").iloc[0].tolist()[4:] == list(wanted.values())
+
+
+def test_selection(trace):
+    def picked(name=None, **selection):
+        return [(event.ts, event.cpu, event.name) for event in trace.events(name, **selection)]
+
+    def expected(test):
+        found = [(event.ts, event.cpu, event.name) for event in trace if test(event)]
+        assert found
+        return found
+
+    window = range(SECOND + 2000, SECOND + 9000)
+    assert picked(start=window.start, end=window.stop) == expected(lambda e: e.ts in window)
+    assert picked(cpu=3) == expected(lambda e: e.cpu == 3)
+    assert picked(cpu=range(2), pid=9) == expected(lambda e: e.cpu < 2 and e.pid == 9)
+    assert picked(comm="ma*") == expected(lambda e: e.comm == "make")
+    assert picked(instance="net") == expected(lambda e: e.instance == "net")
+    assert picked(filter="sched_waking: prio > 97") == expected(lambda e: e.get("prio", 0) > 97)
+    for nothing in dict(cpu=[]), dict(name=[]), dict(end=0), dict(start=9, end=3), dict(cpu=99):
+        assert picked(**nothing) == []
+
+
+def test_metadata(trace):
+    info = trace.info
+    assert (info.cpus, info.clock, info.instances, info.uname) == (4, "local", ("net",), None)
+    assert (info.first_ts, info.last_ts) == (SECOND, max(event.ts for event in trace))
+    assert trace.count() == (924, 12, 1) and trace.count("sched_waking", cpu=0).events == 50
+    assert [event.lost for event in trace if event.lost] == [12, -1]
+    switch = next(kind for kind in trace.event_types if kind.name == "sched_switch")
+    assert switch.fields["next_pid"] == "pid_t"
+    assert trace.symbol(next(trace.events("function"))["ip"]) == "vfs_read"
+    assert trace.symbol(1) is None
+
+
+@pytest.mark.parametrize("name", ["sched_switch", "print", "sched_waking"])
+def test_columns_and_frames_agree_with_events(trace, name):
+    rows = [(e.ts, e.cpu, e.pid, e.comm, *e.fields.values()) for e in trace.events(name)]
+    assert list(zip(*trace.columns(name).values())) == rows
+    assert list(trace.dataframe(name).itertuples(index=False, name=None)) == rows
+
+
+def test_columns_are_buffers(trace):
+    columns = trace.columns("sched_waking", cpu=1)
+    assert columns["prio"].format == "q" and columns["prio"][:2].tolist() == [1, 3]
+    assert columns["comm"].categories == ["make"] and list(columns["comm_"][:2]) == ["bash"] * 2
+    frame = trace.dataframe("sched_switch", cpu=99)
+    assert frame.empty and str(frame.ts.dtype) == "int64" and frame.next_comm.dtype == "category"
+
+
+def test_query(trace):
+    rows = trace.query("select next_comm, count(*) n from sched_switch group by 1 order by 1")
+    assert rows == [("make", 200), ("swapper", 200)] and rows.columns == ("next_comm", "n")
+    assert rows.dataframe().n.sum() == 400
+    assert trace.query("select count(*) from sched_switch", cpu=0) == [(134,)]
+    assert trace.query("select null, 1.5, x'01', ''") == [(None, 1.5, b"\1", "")]
+    with pytest.raises(tracecmd.UsageError, match="nope"):
+        trace.query("select nope from events")
+
+
+def open_files():
+    return len(os.listdir("/proc/self/fd"))
+
+
+def test_events_outlive_their_trace():
+    before = open_files()
+    with Trace("varied.dat") as trace:
+        events = list(trace.events("sched_switch"))
+        unread = trace.events("print")
+    with pytest.raises(ValueError, match="closed"):
+        trace.events()
+    del trace
+    gc.collect()
+    assert events[-1]["next_comm"] == "make" and "make:9" in events[-1].text
+    assert len(list(unread)) == 400
+    del events, unread
+    assert open_files() == before
+
+
+@pytest.mark.parametrize(
+    "call, error, words",
+    [
+        (lambda t: Trace("nope.dat"), FileNotFoundError, "nope.dat"),
+        (lambda t: Trace("varied.txt"), tracecmd.FormatError, "varied.txt"),
+        (lambda t: t.events("sched_swich"), tracecmd.UsageError, "did you mean"),
+        (lambda t: t.columns("print", filter="print: ip =="), tracecmd.UsageError, "ip =="),
+        (lambda t: t.events(instance="x"), tracecmd.UsageError, "no instance"),
+        (lambda t: t.events(start=1.5), TypeError, "nanoseconds"),
+        (lambda t: t.events(cpu=-1), tracecmd.UsageError, "CPU -1"),
+        (lambda t: t.events(pid=2**40), OverflowError, ""),
+        (lambda t: t.events("a\0b"), ValueError, "null"),
+        (lambda t: t.columns(None), TypeError, ""),
+    ],
+)
+def test_mistakes(trace, call, error, words):
+    with pytest.raises(error, match=words):
+        call(trace)
+
+
+@pytest.mark.parametrize("path", ["cut.dat", "flipped.dat"])
+@pytest.mark.parametrize("read", [list, lambda t: t.columns("print")["ts"]])
+def test_damage(path, read):
+    with pytest.raises(tracecmd.DamageError, match=rf"(?s){path}.*CPU \d"):
+        read(Trace(path))
+    with warnings.catch_warnings(record=True) as warned:
+        warnings.simplefilter("always")
+        trace = Trace(path, salvage=True)
+        assert 0 < len(read(trace)) == len(read(trace)) < len(read(Trace("varied.dat")))
+    assert [(w.category, w.filename) for w in warned] == [(tracecmd.DamageWarning, __file__)]
+
+
+def test_threads_share_a_trace(trace):
+    texts, results = [event.text for event in trace.events("sched_switch")], []
+
+    def read():
+        results.append([event.text for event in trace.events("sched_switch")] == texts)
+
+    threads = [threading.Thread(target=read) for _ in range(4)]
+    for step in "start", "join":
+        for thread in threads:
+            getattr(thread, step)()
+    assert results == [True] * 4
+
+
+def test_nothing_leaks():
+    def use():
+        with Trace("odd.dat") as trace:
+            [(repr(event), str(event), list(event)) for event in trace]
+            trace.columns("kinds"), trace.info, trace.event_types, trace.query("select 'a', 1")
+            with pytest.raises(tracecmd.UsageError):
+                trace.events("nope")
+        gc.collect(0)
+
+    use()
+    references = sys.getrefcount(tracecmd.Event)
+    tracemalloc.start()
+    for _ in range(10):
+        use()
+    before = tracemalloc.get_traced_memory()[0]
+    for _ in range(40):
+        use()
+    grown = tracemalloc.get_traced_memory()[0] - before
+    tracemalloc.stop()
+    assert grown < 40 * 24 and sys.getrefcount(tracecmd.Event) == references
