@@ -130,6 +130,7 @@ struct machine {
 /* One CPU of one buffer. */
 struct lane {
 	struct cpu *cpu; /* NULL if the buffer is not to be read */
+	struct handler **handlers; /* its machine's */
 	bool used; /* it has had an event that the engine needs */
 	bool lost; /* it lost events before that */
 	const struct tc_event *last_event[TC_CONTEXT_IRQ + 1];
@@ -177,7 +178,11 @@ struct tc_spans {
 struct handler {
 	const struct rule *rule; /* NULL if the engine has no use for the event */
 	const struct tc_field *fields[MAX_RULE_FIELDS];
+	/* Of each field that is an int in this machine's byte order, as most are; otherwise 0. */
+	uint32_t int_offsets[MAX_RULE_FIELDS];
+	uint32_t min_size; /* a shorter record lacks one of them, and is passed over */
 	const struct tc_field *flags; /* common_flags */
+	bool starts_pair, ends_pair;
 	const char *name; /* what the * of the rule's pattern stood for */
 };
 
@@ -202,6 +207,8 @@ static inline bool wants(const struct tc_spans *e, enum tc_span_kind kind)
 
 static inline uint64_t number_of(const struct tc_spans *e, const struct handler *h, size_t field)
 {
+	if (TC_LIKELY(h->int_offsets[field]))
+		return (uint64_t)(int32_t)tc_load32(e->row->data + h->int_offsets[field], false);
 	return tc_field_number(h->fields[field], e->row->data, e->row->size);
 }
 
@@ -261,8 +268,7 @@ const struct rule *tc_spans_find_rule(const struct tc_spans *e, const char *syst
 
 /* spans-tasks.c */
 
-/* Never NULL. Pid 0 is the idle task of the present CPU. */
-struct task *tc_spans_find_task(struct tc_spans *e, int32_t pid);
+struct task *tc_spans_new_task(struct tc_spans *e, int32_t pid);
 void tc_spans_rename(struct tc_spans *e, struct task *task, struct tc_blob comm);
 void tc_spans_use_saved_name(struct tc_spans *e, struct task *task);
 /* Gives up on what the task has open, as after a loss. */
@@ -272,6 +278,14 @@ void tc_spans_end_task(struct tc_spans *e, struct task *task);
 enum birth_stage { BIRTH_NONE, BIRTH_NEWTASK, BIRTH_FORK, BIRTH_WAKEUP };
 struct task *tc_spans_birth(struct tc_spans *e, int32_t pid, enum birth_stage stage);
 void tc_spans_free_task(void *task);
+
+/* Never NULL. Pid 0 is the idle task of the present CPU. */
+static inline struct task *find_task(struct tc_spans *e, int32_t pid)
+{
+	struct task *task = pid ? tc_map_get(&e->cpu->machine->tasks, pid) : e->cpu->idle;
+
+	return task ? task : tc_spans_new_task(e, pid);
+}
 
 static inline void name_task(struct tc_spans *e, struct task *task, const struct handler *h,
 			     size_t index)
@@ -296,7 +310,7 @@ static inline struct task *task_here(struct tc_spans *e, int32_t pid)
 	struct task *task = e->cpu->current;
 
 	if (!task || task->who.pid != pid)
-		task = e->cpu->current = tc_spans_find_task(e, pid);
+		task = e->cpu->current = find_task(e, pid);
 	if (TC_UNLIKELY(!watch_holds(e, &task->seen)))
 		tc_spans_break_task(e, task);
 	task->seen = watch_on(e, e->cpu);

@@ -6,11 +6,9 @@
 #include "analyze/describe.h"
 #include "base/suggest.h"
 
-/* The counts of a group's first sketch, and of all those of the first pass together. */
+/* The most counts that a sketch keeps: of all a group's values, and of those near a percentile. */
 #define FIRST_LIMIT 1024U
-#define FIRST_BUDGET (16U << 10)
-/* The counts of a sketch that looks for one percentile. */
-#define NARROW_LIMIT (16U << 10)
+#define NARROW_LIMIT 4096U
 #define NR_PERCENTILES 2
 
 static const struct tc_latency_kind kinds[] = {
@@ -70,7 +68,6 @@ struct tc_latency_search {
 struct pass {
 	struct tc_latency *latency;
 	bool first;
-	size_t sketched; /* counts in use */
 	struct tc_map names; /* this pass's names to the result's, or to `unwanted` */
 	struct tc_buf text;
 };
@@ -135,11 +132,11 @@ static const char *name_of(struct pass *pass, const struct tc_span *span)
 											   NULL;
 }
 
-static struct tc_error *start_search(struct tc_latency_group *group, uint32_t limit)
+static struct tc_error *start_search(struct tc_latency_group *group)
 {
 	group->search = calloc(1, sizeof(*group->search));
 	TC_TRY_ALLOC(group->search);
-	tc_sketch_init(&group->search->sketches[0], 0, UINT64_MAX, limit);
+	tc_sketch_init(&group->search->sketches[0], 0, UINT64_MAX, FIRST_LIMIT);
 	return NULL;
 }
 
@@ -164,12 +161,13 @@ static struct tc_error *add_group(struct pass *pass, uint64_t key, const struct 
 	}
 	*out = *slot = group;
 	group->name = name;
+	group->number = latency->nr_groups - 1;
 	if (latency->options.by == TC_BY_TASK) {
 		group->task = span->task;
 		group->pid = span->pid;
 	}
 	TC_TRY_ALLOC(tc_map_put(&latency->by_key, key, group));
-	return pass->sketched < FIRST_BUDGET ? start_search(group, FIRST_LIMIT) : NULL;
+	return NULL;
 }
 
 /* `out` is NULL if the span does not count. */
@@ -201,34 +199,20 @@ static struct tc_error *find_group(struct pass *pass, const struct tc_span *span
 	return NULL;
 }
 
-static struct tc_error *count_span(struct pass *pass, struct tc_latency_group *group,
-				   const struct tc_span *span)
+static void add_figures(uint64_t *figures, uint64_t count, uint64_t max, uint64_t total,
+			uint64_t self)
 {
-	struct tc_latency_search *search = group->search;
-	size_t before;
+	figures[TC_FIGURE_COUNT] += count;
+	figures[TC_FIGURE_MAX] = TC_MAX(figures[TC_FIGURE_MAX], max);
+	figures[TC_FIGURE_TOTAL] += total;
+	figures[TC_FIGURE_SELF] += self;
+}
 
-	if (pass->first) {
-		group->figures[TC_FIGURE_COUNT]++;
-		group->figures[TC_FIGURE_TOTAL] += span->duration;
-		group->figures[TC_FIGURE_SELF] += span->self;
-		group->figures[TC_FIGURE_MAX] =
-			TC_MAX(group->figures[TC_FIGURE_MAX], span->duration);
-	}
-	if (!search)
-		return NULL;
-	before = search->sketches[0].counts.count;
-	for (size_t i = 0; i < (search->narrowed ? NR_PERCENTILES : 1); i++)
-		TC_TRY_ALLOC(tc_sketch_add(&search->sketches[i], span->duration));
-	if (!pass->first || group == &pass->latency->all)
-		return NULL;
-	/* Over the budget, a group waits for the next pass, by when most are known not to matter.
-	 */
-	pass->sketched += search->sketches[0].counts.count - before;
-	if (pass->sketched > FIRST_BUDGET && search->sketches[0].counts.count > before) {
-		pass->sketched -= search->sketches[0].counts.count;
-		end_search(group);
-	}
-	return NULL;
+/* False when out of memory. */
+static inline bool sketch(struct tc_latency_search *search, uint64_t duration)
+{
+	return !search || (tc_sketch_add(&search->sketches[0], duration) &&
+			   (!search->narrowed || tc_sketch_add(&search->sketches[1], duration)));
 }
 
 static void offer_worst(struct tc_latency *latency, const struct tc_span *span)
@@ -266,12 +250,15 @@ static struct tc_error *read_spans(struct pass *pass, struct tc_spans *engine)
 			TC_TRY(find_group(pass, span, &group));
 			if (!group)
 				continue;
-			TC_TRY(count_span(pass, group, span));
-			TC_TRY(count_span(pass, &latency->all, span));
-			if (pass->first) {
-				offer_worst(latency, span);
-				latency->in_ticks = span->flags & TC_SPAN_TICKS;
+			if (!pass->first) {
+				TC_TRY_ALLOC(sketch(group->search, span->duration) &&
+					     sketch(latency->all.search, span->duration));
+				continue;
 			}
+			add_figures(group->figures, 1, span->duration, span->duration, span->self);
+			tc_samples_add(&latency->samples, group->number, span->duration);
+			offer_worst(latency, span);
+			latency->in_ticks = span->flags & TC_SPAN_TICKS;
 		}
 	}
 }
@@ -317,7 +304,7 @@ static struct tc_error *narrow(struct tc_latency_group *group)
 	for (size_t i = 0; i < NR_PERCENTILES; i++) {
 		tc_sketch_free(&search->sketches[i]);
 		tc_sketch_init(&search->sketches[i], search->ranks[i].low, search->ranks[i].high,
-			      NARROW_LIMIT);
+			       NARROW_LIMIT);
 	}
 	search->narrowed = true;
 	if (found)
@@ -325,28 +312,49 @@ static struct tc_error *narrow(struct tc_latency_group *group)
 	return NULL;
 }
 
+/* `context` has the search of each group by its number, after that of the whole. */
+static bool sketch_sample(void *context, uint32_t group, uint64_t duration)
+{
+	struct tc_latency_search **searches = context;
+
+	return sketch(searches[0], duration) && sketch(searches[group + 1], duration);
+}
+
+static struct tc_error *sketch_durations(struct tc_latency *latency)
+{
+	TC_AUTO_FREE struct tc_latency_search **searches = NULL;
+
+	if (latency->samples.dropped)
+		return run_pass(latency, false);
+	searches = calloc(latency->nr_groups + 1, sizeof(*searches));
+	TC_TRY_ALLOC(searches);
+	searches[0] = latency->all.search;
+	for (size_t i = 0; i < latency->nr_groups; i++)
+		searches[latency->groups[i]->number + 1] = latency->groups[i]->search;
+	return tc_samples_replay(&latency->samples, sketch_sample, searches);
+}
+
 /* For the whole, and the first `count` groups. */
 static struct tc_error *find_percentiles(struct tc_latency *latency, size_t count)
 {
-	for (size_t i = count; i < latency->nr_groups; i++)
-		end_search(latency->groups[i]);
-	for (;;) {
-		bool again = false;
+	bool again = true;
 
+	for (size_t i = 0; i <= count; i++)
+		TC_TRY(start_search(i < count ? latency->groups[i] : &latency->all));
+	while (again) {
+		TC_TRY(sketch_durations(latency));
+		again = false;
 		for (size_t i = 0; i <= count; i++) {
 			struct tc_latency_group *group = i < count ? latency->groups[i] :
 								     &latency->all;
 
 			if (group->search)
 				TC_TRY(narrow(group));
-			else if (!group->buckets)
-				TC_TRY(start_search(group, FIRST_LIMIT));
 			again |= group->search != NULL;
 		}
-		if (!again)
-			return NULL;
-		TC_TRY(run_pass(latency, false));
 	}
+	tc_samples_free(&latency->samples);
+	return NULL;
 }
 
 static int compare_groups(const void *a, const void *b, void *figure)
@@ -417,7 +425,6 @@ static struct tc_error *first_pass(struct tc_latency *latency)
 	struct tc_span_options *spans = &latency->options.spans;
 	const struct tc_span_counts *counts;
 
-	TC_TRY(start_search(&latency->all, NARROW_LIMIT));
 	TC_TRY(run_pass(latency, true));
 	counts = tc_spans_counts(latency->engine);
 	/* Under tracing_thresh the kernel writes only the exits. */
@@ -425,6 +432,12 @@ static struct tc_error *first_pass(struct tc_latency *latency)
 		spans->bare_exits = true;
 		TC_TRY(run_pass(latency, true));
 		counts = tc_spans_counts(latency->engine);
+	}
+	for (size_t i = 0; i < latency->nr_groups; i++) {
+		const uint64_t *figures = latency->groups[i]->figures;
+
+		add_figures(latency->all.figures, figures[TC_FIGURE_COUNT], figures[TC_FIGURE_MAX],
+			    figures[TC_FIGURE_TOTAL], figures[TC_FIGURE_SELF]);
 	}
 	latency->left_out = sum_of(counts->broken, spans->kinds);
 	latency->has_switches = counts->events[TC_SPAN_RUN];
@@ -462,6 +475,7 @@ struct tc_error *tc_latency_measure(struct tc_trace *trace,
 
 	TC_TRY_ALLOC(latency);
 	latency->trace = trace;
+	latency->samples = TC_NO_SAMPLES;
 	latency->options = *options;
 	TC_TRY(apply_options(latency));
 	TC_TRY(first_pass(latency));
@@ -490,5 +504,6 @@ void tc_latency_free(struct tc_latency *latency)
 	tc_spans_free(latency->engine);
 	tc_intern_free(&latency->names);
 	tc_map_free(&latency->by_key, NULL);
+	tc_samples_free(&latency->samples);
 	free(latency);
 }

@@ -1,13 +1,14 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /*
  * How long spans took, by task or name. Every figure is exact, and memory grows with the number
- * of groups, not of spans: the price is another pass or two over a large trace.
+ * of groups, not of spans: the percentiles are found by going over the durations again.
  */
 #pragma once
 
+#include "analyze/percentile.h"
+#include "analyze/samples.h"
 #include "analyze/spans.h"
 #include "analyze/table.h"
-#include "analyze/percentile.h"
 
 /* A kind of latency that a user can ask about. */
 struct tc_latency_kind {
@@ -51,6 +52,7 @@ struct tc_latency_group {
 	const char *name;
 	uint64_t task; /* only when grouped by task, as is `pid` */
 	int32_t pid;
+	uint32_t number; /* in the order of their first spans */
 	uint64_t figures[TC_NR_FIGURES];
 	uint64_t *buckets; /* TC_NR_BUCKETS; this and the percentiles only if the group is shown */
 	struct tc_latency_search *search;
@@ -71,6 +73,7 @@ struct tc_latency {
 	struct tc_spans *engine;
 	struct tc_intern names;
 	struct tc_map by_key;
+	struct tc_samples samples;
 };
 
 /*

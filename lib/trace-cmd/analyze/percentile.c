@@ -32,7 +32,12 @@ static uint64_t dropped_bits(uint64_t offset, uint32_t bits)
 static bool count(struct tc_map *counts, uint64_t offset, uint32_t bits, uintptr_t more)
 {
 	uint64_t key = offset & ~dropped_bits(offset, bits);
+	struct tc_map_entry *home = counts->cap ? &counts->entries[tc_map_home(counts, key)] : NULL;
 
+	if (home && home->key == key && home->value) {
+		home->value = (void *)(COUNT_OF(home->value) + more);
+		return true;
+	}
 	return tc_map_put(counts, key, (void *)(COUNT_OF(tc_map_get(counts, key)) + more));
 }
 
@@ -52,10 +57,8 @@ static bool coarsen(struct tc_sketch *sketch)
 	return done;
 }
 
-bool tc_sketch_add(struct tc_sketch *sketch, uint64_t value)
+bool tc_sketch_count(struct tc_sketch *sketch, uint64_t value)
 {
-	if (value < sketch->low || value > sketch->high)
-		return true;
 	while (TC_UNLIKELY(sketch->counts.count >= sketch->limit)) {
 		if (!coarsen(sketch))
 			return false;
@@ -72,7 +75,8 @@ static int compare_keys(const void *a, const void *b)
 
 struct tc_error *tc_sketch_narrow(const struct tc_sketch *sketch, struct tc_rank *rank)
 {
-	TC_AUTO_FREE struct tc_map_entry *sorted = calloc(sketch->counts.count + 1, sizeof(*sorted));
+	TC_AUTO_FREE struct tc_map_entry *sorted =
+		calloc(sketch->counts.count + 1, sizeof(*sorted));
 	size_t nr_sorted = 0;
 
 	TC_TRY_ALLOC(sorted);

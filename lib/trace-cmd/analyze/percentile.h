@@ -39,8 +39,14 @@ struct tc_sketch {
 /* It ignores values outside [low, high], and keeps at most `limit` counts: 1,024 or more. */
 void tc_sketch_init(struct tc_sketch *sketch, uint64_t low, uint64_t high, uint32_t limit);
 void tc_sketch_free(struct tc_sketch *sketch);
+bool tc_sketch_count(struct tc_sketch *sketch, uint64_t value);
+
 /* False when out of memory. */
-bool tc_sketch_add(struct tc_sketch *sketch, uint64_t value);
+static inline bool tc_sketch_add(struct tc_sketch *sketch, uint64_t value)
+{
+	return value - sketch->low > sketch->high - sketch->low || tc_sketch_count(sketch, value);
+}
+
 /* Narrows `rank`, whose range is the sketch's. */
 struct tc_error *tc_sketch_narrow(const struct tc_sketch *sketch, struct tc_rank *rank);
 /* Adds to TC_NR_BUCKETS counts. The sketch's range must start at 0. */

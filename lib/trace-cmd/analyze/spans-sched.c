@@ -19,7 +19,7 @@ static const char *state_name(struct tc_spans *e, uint64_t state)
 	return tc_spans_remember(e, names, state, letters.text, strlen(letters.text));
 }
 
-static struct tc_span *draft_run(struct tc_spans *e, const struct task *task, uint64_t end)
+static inline struct tc_span *draft_run(struct tc_spans *e, const struct task *task, uint64_t end)
 {
 	const struct cpu *cpu = e->cpu;
 	uint64_t start = cpu->running && !cpu->run_broken ? cpu->run_start :
@@ -260,12 +260,12 @@ static void wake(struct tc_spans *e, const struct handler *h, struct task *task,
 
 static void on_waking(struct tc_spans *e, const struct handler *h)
 {
-	wake(e, h, tc_spans_find_task(e, (int32_t)number_of(e, h, WOKEN_PID)), WAKE_BEGUN);
+	wake(e, h, find_task(e, (int32_t)number_of(e, h, WOKEN_PID)), WAKE_BEGUN);
 }
 
 static void on_wakeup(struct tc_spans *e, const struct handler *h)
 {
-	wake(e, h, tc_spans_find_task(e, (int32_t)number_of(e, h, WOKEN_PID)), WAKE_QUEUED);
+	wake(e, h, find_task(e, (int32_t)number_of(e, h, WOKEN_PID)), WAKE_QUEUED);
 }
 
 static void on_wakeup_new(struct tc_spans *e, const struct handler *h)

@@ -50,8 +50,12 @@ static struct tc_error *add_machine(struct tc_spans *e, const struct tc_source *
 	for (uint32_t i = 0; i < machine->nr_cpus; i++)
 		machine->cpus[i] = (struct cpu){ .machine = machine, .number = i, .dark = true };
 	for (const struct tc_source *source = first; source < end; source++) {
-		for (uint32_t i = 0; joins(e, machine, source) && i < source->buffer->nr_cpus; i++)
-			e->lanes[source->first_lane + i].cpu = &machine->cpus[i];
+		if (!joins(e, machine, source))
+			continue;
+		for (uint32_t i = 0; i < source->buffer->nr_cpus; i++)
+			e->lanes[source->first_lane + i] =
+				(struct lane){ .cpu = &machine->cpus[i],
+					       .handlers = machine->handlers };
 	}
 	return NULL;
 }

@@ -38,7 +38,7 @@ void tc_spans_use_saved_name(struct tc_spans *e, struct task *task)
 		tc_spans_rename(e, task, (struct tc_blob){ name, strlen(name) });
 }
 
-static struct task *new_task(struct tc_spans *e, int32_t pid)
+struct task *tc_spans_new_task(struct tc_spans *e, int32_t pid)
 {
 	struct machine *machine = e->cpu->machine;
 	struct task *task = calloc(1, sizeof(*task));
@@ -54,13 +54,6 @@ static struct task *new_task(struct tc_spans *e, int32_t pid)
 	task->who.id = (uint64_t)machine->source->input << INPUT_SHIFT | (uint32_t)pid;
 	tc_spans_use_saved_name(e, task);
 	return task;
-}
-
-struct task *tc_spans_find_task(struct tc_spans *e, int32_t pid)
-{
-	struct task *task = pid ? tc_map_get(&e->cpu->machine->tasks, pid) : e->cpu->idle;
-
-	return task ? task : new_task(e, pid);
 }
 
 static void free_stacks(struct task *task)
@@ -101,7 +94,7 @@ void tc_spans_end_task(struct tc_spans *e, struct task *task)
 /* Up to three events tell of one birth, always in the same order. */
 struct task *tc_spans_birth(struct tc_spans *e, int32_t pid, enum birth_stage stage)
 {
-	struct task *task = tc_spans_find_task(e, pid);
+	struct task *task = find_task(e, pid);
 
 	if (pid && (task->birth_stage == BIRTH_NONE || stage <= task->birth_stage))
 		tc_spans_end_task(e, task);
@@ -127,7 +120,7 @@ static void on_exec(struct tc_spans *e, const struct handler *h)
 	const char *slash = memrchr(file.data, '/', file.size);
 	const char *base = slash ? slash + 1 : file.data;
 	size_t length = (const char *)file.data + file.size - base;
-	struct task *task = tc_spans_find_task(e, (int32_t)number_of(e, h, PID));
+	struct task *task = find_task(e, (int32_t)number_of(e, h, PID));
 
 	tc_spans_rename(e, task, (struct tc_blob){ base, TC_MIN(length, COMM_SIZE - 1) });
 	task->named_by_exec = true;
@@ -139,7 +132,7 @@ static void on_rename(struct tc_spans *e, const struct handler *h)
 	/* Some kernels leave the pid out. */
 	int32_t pid = h->fields[RENAMED] ? (int32_t)number_of(e, h, RENAMED) : e->row->pid;
 
-	name_task(e, tc_spans_find_task(e, pid), h, NEW_NAME);
+	name_task(e, find_task(e, pid), h, NEW_NAME);
 }
 
 const struct rule tc_spans_task_rules[] = {

@@ -186,6 +186,16 @@ const struct rule *tc_spans_find_rule(const struct tc_spans *e, const char *syst
 	return NULL;
 }
 
+static void set_field(struct handler *h, size_t index, const struct tc_field *field)
+{
+	h->fields[index] = field;
+	if (field && field->size == sizeof(int32_t) && field->flags == TC_FIELD_SIGNED &&
+	    !field->swap && field->offset <= UINT16_MAX) {
+		h->int_offsets[index] = field->offset;
+		h->min_size = TC_MAX(h->min_size, field->offset + field->size);
+	}
+}
+
 static struct handler *new_handler(struct tc_spans *e, const struct tc_event *event)
 {
 	struct handler *h = calloc(1, sizeof(*h));
@@ -196,13 +206,15 @@ static struct handler *new_handler(struct tc_spans *e, const struct tc_event *ev
 		return NULL;
 	}
 	h->flags = tc_event_field(event, "common_flags");
+	h->starts_pair = event == e->options.between[0].event;
+	h->ends_pair = event == e->options.between[1].event;
 	h->rule = tc_spans_find_rule(e, event->system, event->name);
 	if (!h->rule)
 		return h;
 	matches(h->rule->pattern, event->name, &wild);
 	h->name = tc_spans_intern(e, wild.data, wild.size);
 	for (size_t i = 0; i < MAX_RULE_FIELDS && h->rule->fields[i]; i++)
-		h->fields[i] = tc_event_field(event, h->rule->fields[i]);
+		set_field(h, i, tc_event_field(event, h->rule->fields[i]));
 	/* Without its first field it is some other event, such as a probe, of the same name. */
 	if (h->rule->fields[0] && !h->fields[0])
 		h->rule = NULL;
@@ -233,8 +245,6 @@ static void note_loss(struct tc_spans *e)
 static inline void handle_row(struct tc_spans *e, const struct handler *h, bool stacks)
 {
 	const struct tc_row *row = e->row;
-	bool ends_pair = row->event && row->event == e->options.between[1].event;
-	bool starts_pair = row->event && row->event == e->options.between[0].event;
 	bool lost = row->lost || row->flags & TC_ROW_AFTER_DAMAGE;
 
 	if (stacks)
@@ -242,7 +252,7 @@ static inline void handle_row(struct tc_spans *e, const struct handler *h, bool 
 	/* The losses of a buffer that holds none of the events that matter break nothing. */
 	if (!e->lane->used) {
 		e->lane->lost |= lost;
-		if (!h->rule && !ends_pair && !starts_pair)
+		if (!h->rule && !h->ends_pair && !h->starts_pair)
 			return;
 		e->lane->used = true;
 		lost = e->lane->lost;
@@ -250,11 +260,11 @@ static inline void handle_row(struct tc_spans *e, const struct handler *h, bool 
 	if (TC_UNLIKELY(lost))
 		note_loss(e);
 	e->cpu->dark = false;
-	if (h->rule && owns(e, h->rule->family))
+	if (h->rule && row->size >= h->min_size && owns(e, h->rule->family))
 		h->rule->handle(e, h);
-	if (ends_pair && owns(e, FAMILY_PAIR_END))
+	if (h->ends_pair && owns(e, FAMILY_PAIR_END))
 		tc_spans_pair_end(e);
-	if (starts_pair && owns(e, FAMILY_PAIR_START))
+	if (h->starts_pair && owns(e, FAMILY_PAIR_START))
 		tc_spans_pair_start(e);
 	e->cpu->last_ts = e->now;
 }
@@ -291,7 +301,7 @@ struct tc_error *tc_spans_feed(struct tc_spans *spans, const struct tc_row *rows
 		spans->now = row->ts;
 		spans->source = row->source;
 		if (row->event) {
-			struct handler **slot = &spans->cpu->machine->handlers[row->event->index];
+			struct handler **slot = &spans->lane->handlers[row->event->index];
 
 			if (TC_UNLIKELY(!*slot))
 				*slot = new_handler(spans, row->event);

@@ -58,15 +58,12 @@ static inline size_t slot_of(struct gathering *g, uint64_t ts)
 	return g->slot;
 }
 
-static struct tc_error *find_task(struct gathering *g, uint64_t id, int32_t pid,
-				  struct tc_summary_task **out)
+static struct tc_error *add_task(struct gathering *g, uint64_t id, int32_t pid,
+				 struct tc_summary_task **out)
 {
 	struct tc_summary *s = g->summary;
 	struct tc_summary_task **slot;
 
-	*out = tc_map_get(&g->tasks, id);
-	if (*out)
-		return NULL;
 	slot = TC_PUSH(s->tasks, s->nr_tasks);
 	TC_TRY_ALLOC(slot);
 	*out = *slot = calloc(1, sizeof(**slot));
@@ -74,6 +71,13 @@ static struct tc_error *find_task(struct gathering *g, uint64_t id, int32_t pid,
 	(*out)->id = id;
 	(*out)->pid = pid;
 	return NULL;
+}
+
+static inline struct tc_error *find_task(struct gathering *g, uint64_t id, int32_t pid,
+					 struct tc_summary_task **out)
+{
+	*out = tc_map_get(&g->tasks, id);
+	return *out ? NULL : add_task(g, id, pid, out);
 }
 
 static void forget_tasks(struct tc_summary *s)

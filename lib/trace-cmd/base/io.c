@@ -77,6 +77,13 @@ struct tc_error *tc_read_file(const char *path, struct tc_buf *out)
 	return fd < 0 ? tc_error_errno(errno, "%s", path) : tc_read_rest(fd, out, path);
 }
 
+int tc_open_scratch(void)
+{
+	const char *folder = secure_getenv("TMPDIR");
+
+	return open(folder && *folder ? folder : "/var/tmp", O_TMPFILE | O_RDWR | O_CLOEXEC, 0600);
+}
+
 void tc_raise_file_limit(void)
 {
 	struct rlimit limit;
