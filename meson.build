@@ -1,7 +1,7 @@
 project('trace-cmd', 'c',
   version: '3.4.0',
   license: 'LGPL-2.1-or-later',
-  meson_version: '>= 0.63',
+  meson_version: '>= 0.64',
   default_options: ['c_std=gnu11', 'warning_level=2', 'optimization=2', 'debug=true'],
 )
 
@@ -41,8 +41,10 @@ if get_option('fuzzers')
 endif
 
 subdir('lib/trace-cmd')
-foreach dir : ['lib/trace-cmd/api', 'lib/plugins', 'trace-cmd', 'python', 'Documentation', 'tests']
-  if fs.exists(dir / 'meson.build')
-    subdir(dir)
-  endif
-endforeach
+subdir('lib/trace-cmd/api')
+subdir('lib/plugins')
+subdir('trace-cmd')
+subdir('python')
+subdir('Documentation')
+subdir('packaging')
+subdir('tests')

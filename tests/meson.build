@@ -11,12 +11,12 @@ support = declare_dependency(
     build_by_default: false,
   ),
   include_directories: include_directories('.'),
-  dependencies: core,
+  dependencies: [public_static, core],
 )
 
 test_programs = []
 foreach module : ['base', 'codec', 'ring', 'schema', 'dat', 'stream', 'render', 'analyze',
-                  'export', 'import', 'kernel', 'capture', 'net']
+                  'export', 'import', 'kernel', 'capture', 'net', 'api']
   sources = run_command(list_sources, 'unit' / module, check: true).stdout().split()
   if sources.length() > 0
     unit = executable('unit-' + module, sources,

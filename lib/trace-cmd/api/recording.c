@@ -42,10 +42,8 @@ static struct tc_error *fill_plan(struct tracecmd_recording *recording,
 	TC_TRY(tc_api_copy_list(&buffer->functions, options->functions));
 	TC_TRY(tc_api_copy_list(&buffer->graph_functions, options->graph_functions));
 	TC_TRY(tc_api_copy_list(&buffer->options, options->trace_options));
-	for (size_t i = 0; i < options->nr_pids; i++) {
-		TC_TRY_ALLOC(TC_PUSH(buffer->pids, buffer->nr_pids));
-		buffer->pids[i] = options->pids[i];
-	}
+	for (size_t i = 0; i < options->nr_pids; i++)
+		TC_TRY(tc_plan_add_pid(buffer, options->pids[i]));
 	return NULL;
 }
 
@@ -98,7 +96,7 @@ struct tracecmd_error *tracecmd_recording_start(struct tracecmd_recording *recor
 
 	TC_API_REQUIRE(recording);
 	TC_API_TRY(check_new(recording));
-	if (!recording->buffer->nr_events && !recording->buffer->tracer)
+	if (!tc_plan_traces(recording->buffer))
 		return tc_api_error(
 			tc_error_new(TC_EUSAGE, "a recording needs an event or a tracer"));
 	options.date = recording->date;

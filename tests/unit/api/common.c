@@ -10,7 +10,8 @@ void must(struct tracecmd_error *error)
 void fails(struct tracecmd_error *error, enum tracecmd_errc code, const char *words)
 {
 	cr_assert_eq(tracecmd_error_code(error), code, "%s", tracecmd_error_message(error));
-	cr_assert(strstr(tracecmd_error_message(error), words), "%s", tracecmd_error_message(error));
+	cr_assert(strstr(tracecmd_error_message(error), words), "%s",
+		  tracecmd_error_message(error));
 	tracecmd_error_free(error);
 }
 
@@ -27,7 +28,8 @@ struct generator *ticks(unsigned int count)
 	for (unsigned int i = 0; i < count; i++) {
 		tc_store32(&payload[1], 7 + i % 2, TC_HOST_BIG_ENDIAN);
 		tc_store32(&payload[2], i, TC_HOST_BIG_ENDIAN);
-		generator_add_record(g, i % 3, START + (uint64_t)i * STEP, payload, sizeof(payload));
+		generator_add_record(g, i % 3, START + (uint64_t)i * STEP, payload,
+				     sizeof(payload));
 	}
 	return g;
 }
@@ -42,7 +44,7 @@ struct tracecmd_input *open_generated(struct generator *g, struct tc_file_format
 
 unsigned int tick_of(const struct tep_record *record)
 {
-	return record ? tc_load32((const char *)record->data + 8, TC_HOST_BIG_ENDIAN) : UINT_MAX;
+	return record ? tc_load32((const char *)record->data + 8, TC_HOST_BIG_ENDIAN) : UINT32_MAX;
 }
 
 const char *rest_of(struct tracecmd_reader *reader)
@@ -56,7 +58,8 @@ const char *rest_of(struct tracecmd_reader *reader)
 		for (size_t i = 0; i < count && length < sizeof(text) - 16; i++) {
 			const struct tracecmd_field *n = tracecmd_event_field(rows[i].event, "n");
 
-			length += sprintf(text + length, " %d", (int)tracecmd_row_number(&rows[i], n));
+			length += sprintf(text + length, " %d",
+					  (int)tracecmd_row_number(&rows[i], n));
 		}
 	} while (count);
 	return length ? text + 1 : "";

@@ -29,7 +29,8 @@ Test(writing, bad_options_are_refused)
 		struct tracecmd_writer_options options = cases[i].options;
 
 		options.size = sizeof(options);
-		fails(tracecmd_writer_new("unmade.dat", &options, &writer), TRACECMD_EUSAGE, cases[i].words);
+		fails(tracecmd_writer_new("unmade.dat", &options, &writer), TRACECMD_EUSAGE,
+		      cases[i].words);
 	}
 }
 
@@ -45,9 +46,11 @@ Test(writing, mistakes_are_refused_and_the_rest_is_written)
 
 	must(tracecmd_writer_new(path, NULL, &w));
 	must(tracecmd_writer_add_format(w, "test", format.data, format.size));
-	fails(tracecmd_writer_add_format(w, "again", format.data, format.size), TRACECMD_EUSAGE, "ID");
+	fails(tracecmd_writer_add_format(w, "again", format.data, format.size), TRACECMD_EUSAGE,
+	      "ID");
 	fails(tracecmd_writer_add_format(w, "test", "junk", 4), TRACECMD_EUSAGE, "starts with");
-	fails(tracecmd_writer_add_format(w, "test", "name: a\nID: 1\nformat:\n\tfield:x", 30), TRACECMD_EUSAGE, "test:a");
+	fails(tracecmd_writer_add_format(w, "test", "name: a\nID: 1\nformat:\n\tfield:x", 30),
+	      TRACECMD_EUSAGE, "test:a");
 	fails(tracecmd_writer_add_task(w, 1, "a\n2 b"), TRACECMD_EUSAGE, "task");
 	fails(tracecmd_writer_add_symbol(w, 1, "a b", NULL), TRACECMD_EUSAGE, "symbol");
 	must(tracecmd_writer_add_instance(w, "side", &buffer));
@@ -98,7 +101,9 @@ static const char *copied(struct tracecmd_selection selection, struct tracecmd_c
 	TC_AUTO(tracecmd_input) *copy = NULL;
 	const char *path;
 
-	generator_run(g, "event other/tock \"u32 n\"\ninstance side\n2.0 0 9 tock n=50\n2.1 0 9 tick n=51");
+	generator_run(
+		g,
+		"event other/tock \"u32 n\"\ninstance side\n2.0 0 9 tock n=50\n2.1 0 9 tick n=51");
 	path = generator_file(g, PLAIN);
 	input = tracecmd_open(path, 0);
 	selection.size = sizeof(selection);
@@ -111,13 +116,15 @@ static const char *copied(struct tracecmd_selection selection, struct tracecmd_c
 
 Test(writing, copies)
 {
-	const struct tracecmd_copy_options v6 = { .file_version = 6 }, trim = { .flags = TRACECMD_COPY_TRIM };
+	const struct tracecmd_copy_options v6 = { .file_version = 6 },
+					   trim = { .flags = TRACECMD_COPY_TRIM };
 	const char *const tock[] = { "tock", NULL }, *const odd[] = { "odd", NULL };
 	size_t all, fewer;
 
 	cr_assert_str_eq(copied((struct tracecmd_selection){ 0 }, v6, &all), "0 1 2 3 4 5 50 51");
 	cr_assert_str_eq(copied((struct tracecmd_selection){ .comms = odd }, v6, &all), "1 3 5");
-	cr_assert_str_eq(copied((struct tracecmd_selection){ .instance = "side" }, v6, &all), "50 51");
+	cr_assert_str_eq(copied((struct tracecmd_selection){ .instance = "side" }, v6, &all),
+			 "50 51");
 	cr_assert_str_eq(copied((struct tracecmd_selection){ .events = tock }, trim, &fewer), "50");
 	cr_assert_lt(fewer, all);
 }
@@ -127,7 +134,8 @@ Test(writing, a_recording_checks_its_use_before_it_touches_the_kernel)
 	struct tracecmd_recording_options options = { .size = sizeof(options), .flags = 1 << 30 };
 	struct tracecmd_recording *recording;
 
-	fails(tracecmd_recording_new("x.dat", &options, &recording), TRACECMD_EUNSUPPORTED, "flags");
+	fails(tracecmd_recording_new("x.dat", &options, &recording), TRACECMD_EUNSUPPORTED,
+	      "flags");
 	must(tracecmd_recording_new("x.dat", NULL, &recording));
 	fails(tracecmd_recording_stop(recording, NULL), TRACECMD_EUSAGE, "not running");
 	tracecmd_recording_free(recording);

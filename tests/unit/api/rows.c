@@ -17,9 +17,10 @@ Test(rows, metadata)
 	uint64_t offset;
 	char name[5];
 
-	generator_run(g, "clock mono\noption 5 \"Linux box 6.1 ppc\"\ncpus 5\nsymbol 0x1000 do_work\n"
-			 "symbol 0x2000 end\n1.0 0 1 sched_waking\nlost 0 9\n2.0 0 1 sched_waking\n"
-			 "instance side\nlost 1\n3.0 1 1 sched_waking");
+	generator_run(g,
+		      "clock mono\noption 5 \"Linux box 6.1 ppc\"\ncpus 5\nsymbol 0x1000 do_work\n"
+		      "symbol 0x2000 end\n1.0 0 1 sched_waking\nlost 0 9\n2.0 0 1 sched_waking\n"
+		      "instance side\nlost 1\n3.0 1 1 sched_waking");
 	input = open_generated(g, (struct tc_file_format){ 7, TC_CODEC_ZLIB });
 	must(tracecmd_input_info(input, &info));
 	cr_assert_str_eq(info.uname, "Linux box 6.1 ppc");
@@ -80,7 +81,8 @@ Test(rows, structs_of_other_releases)
 	must(tracecmd_reader_new(input, &later.known, &reader));
 	must(tracecmd_reader_read(reader, &rows[0].known, sizeof(rows[0]), 2, &count));
 	cr_assert(count == 2 && !rows[0].added && rows[1].known.cpu == 1);
-	fails(tracecmd_reader_read(reader, &rows[0].known, 8, 2, &count), TRACECMD_EUSAGE, "row_size");
+	fails(tracecmd_reader_read(reader, &rows[0].known, 8, 2, &count), TRACECMD_EUSAGE,
+	      "row_size");
 	must(tracecmd_input_count(input, NULL, &earlier));
 	cr_assert(earlier.events == 4 && earlier.lost == 77);
 	fails(tracecmd_input_info(input, &(struct tracecmd_info){ 0 }), TRACECMD_EUSAGE, "`size`");
@@ -100,7 +102,8 @@ Test(rows, selections)
 	cr_assert_str_eq(SELECTED(.cpus = (uint32_t[]){ 1, 2 }, .nr_cpus = 2), "1 2 4 5");
 	cr_assert_str_eq(SELECTED(.pids = (int32_t[]){ 8 }, .nr_pids = 1), "1 3 5");
 	cr_assert_str_eq(SELECTED(.comms = LIST("ev*")), "0 2 4");
-	cr_assert_str_eq(SELECTED(.filters = LIST("tick: n > 2"), .excludes = LIST("tick: n == 4")), "3 5");
+	cr_assert_str_eq(SELECTED(.filters = LIST("tick: n > 2"), .excludes = LIST("tick: n == 4")),
+			 "3 5");
 	cr_assert_str_eq(SELECTED(.start = START + STEP, .end = START + 3 * STEP), "1 2");
 	cr_assert_str_eq(SELECTED(.start = START + STEP, .end = START), "");
 	side = tracecmd_buffer_instance_handle(input, 0);
@@ -127,7 +130,8 @@ Test(rows, bad_selections_say_why)
 		struct tracecmd_reader *reader;
 
 		selection.size = sizeof(selection);
-		fails(tracecmd_reader_new(input, &selection, &reader), TRACECMD_EUSAGE, cases[i].words);
+		fails(tracecmd_reader_new(input, &selection, &reader), TRACECMD_EUSAGE,
+		      cases[i].words);
 		cr_assert_null(reader);
 	}
 }
@@ -153,7 +157,8 @@ Test(rows, a_reader_seeks_within_its_selection_after_the_close)
 Test(rows, fields_and_text)
 {
 	TC_AUTO(generator) *g = generator_new(&(struct tc_layout){ true, false, 8, 4096 });
-	struct tracecmd_formatter_options options = { sizeof(options), TRACECMD_FORMAT_NANOSECONDS };
+	struct tracecmd_formatter_options options = { sizeof(options),
+						      TRACECMD_FORMAT_NANOSECONDS };
 	TC_AUTO(tracecmd_formatter) *formatter = NULL;
 	TC_AUTO(tracecmd_input) *input = NULL;
 	TC_AUTO(tep_record) *record = NULL;
@@ -181,7 +186,8 @@ Test(rows, fields_and_text)
 	must(tracecmd_formatter_body(formatter, &row, &text, &length));
 	cr_assert_str_eq(text, "x\x1by");
 	must(tracecmd_formatter_line(formatter, &row, &text, NULL));
-	cr_assert(strstr(text, "sh-7 ") && strstr(text, " 1.500000000: e: ") && strstr(text, "x\\x1by"));
+	cr_assert(strstr(text, "sh-7 ") && strstr(text, " 1.500000000: e: ") &&
+		  strstr(text, "x\\x1by"));
 	row.size = 4;
 	must(tracecmd_formatter_line(formatter, &row, &text, NULL));
 	row.cpu = 99;
@@ -250,7 +256,8 @@ Test(rows, threads)
 	char *path;
 
 	for (int i = 0; i < 500; i++)
-		generator_run(g, "%d %d 7 sched_switch prev_comm=bash next_pid=%d", i, i % 4, i % 3);
+		generator_run(g, "%d %d 7 sched_switch prev_comm=bash next_pid=%d", i, i % 4,
+			      i % 3);
 	path = (char *)generator_file(g, TC_FILE_FORMAT_DEFAULT);
 	input = tracecmd_open(path, 0);
 	for (size_t i = 0; i < TC_ARRAY_SIZE(threads); i++)

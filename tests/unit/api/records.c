@@ -10,8 +10,8 @@ struct seen {
 	unsigned int ticks[16], count, stop_after;
 };
 
-static int note(struct tracecmd_input *input TC_UNUSED, struct tep_record *record, int cpu TC_UNUSED,
-		void *data)
+static int note(struct tracecmd_input *input TC_UNUSED, struct tep_record *record,
+		int cpu TC_UNUSED, void *data)
 {
 	struct seen *seen = data;
 
@@ -60,11 +60,14 @@ Test(records, going_back_crosses_pages_and_chunks)
 	TC_AUTO(tracecmd_input) *input = open_generated(g, TC_FILE_FORMAT_DEFAULT);
 	unsigned int next = 20000;
 
-	cr_assert_eq(tracecmd_iterate_events_reverse(input, NULL, 0, expect_descending, &next, false), 0);
+	cr_assert_eq(tracecmd_iterate_events_reverse(input, NULL, 0, expect_descending, &next,
+						     false),
+		     0);
 	cr_assert_eq(next, 0);
 }
 
-static int skip_next_cpu(struct tracecmd_input *input, struct tep_record *record, int cpu, void *seen)
+static int skip_next_cpu(struct tracecmd_input *input, struct tep_record *record, int cpu,
+			 void *seen)
 {
 	tracecmd_free_record(tracecmd_read_data(input, (cpu + 1) % 3));
 	return note(input, record, cpu, seen);

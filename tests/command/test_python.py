@@ -22,7 +22,9 @@ def make_traces():
     Path("flipped.dat").write_bytes(plain[: page + 8] + b"\xff\xff\xff\x07" + plain[page + 12 :])
 
     odd = traces.Trace(big_endian=True).task(7, b"caf\xe9")
-    odd.define("t/kinds", "s8 small; u64 big; int numbers[2]; u8 raw[4]; __data_loc char[] s; u32 ts")
+    odd.define(
+        "t/kinds", "s8 small; u64 big; int numbers[2]; u8 raw[4]; __data_loc char[] s; u32 ts"
+    )
     values = dict(small=-3, big=2**64 - 1, numbers=[1, -2], raw=[1, 2, 3, 4], s="a\udcffb", ts=5)
     odd.add(1.0, 0, 7, "kinds", **values).raw(2.0, 0, b"\x77\x77\0\0\0\0\0\7").write("odd.dat")
 

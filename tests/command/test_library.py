@@ -82,8 +82,17 @@ def test_the_header_needs_no_dialect(standard):
     if language == "c++" and not Path("/usr/bin/c++").exists():
         pytest.skip("there is no C++ compiler")
     compile = ["cc", "-Wall", "-Wextra", "-Werror", "-D_GNU_SOURCE", f"-std={standard}"]
-    library.output_of(*compile, *flags, "-x", language, source, "-x", "none", library.SHARED,
-                      "-Wl,--allow-shlib-undefined")
+    library.output_of(
+        *compile,
+        *flags,
+        "-x",
+        language,
+        source,
+        "-x",
+        "none",
+        library.SHARED,
+        "-Wl,--allow-shlib-undefined",
+    )
 
 
 @pytest.fixture(scope="module")
@@ -153,11 +162,11 @@ def test_debian_reads_all_that_the_writer_takes(stored, order, long_size):
     report = harness.debian("report", "-t", "made.dat").stdout
     assert [" ".join(line.split()) for line in report.splitlines()] == [
         "cpus=3",
-        'two words-42 [000] 1.000000001: note: do_work: hello value=-5',
+        "two words-42 [000] 1.000000001: note: do_work: hello value=-5",
         "side: <...>-43 [001] 2.000000000: note: mod_init: hello value=2",
         "CPU:2 [17 EVENTS DROPPED]",
-        'two words-42 [002] 3.000000000: note: do_work: hello value=3',
-        'two words-42 [000] 5000.000000000: note: do_work: hello value=4',
+        "two words-42 [002] 3.000000000: note: do_work: hello value=3",
+        "two words-42 [000] 5000.000000000: note: do_work: hello value=4",
     ]
     assert harness.ours("report", "-t", "made.dat").stdout == report
 
