@@ -70,7 +70,7 @@ def same_text(name, text, kernel):
     if name != "print":
         kernel = kernel.removeprefix(f"{name}:")
     kernel = re.sub(r"(\+0x[0-9a-f]+)/0x[0-9a-f]+(?: \[\w+\])?", r"\1", kernel.strip())
-    kernel = re.sub(r"((?:function|func)[= ]\w+) \[\w+\]", r"\1", kernel)
+    kernel = re.sub(r"((?:function|func|call_site)[= ]\w+) \[\w+\]", r"\1", kernel)
     # A pointer, of which the kernel shows a hash.
     pattern = re.sub(r"\\\(nil\\\)", "0{16}", re.escape(text.strip()))
     pattern = re.sub(r"0x[0-9a-f]{4,16}\b", r"(?:\g<0>|0{8}[0-9a-f]{8})", pattern)

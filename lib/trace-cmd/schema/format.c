@@ -158,6 +158,8 @@ struct tc_error *tc_format_parse(struct tc_event *event, const struct tc_layout 
 		TC_TRY(tc_error_wrap(add_field(event, tc_scan_until(&text, '\n'), layout),
 				     "field %u", number));
 	}
+	if (!event->nr_fields)
+		return tc_error_new(TC_ECORRUPT, "the format has no fields");
 	text = tc_scan_trim(text);
 	if (text.at < text.end && !tc_scan_accept(&text, "print fmt:"))
 		return tc_error_new(TC_ECORRUPT,

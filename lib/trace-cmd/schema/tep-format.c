@@ -56,6 +56,13 @@ static void put_accessor(struct writer *w, const char *what, const struct tc_fie
 	w->refused |= !is_dynamic(field) || field->size != 4;
 }
 
+/* Its own __get_rel_dynamic_array_len() crashes. */
+static void put_length(struct writer *w, const struct tc_field *field)
+{
+	tc_buf_printf(w->out, "(REC->%s >> 16)", field->name);
+	w->refused |= !is_dynamic(field) || field->size != 4;
+}
+
 static void put_bytes(struct writer *w, const struct tc_expr *e, const char *accessor)
 {
 	if (e->op != TC_OP_ARRAY || !(e->field->flags & TC_FIELD_ARRAY))
@@ -176,7 +183,7 @@ static void put_operation(struct writer *w, const struct tc_expr *e)
 	else if (e->op == TC_OP_CALL)
 		put_call(w, e);
 	else if (e->op == TC_OP_LENGTH && e->a->op == TC_OP_ARRAY)
-		put_accessor(w, "dynamic_array_len", e->a->field);
+		put_length(w, e->a->field);
 	else
 		w->refused = true;
 	put(w, ")");
@@ -462,7 +469,7 @@ static void put_fields_as_format(struct writer *w, const struct tc_event *event)
 			put_bytes(w, &bytes, "dynamic_array");
 			put(w, ", ");
 			if (is_dynamic(f))
-				put_accessor(w, "dynamic_array_len", f);
+				put_length(w, f);
 			else
 				tc_buf_udec(w->out, f->size);
 			put(w, ")");

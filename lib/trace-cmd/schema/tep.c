@@ -68,15 +68,39 @@ struct tc_error *tc_tep_new(struct tc_schema *schema, struct tep_handle **out)
 	return NULL;
 }
 
+static bool has_number(const struct tc_event *event, const char *name)
+{
+	const struct tc_field *field = tc_event_field(event, name);
+
+	return field && field - event->fields >= event->nr_common &&
+	       !(field->flags & TC_FIELD_ARRAY) && (field->size == 4 || field->size == 8);
+}
+
+/* It finds the id of every record by one event's common_type, and has its own code for bprint. */
+static bool has_expected_fields(const struct tc_event *event)
+{
+	const struct tc_field *first = event->fields, *last = first + event->nr_fields - 1;
+
+	if (!tc_streq(first->name, "common_type") || first->offset || first->size > 2 ||
+	    first->flags & TC_FIELD_ARRAY)
+		return false;
+	return !tc_streq(event->system, "ftrace") || !tc_streq(event->name, "bprint") ||
+	       (has_number(event, "ip") && has_number(event, "fmt") && tc_streq(last->name, "buf"));
+}
+
 static struct tc_error *parse_event(struct tep_handle *tep, const struct tc_event *event,
 				    struct tep_event **out)
 {
 	const struct tc_layout layout = { .big_endian = tep_is_file_bigendian(tep),
 					  .long_size = tep_get_long_size(tep) };
 	TC_AUTO_BUF text = { 0 };
-	bool is_whole = tc_tep_format(event, &layout, &text);
 	enum tep_errno failure;
+	bool is_whole;
 
+	if (!has_expected_fields(event))
+		return tc_error_new(TC_EFORMAT, "%s:%s lacks fields that libtraceevent relies on",
+				    event->system, event->name);
+	is_whole = tc_tep_format(event, &layout, &text);
 	TC_TRY(tc_buf_error(&text));
 	tc_tep_lock();
 	failure = tep_parse_format(tep, out, text.data, text.len, event->system);
