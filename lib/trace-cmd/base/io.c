@@ -77,11 +77,43 @@ struct tc_error *tc_read_file(const char *path, struct tc_buf *out)
 	return fd < 0 ? tc_error_errno(errno, "%s", path) : tc_read_rest(fd, out, path);
 }
 
+<<<<<<< Updated upstream
 int tc_open_scratch(void)
 {
 	const char *folder = secure_getenv("TMPDIR");
 
 	return open(folder && *folder ? folder : "/var/tmp", O_TMPFILE | O_RDWR | O_CLOEXEC, 0600);
+=======
+static char *scratch_folder(const char *output, bool in_place)
+{
+	const char *temp = secure_getenv("TMPDIR");
+	TC_AUTO_FREE char *path = NULL;
+
+	if (in_place)
+		return strdup(temp && *temp ? temp : "/tmp");
+	path = realpath(output, NULL);
+	path = path ? path : strdup(output);
+	return path ? strdup(dirname(path)) : NULL;
+}
+
+struct tc_error *tc_scratch_open(const char *output, int *fd)
+{
+	struct stat old;
+	bool exists = stat(output, &old) == 0;
+	bool in_place = tc_streq(output, "-") || (exists && !S_ISREG(old.st_mode));
+	TC_AUTO_FREE char *folder = scratch_folder(output, in_place);
+	TC_AUTO_FREE char *path = folder ? tc_format("%s/.trace-cmd-XXXXXX", folder) : NULL;
+
+	*fd = -1;
+	TC_TRY_ALLOC(path);
+	if (!*output || (exists && S_ISDIR(old.st_mode)))
+		return tc_error_errno(*output ? EISDIR : ENOENT, "%s: cannot create", output);
+	*fd = mkostemp(path, O_CLOEXEC);
+	if (*fd < 0)
+		return tc_error_errno(errno, "%s: cannot create", in_place ? path : output);
+	unlink(path);
+	return NULL;
+>>>>>>> Stashed changes
 }
 
 void tc_raise_file_limit(void)

@@ -1,0 +1,108 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "import/import.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/stat.h>
+
+#include "base/io.h"
+#include "codec/wrapper.h"
+#include "import/output.h"
+#include "import/perf-file.h"
+
+#define SORT_MEMORY ((size_t)16 << 20)
+#define COPY_SIZE ((size_t)256 << 10)
+#define SNIFF_SIZE 16
+
+void tc_import_result_free(struct tc_import_result *result)
+{
+	for (size_t i = 0; i < result->nr_shown; i++)
+		free(result->shown[i].text);
+	free(result->shown);
+	*result = (struct tc_import_result){ 0 };
+}
+
+/* Unpacked text is large, so the copy goes where there is room for the output. */
+static struct tc_error *unpack(int fd, const char *output, struct tc_input *input)
+{
+	TC_AUTO(tc_unwrapper) *source = NULL;
+	TC_AUTO_FREE char *block = malloc(COPY_SIZE);
+
+	TC_TRY_ALLOC(block);
+	TC_TRY(tc_scratch_open(output, &input->fd));
+	TC_TRY(tc_unwrapper_new(fd, &source));
+	for (size_t got = COPY_SIZE; got == COPY_SIZE && !input->flaw; input->size += got) {
+		input->flaw = tc_unwrapper_read(source, block, COPY_SIZE, &got);
+		TC_TRY(tc_write_all(input->fd, block, got, "a temporary file"));
+	}
+	if (input->flaw && (input->flaw->code != TC_ECORRUPT || !input->size))
+		return TC_TAKE(input->flaw);
+	return NULL;
+}
+
+static struct tc_error *open_input(const char *path, const char *output, struct tc_input *input)
+{
+	TC_AUTO_CLOSE int fd = tc_streq(path, "-") ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0) :
+						     open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
+	uint8_t start[SNIFF_SIZE] = { 0 };
+	struct stat status, old;
+
+	if (fd < 0 || fstat(fd, &status) < 0)
+		return tc_error_errno(errno, "cannot open");
+	if (S_ISDIR(status.st_mode))
+		return tc_error_errno(EISDIR, "cannot read");
+	if (isatty(fd))
+		return tc_error_new(TC_EUSAGE, "it is a terminal, not a trace");
+	if (S_ISREG(status.st_mode) && stat(output, &old) == 0 && old.st_dev == status.st_dev &&
+	    old.st_ino == status.st_ino)
+		return tc_error_new(TC_EUSAGE, "the output would replace it; name another with -o");
+	/* The kernel's own `trace` file claims to be empty. */
+	if (!S_ISREG(status.st_mode) || !status.st_size || lseek(fd, 0, SEEK_CUR) != 0 ||
+	    pread(fd, start, sizeof(start), 0) < 0 || tc_is_wrapped(start, sizeof(start)))
+		return unpack(fd, output, input);
+	input->size = status.st_size;
+	input->fd = tc_take_fd(&fd);
+	return NULL;
+}
+
+static struct tc_error *import_input(struct tc_input *input, struct tc_output *out)
+{
+	char start[SNIFF_SIZE] = { 0 };
+	struct tc_error *err;
+
+	if (!input->size)
+		return tc_error_new(TC_EFORMAT, "the file is empty");
+	TC_TRY(tc_input_read(input, 0, start, TC_MIN(input->size, sizeof(start))));
+	if (memcmp(start, TC_FILE_MAGIC, TC_FILE_MAGIC_LENGTH) == 0)
+		return tc_error_hint(
+			tc_error_new(TC_EFORMAT, "it is a trace.dat file already"),
+			"'trace-cmd report' reads it, and 'trace-cmd convert' rewrites it");
+	err = tc_perf_has_magic(start) ? tc_import_perf(input, out) : tc_import_text(input, out);
+	if (!input->flaw || (err && err->code != TC_EDAMAGED && err->code != TC_ECORRUPT))
+		return err;
+	/* A wrapper that ends early is the cause of whatever else is wrong. */
+	input->flaw->code = err ? err->code : TC_EDAMAGED;
+	return tc_error_first(TC_TAKE(input->flaw), err);
+}
+
+struct tc_error *tc_import(const char *path, const char *output,
+			   const struct tc_import_options *options, struct tc_import_result *result)
+{
+	__attribute__((cleanup(tc_input_close))) struct tc_input input = { .fd = -1 };
+	__attribute__((cleanup(tc_output_free))) struct tc_output out = {
+		.input_name = tc_streq(path, "-") ? "standard input" : path,
+		.path = output,
+		.options = options,
+		.result = result,
+	};
+	struct tc_error *err;
+
+	*result = (struct tc_import_result){ 0 };
+	if (options->kallsyms)
+		TC_TRY(tc_read_file(options->kallsyms, &out.kallsyms));
+	TC_TRY(tc_sorter_new(output, SORT_MEMORY, &out.sorter));
+	err = open_input(path, output, &input);
+	if (!err)
+		err = import_input(&input, &out);
+	return tc_error_wrap(err, "%s", out.input_name);
+}

@@ -1,0 +1,109 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* Steps through NUL-terminated text. A step that fails leaves `*at` where it was. */
+#pragma once
+
+#include "base/buf.h"
+#include "schema/text.h"
+
+/* Borrowed text, not terminated. */
+struct tc_text {
+	const char *start;
+	size_t length;
+};
+
+static inline struct tc_text tc_text_between(const char *start, const char *end)
+{
+	return (struct tc_text){ start, (size_t)(end - start) };
+}
+
+static inline struct tc_text tc_text_of(const char *text)
+{
+	return (struct tc_text){ text, strlen(text) };
+}
+
+static inline bool tc_text_equal(struct tc_text a, struct tc_text b)
+{
+	return a.length == b.length && (!a.length || memcmp(a.start, b.start, a.length) == 0);
+}
+
+static inline bool tc_text_is(struct tc_text text, const char *other)
+{
+	return tc_text_equal(text, tc_text_of(other));
+}
+
+static inline void tc_buf_text(struct tc_buf *out, struct tc_text text)
+{
+	tc_buf_add(out, text.start, text.length);
+}
+
+/* The value of a hexadecimal digit, or -1. */
+static inline int tc_hex_value(char c)
+{
+	if (tc_is_digit(c))
+		return c - '0';
+	return (c | 0x20) >= 'a' && (c | 0x20) <= 'f' ? (c | 0x20) - 'a' + 10 : -1;
+}
+
+static inline struct tc_text tc_text_trim(struct tc_text text)
+{
+	for (; text.length && tc_is_blank(*text.start); text.length--)
+		text.start++;
+	while (text.length && tc_is_blank(text.start[text.length - 1]))
+		text.length--;
+	return text;
+}
+
+/* Returns how many there were. */
+static inline size_t tc_take_blanks(const char **at)
+{
+	const char *start = *at;
+
+	while (tc_is_blank(**at))
+		++*at;
+	return *at - start;
+}
+
+static inline bool tc_take_char(const char **at, char c)
+{
+	if (**at != c)
+		return false;
+	++*at;
+	return true;
+}
+
+static inline bool tc_take_literal(const char **at, const char *literal)
+{
+	const char *p = *at;
+
+	for (; *literal; literal++, p++) {
+		if (*p != *literal)
+			return false;
+	}
+	*at = p;
+	return true;
+}
+
+static inline struct tc_text tc_take_word(const char **at)
+{
+	const char *start = *at;
+
+	while (tc_is_word(**at))
+		++*at;
+	return tc_text_between(start, *at);
+}
+
+/* These fail on a number that does not fit. */
+bool tc_take_dec(const char **at, uint64_t *value);
+bool tc_take_signed(const char **at, int64_t *value);
+/* With or without 0x. */
+bool tc_take_hex(const char **at, uint64_t *value);
+/* "12.5" with `decimals` 3 gives 12500. The fraction is optional, and at most that long. */
+bool tc_take_fixed(const char **at, unsigned int decimals, uint64_t *value);
+
+/* A kernel address as text: "name", "name+0x1c/0x40", "name [module]" or a number. */
+struct tc_symbol_text {
+	struct tc_text name, module;
+	uint64_t offset;
+};
+
+bool tc_take_symbol(const char **at, struct tc_symbol_text *symbol);
