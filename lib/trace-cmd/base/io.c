@@ -77,13 +77,13 @@ struct tc_error *tc_read_file(const char *path, struct tc_buf *out)
 	return fd < 0 ? tc_error_errno(errno, "%s", path) : tc_read_rest(fd, out, path);
 }
 
-<<<<<<< Updated upstream
 int tc_open_scratch(void)
 {
 	const char *folder = secure_getenv("TMPDIR");
 
 	return open(folder && *folder ? folder : "/var/tmp", O_TMPFILE | O_RDWR | O_CLOEXEC, 0600);
-=======
+}
+
 static char *scratch_folder(const char *output, bool in_place)
 {
 	const char *temp = secure_getenv("TMPDIR");
@@ -113,7 +113,6 @@ struct tc_error *tc_scratch_open(const char *output, int *fd)
 		return tc_error_errno(errno, "%s: cannot create", in_place ? path : output);
 	unlink(path);
 	return NULL;
->>>>>>> Stashed changes
 }
 
 void tc_raise_file_limit(void)

@@ -13,16 +13,13 @@ struct tc_error *tc_pread_all(int fd, void *data, size_t size, uint64_t offset, 
 struct tc_error *tc_read_rest(int fd, struct tc_buf *out, const char *name);
 struct tc_error *tc_read_file(const char *path, struct tc_buf *out);
 
-<<<<<<< Updated upstream
 /* A new file without a name, in $TMPDIR or else /var/tmp (/tmp is often memory). -1 on failure. */
 int tc_open_scratch(void);
-=======
 /*
  * A nameless file for work on the way to `output`. It lies beside that, since that is where there
  * is room, unless the output is not a regular file. Fails if the output could not be created.
  */
 struct tc_error *tc_scratch_open(const char *output, int *fd);
->>>>>>> Stashed changes
 
 /* Raises the soft limit on open files to the hard one. */
 void tc_raise_file_limit(void);
