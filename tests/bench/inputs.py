@@ -24,6 +24,7 @@ class Seed:
 BUSY = "sh -c 'for i in $(seq 40); do ls /proc | wc; done'"
 SEEDS = {
     "sched": Seed("rpi-arm32-3x-sched.dat", f"-e sched_switch -e sched_wakeup {BUSY}"),
+    "wakeups": Seed("v7zstd-6.10-sched.dat", f"-e sched {BUSY}"),
     "function": Seed("i686-4.13-function.dat", "-p function -F ls /proc"),
     "graph": Seed("v7none-6.8-ppc64le-64k-128cpu-funcgraph.dat", "-p function_graph -F ls /proc"),
     "mixed": Seed("azure-5.0-all-events.dat", "-e all ls /proc"),
@@ -38,11 +39,13 @@ SEEDS = {
 # The seed and the MiB of each. Any of them may also be asked for as NAME-zstd.
 TILED = {
     "sched": ("sched", 128),
+    "wakeups": ("wakeups", 128),
     "function": ("function", 48),
     "graph": ("graph", 128),
     "mixed": ("mixed", 96),
     "bprint": ("bprint", 64),
     "sched-x10": ("sched", 1280),
+    "wakeups-x10": ("wakeups", 1280),
 }
 NAMES = [*TILED, *(f"{name}-zstd" for name in TILED), "small"]
 

@@ -22,6 +22,7 @@ enum family {
 	FAMILY_SOFTIRQ,
 	FAMILY_RAW_SYSCALL,
 	FAMILY_NAMED_SYSCALL,
+	FAMILY_INSERT,
 	FAMILY_ISSUE,
 	FAMILY_COMPLETE,
 	FAMILY_PAIR_START,
@@ -121,7 +122,7 @@ struct machine {
 	struct cpu *cpus;
 	uint32_t nr_cpus;
 	struct tc_map tasks; /* by pid */
-	struct tc_map requests, pairs; /* struct pending */
+	struct tc_map inserted, requests, pairs; /* struct pending */
 	struct tc_map symbols, states, syscalls; /* names by number */
 	struct handler **handlers; /* by the event's index */
 	int arch; /* an enum tc_arch, or -1 until it is needed */

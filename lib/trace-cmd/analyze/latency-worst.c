@@ -87,7 +87,7 @@ static void describe_case(struct tc_buf *out, const struct tc_latency *latency,
 		tc_buf_puts(out, " = ");
 		describe_result(out, span->result);
 	}
-	tc_buf_puts(out, span->kind == TC_SPAN_BLOCK		      ? ", issued by " :
+	tc_buf_puts(out, span->kind == TC_SPAN_BLOCK		      ? ", for " :
 			 span->kind == TC_SPAN_PAIR		      ? ", begun by " :
 			 TC_SPAN_BIT(span->kind) & TC_SPANS_INTERRUPT ? ", interrupting " :
 									" in ");

@@ -6,6 +6,8 @@
 
 /* More than this many open at once means that their ends are not being recorded. */
 #define MAX_PENDING (1U << 20)
+/* A request that is merged into another is never issued, so its note must go some time. */
+#define MAX_INSERTED (1U << 14)
 #define SECTOR_SIZE 512U
 #define MINOR_BITS 20
 
@@ -88,7 +90,6 @@ static struct request read_request(struct tc_spans *e, const struct handler *h)
 				   number_of(e, h, NR_SECTOR) };
 	struct tc_blob letters = string_of(e, h, RWBS);
 
-	e->counts.events[TC_SPAN_BLOCK]++;
 	/* A request without data has the sector 0 when it is issued, and -1 when it completes. */
 	if (!request.nr_sectors)
 		request.sector = 0;
@@ -109,12 +110,29 @@ static uint64_t key_of(const struct request *request)
 	return tc_hash_bytes(parts, sizeof(parts));
 }
 
-static void on_issue(struct tc_spans *e, const struct handler *h)
+/* A queued request is often issued by a worker, so this notes whose it is. */
+static void on_insert(struct tc_spans *e, const struct handler *h)
 {
+	struct tc_map *inserted = &e->cpu->machine->inserted;
 	struct request request = read_request(e, h);
 
-	keep(e, &e->cpu->machine->requests, TC_SPAN_BLOCK, key_of(&request),
-	     new_pending(e, request.sector, request.nr_sectors));
+	if (inserted->count == MAX_INSERTED)
+		tc_map_free(inserted, free);
+	free(tc_map_remove(inserted, key_of(&request)));
+	keep(e, inserted, TC_SPAN_BLOCK, key_of(&request), new_pending(e, 0, 0));
+}
+
+static void on_issue(struct tc_spans *e, const struct handler *h)
+{
+	struct machine *machine = e->cpu->machine;
+	struct request request = read_request(e, h);
+	TC_AUTO_FREE struct pending *inserted = tc_map_remove(&machine->inserted, key_of(&request));
+	struct pending *pending = new_pending(e, request.sector, request.nr_sectors);
+
+	e->counts.events[TC_SPAN_BLOCK]++;
+	if (pending && inserted && watch_holds(e, &inserted->begun))
+		pending->who = inserted->who;
+	keep(e, &machine->requests, TC_SPAN_BLOCK, key_of(&request), pending);
 }
 
 /* The device did not take the request, which will be issued again. */
@@ -134,6 +152,7 @@ static void on_complete(struct tc_spans *e, const struct handler *h)
 	char name[48];
 	int length;
 
+	e->counts.events[TC_SPAN_BLOCK]++;
 	/* The write that asked for a flush completes too, without ever being issued. */
 	if (!pending && !request.nr_sectors)
 		return;
@@ -159,6 +178,7 @@ static void on_complete(struct tc_spans *e, const struct handler *h)
 #define REQUEST_FIELDS "dev", "sector", "nr_sector", "rwbs", "error", "errors"
 
 const struct rule tc_spans_block_rules[] = {
+	{ NULL, "block_rq_insert", on_insert, FAMILY_INSERT, BLOCK, { REQUEST_FIELDS } },
 	{ NULL, "block_rq_issue", on_issue, FAMILY_ISSUE, BLOCK, { REQUEST_FIELDS } },
 	{ NULL, "block_rq_requeue", on_requeue, FAMILY_ISSUE, BLOCK, { REQUEST_FIELDS } },
 	{ NULL, "block_rq_complete", on_complete, FAMILY_COMPLETE, BLOCK, { REQUEST_FIELDS } },

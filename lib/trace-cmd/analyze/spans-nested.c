@@ -215,15 +215,15 @@ static uint32_t find_interrupt(const struct stack *stack, enum tc_span_kind kind
 	return 0;
 }
 
-static void enter_interrupt(struct tc_spans *e, enum tc_span_kind kind, uint64_t number,
-			    const char *name)
+static struct frame *enter_interrupt(struct tc_spans *e, enum tc_span_kind kind, uint64_t number,
+				     const char *name)
 {
 	struct task *task = task_here(e, e->row->pid);
 	uint32_t count = find_interrupt(&task->interrupts, kind, number, name);
 
 	if (count)
 		unwind(e, task, &task->interrupts, count - 1);
-	push(e, task, &task->interrupts, kind, number, name);
+	return push(e, task, &task->interrupts, kind, number, name);
 }
 
 static void leave_interrupt(struct tc_spans *e, enum tc_span_kind kind, uint64_t number,
@@ -301,6 +301,20 @@ static void on_vector_exit(struct tc_spans *e, const struct handler *h)
 	leave_interrupt(e, TC_SPAN_IRQ, NO_NUMBER, vector_name(e, h), 0);
 }
 
+/* One event, at the end, tells how long the handler took. */
+static void on_nmi(struct tc_spans *e, const struct handler *h)
+{
+	const char *name = tc_spans_symbol(e, number_of(e, h, 0));
+	struct frame *frame;
+
+	if (!e->cpu->machine->source->in_ns)
+		return;
+	frame = enter_interrupt(e, TC_SPAN_IRQ, NO_NUMBER, name);
+	if (frame)
+		frame->start = difference(e->now, (uint32_t)number_of(e, h, 1));
+	leave_interrupt(e, TC_SPAN_IRQ, NO_NUMBER, name, 0);
+}
+
 /* "B|pid|name" begins a span of the writing task, and "E" or "E|..." ends its innermost. */
 static void on_print(struct tc_spans *e, const struct handler *h)
 {
@@ -354,6 +368,7 @@ const struct rule tc_spans_nested_rules[] = {
 	{ "ipi", "*_exit", on_vector_exit, FAMILY_VECTOR, INTERRUPTS, { "reason" } },
 	{ "powerpc", "*_interrupt_entry", on_vector_entry, FAMILY_VECTOR, INTERRUPTS, { NULL } },
 	{ "powerpc", "*_interrupt_exit", on_vector_exit, FAMILY_VECTOR, INTERRUPTS, { NULL } },
+	{ NULL, "nmi_handler", on_nmi, FAMILY_VECTOR, INTERRUPTS, { "handler", "delta_ns" } },
 	{ NULL, "print", on_print, FAMILY_SHARED, TC_SPAN_BIT(TC_SPAN_MARKER), { "buf" } },
 	{ 0 },
 };

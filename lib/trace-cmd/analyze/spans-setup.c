@@ -126,6 +126,7 @@ static void free_machine(struct machine *machine)
 	free(machine->cpus);
 	free(machine->handlers);
 	tc_map_free(&machine->tasks, tc_spans_free_task);
+	tc_map_free(&machine->inserted, free);
 	tc_map_free(&machine->requests, free);
 	tc_map_free(&machine->pairs, free);
 	tc_map_free(&machine->symbols, NULL);

@@ -18,7 +18,7 @@ enum tc_span_kind {
 	TC_SPAN_PREEMPT, /* from being switched out while runnable until the task runs */
 	TC_SPAN_SLEEP, /* from being switched out in any other state until the task runs */
 	TC_SPAN_CALL, /* of the function graph tracer */
-	TC_SPAN_IRQ, /* a handler, an x86 vector, an Arm IPI or a PowerPC timer interrupt */
+	TC_SPAN_IRQ, /* a handler, an NMI, an x86 vector, an Arm IPI or a PowerPC timer interrupt */
 	TC_SPAN_SOFTIRQ,
 	TC_SPAN_SYSCALL,
 	TC_SPAN_BLOCK, /* a request, from its issue to the device until it is complete */
@@ -72,7 +72,7 @@ struct tc_span {
 	 */
 	const char *name;
 	struct tc_path *path; /* with `paths`: of a call (itself included), stack, sleep or NULL */
-	int32_t pid; /* for a request or a pair, the task that began it */
+	int32_t pid; /* for a request or a pair, the task that queued or began it */
 	uint16_t cpu; /* where it ended */
 	uint16_t start_cpu; /* for a wakeup, where the task was queued */
 	uint16_t source; /* of the event that ended it */
