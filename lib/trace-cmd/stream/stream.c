@@ -43,13 +43,14 @@ struct runner {
 /* A node of the tournament, in which the left child wins a tie. */
 struct match {
 	uint64_t key;
-	struct runner *runner;
+	size_t runner;
 };
 
 struct batch {
 	struct tc_batch public;
 	struct tc_chunk **chunks;
 	size_t nr_chunks, bytes;
+	struct tc_row *end; /* of the rows that may be filled */
 	struct tc_row rows[BATCH_ROWS];
 };
 
@@ -157,7 +158,7 @@ static inline uint64_t next_key(struct tc_stream *s, struct runner *r)
 }
 
 /* Plays a runner's matches again. It has no branch on the keys, which no predictor could learn. */
-static inline struct match replay(struct match *tree, size_t node, struct match winner)
+static inline void replay(struct match *tree, size_t node, struct match winner)
 {
 	for (; node > 1; node >>= 1) {
 		struct match other = tree[node ^ 1];
@@ -165,9 +166,19 @@ static inline struct match replay(struct match *tree, size_t node, struct match 
 
 		tree[node] = winner;
 		winner.key ^= (winner.key ^ other.key) & lost;
-		winner.runner += (other.runner - winner.runner) & (ptrdiff_t)lost;
+		winner.runner ^= (winner.runner ^ other.runner) & lost;
 	}
-	return tree[1] = winner;
+	tree[1] = winner;
+}
+
+/* The winner goes on winning, with no need to play, while its key is below this. */
+static inline uint64_t lead_of(const struct match *tree, size_t node)
+{
+	uint64_t limit = ENDED;
+
+	for (; node > 1; node >>= 1)
+		limit = TC_MIN(limit, tree[node ^ 1].key + !(node & 1));
+	return limit;
 }
 
 static void name_row(struct runner *r, const struct kind *kind, struct tc_row *row)
@@ -209,13 +220,15 @@ static bool select_row(struct tc_stream *s, struct runner *r, const struct kind 
 }
 
 /* A chunk that only one batch needs counts against it; the lane's first is shared with others. */
-static bool hold_chunk(struct tc_stream *s, struct runner *r, struct batch *batch)
+static void hold_chunk(struct tc_stream *s, struct runner *r, struct batch *batch,
+		       struct tc_row *row)
 {
 	struct tc_chunk **slot = TC_PUSH(batch->chunks, batch->nr_chunks);
 
 	if (!slot) {
 		s->group.err = tc_error_first(s->group.err, tc_error_nomem());
-		return false;
+		batch->end = row;
+		return;
 	}
 	*slot = r->lane.chunk;
 	tc_chunk_get(*slot);
@@ -223,7 +236,8 @@ static bool hold_chunk(struct tc_stream *s, struct runner *r, struct batch *batc
 		batch->bytes += (*slot)->size;
 	r->held_in = s->nr_batches;
 	r->held = *slot;
-	return true;
+	if (batch->bytes >= BATCH_BYTES)
+		batch->end = row;
 }
 
 static inline void fill_row(const struct runner *r, const struct kind *kind, struct tc_row *row)
@@ -245,34 +259,41 @@ static inline void fill_row(const struct runner *r, const struct kind *kind, str
 	row->flags = lane->after_damage ? TC_ROW_AFTER_DAMAGE : 0;
 }
 
-static void fill_batch(struct tc_stream *s, struct batch *batch)
+/* Takes the winner's records for as long as it stays ahead, and returns the next free row. */
+static inline struct tc_row *take_run(struct tc_stream *s, struct batch *batch, struct tc_row *row)
 {
-	struct tc_row *row = batch->rows, *end = row + BATCH_ROWS;
 	struct match winner = s->tree[1];
+	struct runner *r = &s->runners[winner.runner];
+	uint64_t lead = lead_of(s->tree, s->width + winner.runner);
 
-	while (row < end && winner.key != ENDED) {
-		struct runner *r = winner.runner;
+	do {
 		const struct kind *kind = kind_of(s, r);
 
 		if (TC_UNLIKELY(!kind))
-			break;
+			return batch->end = row;
 		fill_row(r, kind, row);
 		if (s->naming)
 			name_row(r, kind, row);
 		if (!s->selective || select_row(s, r, kind, row)) {
-			if (TC_UNLIKELY(r->held != r->lane.chunk || r->held_in != s->nr_batches)) {
-				if (!hold_chunk(s, r, batch))
-					break;
-				if (batch->bytes >= BATCH_BYTES)
-					end = row + 1;
-			}
+			if (TC_UNLIKELY(r->held != r->lane.chunk || r->held_in != s->nr_batches))
+				hold_chunk(s, r, batch, row);
 			r->lane.lost = 0;
 			r->lane.after_damage = false;
 			row++;
 		}
 		winner.key = next_key(s, r);
-		winner = replay(s->tree, s->width + (r - s->runners), winner);
-	}
+	} while (winner.key < lead && row < batch->end);
+	replay(s->tree, s->width + winner.runner, winner);
+	return row;
+}
+
+static void fill_batch(struct tc_stream *s, struct batch *batch)
+{
+	struct tc_row *row = batch->rows;
+
+	batch->end = row + BATCH_ROWS;
+	while (row < batch->end && s->tree[1].key != ENDED)
+		row = take_run(s, batch, row);
 	batch->public = (struct tc_batch){ batch->rows, row - batch->rows };
 }
 
@@ -289,8 +310,7 @@ static struct tc_error *start(struct tc_stream *s)
 		tc_lane_load_ahead(lane);
 	}
 	for (size_t i = 0; i < s->nr_runners; i++)
-		replay(s->tree, s->width + i,
-		       (struct match){ next_key(s, &s->runners[i]), &s->runners[i] });
+		replay(s->tree, s->width + i, (struct match){ next_key(s, &s->runners[i]), i });
 	return NULL;
 }
 
@@ -388,7 +408,7 @@ static struct tc_error *add_tree(struct tc_stream *s)
 	s->tree = calloc(2 * s->width, sizeof(*s->tree));
 	TC_TRY_ALLOC(s->tree);
 	for (size_t i = 0; i < 2 * s->width; i++)
-		s->tree[i] = (struct match){ ENDED, s->runners };
+		s->tree[i] = (struct match){ ENDED, 0 };
 	return NULL;
 }
 
