@@ -47,8 +47,9 @@ def test_debian_reads_what_we_write(name, layout):
     assert report("out.dat", "--stat", reader=debian).count("CPU: ") == 2
     assert "host 6.1.0" in report("out.dat", "--uname", reader=debian)
     debian("dump", "-v", "-i", "out.dat")
-    debian("convert", "-i", "out.dat", "-o", "theirs.dat", "--compression", "none")
-    assert report("theirs.dat") == report(source)
+    if not layout:  # Its own writer spoils a big-endian file.
+        debian("convert", "-i", "out.dat", "-o", "theirs.dat", "--compression", "none")
+        assert report("theirs.dat") == report(source)
 
 
 @pytest.mark.parametrize("name", DEBIAN_READS)

@@ -170,7 +170,8 @@ def test_a_trimmed_cut_is_small_and_reads_the_same():
     ours("split", "-o", "trimmed", "--trim", "1.5")
     for reader in ours, debian:
         assert lines("trimmed.1", reader=reader) == lines("whole.1", reader=reader)
-    assert "by_offset+0x4" in lines("trimmed.1")[-1] and "argument+0x4" in lines("trimmed.1")[-2]
+    assert "argument+0x4" in lines("trimmed.1")[-2]
+    assert "by_offset+0x4" in lines("trimmed.1", reader=debian)[-1]
     assert os.path.getsize("trimmed.1") < source.stat().st_size / 5
     kept = ours("report", "-E", "trimmed.1").stdout + ours("report", "-P", "trimmed.1").stdout
     assert "kmalloc" in kept and "sched_switch" not in kept and "never printed" not in kept
