@@ -52,7 +52,9 @@ static bool identify_syscall(const char *p, struct tc_buf *scratch, struct tc_bo
 	tc_buf_str(scratch);
 	if (scratch->failed)
 		return false;
-	*out = (struct tc_body){ { scratch->data, length }, scratch->data + length, true };
+	*out = (struct tc_body){ .name = { scratch->data, length },
+				 .text = scratch->data + length,
+				 .is_whole = true };
 	return true;
 }
 
@@ -67,7 +69,9 @@ static bool identify_call(const char *text, const char *rest, struct tc_buf *scr
 	scratch->len = 0;
 	tc_buf_text(scratch, tc_text_between(text, rest));
 	tc_buf_puts(scratch, parent + 1);
-	*out = (struct tc_body){ .name = tc_text_of("function"), .text = tc_buf_str(scratch) };
+	*out = (struct tc_body){ .name = tc_text_of("function"),
+				 .text = tc_buf_str(scratch),
+				 .had_arguments = true };
 	return true;
 }
 
@@ -124,7 +128,9 @@ void tc_body_identify_comment(struct tc_text comment, struct tc_buf *scratch, st
 	tc_buf_puts(scratch, out->text);
 	text = tc_buf_str(scratch);
 	length = scratch->failed ? 0 : length;
-	*out = (struct tc_body){ { text, length }, text + length, true };
+	*out = (struct tc_body){ .name = { text, length },
+				 .text = text + length,
+				 .is_whole = true };
 }
 
 bool tc_body_frame(const char *line, struct tc_text *frame)

@@ -8,6 +8,7 @@ struct tc_body {
 	struct tc_text name;
 	const char *text; /* as `report` would print it after the name */
 	bool is_whole; /* nothing can follow */
+	bool had_arguments; /* those of a function, which `text` leaves out */
 };
 
 /* What an event is called when its text gives no name. */

@@ -2,7 +2,6 @@
 #include "import/calls.h"
 
 #define INDENT 2U
-#define MAX_DEPTH 1024U
 
 struct task {
 	uint32_t depth, room;
@@ -104,7 +103,7 @@ bool tc_call_parse(const char *body, struct tc_call_line *line)
 	p = body;
 	take_duration(&p, line);
 	indent = tc_take_blanks(&p) / INDENT;
-	if (indent > MAX_DEPTH)
+	if (indent > TC_MAX_CALL_DEPTH)
 		return false;
 	line->depth = indent ? indent - 1 : 0;
 	if (tc_take_char(&p, '}'))
@@ -162,6 +161,13 @@ struct tc_error *tc_calls_enter(struct tc_calls *calls, uint64_t key, uint32_t d
 	task->calls[depth].function = tc_intern(&calls->functions, function.start, function.length);
 	TC_TRY_ALLOC(task->calls[depth].function);
 	return NULL;
+}
+
+const char *tc_calls_at(const struct tc_calls *calls, uint64_t key, uint32_t depth)
+{
+	const struct task *task = tc_map_get(&calls->tasks, key);
+
+	return task && depth < task->depth ? task->calls[depth].function : NULL;
 }
 
 struct tc_open_call tc_calls_leave(struct tc_calls *calls, uint64_t key, uint32_t depth)

@@ -13,6 +13,8 @@ enum tc_call_kind {
 	TC_CALL_ARROW, /* marks an interrupt, which has its own calls */
 };
 
+#define TC_MAX_CALL_DEPTH 1024U
+
 struct tc_call_line {
 	enum tc_call_kind kind;
 	uint32_t depth;
@@ -39,6 +41,8 @@ struct tc_calls {
 void tc_calls_free(struct tc_calls *calls);
 struct tc_error *tc_calls_enter(struct tc_calls *calls, uint64_t task, uint32_t depth,
 				struct tc_text function, uint64_t ts);
+/* The function of the task's call at `depth`, or NULL. */
+const char *tc_calls_at(const struct tc_calls *calls, uint64_t task, uint32_t depth);
 /* Ends the task's call at `depth`, and any deeper ones. */
 struct tc_open_call tc_calls_leave(struct tc_calls *calls, uint64_t task, uint32_t depth);
 /* Gives the open calls of one task to another. */

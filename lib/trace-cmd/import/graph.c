@@ -3,6 +3,9 @@
 
 #define ENTRY "funcgraph_entry"
 #define EXIT "funcgraph_exit"
+/* The layout of libtraceevent's function plugin. */
+#define BODY_COLUMN 22U
+#define FUNCTION_INDENT 3U
 
 struct leaf {
 	struct tc_origin origin;
@@ -20,6 +23,7 @@ static void free_leaf(void *value)
 void tc_graph_free(struct tc_graph *graph)
 {
 	tc_calls_free(&graph->calls);
+	tc_calls_free(&graph->indents);
 	tc_map_free(&graph->leaves, free_leaf);
 	tc_buf_free(&graph->body);
 }
@@ -155,6 +159,22 @@ struct tc_error *tc_graph_add(struct tc_graph *graph, const struct tc_origin *or
 		return tc_calls_enter(&graph->calls, task, line->depth, line->text, origin->ts);
 	tc_calls_leave(&graph->calls, task, line->depth);
 	return hold_leaf(graph, origin, line);
+}
+
+struct tc_error *tc_graph_add_indented(struct tc_graph *graph, const struct tc_origin *origin,
+				       const char *function, size_t column)
+{
+	size_t depth = (TC_MAX(column, BODY_COLUMN) - BODY_COLUMN) / FUNCTION_INDENT;
+	uint64_t key = lane_key(origin->lane);
+	const char *parent;
+
+	depth = depth < TC_MAX_CALL_DEPTH ? depth : 0;
+	parent = depth ? tc_calls_at(&graph->indents, key, depth - 1) : NULL;
+	tc_buf_puts(&graph->body, function);
+	tc_buf_puts(&graph->body, " <-- ");
+	tc_buf_puts(&graph->body, parent ? parent : TC_UNKNOWN_SYMBOL);
+	TC_TRY(tc_calls_enter(&graph->indents, key, depth, tc_text_of(function), origin->ts));
+	return add_event(graph, origin, "function", &graph->body);
 }
 
 struct tc_error *tc_graph_switch(struct tc_graph *graph, struct tc_text_lane *lane, int32_t prev,

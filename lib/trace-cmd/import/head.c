@@ -184,7 +184,8 @@ static void split_name(struct tc_text text, size_t width, struct tc_head *head)
 			start--;
 	}
 	head->before = tc_text_trim(tc_text_between(text.start, start));
-	head->comm = tc_text_trim(tc_text_between(start, end));
+	tc_take_blanks(&start);
+	head->comm = tc_text_between(start, end);
 	head->comm_is_cut = width < COMM_WIDTH && head->comm.length == width;
 }
 

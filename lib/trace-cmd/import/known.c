@@ -18,6 +18,7 @@ static const struct tc_known_event known_events[] = {
 		PREV " prev_state={state} ==> " NEXT,
 		PREV " prev_state={long} " NEXT,
 		PREV " prev_state={long} ==> " NEXT,
+		PREV " prev_state=0x{signed_hex prev_state} " NEXT,
 		"~task " SHORT_TASK("prev_") " ({state prev_state}) ==> " SHORT_TASK("next_"),
 		"~" SHORT_TASK("prev_") " {state prev_state} ==> " SHORT_TASK("next_"),
 	} },
@@ -129,7 +130,8 @@ static const struct tc_known_event known_events[] = {
 	{ "ftrace", "funcgraph_exit", {
 		GRAPH_EXIT,
 		GRAPH_EXIT " ret: {hex retval}",
-		"~func={symbol} calltime={hex} rettime={hex} overrun=0x0 depth={int}",
+		"~func={symbol} calltime={hex} rettime={hex} overrun={hex} depth={int}",
+		"~func={symbol} depth={int} overrun={hex} calltime={hex} rettime={hex}",
 	} },
 	{ "ftrace", "print", {
 		"{symbol ip}: {line buf}",

@@ -91,7 +91,8 @@ bool tc_take_symbol(const char **at, struct tc_symbol_text *symbol)
 	uint64_t size;
 
 	*symbol = (struct tc_symbol_text){ 0 };
-	if (tc_take_literal(&p, "[unknown/kretprobe'd]")) {
+	if (tc_take_literal(&p, TC_UNKNOWN_SYMBOL) ||
+	    tc_take_literal(&p, "[unknown/kretprobe'd]")) {
 		symbol->name = tc_text_between(*at, p);
 		*at = p;
 		return true;

@@ -106,4 +106,6 @@ struct tc_symbol_text {
 	uint64_t offset;
 };
 
+#define TC_UNKNOWN_SYMBOL "[unknown]"
+
 bool tc_take_symbol(const char **at, struct tc_symbol_text *symbol);

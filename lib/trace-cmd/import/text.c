@@ -64,6 +64,13 @@ static bool is_call(const struct tc_body *body)
 	       tc_text_is(body->name, "funcgraph_exit");
 }
 
+static bool is_lone_symbol(const char *text)
+{
+	struct tc_symbol_text symbol;
+
+	return tc_take_symbol(&text, &symbol) && !*text;
+}
+
 static struct tc_error *add_graph_line(struct reader *r, struct pending *event, const char *text)
 {
 	const struct tc_origin *origin = &event->origin;
@@ -105,9 +112,13 @@ static struct tc_error *add_event(struct reader *r, struct pending *event)
 	TC_TRY(tc_buf_error(&r->scratch));
 	if (is_call(&body) && strchr(body.text, '|'))
 		return add_graph_line(r, event, body.text);
-	if (body.text == r->scratch.data)
+	if (body.had_arguments)
 		tc_line_tally_add(&r->graph.with_arguments, event->origin.line);
 	TC_TRY(tc_graph_advance(&r->graph, &event->origin, true));
+	if (body.name.start == text && tc_text_is(body.name, "function") &&
+	    is_lone_symbol(body.text))
+		return tc_graph_add_indented(&r->graph, &event->origin, body.text,
+					     body.text - text);
 	return tc_timeline_add(&r->timeline, &event->origin, body.name, body.text);
 }
 

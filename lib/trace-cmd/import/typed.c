@@ -295,9 +295,10 @@ static void encode_arguments(struct tc_output *out, uint32_t offset, const char 
 }
 
 static void encode_step(const struct tc_typed *typed, const struct tc_field_kind *kind,
-			uint32_t offset, struct tc_text text, uint64_t number,
+			const struct field *field, struct tc_text text, uint64_t number,
 			struct tc_output *out, struct tc_import_symbols *symbols)
 {
+	uint32_t offset = field->offset;
 	struct tc_symbol_text symbol;
 
 	switch (kind->syntax) {
@@ -329,7 +330,7 @@ static void encode_step(const struct tc_typed *typed, const struct tc_field_kind
 	default:
 		break;
 	}
-	tc_record_set_number(out, offset, kind->size, number);
+	tc_record_set_number(out, offset, field->step->kind->size, number);
 }
 
 /* libtraceevent prints a string that was never set as the start of the record. */
@@ -364,8 +365,8 @@ struct tc_error *tc_typed_encode(const struct tc_typed *typed, const char *body,
 	if (!*fits)
 		return NULL;
 	for (size_t i = 0; i < layout->pattern.nr_steps; i++) {
-		encode_step(typed, layout->pattern.steps[i].kind, layout->fields[i]->offset,
-			    match.texts[i], match.numbers[i], out, symbols);
+		encode_step(typed, layout->pattern.steps[i].kind, layout->fields[i], match.texts[i],
+			    match.numbers[i], out, symbols);
 		if (layout->pid_steps[i] >= 0)
 			TC_TRY(tasks->name(tasks->context,
 					   (int32_t)match.numbers[layout->pid_steps[i]],
