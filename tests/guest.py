@@ -102,7 +102,9 @@ def add_programs(image: Path, names: Iterable[str]) -> None:
     for built in [BUILD / "trace-cmd/trace-cmd", *tools]:
         if built.exists():
             place(image, built, Path("/usr/local/bin") / built.name)
-    for path in [Path("/usr/bin/trace-cmd"), *Path("/usr/lib").glob("*/traceevent/plugins")]:
+    # Debian's agent loads libgcc_s when it ends a thread.
+    loaded = [*Path("/usr/lib").glob("*/traceevent/plugins"), *Path("/lib").glob("*/libgcc_s.so.1")]
+    for path in [Path("/usr/bin/trace-cmd"), *loaded]:
         if path.exists():
             place(image, path, path)
     for name in names:

@@ -87,6 +87,9 @@ struct cli_command {
 	bool runs_program;
 	/* Optional: gets each operand in its place among the options, instead of `run`. */
 	struct tc_error *(*operand)(void *args, const char *text);
+	/* Optional: sees each option first, and sets `taken` to keep it from its row. */
+	struct tc_error *(*intercept)(void *args, const struct cli_option *row, const char *value,
+				      bool *taken);
 	const void *defaults;
 	size_t args_size;
 	/* Optional: called on the defaults before parsing. */

@@ -63,7 +63,12 @@ static struct tc_error *apply(const struct cli_option *row, const char *value,
 			      struct cli_parsed *out)
 {
 	void *member = (char *)out->args + row->offset;
+	bool taken = false;
 
+	if (out->command->intercept)
+		TC_TRY(out->command->intercept(out->args, row, value, &taken));
+	if (taken)
+		return NULL;
 	switch (row->kind) {
 	case CLI_KIND_FLAG:
 		*(bool *)member = true;

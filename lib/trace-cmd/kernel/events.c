@@ -30,16 +30,29 @@ static struct tc_error *read_sorted(const char *instance, const char *file,
 
 struct tc_error *tc_events_available(struct tc_strings *events)
 {
-	return read_sorted("", "available_events", events);
+	TC_AUTO_STRINGS systems = { 0 };
+
+	if (tc_tracefs_exists("", "available_events"))
+		return read_sorted("", "available_events", events);
+	/* A copy of tracefs may have only the folders. */
+	TC_TRY(tc_tracefs_list("", "events", &systems));
+	for (size_t i = 0; i < systems.count; i++) {
+		if (!tc_streq(systems.items[i], TC_TRACER_SYSTEM))
+			TC_TRY(tc_events_of_system(systems.items[i], events));
+	}
+	tc_strings_sort(events);
+	return NULL;
 }
 
-struct tc_error *tc_events_of_tracers(struct tc_strings *events)
+struct tc_error *tc_events_of_system(const char *system, struct tc_strings *events)
 {
+	TC_AUTO_FREE char *folder = tc_format("events/%s", system);
 	TC_AUTO_STRINGS names = { 0 };
 
-	TC_TRY(tc_tracefs_list("", "events/ftrace", &names));
+	TC_TRY_ALLOC(folder);
+	TC_TRY(tc_tracefs_list("", folder, &names));
 	for (size_t i = 0; i < names.count; i++) {
-		TC_AUTO_FREE char *event = tc_format("ftrace:%s", names.items[i]);
+		TC_AUTO_FREE char *event = tc_format("%s:%s", system, names.items[i]);
 
 		TC_TRY_ALLOC(event);
 		if (tc_tracefs_exists("", tc_event_file(event, "format").text))

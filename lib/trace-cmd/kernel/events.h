@@ -6,8 +6,10 @@
 
 /* Every event that can be enabled, sorted, so that a system's events are together. */
 struct tc_error *tc_events_available(struct tc_strings *events);
-/* The events of the tracers, which have formats but cannot be enabled. */
-struct tc_error *tc_events_of_tracers(struct tc_strings *events);
+/* Those of one system, in the kernel's order. */
+struct tc_error *tc_events_of_system(const char *system, struct tc_strings *events);
+/* The tracers' events have formats, but cannot be enabled. */
+#define TC_TRACER_SYSTEM "ftrace"
 /* Those that are on, sorted. */
 struct tc_error *tc_events_enabled(const char *instance, struct tc_strings *events);
 /* Those, and any that are off but run for the sake of a trigger. */

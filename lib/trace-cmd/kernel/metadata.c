@@ -123,7 +123,7 @@ struct tc_error *tc_metadata_new(const struct tc_strings *buffers, struct tc_met
 	TC_TRY(read_part(meta, TC_PART_HEADER_PAGE, model, "events/header_page"));
 	TC_TRY(tc_metadata_read_part(meta, TC_PART_HEADER_EVENT));
 	TC_TRY(tc_metadata_read_part(meta, TC_PART_PRINTK));
-	TC_TRY(tc_events_of_tracers(&tracers));
+	TC_TRY(tc_events_of_system(TC_TRACER_SYSTEM, &tracers));
 	TC_TRY(tc_metadata_add_formats(meta, &tracers));
 	if (tc_tracefs_exists(model, "trace_clock")) {
 		TC_TRY(tc_tracefs_read(model, "trace_clock", &clocks));

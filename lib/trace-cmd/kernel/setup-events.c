@@ -10,7 +10,7 @@ static struct tc_error *check_unmatched(const struct tc_setup *setup,
 	TC_AUTO_STRINGS built_in = { 0 };
 
 	/* Scripts name the tracers' own events, such as ftrace:print, which are always on. */
-	TC_TRY(tc_events_of_tracers(&built_in));
+	TC_TRY(tc_events_of_system(TC_TRACER_SYSTEM, &built_in));
 	for (size_t i = 0; i < built_in.count && !wanted->filter && !wanted->triggers.count; i++) {
 		if (tc_event_matches(wanted->pattern, built_in.items[i]))
 			return NULL;

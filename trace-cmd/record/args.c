@@ -1,0 +1,166 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "record/args.h"
+
+#include "base/units.h"
+
+#define MAX_INTERVAL_US (INT64_C(3600) * 1000000)
+
+static struct tc_error *set_interval(void *context, const char *text)
+{
+	struct record_args *args = context;
+	int64_t interval;
+
+	TC_TRY(tc_parse_int(text, 0, MAX_INTERVAL_US, &interval));
+	args->session.interval_us = interval;
+	args->session.wake_at_once = !interval;
+	return NULL;
+}
+
+static struct tc_error *set_duration(void *context, const char *text)
+{
+	struct record_args *args = context;
+
+	TC_TRY(tc_parse_duration(text, &args->duration));
+	return args->duration ? NULL : tc_error_new(TC_EUSAGE, "it must be more than 0");
+}
+
+const struct cli_option record_reader_options[] = {
+	CLI_CALL(set_interval, 's', NULL, "USEC", "read the buffers this often, not as they fill"),
+	CLI_FLAG(struct record_args, session.busy_poll, 0, "poll",
+		 "read without ever sleeping, so that the kernel wakes no one"),
+	CLI_INT(struct record_args, priority, 'r', NULL, "PRIORITY", 1, 99,
+		"read at this real-time priority"),
+	CLI_FLAG(struct record_args, session.trace_self, 0, "no-filter",
+		 "trace the recorder's own threads too"),
+	CLI_FLAG(struct record_args, session.all_formats, 'a', NULL,
+		 "save the formats of all events, not just of those traced"),
+	CLI_FLAG(struct record_args, session.date, 0, "date",
+		 "relate timestamps to the time of day"),
+	CLI_FLAG(struct record_args, session.tsc2nsec, 0, "tsc2nsec",
+		 "convert the clock's counts to nanoseconds"),
+	CLI_INT(struct record_args, session.ts_offset, 0, "ts-offset", "N", INT64_MIN, INT64_MAX,
+		"add this to the timestamps, in the clock's units"),
+	CLI_END
+};
+
+const struct cli_option record_lifetime_options[] = {
+	CLI_CALL(set_duration, 0, "duration", "TIME", "stop after this long, such as 5s"),
+	CLI_FLAG(struct record_args, private_buffer, 0, "private",
+		 "use an instance of its own instead of the top buffer"),
+	CLI_FLAG(struct record_args, session.keep, 'k', NULL,
+		 "leave the settings in place, with tracing off"),
+	CLI_END
+};
+
+struct tc_error *record_args_init(void *context)
+{
+	struct record_args *args = context;
+
+	return tc_plan_new(&args->plan);
+}
+
+void record_args_cleanup(void *context)
+{
+	struct record_args *args = context;
+
+	tc_plan_free(args->plan);
+	for (size_t i = 0; i < args->remote.nr_agents; i++)
+		tc_strings_free(&args->remote.agents[i].words);
+	free(args->remote.agents);
+}
+
+/* Moves all that was asked of the top buffer to an instance that is named after this process. */
+static struct tc_error *make_private(struct tc_plan *plan)
+{
+	struct tc_plan_buffer *instance, top = plan->buffers[0];
+	char name[32], *own_name;
+
+	if (!tc_plan_records(plan, &top) && !top.used)
+		return NULL;
+	snprintf(name, sizeof(name), "trace-cmd-%d", getpid());
+	TC_TRY(tc_plan_buffer(plan, name, &instance));
+	if (instance->used)
+		return tc_error_new(TC_EUSAGE, "the instance %s is the one that --private uses",
+				    name);
+	own_name = instance->name;
+	plan->buffers[0] = (struct tc_plan_buffer){ .name = top.name };
+	*instance = top;
+	instance->name = own_name;
+	return NULL;
+}
+
+static struct tc_error *settle_tasks(struct record_args *args, bool has_command)
+{
+	bool has_pids = false;
+
+	for (size_t i = 0; i < args->plan->nr_buffers; i++) {
+		struct tc_plan_buffer *buffer = &args->plan->buffers[i];
+
+		buffer->follow_command = args->follow_command &&
+					 tc_plan_records(args->plan, buffer);
+		if (buffer->follow_command || buffer->nr_pids)
+			buffer->follow_children |= args->follow_children && args->follow_command;
+		else if (!args->settings_only)
+			buffer->follow_children = false;
+		buffer->used |= buffer->follow_children;
+		has_pids |= buffer->nr_pids > 0;
+	}
+	if (args->follow_children && !args->follow_command && !has_pids && !args->settings_only)
+		return tc_error_new(TC_EUSAGE, "-c needs -F or -P, to say whose children to trace");
+	if (args->user && !has_command)
+		return tc_error_new(TC_EUSAGE, "--user needs a command to run");
+	if (args->session.proc_map && !has_command && !has_pids)
+		return tc_error_new(TC_EUSAGE, "--proc-map needs a command, or -P");
+	return NULL;
+}
+
+static struct tc_error *check_buffers(const struct record_args *args)
+{
+	const struct tc_plan *plan = args->plan;
+
+	for (size_t i = 0; i < plan->nr_buffers; i++) {
+		if (plan->buffers[i].remove && plan->buffers[i].used)
+			return tc_error_new(TC_EUSAGE, "the instance %s is both removed and set up",
+					    plan->buffers[i].name);
+	}
+	if (args->settings_only || plan->nr_buffers > 1 || plan->no_reset ||
+	    args->remote.nr_agents || tc_plan_traces(plan->buffers))
+		return NULL;
+	return tc_error_hint(tc_error_new(TC_EUSAGE, "no event or tracer was given"),
+			     "try -e EVENT, -p TRACER, or --preset sched");
+}
+
+struct tc_error *record_args_finish(struct record_args *args, bool has_command)
+{
+	args->session.priority = (int)args->priority;
+	args->session.hide_process = true;
+	args->plan->no_reset |= args->settings_only;
+	if (args->session.busy_poll && args->session.interval_us)
+		return tc_error_new(TC_EUSAGE, "--poll never sleeps, so it takes no -s");
+	TC_TRY(record_plan_profile(args));
+	TC_TRY(check_buffers(args));
+	TC_TRY(settle_tasks(args, has_command));
+	return args->private_buffer ? make_private(args->plan) : NULL;
+}
+
+void record_say(const struct record_args *args, const char *fmt, ...)
+{
+	FILE *out = args->to_stderr ? stderr : stdout;
+	va_list values;
+
+	if (args->quiet)
+		return;
+	va_start(values, fmt);
+	vfprintf(out, fmt, values);
+	va_end(values);
+	fputc('\n', out);
+	fflush(out);
+}
+
+void record_say_tracers(const struct record_args *args)
+{
+	for (size_t i = 0; !args->quiet && i < args->plan->nr_buffers; i++) {
+		if (args->plan->buffers[i].tracer)
+			fprintf(stderr, "  plugin '%s'\n", args->plan->buffers[i].tracer);
+	}
+}

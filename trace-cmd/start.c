@@ -1,0 +1,139 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* `start` and `set`: they change ftrace for good, unless they fail part of the way. */
+#include "cli/output.h"
+#include "kernel/setup.h"
+#include "kernel/tracefs.h"
+#include "record/args.h"
+#include "record/instances.h"
+#include "record/workload.h"
+
+struct start_args {
+	struct record_args record;
+	bool fork;
+};
+
+static struct tc_error *configure(const struct record_args *args, struct workload *workload,
+				  struct tc_buf *script)
+{
+	const struct tc_setup_options options = { args->settings_only, workload_pid(workload),
+						  &cli_log };
+	TC_AUTO(tc_journal) *journal = NULL;
+	TC_AUTO(tc_setup) *setup = NULL;
+
+	TC_TRY(tc_journal_new(script, &journal));
+	TC_TRY(tc_setup_new(args->plan, &options, journal, &setup));
+	TC_TRY(tc_setup_apply(setup));
+	TC_TRY(tc_setup_arm(setup));
+	if (!script)
+		record_say_tracers(args);
+	if (!args->settings_only)
+		TC_TRY(tc_setup_switch(setup, true));
+	TC_TRY(workload_release(workload));
+	tc_journal_keep(journal);
+	return NULL;
+}
+
+/* The new instances that `set` is to make without giving them anything to trace. */
+static struct tc_error *list_bare(const struct record_args *args, struct tc_strings *names)
+{
+	for (size_t i = 1; args->settings_only && i < args->plan->nr_buffers; i++) {
+		const struct tc_plan_buffer *buffer = &args->plan->buffers[i];
+
+		if (!tc_plan_traces(buffer) && !tc_tracefs_exists(buffer->name, ""))
+			TC_TRY_ALLOC(tc_strings_add(names, buffer->name));
+	}
+	return NULL;
+}
+
+static struct tc_error *start_run(void *context, int argc, char **argv)
+{
+	struct start_args *start = context;
+	struct record_args *args = &start->record;
+	TC_AUTO(workload) *workload = NULL;
+	TC_AUTO_STRINGS bare = { 0 };
+	TC_AUTO_BUF script = { 0 };
+	const char *root;
+
+	TC_TRY(record_args_finish(args, argc > 0));
+	TC_TRY(tc_tracefs_root(&root));
+	if (args->dry_run) {
+		TC_TRY(configure(args, NULL, &script));
+		return cli_write(&script);
+	}
+	TC_TRY(list_bare(args, &bare));
+	TC_TRY(workload_new(argv, &(struct workload_options){ .user = args->user }, &workload));
+	TC_TRY(configure(args, workload, NULL));
+	for (size_t i = 0; i < bare.count; i++)
+		instance_mark_bare(bare.items[i]);
+	return start->fork ? NULL : workload_reap(workload, true);
+}
+
+/* Scripts give `start` the options that they give `record`. */
+static struct tc_error *warn_of_reading(void *args TC_UNUSED, const struct cli_option *row,
+					const char *value TC_UNUSED, bool *taken)
+{
+	*taken = row->kind == CLI_KIND_CALL && !row->call && row->letter != 'h';
+	if (*taken)
+		cli_warn("%s%s has no effect here: it is for record or extract",
+			 row->name ? "--" : "-",
+			 row->name ? row->name : (char[]){ row->letter, '\0' });
+	return NULL;
+}
+
+#define FOR_RECORD(letter, name, value)                                                            \
+	CLI_CALL(NULL, letter, name, value, "only warns: this command reads no buffer")
+
+static const struct cli_option set_options[] = {
+	CLI_INCLUDE(struct start_args, record, record_plan_options),
+	CLI_INCLUDE(struct start_args, record, record_local_options),
+	CLI_FLAG(struct start_args, fork, 0, "fork", "do not wait for the command to end"),
+	FOR_RECORD('m', NULL, "KB"), CLI_END
+};
+
+static const struct cli_option start_options[] = {
+	CLI_INCLUDE_HERE(set_options),
+	CLI_FLAG(struct start_args, record.profile, 0, "profile",
+		 "trace what report --profile needs"),
+	CLI_FLAG(struct start_args, record.only_named, 'S', NULL,
+		 "with --profile, trace only what the command line names"),
+	CLI_LIST(struct start_args, record.hooks, 'H', NULL, "HOOK",
+		 "trace the two events of a hook"),
+	FOR_RECORD('k', NULL, NULL),
+	FOR_RECORD('a', NULL, NULL),
+	FOR_RECORD('r', NULL, "PRIORITY"),
+	FOR_RECORD(0, "poll", NULL),
+	FOR_RECORD(0, "no-filter", NULL),
+	FOR_RECORD(0, "date", NULL),
+	FOR_RECORD(0, "tsc2nsec", NULL),
+	FOR_RECORD(0, "file-version", "6|7"),
+	FOR_RECORD(0, "compression", "NAME"),
+	CLI_END
+};
+
+CLI_COMMAND(cmd_start) = {
+	.name = "start",
+	.summary = "start tracing into the kernel's buffer, without recording to a file",
+	.operands = "[COMMAND [ARGUMENT]...]",
+	.group = CLI_GROUP_RECORD,
+	.options = start_options,
+	.runs_program = true,
+	.args_size = sizeof(struct start_args),
+	.init = record_args_init,
+	.intercept = warn_of_reading,
+	.run = start_run,
+	.cleanup = record_args_cleanup,
+};
+
+CLI_COMMAND(cmd_set) = {
+	.name = "set",
+	.summary = "change ftrace's settings, and leave the rest as they are",
+	.operands = "[COMMAND [ARGUMENT]...]",
+	.group = CLI_GROUP_RECORD,
+	.options = set_options,
+	.runs_program = true,
+	CLI_DEFAULTS(struct start_args, .record.settings_only = true),
+	.init = record_args_init,
+	.intercept = warn_of_reading,
+	.run = start_run,
+	.cleanup = record_args_cleanup,
+};
