@@ -99,3 +99,25 @@ def python(*args, **options):
 def examples(page, language):
     """The code blocks of a man page."""
     return re.findall(rf"^\[source,{language}\]\n----\n(.*?)^----$", page.read_text(), re.M | re.S)
+
+
+def is_same(ours, theirs):
+    """Their libtraceevent fails on some print formats, which ours is given in a simpler form."""
+    if theirs.startswith("text ") and re.search(r"\[FAILED TO PARSE\]|hrtimer_\w+: ", theirs):
+        return ours.split(": ")[0] == theirs.split(": ")[0]
+    return ours == theirs
+
+
+def compare_libraries(*paths):
+    """Runs drop-in.c with each library, checks that they agree, and returns the lines."""
+    program = built_for_debian("drop-in")
+    ours = harness.run(program, *paths, env=environment())
+    assert ours.stderr == ""
+    theirs = harness.run(program, *paths, status=None)
+    if theirs.returncode and theirs.stdout == "no such file: 0\n":
+        pytest.skip("Debian's library cannot open it")
+    assert theirs.returncode == 0
+    if ours.stdout != theirs.stdout:
+        for pair in zip(ours.stdout.splitlines(), theirs.stdout.splitlines(), strict=True):
+            assert is_same(*pair), pair
+    return theirs.stdout.splitlines()

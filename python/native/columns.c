@@ -1,4 +1,4 @@
-// SPDX-License-Identifier: LGPL-2.1-or-later
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
 /* Fills a buffer for each field of one event type, without an object for each event. */
 #include "native.h"
 

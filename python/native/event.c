@@ -1,4 +1,4 @@
-// SPDX-License-Identifier: LGPL-2.1-or-later
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
 /* Event: a copy of one row. Its fields and text are made when they are asked for. */
 #include "native.h"
 

@@ -1,4 +1,4 @@
-// SPDX-License-Identifier: LGPL-2.1-or-later
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
 /*
  * drop-in FILE [GUEST]...: makes all 32 calls of libtracecmd 1.3, and prints what they give. It is
  * built against Debian's header, and must print the same with either library.

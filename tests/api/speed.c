@@ -1,4 +1,4 @@
-// SPDX-License-Identifier: LGPL-2.1-or-later
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
 /*
  * speed iterate|read|random FILE: one way to read a trace with the calls of libtracecmd 1.3. It
  * prints a checksum, and for `random` the seconds that the reads took.

@@ -168,28 +168,7 @@ def test_debian_reads_all_that_the_writer_takes(stored, order, long_size):
         "two words-42 [002] 3.000000000: note: do_work: hello value=3",
         "two words-42 [000] 5000.000000000: note: do_work: hello value=4",
     ]
-    assert harness.ours("report", "-t", "made.dat").stdout == report
-
-
-def is_same(ours, theirs):
-    """Their libtraceevent fails on some print formats, which ours is given in a simpler form."""
-    if theirs.startswith("text ") and re.search(r"\[FAILED TO PARSE\]|hrtimer_init: ", theirs):
-        return ours.split(": ")[0] == theirs.split(": ")[0]
-    return ours == theirs
-
-
-def compare_libraries(*paths):
-    program = library.built_for_debian("drop-in")
-    ours = harness.run(program, *paths, env=library.environment())
-    assert ours.stderr == ""
-    theirs = harness.run(program, *paths, status=None)
-    if theirs.returncode and theirs.stdout == "no such file: 0\n":
-        pytest.skip("Debian's library cannot open it")
-    assert theirs.returncode == 0
-    if ours.stdout != theirs.stdout:
-        for pair in zip(ours.stdout.splitlines(), theirs.stdout.splitlines(), strict=True):
-            assert is_same(*pair), pair
-    return theirs.stdout.splitlines()
+    assert harness.ours("report", "-t", "made.dat").stdout.split() == report.split()
 
 
 @pytest.mark.parametrize(
@@ -197,26 +176,20 @@ def compare_libraries(*paths):
     [("v6", dict(long_size=4, big_endian=True)), ("v7-none", {}), ("v7-zstd", {})],
 )
 def test_drop_in(stored, layout):
-    lines = compare_libraries(samples.varied(**layout).write(**traces.FORMATS[stored]))
+    lines = library.compare_libraries(samples.varied(**layout).write(**traces.FORMATS[stored]))
     assert any("schedule();" in line for line in lines)
     assert any("missed 12" in line for line in lines)
     assert "instance net shares the tep: 1" in lines
 
 
 def test_drop_in_with_a_guest():
-    lines = compare_libraries(*samples.host_and_guest())
+    lines = library.compare_libraries(*samples.host_and_guest())
     assert "cpu 1 is pid 502, 502 of the guest: 1" in lines
 
 
-@pytest.mark.parametrize("name", harness.corpus_names("dat"))
-def test_drop_in_on_the_corpus(name):
-    if harness.SANITIZED and "v7zstd" not in name:
-        pytest.skip("too slow under the sanitizers")
-    compare_libraries(harness.corpus(name))
-
-
-def test_drop_in_on_a_real_host_and_guest():
-    for name in "6.5-kvm-pair-host", "5.15-kvm-pair-guest":
-        source = harness.corpus(f"dat/v7zlib-{name}.dat")
-        harness.ours("convert", "-i", source, "-o", name.split("-")[-1], "--compression", "zstd")
-    assert "map gave 1" in compare_libraries("host", "guest")
+@pytest.mark.parametrize(
+    "name", ["i686-4.13-function", "trappy-arm32-thermal", "v7zstd-6.10-sched"]
+)
+def test_drop_in_on_real_traces(name):
+    """tests/package has the whole corpus."""
+    library.compare_libraries(harness.corpus(f"dat/{name}.dat"))

@@ -32,7 +32,9 @@ def make_traces():
 def test_the_package():
     make_traces()
     shutil.copy(harness.ROOT / "tests/python/suite.py", ".")
-    result = library.python("-m", "pytest", "-q", "-p", "no:cacheprovider", "suite.py", status=None)
+    result = library.python(
+        "-m", "pytest", "-q", "-p", "no:cacheprovider", "--tb=short", "suite.py", status=None
+    )
     assert result.returncode == 0, result.stdout + result.stderr
 
 

@@ -1,4 +1,4 @@
-// SPDX-License-Identifier: LGPL-2.1-or-later
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
 /* write-sample FILE VERSION COMPRESSION little|big LONG_SIZE: uses every call of the writer API. */
 #include <endian.h>
 #include <err.h>
@@ -8,7 +8,8 @@
 #include <trace-cmd.h>
 
 #define ID 700
-#define GREETING 0x9000
+/* The same in either byte order, since libtraceevent 1.7 does not swap pointers to strings. */
+#define GREETING 0x90000090
 
 static const char format[] =
 	"name: note\nID: 700\nformat:\n"

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "cli/library.h"
 #include "cli/output.h"
 #include "files/filter-options.h"
-#include "stream/copy.h"
 
 struct convert_args {
 	const char *input, *output;
@@ -34,20 +34,21 @@ static struct tc_error *find_output(const struct convert_args *args, int argc, c
 static struct tc_error *convert_run(void *parsed, int argc, char **argv)
 {
 	const struct convert_args *args = parsed;
-	struct tc_copy_options options = {
-		.threads = args->threads,
-		.log = &cli_log,
+	struct tracecmd_copy_options options = {
+		.size = sizeof(options),
 		.progress = cli_show_progress,
 		.progress_context = "converting",
 	};
-	TC_AUTO(tc_trace) *trace = NULL;
+	TC_AUTO(tracecmd_input) *input = NULL;
+	struct tc_file_format format;
 	const char *output;
 
 	TC_TRY(find_output(args, argc, argv, &output));
-	TC_TRY(cli_format_resolve(&args->format, TC_FILE_FORMAT_DEFAULT, &options.format));
-	TC_TRY(tc_trace_open_path(args->input, &cli_log, &trace));
-	TC_TRY(tc_trace_copy(trace, output, &options));
-	return tc_error_hint(tc_trace_damage(trace), "all that was intact is in %s", output);
+	TC_TRY(cli_format_resolve(&args->format, TC_FILE_FORMAT_DEFAULT, &format));
+	options.file_version = format.version;
+	options.compression = tc_codec_name(format.codec);
+	TC_TRY(cli_open_input(args->input, args->threads, &input));
+	return tc_api_unwrap(tracecmd_input_copy(input, output, NULL, &options));
 }
 
 CLI_COMMAND(cmd_convert) = {

@@ -1,4 +1,4 @@
-// SPDX-License-Identifier: LGPL-2.1-or-later
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
 /* Rows in batches, from a stream. */
 #include "api/events.h"
 #include "api/selection.h"

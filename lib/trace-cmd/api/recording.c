@@ -1,4 +1,4 @@
-// SPDX-License-Identifier: LGPL-2.1-or-later
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
 /* A recording session that ends in a file. */
 #include "api/boundary.h"
 #include "capture/session.h"

@@ -1,4 +1,4 @@
-// SPDX-License-Identifier: LGPL-2.1-or-later
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
 /* The libtraceevent handle of a file, with the printers for the function tracers. */
 #include "api/records.h"
 #include "render/formatter.h"

@@ -1,4 +1,4 @@
-// SPDX-License-Identifier: LGPL-2.1-or-later
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
 /*
  * Merges the CPUs of handles by time. A stream cannot do it: a walk starts from the handle's own
  * positions, which its callbacks may move.

@@ -1,4 +1,4 @@
-// SPDX-License-Identifier: LGPL-2.1-or-later
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
 /* Makes a trace from formats and records. It checks what would make the file unreadable. */
 #include "dat/writer.h"
 

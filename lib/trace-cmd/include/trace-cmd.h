@@ -14,9 +14,11 @@
 #include <sched.h>
 #include <stdbool.h>
 
-/* Programs count on getting both from here. */
+/* Programs count on getting both from here, but tracefs.h 1.6 is not valid C++. */
 #include <event-parse.h>
+#ifndef __cplusplus
 #include <tracefs.h>
+#endif
 
 #include "trace-cmd-base.h"
 #include "trace-cmd-read.h"

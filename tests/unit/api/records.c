@@ -1,4 +1,4 @@
-// SPDX-License-Identifier: LGPL-2.1-or-later
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
 /* The calls that give libtraceevent's records, where Debian's library is no oracle. */
 #include <errno.h>
 #include <fcntl.h>
@@ -111,13 +111,15 @@ static int keep_offset(struct tracecmd_input *input TC_UNUSED, struct tep_record
 }
 
 /* The trace is larger than the cache, so reads come from memory, the spill file and the trace. */
-static void read_at_random(struct tc_file_format format, unsigned int count)
+static void read_at_random(struct tc_file_format format, unsigned int count, const char *tmpdir)
 {
 	TC_AUTO(generator) *g = ticks(count);
 	TC_AUTO(tracecmd_input) *input = open_generated(g, format);
 	TC_AUTO_FREE uint64_t *offsets = calloc(count, sizeof(*offsets));
 	struct random random = { 1 };
 
+	if (tmpdir)
+		setenv("TMPDIR", tmpdir, 1);
 	cr_assert_eq(tracecmd_iterate_events(input, NULL, 0, keep_offset, offsets), 0);
 	for (int i = 0; i < 1500; i++) {
 		unsigned int n = random_below(&random, count - 3);
@@ -133,18 +135,17 @@ static void read_at_random(struct tc_file_format format, unsigned int count)
 
 Test(records, random_reads_of_a_plain_file)
 {
-	read_at_random(PLAIN, 20000);
+	read_at_random(PLAIN, 20000, NULL);
 }
 
 Test(records, random_reads_of_a_compressed_file)
 {
-	read_at_random(TC_FILE_FORMAT_DEFAULT, 350000);
+	read_at_random(TC_FILE_FORMAT_DEFAULT, 350000, NULL);
 }
 
 Test(records, random_reads_without_a_temporary_folder)
 {
-	setenv("TMPDIR", "/no/such/folder", 1);
-	read_at_random(TC_FILE_FORMAT_DEFAULT, 270000);
+	read_at_random(TC_FILE_FORMAT_DEFAULT, 270000, "/no/such/folder");
 }
 
 Test(records, records_and_instances_outlive_their_handle)

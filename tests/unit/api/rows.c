@@ -1,4 +1,4 @@
-// SPDX-License-Identifier: LGPL-2.1-or-later
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
 /* Metadata, readers, fields and formatters. */
 #include <pthread.h>
 #include <sys/stat.h>

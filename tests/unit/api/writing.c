@@ -1,4 +1,4 @@
-// SPDX-License-Identifier: LGPL-2.1-or-later
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
 /* Writers and copies. Debian's report reads their files in the command tests. */
 #include <errno.h>
 
