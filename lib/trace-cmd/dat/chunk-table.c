@@ -6,7 +6,6 @@
 /* Slices of uncompressed data: small enough to stay in cache, and for all CPUs to hold one. */
 #define MAX_SLICE (128U << 10)
 #define SLICE_BUDGET (8U << 20)
-#define COUNT_BYTES 4
 #define PROBE_BYTES (TC_CHUNK_HEADER_BYTES + 4)
 
 /* One CPU whose chunks are being found. */
@@ -47,27 +46,26 @@ static bool sizes_fit(const struct tc_stored_chunk *chunk, uint32_t page_size)
 	       (!chunk->size || chunk->stored_size <= 2 * TC_MAX_CHUNK_SIZE);
 }
 
-static bool parse_header(const struct tc_file *file, const uint8_t *bytes, uint32_t page_size,
-			 struct tc_stored_chunk *out)
+static enum tc_probe parse_header(const struct tc_file *file, const uint8_t *bytes,
+				  uint32_t page_size, struct tc_stored_chunk *out)
 {
-	*out = (struct tc_stored_chunk){
-		.stored_size = tc_load32(bytes, file->swap),
-		.size = tc_load32(bytes + 4, file->swap),
-	};
-	return sizes_fit(out, page_size) &&
-	       starts_frame(file->format.codec, bytes + TC_CHUNK_HEADER_BYTES);
+	out->stored_size = tc_load32(bytes, file->swap);
+	out->size = tc_load32(bytes + 4, file->swap);
+	if (!sizes_fit(out, page_size))
+		return TC_PROBE_NOTHING;
+	if (starts_frame(file->format.codec, bytes + TC_CHUNK_HEADER_BYTES))
+		return TC_PROBE_CHUNK;
+	return out->size ? TC_PROBE_HEADER : TC_PROBE_NOTHING;
 }
 
-bool tc_file_probe_chunk(const struct tc_file *file, uint64_t offset, uint32_t page_size,
-			 struct tc_stored_chunk *out)
+enum tc_probe tc_file_probe_chunk(const struct tc_file *file, uint64_t offset, uint32_t page_size,
+				  struct tc_stored_chunk *out)
 {
 	uint8_t bytes[PROBE_BYTES];
 	TC_AUTO(tc_error) *err = tc_input_read(&file->input, offset, bytes, sizeof(bytes));
 
-	if (err || !parse_header(file, bytes, page_size, out))
-		return false;
-	out->offset = offset;
-	return true;
+	*out = (struct tc_stored_chunk){ .offset = offset };
+	return err ? TC_PROBE_NOTHING : parse_header(file, bytes, page_size, out);
 }
 
 static uint64_t chunk_end(const struct tc_stored_chunk *chunk)
@@ -88,7 +86,7 @@ static struct tc_error *add_chunk(const struct walk *w, struct tc_stored_chunk c
 
 static struct tc_error *map_indexed(const struct walk *w, const struct tc_index_cpu *index)
 {
-	struct tc_stored_chunk chunk = { .offset = w->data->offset + COUNT_BYTES };
+	struct tc_stored_chunk chunk = { .offset = w->data->offset + TC_CHUNK_COUNT_BYTES };
 
 	w->data->indexed = true;
 	for (size_t i = 0; i < index->nr_chunks; i++, chunk.offset = chunk_end(&chunk)) {
@@ -121,8 +119,8 @@ static struct tc_error *resynchronize(const struct walk *w, uint64_t *offset, ui
 		tc_window_seek(&window, *offset);
 		bytes = tc_window_take(&window, PROBE_BYTES, "a chunk");
 		TC_TRY(tc_window_error(&window));
-		if (parse_header(w->file, bytes, w->page_size, &chunk) && chunk.size &&
-		    chunk.stored_size <= end - *offset)
+		if (parse_header(w->file, bytes, w->page_size, &chunk) == TC_PROBE_CHUNK &&
+		    chunk.size && chunk.stored_size <= end - *offset)
 			return NULL;
 	}
 	*offset = end;
@@ -136,9 +134,9 @@ static struct tc_error *resynchronize(const struct walk *w, uint64_t *offset, ui
 static struct tc_error *map_by_headers(const struct walk *w, uint32_t count)
 {
 	const struct tc_cpu_data *data = w->data;
-	uint64_t offset = data->offset + COUNT_BYTES, search_from = offset, found = 0;
+	uint64_t offset = data->offset + TC_CHUNK_COUNT_BYTES, search_from = offset, found = 0;
 	uint64_t size = w->file->input.size, claimed_end = data->offset + data->size;
-	uint64_t end = data->offset + TC_MIN(data->size + COUNT_BYTES, data->room);
+	uint64_t end = data->offset + TC_MIN(data->size + TC_CHUNK_COUNT_BYTES, data->room);
 	struct tc_stored_chunk chunk;
 	bool lost_way = false;
 
@@ -181,7 +179,7 @@ static struct tc_error *map_by_headers(const struct walk *w, uint32_t count)
 
 static struct tc_error *map_compressed(const struct walk *w, const struct tc_index_cpu *index)
 {
-	uint8_t bytes[COUNT_BYTES];
+	uint8_t bytes[TC_CHUNK_COUNT_BYTES];
 	uint32_t count;
 
 	if (tc_input_left(&w->file->input, w->data->offset) < sizeof(bytes)) {

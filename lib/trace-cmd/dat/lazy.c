@@ -7,6 +7,9 @@ static struct tc_error *reserve(struct tc_buf *out, uint64_t size, char **to)
 	if (size > TC_MAX_PART_SIZE - TC_MIN(out->len, TC_MAX_PART_SIZE))
 		return tc_error_new(TC_ELIMIT, "%" PRIu64 " bytes, but the limit is %u",
 				    out->len + size, TC_MAX_PART_SIZE);
+	/* Faulting in the symbols page by page would be a quarter of a small report's time. */
+	if (!out->data && (out->data = tc_alloc_large(size + 1)))
+		out->cap = size + 1;
 	*to = tc_buf_reserve(out, size);
 	TC_TRY_ALLOC(*to);
 	return NULL;

@@ -20,26 +20,49 @@ static struct tc_error *add_run(struct search *s, uint64_t offset)
 	return NULL;
 }
 
-static struct tc_error *find_compressed(struct search *s, uint64_t offset)
+static bool starts_run(const struct search *s, uint64_t offset)
 {
 	struct tc_stored_chunk chunk;
-	uint8_t count[4];
 
-	while (offset + sizeof(count) <= s->end && s->nr_runs < TC_MAX_CPUS) {
-		uint64_t next = offset + sizeof(count);
+	return tc_file_probe_chunk(s->file, offset + TC_CHUNK_COUNT_BYTES, s->page_size, &chunk) &&
+	       chunk.size;
+}
 
-		if (tc_file_probe_chunk(s->file, next, s->page_size, &chunk)) {
-			TC_TRY(tc_input_read(&s->file->input, offset, count, sizeof(count)));
-			for (uint32_t left = tc_load32(count, s->file->swap);
-			     left && tc_file_probe_chunk(s->file, next, s->page_size, &chunk);
-			     left--)
-				next += TC_CHUNK_HEADER_BYTES + (uint64_t)chunk.stored_size;
-			TC_TRY(add_run(s, offset));
-			s->runs[s->nr_runs - 1].size = next - offset;
-		}
-		offset = tc_file_probe_chunk(s->file, next + sizeof(count), s->page_size, &chunk) ?
-				 next :
-				 TC_ROUND_UP(next, s->page_size);
+/* Moves `offset` past the run's chunks, and says whether all that it counts were there. */
+static struct tc_error *pass_run(const struct search *s, uint64_t *offset, bool *whole)
+{
+	uint8_t count[TC_CHUNK_COUNT_BYTES];
+	struct tc_stored_chunk chunk;
+	uint32_t left;
+
+	TC_TRY(tc_input_read(&s->file->input, *offset, count, sizeof(count)));
+	*offset += sizeof(count);
+	for (left = tc_load32(count, s->file->swap);
+	     left && tc_file_probe_chunk(s->file, *offset, s->page_size, &chunk); left--)
+		*offset += TC_CHUNK_HEADER_BYTES + (uint64_t)chunk.stored_size;
+	*whole = !left;
+	return NULL;
+}
+
+static uint64_t next_run(const struct search *s, uint64_t offset)
+{
+	while (offset < s->end && !starts_run(s, offset))
+		offset = TC_ROUND_UP(offset + 1, s->page_size);
+	return offset;
+}
+
+static struct tc_error *find_compressed(struct search *s, uint64_t offset)
+{
+	for (offset = next_run(s, offset); offset < s->end && s->nr_runs < TC_MAX_CPUS;) {
+		uint64_t start = offset, end = offset;
+		bool whole = false;
+
+		TC_TRY(add_run(s, start));
+		TC_TRY(pass_run(s, &end, &whole));
+		offset = next_run(s, end);
+		/* The chunks after a bad header are searched for later, in all that may be theirs.
+		 */
+		s->runs[s->nr_runs - 1].size = (whole ? end : offset) - start;
 	}
 	return NULL;
 }
