@@ -80,8 +80,10 @@ void tc_bridge_free(struct tc_bridge *bridge)
 	if (!bridge)
 		return;
 	tc_plugins_free(bridge->plugins);
+	tc_tep_lock();
 	if (bridge->tep)
 		tep_free(bridge->tep);
+	tc_tep_unlock();
 	trace_seq_destroy(&bridge->text);
 	free(bridge->waiting);
 	free(bridge->copy);

@@ -27,20 +27,48 @@ struct tc_plugins {
 
 static unsigned int nr_loaded_sets; /* under tc_tep_lock() */
 
-#define GRAPH_OPTION(name_, text)                                                                  \
+#define SWITCH(plugin, name_, initial, text)                                                       \
 	{                                                                                          \
-		.plugin_alias = "fgraph", .name = (name_), .description = (text)                   \
+		.plugin_alias = (plugin), .name = (name_), .set = (initial), .description = (text) \
 	}
 
-/* Only listed here: twins-graph.c reads their values from the settings. */
-static struct tep_plugin_option built_in_options[] = {
-	GRAPH_OPTION("tailprint", "Name the function at each closing brace"),
-	GRAPH_OPTION("depth", "Show how deep each call is"),
-	GRAPH_OPTION("retval-skip", "Leave out return values"),
-	GRAPH_OPTION("retval-dec", "Show return values in decimal"),
-	GRAPH_OPTION("retval-hex", "Show return values in hexadecimal"),
+/* These are only listed here: the twins read their values from the settings. */
+static struct tep_plugin_option graph_options[] = {
+	SWITCH("fgraph", "tailprint", 0, "Name the function at each closing brace"),
+	SWITCH("fgraph", "depth", 0, "Show how deep each call is"),
+	SWITCH("fgraph", "retval-skip", 0, "Leave out return values"),
+	SWITCH("fgraph", "retval-dec", 0, "Show return values in decimal"),
+	SWITCH("fgraph", "retval-hex", 0, "Show return values in hexadecimal"),
 	{ 0 }
 };
+
+/* The function plugin's, for a program that cannot load it. */
+static struct tep_plugin_option function_options[] = {
+	SWITCH("ftrace", "parent", 0, "Show each function's caller"),
+	SWITCH("ftrace", "indent", 1, "Indent each function below its caller"),
+	SWITCH("ftrace", "offset", 0, "Show offsets within functions"),
+	{ 0 }
+};
+
+bool tc_plugins_can_load(void)
+{
+	Dl_info library;
+
+	return dladdr(tep_alloc, &library);
+}
+
+/* The stock plugins do not link libtraceevent, which a host such as Python keeps private. */
+static void share_libtraceevent(void)
+{
+	Dl_info library;
+	void *handle;
+
+	if (!dladdr(tep_alloc, &library))
+		return;
+	handle = dlopen(library.dli_fname, RTLD_NOW | RTLD_NOLOAD | RTLD_GLOBAL);
+	if (handle)
+		dlclose(handle);
+}
 
 /* What follows the name, "" or "=value", if `setting` is for this option; otherwise NULL. */
 static const char *match_setting(const char *setting, const char *plugin, const char *name)
@@ -204,6 +232,7 @@ static struct tc_error *load_all(struct tc_plugins *plugins,
 	TC_AUTO_FREE char *local = tc_format("%s/.trace-cmd/plugins", home ? home : "");
 
 	TC_TRY_ALLOC(own && local);
+	share_libtraceevent();
 	TC_TRY(apply_settings(options->settings));
 	if (options->local_only)
 		tep_set_flag(plugins->tep, TEP_DISABLE_SYS_PLUGINS);
@@ -227,9 +256,12 @@ struct tc_error *tc_plugins_load(struct tep_handle *tep, const struct tc_plugin_
 	plugins->tep = tep;
 	plugins->log = options->log;
 	tc_tep_lock();
-	if (nr_loaded_sets++ == 0)
-		tep_plugin_add_options("fgraph", built_in_options);
-	err = load_all(plugins, options);
+	if (nr_loaded_sets++ == 0) {
+		tep_plugin_add_options("fgraph", graph_options);
+		if (!tc_plugins_can_load())
+			tep_plugin_add_options("ftrace", function_options);
+	}
+	err = tc_plugins_can_load() ? load_all(plugins, options) : NULL;
 	tc_tep_unlock();
 	TC_TRY(err);
 	*out = TC_TAKE(plugins);
@@ -253,8 +285,10 @@ void tc_plugins_free(struct tc_plugins *plugins)
 		free(plugin->path);
 		free(plugin->stock_name);
 	}
-	if (--nr_loaded_sets == 0)
-		tep_plugin_remove_options(built_in_options);
+	if (--nr_loaded_sets == 0) {
+		tep_plugin_remove_options(graph_options);
+		tep_plugin_remove_options(function_options);
+	}
 	tc_tep_unlock();
 	free(plugins->items);
 	free(plugins);

@@ -26,6 +26,9 @@ struct tc_error *tc_plugins_load(struct tep_handle *tep, const struct tc_plugin_
 void tc_plugins_free(struct tc_plugins *plugins);
 TC_DEFINE_AUTO(tc_plugins, tc_plugins_free)
 
+/* False in a static program, which loads none, and has the twins stand in for the stock ones. */
+bool tc_plugins_can_load(void);
+
 /* Appends the path of each, in the order of loading. */
 struct tc_error *tc_plugins_paths(const struct tc_plugins *plugins, struct tc_strings *out);
 /* "kmem" if `handler` is in the system's own plugin_kmem.so, NULL if in no plugin of the system. */

@@ -27,17 +27,18 @@ static struct tc_piece *make_column(const char *name)
 	return tc_piece_new(&text);
 }
 
-/* NULL for `plugin` finds the built-in handlers. */
-static const struct tc_twin *find_twin(const char *plugin, const struct tc_event *event)
+/* NULL for `plugin` finds the built-in handlers. With `any`, the first twin of any plugin wins. */
+static const struct tc_twin *find_twin(const char *plugin, bool any, const struct tc_event *event)
 {
 	static const struct tc_twin *const tables[] = { tc_sched_twins, tc_function_twins,
 							tc_graph_twins, tc_small_twins };
 
 	for (size_t i = 0; i < TC_ARRAY_SIZE(tables); i++) {
 		for (const struct tc_twin *twin = tables[i]; twin->print; twin++) {
-			if (tc_streq(plugin ? plugin : "", twin->plugin ? twin->plugin : "") &&
-			    (!twin->system || tc_streq(twin->system, event->system)) &&
-			    (!twin->name || tc_streq(twin->name, event->name)))
+			if ((any ||
+			     tc_streq(plugin ? plugin : "", twin->plugin ? twin->plugin : "")) &&
+			    tc_streq(twin->system, event->system) &&
+			    tc_streq(twin->name, event->name))
 				return twin;
 		}
 	}
@@ -62,7 +63,7 @@ static void choose_handler(struct tc_style *style, const struct tc_bridged *brid
 	const struct tc_twin *twin = NULL;
 
 	if (bridged->has_handler ? !!bridged->stock_plugin : built_in)
-		twin = find_twin(bridged->stock_plugin, style->event);
+		twin = find_twin(bridged->stock_plugin, !tc_plugins_can_load(), style->event);
 	if (twin)
 		use_twin(style, twin);
 	else if (bridged->has_handler)

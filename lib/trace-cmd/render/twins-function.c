@@ -226,11 +226,13 @@ static void print_stack(struct tc_print_context *context, const struct tc_row *r
 
 const struct tc_twin tc_function_twins[] = {
 	{ .plugin = "function",
+	  .system = "ftrace",
 	  .name = "function",
 	  .fields = { "ip", "parent_ip", "?args" },
 	  .prepare = guess_indent,
 	  .print = print_function },
 	{ .plugin = "function",
+	  .system = "ftrace",
 	  .name = "kernel_stack",
 	  .fields = { "caller" },
 	  .print = print_stack },

@@ -191,13 +191,14 @@ static void print_wakeup(struct tc_print_context *context TC_UNUSED, const struc
 
 #define WAKEUP_TWIN(event)                                                                         \
 	{                                                                                          \
-		.plugin = "sched_switch", .name = (event),                                         \
+		.plugin = "sched_switch", .system = "sched", .name = (event),                      \
 		.fields = { "comm", "pid", "?prio", "?success", "?target_cpu" },                   \
 		.prepare = prepare_wakeup, .print = print_wakeup                                   \
 	}
 
 const struct tc_twin tc_sched_twins[] = {
 	{ .plugin = "sched_switch",
+	  .system = "sched",
 	  .name = "sched_switch",
 	  .fields = { "prev_comm", "prev_pid", "?prev_prio", "prev_state", "next_comm", "next_pid",
 		      "?next_prio" },

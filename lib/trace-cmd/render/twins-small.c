@@ -137,16 +137,35 @@ static void print_futex(struct tc_print_context *context TC_UNUSED, const struct
 		put_hex(out, " val3=0x", tc_twin_unsigned(note, row, VALUE3), 8);
 }
 
+#define KMEM_TWIN(event)                                                                           \
+	{                                                                                          \
+		.plugin = "kmem", .system = "kmem", .name = (event), .fields = { "call_site" },    \
+		.print = print_call_site, .format_follows = true                                   \
+	}
+#define TIMER_TWIN(event)                                                                          \
+	{                                                                                          \
+		.plugin = "hrtimer", .system = "timer", .name = (event),                           \
+		.fields = { "hrtimer", "?function", "?now", "?expires", "?softexpires" },          \
+		.print = print_timer                                                               \
+	}
+
 const struct tc_twin tc_small_twins[] = {
-	{ .plugin = "kmem",
-	  .fields = { "call_site" },
-	  .print = print_call_site,
-	  .format_follows = true },
-	{ .plugin = "hrtimer",
-	  .fields = { "hrtimer", "?function", "?now", "?expires", "?softexpires" },
-	  .print = print_timer },
-	{ .plugin = "tlb", .fields = { "pages", "reason" }, .print = print_tlb_flush },
+	KMEM_TWIN("kmalloc"),
+	KMEM_TWIN("kmalloc_node"),
+	KMEM_TWIN("kfree"),
+	KMEM_TWIN("kmem_cache_alloc"),
+	KMEM_TWIN("kmem_cache_alloc_node"),
+	KMEM_TWIN("kmem_cache_free"),
+	TIMER_TWIN("hrtimer_start"),
+	TIMER_TWIN("hrtimer_expire_entry"),
+	{ .plugin = "tlb",
+	  .system = "tlb",
+	  .name = "tlb_flush",
+	  .fields = { "pages", "reason" },
+	  .print = print_tlb_flush },
 	{ .plugin = "futex",
+	  .system = "syscalls",
+	  .name = "sys_enter_futex",
 	  .fields = { "op", "uaddr", "val", "utime", "uaddr2", "val3" },
 	  .accepts = is_known_futex,
 	  .print = print_futex },

@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /*
  * Native twins of libtraceevent's stock plugins, and the built-in handlers. A twin prints what its
- * plugin would, on any thread and many times as fast. It is used only if its plugin is loaded.
+ * plugin would, on any thread and many times as fast. It is used only if its plugin is loaded,
+ * or none can be.
  */
 #pragma once
 
@@ -9,7 +10,7 @@
 
 struct tc_twin {
 	const char *plugin; /* NULL for a built-in handler */
-	const char *system, *name; /* NULL for any that the plugin handles */
+	const char *system, *name;
 	/* They are found once, for the style's `fields`. One that starts with ? may be missing. */
 	const char *fields[TC_TWIN_FIELDS];
 	/* Optional: its part of the serial step. False when out of memory. */
