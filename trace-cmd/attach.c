@@ -192,27 +192,38 @@ static int by_vcpu_id(const void *left, const void *right)
 	return (a->vcpu_id > b->vcpu_id) - (a->vcpu_id < b->vcpu_id);
 }
 
-/* KVM's ids may have gaps. With all of them known, or none, the order gives the CPU. */
+static void place(struct attachment *a, uint32_t cpu, int32_t pid)
+{
+	if (cpu < a->nr_cpus)
+		a->pids[cpu] = pid;
+}
+
+/*
+ * KVM's ids may have gaps, so when all are known it is their order that counts. Threads that were
+ * not seen fill the other CPUs in the order given, unless there are more of them than would fit.
+ */
 static struct tc_error *place_threads(struct attachment *a)
 {
-	size_t known = 0, placed;
+	size_t known = 0;
+	uint32_t rank = 0, vacant = 0;
 
 	TC_TRY(learn_vcpu_ids(a, &known));
-	if (known)
-		qsort(a->threads, a->nr_threads, sizeof(*a->threads), by_vcpu_id);
-	placed = known && a->nr_threads != a->nr_cpus ? known : a->nr_threads;
-	if (placed > a->nr_cpus)
+	if (!known && a->nr_threads > a->nr_cpus)
 		return tc_error_new(TC_EUSAGE, "attach: %zu threads cannot run %u guest CPUs",
-				    placed, a->nr_cpus);
+				    a->nr_threads, a->nr_cpus);
 	a->pids = calloc(a->nr_cpus, sizeof(*a->pids));
 	TC_TRY_ALLOC(a->pids);
 	for (uint32_t cpu = 0; cpu < a->nr_cpus; cpu++)
 		a->pids[cpu] = NO_THREAD;
-	for (size_t i = 0; i < placed; i++) {
-		size_t cpu = known && known < a->nr_cpus ? a->threads[i].vcpu_id : i;
-
-		if (cpu < a->nr_cpus)
-			a->pids[cpu] = a->threads[i].pid;
+	if (known >= a->nr_cpus)
+		qsort(a->threads, a->nr_threads, sizeof(*a->threads), by_vcpu_id);
+	for (const struct thread *t = a->threads; t < a->threads + a->nr_threads; t++)
+		place(a, known >= a->nr_cpus ? rank++ : t->vcpu_id, t->pid);
+	for (size_t i = 0; a->nr_threads <= a->nr_cpus && i < a->nr_threads; i++) {
+		while (vacant < a->nr_cpus && a->pids[vacant] != NO_THREAD)
+			vacant++;
+		if (a->threads[i].vcpu_id == NO_ID)
+			place(a, vacant, a->threads[i].pid);
 	}
 	return NULL;
 }
