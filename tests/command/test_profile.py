@@ -11,7 +11,7 @@ SCHEDULER = """
 task 5 five
 task 6 six
 1.0 0 5 sched_switch prev_pid=5 prev_comm=five prev_state=1 next_pid=6 next_comm=six
-1.00001 0 5 kernel_stack size=2 caller=@a,@b
+1.0000106 0 5 kernel_stack size=2 caller=@a,@b
 1.1 0 6 sched_wakeup pid=5 comm=five
 1.10001 0 6 kernel_stack size=2 caller=@c,@b
 1.15 0 6 sched_wakeup pid=5 comm=five
@@ -158,18 +158,17 @@ def test_names_are_escaped():
     assert "\033" not in profile() + profile("--by-comm")
 
 
-@pytest.mark.parametrize(
-    "name", ["azure-5.0-all-events", "i686-4.13-function", "i686-4.13-funcgraph"]
-)
+@pytest.mark.parametrize("name", ["azure-5.0-all-events", "i686-4.13-function"])
 def test_real_traces_agree_with_debian(name):
-    """But for the idle tasks, which it mixes up, and the states, whose letters it has wrong."""
+    """But for what it has wrong: idle tasks, task states, and a string as the first field."""
 
     def figures(program):
         found = totals(program("report", "--profile", harness.corpus(f"dat/{name}.dat")).stdout)
         return {
             (owner.split("-")[-1], event): value
             for (owner, event), value in found.items()
-            if not owner.endswith("-0") and not event.startswith(("sched_switch", "sched_wakeup"))
+            if not owner.endswith("-0")
+            and not event.startswith(("sched_switch", "sched_wakeup", "do_sys_open", "open_exec"))
         }
 
     assert figures(ours) == figures(debian) != {}

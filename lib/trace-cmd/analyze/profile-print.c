@@ -37,8 +37,10 @@ static void put_name(struct printer *p, const char *name)
 
 static void put_extreme(struct printer *p, const char *label, uint64_t time, uint64_t at)
 {
+	uint64_t us = at / TC_NSEC_PER_USEC + (at % TC_NSEC_PER_USEC >= TC_NSEC_PER_USEC / 2);
+
 	tc_buf_printf(&p->text, "%s%" PRIu64 "(ts:%" PRIu64 ".%06" PRIu64 ")", label, time,
-		      at / TC_NSEC_PER_SEC, at % TC_NSEC_PER_SEC / TC_NSEC_PER_USEC);
+		      us / 1000000, us % 1000000);
 }
 
 /* The indent of the levels above, and then `own`. */
