@@ -67,7 +67,8 @@ def zero_in_hex(mine, theirs):
 
 def pointer_extension(mine, theirs):
     """Debian prints %px and %pK as a pointer, and then the letter."""
-    return mine.body == re.sub(r"\b0x([0-9a-f]{8,16})[xK]\b", r"\1", theirs.body)
+    fixed = re.sub(r"\b0x([0-9a-f]{8,16})[xK]\b", r"\1", theirs.body)
+    return mine.body in (re.sub(r"\(nil\)[xK]", "0" * width, fixed) for width in (8, 16))
 
 
 def stack_depth(mine, theirs):
