@@ -2,13 +2,10 @@
 
 import re
 import statistics
-from pathlib import Path
 
 import harness
 
 MODULES = ("vsock_loopback",)
-# Debian's trace-cmd loads it to end a thread.
-PROGRAMS = tuple(str(path) for path in Path("/lib").glob("*/libgcc_s.so.1"))
 ROUNDS = 200
 PROGRAM = {"ours": "trace-cmd", "debian": "debian"}
 

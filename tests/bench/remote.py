@@ -15,7 +15,7 @@ def run(bench: Bench) -> None:
         return
     if not shutil.which("qemu-system-x86_64") or not harness.DEBIAN.exists():
         raise Skip("it needs QEMU and Debian's trace-cmd")
-    job = guest.Job(timesync.script(*RUNS), modules=timesync.MODULES, programs=timesync.PROGRAMS)
+    job = guest.Job(timesync.script(*RUNS), modules=timesync.MODULES)
     outcome = guest.run(job, bench.scratch / "guest")
     if outcome.status != 0:
         raise RuntimeError(outcome.output)

@@ -16,14 +16,12 @@ WORK = f"/tmp/once-tracing markers {MARKS}"
 PAIRS = list(itertools.product(PROGRAM, PROGRAM))
 
 
-def in_guest(*lines):
-    script = "\n".join([". /etc/remote.sh", *lines])
-    return guest_marker(script)
-
-
 def guest_marker(script):
-    options = dict(modules=timesync.MODULES, programs=timesync.PROGRAMS, timeout=180)
-    return pytest.mark.guest(script, **options)
+    return pytest.mark.guest(script, modules=timesync.MODULES, timeout=180)
+
+
+def in_guest(*parts):
+    return guest_marker("\n".join([". /etc/remote.sh", *parts]))
 
 
 def assert_every_mark(path, reader=ours):
@@ -290,6 +288,8 @@ FORBIDDEN = [
     ["-e", "sched_switch", "-N", "127.0.0.1:7000"],
     ["-e", "sched_switch", "-B", "forbidden"],
     ["-e", "../../../../../tmp/forbidden"],
+    ["-e", "sched_switch", "-O", "../../../../tmp/forbidden"],
+    ["-p", "function", "--module", "../../tmp/forbidden"],
     ["--uprobe", "/bin/sh:main"],
 ]
 

@@ -133,6 +133,8 @@ static struct tc_error *open_session(struct agent *agent)
 	TC_TRY(options->parse((int)words->count, words->items, &agent->plan, &session));
 	if (agent->plan->nr_buffers > 1)
 		return tc_error_new(TC_EUSAGE, "an agent records one buffer, so it takes no -B");
+	if (agent->plan->buffers[0].module && strchr(agent->plan->buffers[0].module, '/'))
+		return tc_error_new(TC_EUSAGE, "--module takes a name, not a path");
 	agent->plan->buffers[0].used = true;
 	if (options->instance)
 		TC_TRY(move_to_instance(agent->plan, options->instance));

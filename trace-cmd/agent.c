@@ -53,7 +53,8 @@ static struct tc_error *agent_run(void *parsed, int argc TC_UNUSED, char **argv 
 	if (args->client && args->proxy_cid >= 0)
 		return tc_error_new(TC_EUSAGE, "agent: -P needs a vsock, so it cannot go with -N");
 	if (args->instance && (!args->instance[0] || strchr(args->instance, '/')))
-		return tc_error_new(TC_EUSAGE, "agent: '%s' cannot name an instance", args->instance);
+		return tc_error_new(TC_EUSAGE, "agent: '%s' cannot name an instance",
+				    args->instance);
 	if (args->client)
 		TC_TRY(tc_address_resolve(args->client, 0, &allowed));
 	if (args->proxy_cid >= 0)
