@@ -99,13 +99,13 @@ static struct tc_error *turn_page(struct tc_cpu_cursor *cursor, enum tc_directio
 	return enter_chunk(cursor, cursor->chunk_index + direction, direction);
 }
 
-struct tc_error *tc_cpu_cursor_peek(struct tc_cpu_cursor *cursor, enum tc_direction direction,
-				    const struct tc_record **out)
+struct tc_error *tc_cpu_cursor_peek_far(struct tc_cpu_cursor *cursor, enum tc_direction direction,
+					const struct tc_record **out)
 {
 	bool forward = direction == TC_FORWARD;
 
 	*out = NULL;
-	while (TC_UNLIKELY(cursor->position == (forward ? cursor->nr_records : 0))) {
+	while (cursor->position == (forward ? cursor->nr_records : 0)) {
 		/* A page without records hands its losses on. */
 		int64_t carried = forward && !cursor->nr_records ? cursor->lost : 0;
 

@@ -24,12 +24,25 @@ void tc_cpu_cursor_free(struct tc_cpu_cursor *cursor);
 /* Goes to where a walk in `direction` starts. */
 void tc_cpu_cursor_rewind(struct tc_cpu_cursor *cursor, enum tc_direction direction);
 
+/* For tc_cpu_cursor_peek(), when the record is on another page. */
+struct tc_error *tc_cpu_cursor_peek_far(struct tc_cpu_cursor *cursor, enum tc_direction direction,
+					const struct tc_record **out);
+
 /*
  * The record on one side of the position, or NULL at that end; valid until the next call. To move
  * past it, add `direction` to `position`.
  */
-struct tc_error *tc_cpu_cursor_peek(struct tc_cpu_cursor *cursor, enum tc_direction direction,
-				    const struct tc_record **out);
+static inline struct tc_error *tc_cpu_cursor_peek(struct tc_cpu_cursor *cursor,
+						  enum tc_direction direction,
+						  const struct tc_record **out)
+{
+	size_t index = cursor->position - (direction == TC_BACKWARD);
+
+	if (TC_UNLIKELY(index >= cursor->nr_records))
+		return tc_cpu_cursor_peek_far(cursor, direction, out);
+	*out = &cursor->records[index];
+	return NULL;
+}
 
 /* Goes to just before the record at `offset`, in the chunk `index`. `out` is NULL without one. */
 struct tc_error *tc_cpu_cursor_find(struct tc_cpu_cursor *cursor, struct tc_page_cache *cache,

@@ -2,7 +2,7 @@
 /* What a file says of itself. */
 #include <errno.h>
 
-#include "api/input.h"
+#include "api/records.h"
 
 static const char *text_option(const struct tc_meta *meta, uint16_t id)
 {
@@ -87,6 +87,8 @@ unsigned long long tracecmd_get_first_ts(struct tracecmd_input *handle)
 void tracecmd_add_ts_offset(struct tracecmd_input *handle, long long offset)
 {
 	handle->ts_offset += (uint64_t)offset;
+	if (handle->cursors)
+		handle->cursors->moves++;
 }
 
 int tracecmd_get_tsc2nsec(struct tracecmd_input *handle, int *mult, int *shift,

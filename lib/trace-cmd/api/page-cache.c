@@ -27,7 +27,7 @@ struct tc_page_cache {
 	struct tc_map entries;
 	TAILQ_HEAD(, entry) in_memory; /* the least recently used first */
 	size_t memory_used;
-	bool spill_tried;
+	bool thrashing; /* a chunk was wanted again after it had left memory */
 	int spill_fd;
 	uint64_t spill_used, spill_room;
 };
@@ -66,7 +66,6 @@ static void open_spill(struct tc_page_cache *cache)
 	struct statvfs disk;
 	struct rlimit limit;
 
-	cache->spill_tried = true;
 	cache->spill_fd =
 		open(folder && *folder ? folder : "/var/tmp", O_TMPFILE | O_RDWR | O_CLOEXEC, 0600);
 	if (cache->spill_fd < 0 || fstatvfs(cache->spill_fd, &disk) < 0 ||
@@ -82,8 +81,6 @@ static void spill(struct tc_page_cache *cache, struct entry *entry)
 	const struct tc_chunk *chunk = entry->chunk;
 	TC_AUTO(tc_error) *err = NULL;
 
-	if (!cache->spill_tried)
-		open_spill(cache);
 	if (!chunk->data || cache->spill_used + chunk->size > cache->spill_room)
 		return;
 	err = tc_pwrite_all(cache->spill_fd, chunk->data, chunk->size, cache->spill_used,
@@ -105,6 +102,7 @@ static void make_room(struct tc_page_cache *cache, size_t size)
 	       (oldest = TAILQ_FIRST(&cache->in_memory))) {
 		TAILQ_REMOVE(&cache->in_memory, oldest, link);
 		cache->memory_used -= oldest->chunk->size;
+		spill(cache, oldest);
 		tc_chunk_put(TC_TAKE(oldest->chunk));
 	}
 }
@@ -133,10 +131,12 @@ static struct tc_error *find_entry(struct tc_page_cache *cache, uint32_t cpu, si
 		TC_TRY(tc_file_load_chunk(source->file, source->buffer_index, cpu, index,
 					  &entry->chunk));
 		entry->offset = entry->chunk->offset;
+		if (seen && !cache->thrashing) {
+			cache->thrashing = true;
+			open_spill(cache);
+		}
 		make_room(cache, entry->chunk->size);
 		cache->memory_used += entry->chunk->size;
-		if (seen)
-			spill(cache, entry);
 	}
 	TAILQ_INSERT_TAIL(&cache->in_memory, entry, link);
 	return NULL;

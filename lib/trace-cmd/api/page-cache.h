@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /*
  * Pages of one buffer in any order, in bounded memory. The chunks that were decompressed last stay
- * in memory, and those that had to be decompressed twice also go to a temporary file.
+ * in memory, and once that proves too little, those that leave it go to a temporary file.
  */
 #pragma once
 

@@ -11,6 +11,12 @@
  */
 #define PADDING 128
 
+struct own_record {
+	struct tep_record record;
+	uint32_t capacity, used; /* all the data after `used` is zero */
+	_Alignas(8) uint8_t data[];
+};
+
 struct tc_error *tc_api_need_cursors(struct tracecmd_input *handle)
 {
 	uint32_t count = handle->source->buffer->nr_cpus;
@@ -37,30 +43,57 @@ void tc_api_cursors_free(struct tc_api_cursors *cursors)
 	free(cursors);
 }
 
-struct tc_error *tc_api_take_record(struct tracecmd_input *handle, struct tc_cpu_cursor *cursor,
-				    const struct tc_record *record, enum tc_direction direction,
-				    struct tep_record **out)
+static struct own_record *make_room(struct tep_record *old, uint32_t size)
 {
-	struct tep_record *copy = malloc(sizeof(*copy) + record->size + PADDING);
-	size_t header = record->data - cursor->page.data - record->offset;
+	struct own_record *own = (struct own_record *)old;
 
-	TC_TRY_ALLOC(copy);
-	*copy = (struct tep_record){
-		.ts = tc_cpu_cursor_time(cursor, record->ts) + handle->ts_offset,
+	if (TC_LIKELY(old && old->ref_count == 1 && !old->locked && own->capacity >= size))
+		return own;
+	tracecmd_free_record(old);
+	/* Not calloc(), which passes the allocator's fast cache by. */
+	own = malloc(sizeof(*own) + size + PADDING);
+	if (own) {
+		own->capacity = size;
+		own->used = size + PADDING;
+	}
+	return own;
+}
+
+struct tc_error *tc_api_take_record(struct tracecmd_input *handle, struct tc_cpu_cursor *cursor,
+				    enum tc_direction direction, uint64_t ts,
+				    struct tep_record **copy)
+{
+	const struct tc_record *record = &cursor->records[cursor->position - (direction < 0)];
+	size_t header = record->data - cursor->page.data - record->offset;
+	struct own_record *own = make_room(TC_TAKE(*copy), record->size);
+
+	TC_TRY_ALLOC(own);
+	if (own->used > record->size)
+		memset(own->data + record->size, 0, own->used - record->size);
+	own->used = record->size;
+	own->record = (struct tep_record){
+		.ts = ts,
 		.offset = cursor->page.offset + record->offset,
 		.missed_events = record == cursor->records ? cursor->lost : 0,
 		.record_size = header + TC_ROUND_UP(record->size, 4),
 		.size = record->size,
-		.data = memcpy(copy + 1, record->data, record->size),
+		.data = own->data,
 		.cpu = cursor->cpu,
 		.ref_count = 1,
 		.priv = handle,
 	};
-	memset((char *)copy->data + record->size, 0, PADDING);
+	memcpy(own->data, record->data, record->size);
 	cursor->position += direction;
-	handle->cursors->moves++;
-	*out = copy;
+	*copy = &own->record;
 	return NULL;
+}
+
+static struct tc_error *take_next(struct tracecmd_input *handle, struct tc_cpu_cursor *cursor,
+				  const struct tc_record *record, struct tep_record **out)
+{
+	uint64_t ts = tc_cpu_cursor_time(cursor, record->ts) + handle->ts_offset;
+
+	return tc_api_take_record(handle, cursor, TC_FORWARD, ts, out);
 }
 
 void tracecmd_free_record(struct tep_record *record)
@@ -82,18 +115,16 @@ static struct tc_error *read_next(struct tracecmd_input *handle, int cpu, bool f
 	if (from_start)
 		tc_cpu_cursor_rewind(cursor, TC_FORWARD);
 	TC_TRY(tc_cpu_cursor_peek(cursor, TC_FORWARD, &record));
-	return record ? tc_api_take_record(handle, cursor, record, TC_FORWARD, out) : NULL;
+	return record ? take_next(handle, cursor, record, out) : NULL;
 }
 
-static struct tep_record *record_or_null(struct tracecmd_input *handle, struct tc_error *err,
-					 struct tep_record *record)
+static struct tep_record *finish_read(struct tracecmd_input *handle, struct tc_error *err,
+				      struct tep_record *record)
 {
-	if (err) {
-		/* A failure can move a position too. */
-		if (handle->cursors)
-			handle->cursors->moves++;
+	if (handle->cursors)
+		handle->cursors->moves++;
+	if (err)
 		tc_api_input_fail(handle, err);
-	}
 	return record;
 }
 
@@ -102,7 +133,7 @@ struct tep_record *tracecmd_read_data(struct tracecmd_input *handle, int cpu)
 	struct tep_record *record = NULL;
 	struct tc_error *err = read_next(handle, cpu, false, &record);
 
-	return record_or_null(handle, err, record);
+	return finish_read(handle, err, record);
 }
 
 struct tep_record *tracecmd_read_cpu_first(struct tracecmd_input *handle, int cpu)
@@ -110,7 +141,7 @@ struct tep_record *tracecmd_read_cpu_first(struct tracecmd_input *handle, int cp
 	struct tep_record *record = NULL;
 	struct tc_error *err = read_next(handle, cpu, true, &record);
 
-	return record_or_null(handle, err, record);
+	return finish_read(handle, err, record);
 }
 
 static struct tc_error *read_at(struct tracecmd_input *handle, uint64_t offset,
@@ -130,7 +161,7 @@ static struct tc_error *read_at(struct tracecmd_input *handle, uint64_t offset,
 	if (!record)
 		return tc_error_new(TC_EUSAGE, "%s: there is no record at offset %#llx",
 				    tc_file_name(source->file), (unsigned long long)offset);
-	return tc_api_take_record(handle, cursor, record, TC_FORWARD, out);
+	return take_next(handle, cursor, record, out);
 }
 
 struct tep_record *tracecmd_read_at(struct tracecmd_input *handle, unsigned long long offset,
@@ -141,7 +172,7 @@ struct tep_record *tracecmd_read_at(struct tracecmd_input *handle, unsigned long
 
 	if (record && cpu)
 		*cpu = record->cpu;
-	return record_or_null(handle, err, record);
+	return finish_read(handle, err, record);
 }
 
 struct tracecmd_error *tracecmd_input_seek(struct tracecmd_input *handle, uint64_t ts)

@@ -73,6 +73,7 @@ static struct tc_error *format_function(struct tc_api_tep *tep, const struct tep
 		return tc_formatter_body(tep->formatter, &row, &tep->text);
 	TC_TRY(tc_formatter_leaf(tep->formatter, &row, &next, &tep->text, &folded));
 	handle->cursors->cpus[record->cpu].position += folded;
+	handle->cursors->moves += folded;
 	return NULL;
 }
 

@@ -85,22 +85,15 @@ static struct tc_error *build_heap(struct walk *walk)
 	return NULL;
 }
 
-/* The next record, or NULL at the end. Its lane stays on top, with a key that is then stale. */
-static struct tc_error *take_next(struct walk *walk, struct tep_record **out)
+/* After a record was taken from the lane on top. */
+static struct tc_error *replace_top(struct walk *walk)
 {
-	while (walk->count) {
-		struct lane *top = walk->heap;
-		const struct tc_cpu_cursor *cursor = top->cursor;
-		const struct tc_record *record;
+	const struct tc_record *record;
 
-		TC_TRY(peek(walk, top, &record));
-		if (!record)
-			*top = walk->heap[--walk->count];
-		sift_down(walk, 0);
-		if (record && top->cursor == cursor)
-			return tc_api_take_record(top->handle, top->cursor, record, walk->direction,
-						  out);
-	}
+	TC_TRY(peek(walk, walk->heap, &record));
+	if (!record)
+		walk->heap[0] = walk->heap[--walk->count];
+	sift_down(walk, 0);
 	return NULL;
 }
 
@@ -128,6 +121,7 @@ static int deliver(const struct walk *walk, const struct lane *lane, struct tep_
 static struct tc_error *run(struct walk *walk, int *result)
 {
 	TC_AUTO_FREE struct lane *heap = NULL;
+	TC_AUTO(tep_record) *record = NULL;
 	bool followed = false;
 	size_t nr_lanes = 1;
 
@@ -140,17 +134,17 @@ static struct tc_error *run(struct walk *walk, int *result)
 		return tc_error_new(TC_EUSAGE, "a walk needs a callback, or a follower");
 	TC_TRY_ALLOC(walk->heap = heap = calloc(nr_lanes, sizeof(*heap)));
 	TC_TRY(build_heap(walk));
-	while (!*result) {
-		TC_AUTO(tep_record) *record = NULL;
-		uint64_t moves;
+	while (walk->count) {
+		uint64_t moves, ts = walk->direction == TC_FORWARD ? heap->key : ~heap->key;
 
-		TC_TRY(take_next(walk, &record));
-		if (!record)
-			break;
+		TC_TRY(tc_api_take_record(heap->handle, heap->cursor, walk->direction, ts,
+					  &record));
+		heap->handle->cursors->moves++;
 		moves = count_moves(walk);
-		*result = deliver(walk, walk->heap, record);
-		if (TC_UNLIKELY(!*result && moves != count_moves(walk)))
-			TC_TRY(build_heap(walk));
+		*result = deliver(walk, heap, record);
+		if (*result)
+			break;
+		TC_TRY(moves == count_moves(walk) ? replace_top(walk) : build_heap(walk));
 	}
 	return NULL;
 }

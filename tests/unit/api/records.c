@@ -83,6 +83,27 @@ Test(records, a_callback_can_read)
 	EXPECT_SEEN(seen, 0, 2, 4, 6);
 }
 
+static int keep(struct tracecmd_input *input TC_UNUSED, struct tep_record *record, int cpu,
+		void *kept)
+{
+	record->ref_count++;
+	((struct tep_record **)kept)[cpu] = record;
+	return 0;
+}
+
+Test(records, a_callback_can_keep_its_record)
+{
+	TC_AUTO(generator) *g = ticks(3);
+	TC_AUTO(tracecmd_input) *input = open_generated(g, PLAIN);
+	struct tep_record *kept[3];
+
+	tracecmd_iterate_events(input, NULL, 0, keep, kept);
+	for (unsigned int i = 0; i < 3; i++) {
+		cr_assert_eq(tick_of(kept[i]), i);
+		tracecmd_free_record(kept[i]);
+	}
+}
+
 Test(records, seeking_lands_on_the_first_at_or_after)
 {
 	TC_AUTO(generator) *g = ticks(20000);
