@@ -1,0 +1,266 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "export/export.h"
+
+#include "base/suggest.h"
+#include "export/exporter.h"
+#include "export/folder.h"
+
+/* The serial steps cannot feed more workers than this, and each holds memory. */
+#define MAX_THREADS 16U
+
+static const struct {
+	const char *name;
+	const char *extensions; /* each between two spaces */
+	const struct tc_export_ops *ops;
+} formats[] = {
+	[TC_EXPORT_PERFETTO] = { "perfetto", " .pftrace .perfetto-trace .perfetto .pb ",
+				 &tc_export_perfetto },
+	[TC_EXPORT_CTF] = { "ctf", " .ctf ", &tc_export_ctf },
+	[TC_EXPORT_JSON] = { "json", " .json .jsonl .ndjson ", &tc_export_json },
+	[TC_EXPORT_CSV] = { "csv", " .csv ", &tc_export_csv },
+};
+
+struct run {
+	struct tc_exporter *exporter;
+	struct tc_pool *pool;
+	struct tc_stream *stream;
+	/* For each input: by the event's index, and then that of all unknown events. */
+	struct tc_export_type ***types;
+	struct tc_export_job *jobs[2 * MAX_THREADS]; /* a ring */
+	size_t nr_jobs;
+	uint64_t events;
+};
+
+struct tc_error *tc_export_format_parse(const char *name, enum tc_export_format *out)
+{
+	struct tc_suggest nearest = { .wanted = name };
+
+	for (size_t i = 0; i < TC_ARRAY_SIZE(formats); i++) {
+		tc_suggest_offer(&nearest, formats[i].name);
+		if (tc_streq(name, formats[i].name)) {
+			*out = i;
+			return NULL;
+		}
+	}
+	return tc_suggest_hint(&nearest,
+			       tc_error_new(TC_EUSAGE,
+					    "unknown format '%s': use perfetto, ctf, json or csv",
+					    name));
+}
+
+bool tc_export_format_of_path(const char *path, enum tc_export_format *out)
+{
+	const char *dot = strrchr(path, '.');
+	char key[32];
+
+	if (!dot || dot[strcspn(dot, "/") + strspn(dot + strcspn(dot, "/"), "/")])
+		return false;
+	snprintf(key, sizeof(key), " %.*s ", (int)strcspn(dot, "/"), dot);
+	for (size_t i = 0; i < TC_ARRAY_SIZE(formats); i++) {
+		if (strcasestr(formats[i].extensions, key)) {
+			*out = i;
+			return true;
+		}
+	}
+	return false;
+}
+
+bool tc_export_makes_folder(enum tc_export_format format)
+{
+	return formats[format].ops->makes_folder;
+}
+
+static void free_job(const struct tc_export_ops *ops, struct tc_export_job *job)
+{
+	if (ops->release_job)
+		ops->release_job(job);
+	tc_batch_free(job->batch);
+	tc_column_reader_free(&job->reader);
+	tc_buf_free(&job->out);
+	free(job->types);
+	free(job->ends);
+	free(job);
+}
+
+static void free_run(struct run *r)
+{
+	struct tc_exporter *e = r->exporter;
+
+	if (!e)
+		return;
+	for (size_t i = 0; i < r->nr_jobs; i++) {
+		tc_pool_wait(r->pool, &r->jobs[i]->job);
+		free_job(e->ops, r->jobs[i]);
+	}
+	tc_stream_free(r->stream);
+	tc_pool_free(r->pool);
+	if (e->ops->release)
+		e->ops->release(e);
+	for (size_t i = 0; i < e->nr_types; i++) {
+		if (e->ops->release_type)
+			e->ops->release_type(e->types[i]);
+		tc_columns_free(&e->types[i]->columns);
+		free(e->types[i]);
+	}
+	for (size_t i = 0; r->types && i < e->trace->nr_files; i++)
+		free(r->types[i]);
+	free(r->types);
+	free(e->types);
+	tc_outfile_free(e->file);
+	tc_folder_free(e->folder);
+	free(e);
+}
+
+static void format_job(struct tc_job *base)
+{
+	struct tc_export_job *job = TC_CONTAINER_OF(base, struct tc_export_job, job);
+
+	job->out.len = 0;
+	job->exporter->ops->format(job->exporter, job);
+}
+
+static struct tc_error *start(struct run *r, const char *path)
+{
+	struct tc_exporter *e = r->exporter;
+	struct tc_stream_options reading = { .selection = e->options->selection,
+					     .naming = TC_NAMING_SAVED };
+	unsigned int threads = e->options->threads ? e->options->threads : tc_cpu_count();
+
+	TC_TRY(tc_pool_new(TC_MIN(threads, MAX_THREADS), &r->pool));
+	reading.pool = r->pool;
+	TC_TRY(tc_stream_new(e->trace, &reading, &r->stream));
+	r->types = calloc(e->trace->nr_files + 1, sizeof(*r->types));
+	TC_TRY_ALLOC(r->types);
+	for (size_t i = 0; i < e->trace->nr_files; i++) {
+		r->types[i] = calloc(1 + tc_schema_nr_events(tc_file_schema(e->trace->files[i])),
+				     sizeof(*r->types[i]));
+		TC_TRY_ALLOC(r->types[i]);
+	}
+	while (r->nr_jobs < (r->pool ? 2 * tc_pool_threads(r->pool) : 1)) {
+		struct tc_export_job *job = calloc(1, e->ops->job_size);
+
+		TC_TRY_ALLOC(job);
+		job->job.run = format_job;
+		job->exporter = e;
+		job->reader.trace = e->trace;
+		r->jobs[r->nr_jobs++] = job;
+	}
+	TC_TRY(e->ops->makes_folder ? tc_folder_open(path, &e->folder) :
+				      tc_outfile_open(path, &e->file));
+	return e->ops->begin ? e->ops->begin(e) : NULL;
+}
+
+static struct tc_error *add_type(struct tc_exporter *e, const struct tc_row *row,
+				 struct tc_export_type **out)
+{
+	TC_AUTO_FREE struct tc_export_type *type = calloc(1, e->ops->type_size);
+	uint32_t input = e->trace->sources[row->source].input;
+
+	TC_TRY_ALLOC(type && TC_PUSH(e->types, e->nr_types));
+	type->input = input;
+	type->index = e->nr_types - 1;
+	*out = e->types[e->nr_types - 1] = TC_TAKE(type);
+	TC_TRY(tc_columns_init(&(*out)->columns, tc_file_schema(e->trace->files[input]), row));
+	return e->ops->add_type ? e->ops->add_type(e, *out) : NULL;
+}
+
+static struct tc_error *prepare(struct run *r, struct tc_export_job *job)
+{
+	struct tc_exporter *e = r->exporter;
+	size_t count = job->batch->nr_rows;
+
+	if (job->capacity < count) {
+		free(job->types);
+		free(job->ends);
+		job->types = calloc(count, sizeof(*job->types));
+		job->ends = calloc(count, sizeof(*job->ends));
+		TC_TRY_ALLOC(job->types && job->ends);
+		job->capacity = count;
+	}
+	for (size_t i = 0; i < count; i++) {
+		const struct tc_row *row = &job->batch->rows[i];
+		struct tc_export_type **slot = &r->types[e->trace->sources[row->source].input]
+							[row->event ? 1 + row->event->index : 0];
+
+		if (TC_UNLIKELY(!*slot))
+			TC_TRY(add_type(e, row, slot));
+		job->types[i] = *slot;
+	}
+	r->events += count;
+	return e->ops->prepare ? e->ops->prepare(e, job) : NULL;
+}
+
+static struct tc_error *retire(struct run *r, struct tc_export_job *job)
+{
+	struct tc_exporter *e = r->exporter;
+
+	if (!job->batch)
+		return NULL;
+	tc_pool_wait(r->pool, &job->job);
+	TC_TRY_ALLOC(!job->out.failed && !job->reader.text.failed);
+	TC_TRY(e->ops->commit ?
+		       e->ops->commit(e, job) :
+		       tc_write_all(e->file->fd, job->out.data, job->out.len, e->file->path));
+	tc_batch_free(TC_TAKE(job->batch));
+	return NULL;
+}
+
+static struct tc_error *export_batches(struct run *r)
+{
+	const struct tc_export_options *options = r->exporter->options;
+	size_t next = 0;
+
+	for (;; next = (next + 1) % r->nr_jobs) {
+		struct tc_export_job *job = r->jobs[next];
+
+		TC_TRY(retire(r, job));
+		TC_TRY(tc_stream_next(r->stream, &job->batch));
+		if (!job->batch)
+			break;
+		TC_TRY(prepare(r, job));
+		tc_pool_submit(r->pool, &job->job);
+		if (options->progress)
+			options->progress(options->progress_context, tc_stream_progress(r->stream));
+	}
+	for (size_t i = 1; i < r->nr_jobs; i++)
+		TC_TRY(retire(r, r->jobs[(next + i) % r->nr_jobs]));
+	return NULL;
+}
+
+static void warn_of_sources(const struct tc_trace *trace, const struct tc_export_options *options)
+{
+	bool has_time = options->format == TC_EXPORT_PERFETTO || options->format == TC_EXPORT_CTF;
+
+	for (size_t i = 0; i < trace->nr_sources; i++) {
+		const struct tc_source *source = &trace->sources[i];
+
+		if (source->buffer->is_latency)
+			tc_log(options->log, TC_LOG_WARNING,
+			       "%s: a latency tracer's text is left out; `trace-cmd import` can make "
+			       "events of its report",
+			       tc_file_name(source->file));
+		else if (has_time && !source->in_ns)
+			tc_log(options->log, TC_LOG_WARNING,
+			       "%s: the clock %s only counts, and each tick will show as a nanosecond",
+			       tc_file_name(source->file), source->buffer->clock);
+	}
+}
+
+struct tc_error *tc_export(struct tc_trace *trace, const char *path,
+			   const struct tc_export_options *options, uint64_t *events)
+{
+	const struct tc_export_ops *ops = formats[options->format].ops;
+	__attribute__((cleanup(free_run))) struct run r = { .exporter =
+								    calloc(1, ops->exporter_size) };
+	struct tc_exporter *e = r.exporter;
+
+	TC_TRY_ALLOC(e);
+	*e = (struct tc_exporter){ .ops = ops, .trace = trace, .options = options };
+	TC_TRY(start(&r, path));
+	warn_of_sources(trace, options);
+	TC_TRY(export_batches(&r));
+	if (ops->finish)
+		TC_TRY(ops->finish(e));
+	*events = r.events;
+	return e->folder ? tc_folder_commit(e->folder) : tc_outfile_commit(e->file);
+}

@@ -1,0 +1,31 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* Writes a trace's events in the formats of other tools, in one pass and in flat memory. */
+#pragma once
+
+#include "stream/stream.h"
+
+enum tc_export_format { TC_EXPORT_PERFETTO, TC_EXPORT_CTF, TC_EXPORT_JSON, TC_EXPORT_CSV };
+
+/* "perfetto", "ctf", "json" or "csv". Any other is TC_EUSAGE. */
+struct tc_error *tc_export_format_parse(const char *name, enum tc_export_format *out);
+/* By the path's extension. False if that says nothing. */
+bool tc_export_format_of_path(const char *path, enum tc_export_format *out);
+/* Whether the output is a folder of files. */
+bool tc_export_makes_folder(enum tc_export_format format);
+
+struct tc_export_options {
+	enum tc_export_format format;
+	const struct tc_selection *selection; /* NULL for all */
+	unsigned int threads; /* 0 for one a CPU; the output is the same for any number */
+	const struct tc_log *log;
+	/* Optional: called now and then, from the caller's thread, with a fraction from 0 to 1. */
+	void (*progress)(void *context, double fraction);
+	void *progress_context;
+};
+
+/*
+ * The output appears by rename. A folder replaces only an empty one, or an earlier export that has
+ * gained no files. `events` gets how many were written. Damage is left to tc_trace_damage().
+ */
+struct tc_error *tc_export(struct tc_trace *trace, const char *path,
+			   const struct tc_export_options *options, uint64_t *events);

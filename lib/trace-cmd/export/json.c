@@ -1,0 +1,188 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* JSON Lines: one object for each event. */
+#include "base/digits.h"
+#include "base/escape.h"
+#include "export/exporter.h"
+
+#define PUT_LITERAL(to, text) ((char *)mempcpy(to, text, sizeof(text) - 1))
+#define ADD_LITERAL(out, text) tc_buf_add(out, text, sizeof(text) - 1)
+
+/* The text that is the same in every line of a type. */
+struct json_type {
+	struct tc_export_type base;
+	struct tc_buf text; /* the members that name the event, and then each column's key */
+	size_t *ends; /* of those pieces */
+};
+
+struct json_exporter {
+	struct tc_exporter base;
+	struct tc_buf *origins; /* for each source, the members that name it */
+};
+
+static void put_member(struct tc_buf *out, const char *key, const char *value)
+{
+	tc_buf_printf(out, ",\"%s\":", key);
+	tc_escape_json(out, value, strlen(value));
+}
+
+static struct tc_error *json_begin(struct tc_exporter *e)
+{
+	struct json_exporter *json = (struct json_exporter *)e;
+
+	json->origins = calloc(e->trace->nr_sources + 1, sizeof(*json->origins));
+	TC_TRY_ALLOC(json->origins);
+	for (size_t i = 0; i < e->trace->nr_sources; i++) {
+		const struct tc_source *source = &e->trace->sources[i];
+
+		if (e->trace->nr_files > 1)
+			put_member(&json->origins[i], "input", tc_file_name(source->file));
+		if (*source->buffer->name)
+			put_member(&json->origins[i], "instance", source->buffer->name);
+		TC_TRY(tc_buf_error(&json->origins[i]));
+	}
+	return NULL;
+}
+
+static struct tc_error *json_add_type(struct tc_exporter *e TC_UNUSED, struct tc_export_type *base)
+{
+	struct json_type *type = (struct json_type *)base;
+	const struct tc_columns *columns = &base->columns;
+
+	type->ends = calloc(columns->count + 1, sizeof(*type->ends));
+	TC_TRY_ALLOC(type->ends);
+	put_member(&type->text, "system",
+		   columns->event ? columns->event->system : columns->system);
+	put_member(&type->text, "event", columns->event ? columns->event->name : columns->name);
+	tc_buf_puts(&type->text, ",\"fields\":{");
+	type->ends[0] = type->text.len;
+	for (size_t i = 0; i < columns->count; i++) {
+		tc_buf_printf(&type->text, "%s\"%s\":", i ? "," : "", columns->items[i].name);
+		type->ends[i + 1] = type->text.len;
+	}
+	return tc_buf_error(&type->text);
+}
+
+static inline void put_text(struct tc_buf *out, struct tc_blob text)
+{
+	size_t start = out->len;
+
+	tc_buf_putc(out, '"');
+	if (TC_LIKELY(tc_export_put_plain(out, text))) {
+		tc_buf_putc(out, '"');
+	} else {
+		out->len = start;
+		tc_escape_json(out, text.data, text.size);
+	}
+}
+
+static void put_words(struct tc_buf *out, struct tc_blob text)
+{
+	const char *at = text.data, *end = at + text.size;
+
+	tc_buf_putc(out, '[');
+	while (at < end) {
+		const char *space = memchr(at, ' ', end - at);
+
+		put_text(out, (struct tc_blob){ at, (space ? space : end) - at });
+		if (!space)
+			break;
+		tc_buf_putc(out, ',');
+		at = space + 1;
+	}
+	tc_buf_putc(out, ']');
+}
+
+static inline void put_value(struct tc_export_job *job, const struct tc_columns *columns,
+			     const struct tc_column *column, const struct tc_row *row)
+{
+	struct tc_buf *out = &job->out;
+	struct tc_blob text;
+	uint64_t v;
+
+	if (tc_column_is_text(column)) {
+		text = tc_column_text(&job->reader, columns, column, row);
+		if (!text.data)
+			ADD_LITERAL(out, "null");
+		else if (column->kind == TC_COLUMN_SYMBOLS)
+			put_words(out, text);
+		else
+			put_text(out, text);
+	} else if (column->kind != TC_COLUMN_NUMBER) {
+		tc_buf_putc(out, '[');
+		tc_column_put_array(out, columns, column, row, ',');
+		tc_buf_putc(out, ']');
+	} else if (!tc_column_number(column, row, &v)) {
+		ADD_LITERAL(out, "null");
+	} else if (column->is_signed) {
+		tc_buf_sdec(out, (int64_t)v);
+	} else {
+		tc_buf_udec(out, v);
+	}
+}
+
+static void put_common(struct tc_buf *out, const struct tc_row *row)
+{
+	char *to = tc_buf_reserve(out, 256);
+
+	if (!to)
+		return;
+	to = tc_put_udec(PUT_LITERAL(to, "{\"ts\":"), row->ts);
+	to = tc_put_udec(PUT_LITERAL(to, ",\"cpu\":"), row->cpu);
+	to = tc_put_sdec(PUT_LITERAL(to, ",\"pid\":"), row->pid);
+	to = tc_put_udec(PUT_LITERAL(to, ",\"flags\":"), tc_export_flags(row));
+	to = tc_put_udec(PUT_LITERAL(to, ",\"preempt_count\":"), tc_export_preempt_count(row));
+	if (tc_export_lost(row))
+		to = tc_put_sdec(PUT_LITERAL(to, ",\"lost\":"), tc_export_lost(row));
+	out->len = PUT_LITERAL(to, ",\"comm\":") - out->data;
+	put_text(out, (struct tc_blob){ row->comm, strlen(row->comm) });
+}
+
+static void json_format(const struct tc_exporter *e, struct tc_export_job *job)
+{
+	const struct tc_buf *origins = ((const struct json_exporter *)e)->origins;
+	struct tc_buf *out = &job->out;
+
+	for (size_t i = 0; i < job->batch->nr_rows; i++) {
+		const struct json_type *type = (const struct json_type *)job->types[i];
+		const struct tc_columns *columns = &type->base.columns;
+		const struct tc_row *row = &job->batch->rows[i];
+
+		put_common(out, row);
+		tc_buf_add(out, origins[row->source].data, origins[row->source].len);
+		tc_buf_add(out, type->text.data, type->ends[0]);
+		for (size_t j = 0; j < columns->count; j++) {
+			tc_buf_add(out, type->text.data + type->ends[j],
+				   type->ends[j + 1] - type->ends[j]);
+			put_value(job, columns, &columns->items[j], row);
+		}
+		ADD_LITERAL(out, "}}\n");
+	}
+}
+
+static void json_release_type(struct tc_export_type *base)
+{
+	struct json_type *type = (struct json_type *)base;
+
+	tc_buf_free(&type->text);
+	free(type->ends);
+}
+
+static void json_release(struct tc_exporter *e)
+{
+	struct json_exporter *json = (struct json_exporter *)e;
+
+	for (size_t i = 0; json->origins && i < e->trace->nr_sources; i++)
+		tc_buf_free(&json->origins[i]);
+	free(json->origins);
+}
+
+const struct tc_export_ops tc_export_json = {
+	.exporter_size = sizeof(struct json_exporter),
+	.type_size = sizeof(struct json_type),
+	.job_size = sizeof(struct tc_export_job),
+	.begin = json_begin,
+	.add_type = json_add_type,
+	.format = json_format,
+	.release_type = json_release_type,
+	.release = json_release,
+};
