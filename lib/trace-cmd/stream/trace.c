@@ -110,19 +110,12 @@ static struct tc_error *extreme(struct tc_trace *trace, stamp_reader *read, bool
 	return NULL;
 }
 
-static struct tc_error *first_page(struct tc_file *file, size_t buffer, uint32_t cpu,
-				   struct tc_stamp *out)
-{
-	TC_TRY(tc_file_chunk_stamp(file, buffer, cpu, 0, out));
-	return out->found ? NULL : tc_file_first_event(file, buffer, cpu, out);
-}
-
 static struct tc_error *align(struct owner *owner, const struct tc_trace_input *inputs)
 {
 	struct tc_trace *trace = &owner->trace;
 	uint64_t start;
 
-	TC_TRY(extreme(trace, first_page, false, &start));
+	TC_TRY(extreme(trace, tc_file_first_event, false, &start));
 	for (size_t i = 0; i < trace->nr_sources; i++) {
 		if (!inputs[trace->sources[i].input].clock.raw)
 			owner->clocks[i].offset -= start;

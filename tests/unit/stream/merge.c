@@ -1,0 +1,148 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* Random traces come out of the stream as a plain sort and a plain selection would give them. */
+#include <inttypes.h>
+
+#include "stream/stream.h"
+#include "support/check.h"
+#include "support/generator.h"
+#include "support/random.h"
+
+#define NR_EVENTS 3000
+
+/* An event as it was made. Its payload holds `number`. */
+struct made {
+	uint64_t ts;
+	int64_t lost;
+	uint32_t number, source, cpu;
+	int32_t pid;
+};
+
+static int in_merge_order(const void *a, const void *b)
+{
+	const struct made *x = a, *y = b;
+
+	if (x->ts != y->ts)
+		return x->ts < y->ts ? -1 : 1;
+	if (x->source != y->source || x->cpu != y->cpu)
+		return (int)(x->source * 1000 + x->cpu) - (int)(y->source * 1000 + y->cpu);
+	return (int)x->number - (int)y->number;
+}
+
+/* Times tie often, and long payloads make several chunks. */
+static struct generator *make_trace(struct random *r, struct made *events)
+{
+	struct tc_layout layout = { random_below(r, 2), false, 4 << random_below(r, 2), 4096 };
+	struct generator *g = generator_new(&layout);
+	uint32_t nr_cpus = 1 + random_below(r, random_below(r, 2) ? 3 : 40);
+	uint64_t ts = 1000;
+
+	generator_run(g, "event t/e \"u32 number; u8 rest[]\"\ninstance second");
+	for (uint32_t i = 0; i < NR_EVENTS; i++) {
+		struct made *e = &events[i];
+		uint8_t bytes[2000] = { 0 };
+		struct tc_blob payload;
+
+		ts += random_below(r, 4) ? 0 : UINT64_C(1) << random_below(r, 30);
+		*e = (struct made){ .ts = ts, .number = i, .source = !random_below(r, 5) };
+		e->cpu = random_below(r, nr_cpus);
+		e->pid = 1 + (int32_t)random_below(r, 3);
+		generator_run(g, "instance \"%s\"", e->source ? "second" : "");
+		if (!random_below(r, 100)) {
+			e->lost = 1 + (int64_t)random_below(r, 9);
+			generator_run(g, "lost %u %" PRId64, e->cpu, e->lost);
+		}
+		payload = generator_payload(g, e->pid, "e number=%u", i);
+		memcpy(bytes, payload.data, payload.size);
+		generator_add_record(g, e->cpu, ts, bytes, payload.size + random_below(r, 1900));
+	}
+	qsort(events, NR_EVENTS, sizeof(*events), in_merge_order);
+	return g;
+}
+
+struct comparison {
+	const struct tc_selection *selection;
+	const struct made *next, *end;
+	int64_t lost[2][40]; /* not yet delivered */
+};
+
+static const struct made *next_selected(struct comparison *c)
+{
+	const struct tc_selection *s = c->selection;
+
+	while (c->next < c->end) {
+		const struct made *e = c->next++;
+
+		if ((s->from.set && e->ts < s->from.value) || (s->to.set && e->ts > s->to.value) ||
+		    (s->nr_cpus && e->cpu != s->cpus[0]))
+			continue;
+		c->lost[e->source][e->cpu] += e->lost;
+		if (!s->nr_pids || e->pid == s->pids[0])
+			return e;
+	}
+	return NULL;
+}
+
+static struct tc_error *compare(void *context, const struct tc_row *rows, size_t count)
+{
+	struct comparison *c = context;
+
+	for (const struct tc_row *row = rows; row < rows + count; row++) {
+		const struct made *e = next_selected(c);
+		uint64_t number =
+			tc_field_number(tc_event_field(row->event, "number"), row->data, row->size);
+
+		if (!e || number != e->number || row->ts != e->ts || row->cpu != e->cpu ||
+		    row->pid != e->pid || row->source != e->source || row->flags ||
+		    row->lost != c->lost[e->source][e->cpu])
+			return tc_error_new(TC_EFAILED, "event %" PRIu64 " is wrong", number);
+		c->lost[e->source][e->cpu] = 0;
+	}
+	return NULL;
+}
+
+static void check_selection(struct tc_trace *trace, struct tc_pool *pool, const struct made *events,
+			    const struct tc_selection *selection)
+{
+	struct comparison c = { selection, events, .end = events + NR_EVENTS };
+	struct tc_stream_options options = { .selection = selection, .pool = pool };
+	TC_AUTO(tc_stream) *stream = NULL;
+
+	assert_ok(tc_stream_new(trace, &options, &stream));
+	assert_ok(tc_stream_drain(stream, compare, &c));
+	cr_assert_null(next_selected(&c));
+	cr_assert_eq(tc_stream_progress(stream), 1);
+}
+
+Test(merge, is_a_sort_by_time_source_and_cpu)
+{
+	static struct made events[NR_EVENTS];
+	TC_AUTO(tc_pool) *pool = NULL;
+
+	assert_ok(tc_pool_new(3, &pool));
+	for (uint64_t seed = 0; seed < 12; seed++) {
+		struct random r = { seed };
+		TC_AUTO(generator) *g = make_trace(&r, events);
+		struct tc_file_format format = { 7, seed % 3 };
+		TC_AUTO(tc_trace) *trace = NULL;
+		uint64_t first, last;
+
+		assert_ok(tc_trace_open_path(generator_file(g, format), NULL, &trace));
+		assert_ok(tc_trace_time_range(trace, &first, &last));
+		cr_assert(first == events[0].ts && last == events[NR_EVENTS - 1].ts);
+		for (unsigned int turn = 0; turn < 16; turn++) {
+			size_t from = random_below(&r, NR_EVENTS),
+			       to = from + random_below(&r, NR_EVENTS - from);
+			struct tc_selection selection = {
+				.from = { .set = turn & 1, .value = events[from].ts },
+				.to = { .set = turn & 2, .value = events[to].ts },
+				.cpus = &events[from].cpu,
+				.nr_cpus = !!(turn & 4),
+				.pids = &events[to].pid,
+				.nr_pids = !!(turn & 8),
+			};
+
+			check_selection(trace, seed & 1 ? pool : NULL, events, &selection);
+		}
+		assert_ok(tc_trace_damage(trace));
+	}
+}
