@@ -11,7 +11,11 @@ struct tc_query;
 
 struct tc_query_options {
 	const struct tc_selection *selection; /* NULL for all; borrowed for the query's life */
+	const struct tc_source *only_source; /* NULL for all */
+	const struct tc_source
+		*only_clock_of; /* NULL, or spans are only of buffers with its clock */
 	struct tc_pool *pool; /* decompresses ahead; NULL for none */
+	void (*progress)(double fraction); /* NULL, or told how much of a table has been read */
 	const struct tc_log *log; /* told when a table is empty, and what would fill it */
 };
 
@@ -27,7 +31,7 @@ struct tc_sql_value {
 /*
  * Prepares `sql`. Of several statements, all but the last are run now, and the last gives the
  * rows. Bad SQL is TC_EUSAGE; a build without SQLite gives TC_EUNSUPPORTED. `options` may be
- * NULL. The trace must outlive the query.
+ * NULL. The trace must be of one file, and outlive the query.
  */
 struct tc_error *tc_query_new(struct tc_trace *trace, const char *sql,
 			      const struct tc_query_options *options, struct tc_query **out);
@@ -39,3 +43,6 @@ size_t tc_query_nr_columns(const struct tc_query *query);
 const char *tc_query_column_name(const struct tc_query *query, size_t column);
 /* The next row, a value for each column, valid until the next call; NULL at the end. */
 struct tc_error *tc_query_next(struct tc_query *query, const struct tc_sql_value **row);
+
+/* A query that lists the tables worth asking about, with their rows and their columns. */
+extern const char tc_query_schema_sql[];

@@ -102,7 +102,7 @@ static bool put_in_order(struct tc_symbol_entry *entries, size_t count)
 	if (head >= count)
 		return true;
 	tail = count - head;
-	spare = malloc(tail * sizeof(*spare));
+	spare = tc_alloc_large(tail * sizeof(*spare));
 	if (!spare)
 		return false;
 	if (sort_entries(entries + head, spare, tail) != spare)
@@ -121,7 +121,7 @@ bool tc_symbols_parse(struct tc_symbols *symbols, struct tc_blob text)
 	struct tc_scan all =
 		tc_scan_of((struct tc_blob){ text.data, TC_MIN(text.size, UINT32_MAX) });
 	size_t count = 0, capacity = tc_scan_left(all) / 24 + 16;
-	TC_AUTO_FREE struct tc_symbol_entry *entries = malloc(capacity * sizeof(*entries));
+	TC_AUTO_FREE struct tc_symbol_entry *entries = tc_alloc_large(capacity * sizeof(*entries));
 
 	if (!entries)
 		return false;

@@ -1,0 +1,480 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* The table `events`, and that of each event type. */
+#include <strings.h>
+
+#include "analyze/sql/table.h"
+#include "render/formatter.h"
+#include "schema/types.h"
+
+enum what {
+	TS,
+	CPU,
+	PID,
+	COMM,
+	SYSTEM,
+	NAME,
+	TEXT,
+	STACK,
+	INSTANCE,
+	FLAGS,
+	PREEMPT_COUNT,
+	LOST,
+	NUMBER_FIELD,
+	STRING_FIELD,
+	POINTED_STRING_FIELD,
+	ARRAY_FIELD,
+	BYTES_FIELD,
+};
+
+static const struct tc_sql_column leading_columns[] = {
+	{ "ts", TC_DATUM_INT, TC_SQL_TIME, TS, false, NULL },
+	{ "cpu", TC_DATUM_INT, TC_SQL_CPU, CPU, false, NULL },
+	{ "pid", TC_DATUM_INT, TC_SQL_PLAIN, PID, false, NULL },
+	{ "comm", TC_DATUM_TEXT, TC_SQL_PLAIN, COMM, false, NULL },
+};
+
+static const struct tc_sql_column naming_columns[] = {
+	{ "system", TC_DATUM_TEXT, TC_SQL_PLAIN, SYSTEM, false, NULL },
+	{ "name", TC_DATUM_TEXT, TC_SQL_PLAIN, NAME, false, NULL },
+};
+
+static const struct tc_sql_column trailing_columns[] = {
+	{ "text", TC_DATUM_TEXT, TC_SQL_PLAIN, TEXT, true, NULL },
+	{ "stack", TC_DATUM_TEXT, TC_SQL_PLAIN, STACK, false, NULL },
+	{ "instance", TC_DATUM_TEXT, TC_SQL_PLAIN, INSTANCE, true, NULL },
+	{ "common_flags", TC_DATUM_INT, TC_SQL_PLAIN, FLAGS, true, NULL },
+	{ "common_preempt_count", TC_DATUM_INT, TC_SQL_PLAIN, PREEMPT_COUNT, true, NULL },
+	{ "lost_before", TC_DATUM_INT, TC_SQL_PLAIN, LOST, true, NULL },
+};
+
+struct event_scan {
+	struct tc_sql_scan scan;
+	struct tc_sql_table *table;
+	struct tc_selection selection;
+	uint32_t cpu;
+	struct tc_stream *stream; /* NULL if nothing is selected */
+	struct tc_batch *batch, *ahead; /* a row's stack may be in the batch after its own */
+	const struct tc_row *rows; /* of this table, in the batch */
+	size_t nr_rows;
+	bool tells_if_empty, started;
+
+	/* For `stack`. */
+	const struct tc_event *stack_event;
+	const struct tc_row **stacks; /* for each of `rows` */
+	const struct tc_row **following; /* for each context of each lane */
+
+	/* The last row of the batch before, and how many before it had its time and its CPU. */
+	struct tc_row last;
+	uint64_t last_repeats;
+
+	struct tc_formatter *formatter;
+	struct tc_buf text;
+};
+
+static struct event_scan *event_scan_of(struct tc_sql_scan *scan)
+{
+	return TC_CONTAINER_OF(scan, struct event_scan, scan);
+}
+
+static const struct tc_source *source_of(const struct event_scan *s, const struct tc_row *row)
+{
+	return &s->table->context->trace->sources[row->source];
+}
+
+static struct tc_datum take_text(struct event_scan *s)
+{
+	s->scan.err = tc_error_first(s->scan.err, tc_buf_error(&s->text));
+	return tc_datum_bytes(TC_DATUM_TEXT, s->text.data, s->text.len);
+}
+
+static struct tc_datum get_text(struct event_scan *s, const struct tc_row *row)
+{
+	s->scan.err = tc_error_first(s->scan.err, tc_formatter_body(s->formatter, row, &s->text));
+	return take_text(s);
+}
+
+static struct tc_datum get_stack(struct event_scan *s, const struct tc_row *stack)
+{
+	uint64_t frames[TC_MAX_FRAMES];
+	size_t count;
+
+	if (!stack)
+		return tc_datum_name(NULL);
+	count = tc_row_frames(stack, tc_event_field(stack->event, "caller"),
+			      tc_event_field(stack->event, "size"), frames);
+	for (size_t i = 0; i < count; i++) {
+		tc_buf_puts(&s->text, i ? "\n" : "");
+		tc_sql_put_symbol(source_of(s, stack)->schema, frames[i], &s->text);
+	}
+	return take_text(s);
+}
+
+/* As JSON, for SQLite's ->> and json_each(). */
+static struct tc_datum get_array(struct event_scan *s, const struct tc_field *field,
+				 struct tc_blob bytes)
+{
+	struct tc_int_type type = { field->element_size, field->flags & TC_FIELD_SIGNED };
+
+	tc_buf_putc(&s->text, '[');
+	for (size_t at = 0; at + type.size <= bytes.size; at += type.size) {
+		uint64_t value = tc_load((const char *)bytes.data + at, type.size, field->swap);
+
+		tc_buf_puts(&s->text, at ? "," : "");
+		tc_buf_sdec(&s->text, (int64_t)tc_int_convert(value, type));
+	}
+	tc_buf_putc(&s->text, ']');
+	return take_text(s);
+}
+
+static struct tc_datum get_pointed_string(struct event_scan *s, const struct tc_row *row,
+					  uint64_t address)
+{
+	const char *text = tc_schema_printk(source_of(s, row)->schema, address);
+
+	if (text || !address)
+		return tc_datum_name(text);
+	tc_buf_puts(&s->text, "0x");
+	tc_buf_hex(&s->text, address);
+	return take_text(s);
+}
+
+static struct tc_datum get_field(struct event_scan *s, const struct tc_row *row,
+				 const struct tc_sql_column *column)
+{
+	const struct tc_field *field = column->field;
+	struct tc_blob bytes;
+
+	if (TC_UNLIKELY(field->offset + field->size > row->size))
+		return tc_datum_name(NULL);
+	if (column->what == NUMBER_FIELD)
+		return tc_datum_int((int64_t)tc_field_number(field, row->data, row->size));
+	if (column->what == POINTED_STRING_FIELD)
+		return get_pointed_string(s, row, tc_field_number(field, row->data, row->size));
+	if (column->what == STRING_FIELD) {
+		bytes = tc_field_string(field, row->data, row->size);
+		/* The kernel ends a write to trace_marker with a newline. */
+		if (!field->size && bytes.size &&
+		    ((const char *)bytes.data)[bytes.size - 1] == '\n')
+			bytes.size--;
+		return tc_datum_bytes(TC_DATUM_TEXT, bytes.data, bytes.size);
+	}
+	bytes = tc_field_bytes(field, row->data, row->size);
+	if (column->what == ARRAY_FIELD)
+		return get_array(s, field, bytes);
+	return tc_datum_bytes(TC_DATUM_BLOB, bytes.data, bytes.size);
+}
+
+static struct tc_datum get_event_column(struct tc_sql_scan *scan, size_t index,
+					const struct tc_sql_column *column)
+{
+	struct event_scan *s = event_scan_of(scan);
+	const struct tc_row *row = &s->rows[index];
+
+	s->text.len = 0;
+	switch (column->what) {
+	case TS:
+		return tc_datum_int((int64_t)row->ts);
+	case CPU:
+		return tc_datum_int(row->cpu);
+	case PID:
+		return tc_datum_int(row->pid);
+	case COMM:
+		return tc_datum_name(row->comm);
+	case SYSTEM:
+		return tc_datum_name(row->event ? row->event->system : NULL);
+	case NAME:
+		return tc_datum_name(row->event ? row->event->name : NULL);
+	case TEXT:
+		return get_text(s, row);
+	case STACK:
+		return get_stack(s, s->stacks ? s->stacks[index] : NULL);
+	case INSTANCE:
+		return tc_datum_name(source_of(s, row)->buffer->name);
+	case FLAGS:
+		return row->event ? tc_datum_int(row->data[2]) : tc_datum_name(NULL);
+	case PREEMPT_COUNT:
+		return row->event ? tc_datum_int(row->data[3]) : tc_datum_name(NULL);
+	case LOST:
+		return tc_datum_int(row->lost);
+	default:
+		return get_field(s, row, column);
+	}
+}
+
+static bool same_moment(const struct tc_row *a, const struct tc_row *b)
+{
+	return a->ts == b->ts && a->cpu == b->cpu && a->source == b->source;
+}
+
+/* A CPU's rows of one time come together. */
+static uint64_t repeats_before(const struct event_scan *s, size_t index)
+{
+	size_t first = index;
+
+	while (first && same_moment(&s->rows[first - 1], &s->rows[index]))
+		first--;
+	if (!first && s->started && same_moment(&s->last, &s->rows[index]))
+		return index + s->last_repeats + 1;
+	return index - first;
+}
+
+static uint64_t identify_event(struct tc_sql_scan *scan, size_t index)
+{
+	const struct event_scan *s = event_scan_of(scan);
+	const struct tc_row *row = &s->rows[index];
+
+	return tc_sql_mix(tc_sql_mix(0, row->ts),
+			  repeats_before(s, index) << 32 | (uint32_t)row->source << 16 | row->cpu);
+}
+
+/* Going backwards, notes what follows each row in its own context on its own CPU. */
+static const struct tc_row *stack_after(struct event_scan *s, const struct tc_row *row)
+{
+	size_t lane = source_of(s, row)->first_lane + row->cpu;
+	const struct tc_row **slot =
+		&s->following[lane * TC_NR_CONTEXTS + tc_context_of(row->event ? row->data[2] : 0)];
+	const struct tc_row *next = *slot;
+
+	*slot = row;
+	if (!next || next->event != s->stack_event || next->flags & TC_ROW_ORPHAN)
+		return NULL;
+	return row->event == s->stack_event ? NULL : next;
+}
+
+/* Finds the stacks, and leaves in `rows` only the rows that belong to the table. */
+static struct tc_error *attach_stacks(struct event_scan *s)
+{
+	const struct tc_event *only = s->table->event;
+	size_t count = s->batch->nr_rows, first = count;
+	/* Copies of the rows, and then their stacks. */
+	struct tc_row *rows = reallocarray((void *)s->rows, count, sizeof(*rows) + sizeof(rows));
+	const struct tc_row **stacks;
+
+	TC_TRY_ALLOC(rows);
+	stacks = (const struct tc_row **)(rows + count);
+	memset(s->following, 0,
+	       sizeof(*s->following) * s->table->context->trace->nr_lanes * TC_NR_CONTEXTS);
+	for (size_t i = s->ahead ? s->ahead->nr_rows : 0; i--;)
+		stack_after(s, &s->ahead->rows[i]);
+	for (size_t i = count; i--;) {
+		const struct tc_row *row = &s->batch->rows[i], *stack = stack_after(s, row);
+
+		if (only && row->event != only)
+			continue;
+		rows[--first] = *row;
+		stacks[first] = row->event == s->stack_event ? row : stack;
+	}
+	s->nr_rows = count - first;
+	s->rows = memmove(rows, rows + first, s->nr_rows * sizeof(*rows));
+	s->stacks = stacks + first;
+	return NULL;
+}
+
+static struct tc_error *read_batch(struct event_scan *s)
+{
+	tc_batch_free(TC_TAKE(s->batch));
+	s->nr_rows = 0;
+	s->batch = TC_TAKE(s->ahead);
+	if (!s->batch)
+		TC_TRY(tc_stream_next(s->stream, &s->batch));
+	if (!s->batch)
+		return NULL;
+	if (s->stack_event) {
+		TC_TRY(tc_stream_next(s->stream, &s->ahead));
+		return attach_stacks(s);
+	}
+	s->rows = s->batch->rows;
+	s->nr_rows = s->batch->nr_rows;
+	return NULL;
+}
+
+static void tell_empty(struct tc_sql_table *table)
+{
+	const struct tc_event *event = table->event;
+
+	if (table->told_empty || !event)
+		return;
+	table->told_empty = true;
+	if (tc_streq(event->system, "ftrace"))
+		tc_log(table->context->options.log, TC_LOG_WARNING, "the trace has no %s events",
+		       event->name);
+	else
+		tc_log(table->context->options.log, TC_LOG_WARNING,
+		       "the trace has no %s events; to get them: trace-cmd record -e %s:%s",
+		       event->name, event->system, event->name);
+}
+
+static struct tc_error *next_events(struct tc_sql_scan *scan, size_t *count)
+{
+	struct event_scan *s = event_scan_of(scan);
+	const struct tc_query_options *options = &s->table->context->options;
+
+	*count = 0;
+	if (!s->stream)
+		return NULL;
+	if (s->nr_rows) {
+		s->last_repeats = repeats_before(s, s->nr_rows - 1);
+		s->last = s->rows[s->nr_rows - 1];
+		s->started = true;
+	}
+	do
+		TC_TRY(read_batch(s));
+	while (s->batch && !s->nr_rows);
+	if (options->progress)
+		options->progress(tc_stream_progress(s->stream));
+	if (!s->batch && !s->started && s->tells_if_empty)
+		tell_empty(s->table);
+	*count = s->nr_rows;
+	return NULL;
+}
+
+static void free_event_scan(struct tc_sql_scan *scan)
+{
+	struct event_scan *s = event_scan_of(scan);
+
+	if (s->stack_event)
+		free((void *)s->rows);
+	tc_batch_free(s->batch);
+	tc_batch_free(s->ahead);
+	tc_stream_free(s->stream);
+	if (s->formatter)
+		tc_formatter_free(s->formatter);
+	tc_buf_free(&s->text);
+	free(s->following);
+	free(s);
+}
+
+static bool uses(const struct tc_sql_table *table, const struct tc_sql_request *request,
+		 enum what what)
+{
+	for (size_t i = 0; i < table->nr_columns; i++) {
+		if (table->columns[i].what == what && tc_sql_uses(request->columns, i))
+			return true;
+	}
+	return false;
+}
+
+static struct tc_error *start_stream(struct event_scan *s, const struct tc_sql_request *request)
+{
+	const struct tc_sql_context *context = s->table->context;
+	const struct tc_event *events[2] = { s->table->event };
+	struct tc_stream_options options = {
+		.selection = &s->selection,
+		.events = events,
+		.nr_events = events[0] ? 1 : 0,
+		.only_source = context->options.only_source,
+		.naming = uses(s->table, request, COMM) ? TC_NAMING_SAVED : TC_NAMING_NONE,
+		.pool = context->options.pool,
+	};
+
+	if (uses(s->table, request, STACK))
+		s->stack_event = tc_schema_find(context->schema, "ftrace", "kernel_stack");
+	if (s->stack_event) {
+		s->following = calloc((size_t)context->trace->nr_lanes * TC_NR_CONTEXTS + 1,
+				      sizeof(*s->following));
+		TC_TRY_ALLOC(s->following);
+		if (events[0])
+			events[options.nr_events++] = s->stack_event;
+	}
+	if (uses(s->table, request, TEXT)) {
+		const struct tc_formatter_options text = { .no_plugins = true,
+							   .log = context->options.log };
+
+		TC_TRY(tc_formatter_new(context->trace, &text, &s->formatter));
+	}
+	return tc_stream_new(context->trace, &options, &s->stream);
+}
+
+static struct tc_error *open_events(struct tc_sql_table *table,
+				    const struct tc_sql_request *request, struct tc_sql_scan **out)
+{
+	struct event_scan *s = calloc(1, sizeof(*s));
+	TC_AUTO(tc_sql_scan) *scan = NULL;
+
+	TC_TRY_ALLOC(s);
+	s->scan = (struct tc_sql_scan){ .table = table,
+					.next = next_events,
+					.get = get_event_column,
+					.identify = identify_event,
+					.free = free_event_scan };
+	scan = &s->scan;
+	s->table = table;
+	s->tells_if_empty = tc_sql_wants_all(table->context, request);
+	if (tc_sql_narrow(table->context, request->from, request->to, request->cpu, &s->cpu,
+			  &s->selection))
+		TC_TRY(start_stream(s, request));
+	*out = TC_TAKE(scan);
+	return NULL;
+}
+
+static bool is_taken(const struct tc_sql_table *table, const char *name)
+{
+	for (size_t i = 0; i < table->nr_columns; i++) {
+		if (strcasecmp(table->columns[i].name, name) == 0)
+			return true;
+	}
+	for (size_t i = 0; i < TC_ARRAY_SIZE(trailing_columns); i++) {
+		if (strcasecmp(trailing_columns[i].name, name) == 0)
+			return true;
+	}
+	return false;
+}
+
+static struct tc_sql_column field_column(const struct tc_field *field)
+{
+	struct tc_sql_column column = { .name = field->name,
+					.type = TC_DATUM_TEXT,
+					.field = field };
+	bool is_array = field->flags & TC_FIELD_ARRAY;
+
+	if (field->flags & TC_FIELD_STRING) {
+		column.what = STRING_FIELD;
+	} else if (!tc_is_int_size(field->element_size) || (is_array && field->element_size == 1)) {
+		column.what = BYTES_FIELD;
+		column.type = TC_DATUM_BLOB;
+	} else if (is_array) {
+		column.what = ARRAY_FIELD;
+	} else if (tc_streq(field->type, "const char *")) {
+		column.what = POINTED_STRING_FIELD;
+	} else {
+		column.what = NUMBER_FIELD;
+		column.type = TC_DATUM_INT;
+	}
+	return column;
+}
+
+static struct tc_error *add_field(struct tc_sql_table *table, const struct tc_field *field)
+{
+	struct tc_sql_column column = field_column(field);
+
+	if (is_taken(table, column.name)) {
+		TC_AUTO_FREE char *name = tc_format("field_%s", field->name);
+
+		TC_TRY_ALLOC(name && tc_strings_add(&table->names, name));
+		column.name = table->names.items[table->names.count - 1];
+	}
+	/* Only a broken format has two fields of one name. */
+	return is_taken(table, column.name) ? NULL : tc_sql_add_column(table, column);
+}
+
+struct tc_error *tc_sql_describe_events(struct tc_sql_table *table, const struct tc_event *event)
+{
+	table->name = event ? event->name : "events";
+	table->event = event;
+	table->in_time_order = true;
+	table->open = open_events;
+	for (size_t i = 0; i < TC_ARRAY_SIZE(leading_columns); i++)
+		TC_TRY(tc_sql_add_column(table, leading_columns[i]));
+	for (size_t i = 0; !event && i < TC_ARRAY_SIZE(naming_columns); i++)
+		TC_TRY(tc_sql_add_column(table, naming_columns[i]));
+	for (size_t i = event ? event->nr_common : 0; event && i < event->nr_fields; i++)
+		TC_TRY(add_field(table, &event->fields[i]));
+	for (size_t i = 0; i < TC_ARRAY_SIZE(trailing_columns); i++) {
+		struct tc_sql_column column = trailing_columns[i];
+
+		/* Without columns for the fields, the text is what shows them. */
+		column.hidden &= event || column.what != TEXT;
+		TC_TRY(tc_sql_add_column(table, column));
+	}
+	return NULL;
+}
