@@ -20,6 +20,15 @@ uint32_t tc_kernel_cpus(void)
 	return count;
 }
 
+struct tc_error *tc_cpu_check(uint32_t cpu)
+{
+	uint32_t count = tc_kernel_cpus();
+
+	return cpu < count ? NULL :
+			     tc_error_new(TC_EUSAGE, "there is no CPU %u: the last is %u", cpu,
+					  count - 1);
+}
+
 /* `nibbles` holds four CPUs each, the lowest first. */
 static struct tc_error *parse_mask(const char *mask, uint32_t nr_cpus, uint8_t *nibbles)
 {

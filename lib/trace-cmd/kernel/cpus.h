@@ -7,6 +7,9 @@
 /* The highest CPU that has a ring buffer, plus one. Some may be offline. */
 uint32_t tc_kernel_cpus(void);
 
+/* TC_EUSAGE unless there is such a CPU. */
+struct tc_error *tc_cpu_check(uint32_t cpu);
+
 /* Turns a hexadecimal mask, or "-1" for all, into tracing_cpumask's syntax. The caller frees it. */
 struct tc_error *tc_cpumask_spell(const char *mask, uint32_t nr_cpus, char **out);
 

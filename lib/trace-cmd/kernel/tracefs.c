@@ -262,6 +262,23 @@ struct tc_error *tc_tracefs_append(const char *instance, const char *file, const
 	return echo(instance, file, true, text);
 }
 
+struct tc_error *tc_tracefs_options(const char *instance, struct tc_strings *options)
+{
+	TC_AUTO_STRINGS names = { 0 };
+	char text[NAME_MAX + 16];
+
+	TC_TRY(tc_tracefs_list(instance, "options", &names));
+	for (size_t i = 0; i < names.count; i++) {
+		bool off;
+
+		snprintf(text, sizeof(text), "options/%s", names.items[i]);
+		off = tc_tracefs_holds(instance, text, "0");
+		snprintf(text, sizeof(text), "%s%s", off ? "no" : "", names.items[i]);
+		TC_TRY_ALLOC(tc_strings_add(options, text));
+	}
+	return NULL;
+}
+
 struct tc_error *tc_tracefs_instances(struct tc_strings *names)
 {
 	return tc_tracefs_list("", "instances", names);

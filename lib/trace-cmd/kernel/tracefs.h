@@ -8,6 +8,8 @@
 
 #include "base/buf.h"
 
+#define TC_STACK_TRACER_SWITCH "/proc/sys/kernel/stack_tracer_enabled"
+
 /* Where tracefs is, mounting it if need be; borrowed. Without rights to it, the error says so. */
 struct tc_error *tc_tracefs_root(const char **path);
 /* Uses a copy of a tracefs tree from now on, in the whole process. Nothing is mounted then. */
@@ -44,6 +46,9 @@ struct tc_error *tc_tracefs_append(const char *instance, const char *file, const
  * that is refused does not stop the rest.
  */
 int tc_tracefs_put(const char *path, bool append, const char *text);
+
+/* Adds each option as -O would set it to what it is: NAME or noNAME. */
+struct tc_error *tc_tracefs_options(const char *instance, struct tc_strings *options);
 
 struct tc_error *tc_tracefs_instances(struct tc_strings *names);
 /* TC_EUSAGE unless the name could be an instance's. */

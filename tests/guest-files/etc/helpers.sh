@@ -31,3 +31,9 @@ now() {
 	read -r seconds _ </proc/uptime
 	echo "$seconds"
 }
+
+# Reading the kernel's symbols takes seconds here. A script that needs none can do without.
+few_symbols() {
+	head -n 50 /proc/kallsyms >/tmp/few-symbols
+	mount --bind /tmp/few-symbols /proc/kallsyms
+}

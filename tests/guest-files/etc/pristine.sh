@@ -21,6 +21,7 @@ remove_triggers() {
 make_pristine() {
 	[ -e "$T/trace" ] || mount -t tracefs tracefs "$T"
 	awk '$2 ~ "^/work/" { print $2 }' /proc/mounts | sort -r | xargs -r umount -l
+	umount /proc/kallsyms
 	rm -rf /run/*
 	echo 0 >"$T/tracing_on"
 	put "$T/current_tracer" nop
