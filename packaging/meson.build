@@ -3,3 +3,14 @@ if fs.exists('completion/trace-cmd')
     install_dir: get_option('datadir') / 'bash-completion/completions',
   )
 endif
+
+foreach unit : ['trace-cmd-agent.service', 'trace-cmd-listen.service']
+  custom_target(unit,
+    input: 'systemd' / unit,
+    output: unit,
+    command: ['sed', 's,=/usr/bin/,=' + get_option('prefix') / get_option('bindir') + '/,', '@INPUT@'],
+    capture: true,
+    install: true,
+    install_dir: get_option('unitdir'),
+  )
+endforeach

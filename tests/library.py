@@ -74,6 +74,7 @@ def built_for_debian(name, *packages):
     if not has_debian():
         pytest.skip("Debian's libtracecmd-dev is not installed")
     flags = pkg_config("--cflags", "--libs", "libtracecmd", *packages)
+    flags = [re.sub("^-I", "-isystem", flag) for flag in flags]
     return compile_program(PROGRAMS / f"{name}.c", "-O2", "-D_GNU_SOURCE", *flags)
 
 

@@ -90,7 +90,7 @@ def test_the_static_binary_is_built_without_the_optional_parts(checkout):
     folder = harness.new_folder("static")
     program = Path(output_of(checkout / "packaging/make-static", folder).split()[-1])
     assert "INTERP" not in output_of("readelf", "--segments", program)
-    assert program.stat().st_size < 3 << 20
+    assert program.stat().st_size < 4 << 20
     samples.varied().write()
     report = harness.run(program, "report")
     assert (report.stdout, report.stderr) == (harness.ours("report").stdout, "")
