@@ -103,7 +103,7 @@ struct task {
 struct cpu {
 	struct machine *machine;
 	struct task *idle;
-	struct task *current; /* of the last row that needed one */
+	struct task *current; /* of the last row */
 	struct task *running; /* as the last switch said; NULL before the first */
 	uint64_t run_start, interrupt_time;
 	int32_t prio;
@@ -132,7 +132,7 @@ struct machine {
 struct lane {
 	struct cpu *cpu; /* NULL if the buffer is not to be read */
 	struct handler **handlers; /* its machine's */
-	bool used; /* it has had an event that the engine needs */
+	bool used; /* it has had an event that the engine needs, or its buffer is the only one */
 	bool lost; /* it lost events before that */
 	const struct tc_event *last_event[TC_CONTEXT_IRQ + 1];
 	struct task *left; /* the task that the last event switched out */
@@ -159,6 +159,7 @@ struct tc_spans {
 	const struct tc_row *row;
 	struct lane *lane;
 	struct cpu *cpu;
+	struct task *task;
 	uint64_t now;
 	uint16_t source;
 
@@ -264,8 +265,6 @@ struct tc_span *tc_spans_draft(struct tc_spans *e, enum tc_span_kind kind,
 void tc_spans_add(struct tc_spans *e, struct tc_span *draft, bool task_selected);
 void tc_spans_count_broken(struct tc_spans *e, enum tc_span_kind kind, const struct identity *who,
 			   uint32_t cpu);
-const struct rule *tc_spans_find_rule(const struct tc_spans *e, const char *system,
-				      const char *name);
 
 /* spans-tasks.c */
 

@@ -231,6 +231,20 @@ static void print_histogram(const struct tc_latency *latency, const struct tc_la
 	tc_table_end(tables);
 }
 
+/* For when spans began or ended, but none did both. */
+static void advise(const struct tc_latency *latency, struct tc_tables *tables)
+{
+	const struct tc_selection *selection = latency->options.spans.selection;
+	enum tc_span_kind kind = latency->options.kind->span;
+
+	if (!latency->left_out || kind == TC_SPAN_PAIR || kind == TC_SPAN_MARKER)
+		return;
+	if (selection && (selection->from.set || selection->to.set))
+		tc_tables_say(tables, "Only those that lie wholly in the time range count.");
+	else
+		tc_tables_say(tables, "To record both ends: %s", tc_span_record_line(kind));
+}
+
 struct tc_error *tc_latency_print(const struct tc_latency *latency, bool each,
 				  struct tc_tables *tables)
 {
@@ -242,9 +256,7 @@ struct tc_error *tc_latency_print(const struct tc_latency *latency, bool each,
 	if (!prose)
 		print_total(latency, tables);
 	if (prose && !latency->nr_groups) {
-		if (latency->left_out)
-			tc_tables_say(tables, "To record both ends: %s",
-				      tc_span_record_line(latency->options.kind->span));
+		advise(latency, tables);
 		return NULL;
 	}
 	TC_TRY(print_groups(latency, tables));

@@ -49,8 +49,8 @@ static struct pending *new_pending(struct tc_spans *e, uint64_t sector, uint64_t
 	struct pending *pending = malloc(sizeof(*pending));
 
 	if (pending)
-		*pending = (struct pending){ task_here(e, e->row->pid)->who, watch_on(e, e->cpu),
-					     sector, nr_sectors, nr_sectors };
+		*pending = (struct pending){ e->task->who, watch_on(e, e->cpu), sector, nr_sectors,
+					     nr_sectors };
 	return pending;
 }
 
@@ -61,8 +61,7 @@ static struct tc_span *draft(struct tc_spans *e, const struct pending *pending,
 	struct tc_span *span;
 
 	if (!pending || !watch_holds(e, &pending->begun)) {
-		tc_spans_count_broken(e, kind,
-				      pending ? &pending->who : &task_here(e, e->row->pid)->who,
+		tc_spans_count_broken(e, kind, pending ? &pending->who : &e->task->who,
 				      e->cpu->number);
 		return NULL;
 	}

@@ -107,7 +107,7 @@ enum { FUNC, DEPTH, CALLTIME, RETTIME };
 
 static void on_call(struct tc_spans *e, const struct handler *h)
 {
-	struct task *task = task_here(e, e->row->pid);
+	struct task *task = e->task;
 	struct stack *stack = &task->calls;
 	uint64_t address = number_of(e, h, FUNC);
 	int32_t depth = (int32_t)number_of(e, h, DEPTH);
@@ -173,7 +173,7 @@ static void on_return(struct tc_spans *e, const struct handler *h)
 {
 	uint64_t calltime = number_of(e, h, CALLTIME), rettime = number_of(e, h, RETTIME);
 	bool timed = rettime && rettime >= calltime;
-	struct task *task = task_here(e, e->row->pid);
+	struct task *task = e->task;
 	struct stack *stack = &task->calls;
 	uint64_t address = number_of(e, h, FUNC);
 	int32_t depth = (int32_t)number_of(e, h, DEPTH);
@@ -218,7 +218,7 @@ static uint32_t find_interrupt(const struct stack *stack, enum tc_span_kind kind
 static struct frame *enter_interrupt(struct tc_spans *e, enum tc_span_kind kind, uint64_t number,
 				     const char *name)
 {
-	struct task *task = task_here(e, e->row->pid);
+	struct task *task = e->task;
 	uint32_t count = find_interrupt(&task->interrupts, kind, number, name);
 
 	if (count)
@@ -229,7 +229,7 @@ static struct frame *enter_interrupt(struct tc_spans *e, enum tc_span_kind kind,
 static void leave_interrupt(struct tc_spans *e, enum tc_span_kind kind, uint64_t number,
 			    const char *name, int64_t result)
 {
-	struct task *task = task_here(e, e->row->pid);
+	struct task *task = e->task;
 	struct stack *stack = &task->interrupts;
 	struct tc_span *span = pop(e, task, stack, kind, find_interrupt(stack, kind, number, name));
 
@@ -320,8 +320,8 @@ static void on_print(struct tc_spans *e, const struct handler *h)
 {
 	struct tc_blob line = string_of(e, h, 0);
 	const char *text = line.data, *end = text + line.size, *name;
+	struct task *task = e->task;
 	struct tc_span *span;
-	struct task *task;
 
 	while (end > text && (end[-1] == '\n' || end[-1] == '\r'))
 		end--;
@@ -332,11 +332,9 @@ static void on_print(struct tc_spans *e, const struct handler *h)
 		while (name < end && *name >= '0' && *name <= '9')
 			name++;
 		name = name < end && *name == '|' ? name + 1 : text + 2;
-		task = task_here(e, e->row->pid);
 		push(e, task, &task->markers, TC_SPAN_MARKER, 0,
 		     tc_spans_intern(e, name, end - name));
 	} else if (text[0] == 'E') {
-		task = task_here(e, e->row->pid);
 		span = pop(e, task, &task->markers, TC_SPAN_MARKER, task->markers.count);
 		if (span)
 			add_popped(e, task, &task->markers, span);

@@ -192,7 +192,8 @@ static void switch_in(struct tc_spans *e, struct task *task, int32_t prio)
 static void on_switch(struct tc_spans *e, const struct handler *h)
 {
 	const char *state = state_name(e, number_of(e, h, PREV_STATE));
-	struct task *task = task_here(e, (int32_t)number_of(e, h, PREV_PID));
+	int32_t pid = (int32_t)number_of(e, h, PREV_PID);
+	struct task *task = pid == e->task->who.pid ? e->task : task_here(e, pid);
 	struct cpu *cpu = e->cpu;
 
 	e->counts.events[TC_SPAN_RUN]++;
@@ -214,7 +215,7 @@ static void on_switch(struct tc_spans *e, const struct handler *h)
 
 static struct tc_waker present_waker(struct tc_spans *e, const struct handler *h)
 {
-	const struct task *task = task_here(e, e->row->pid);
+	const struct task *task = e->task;
 	const struct frame *interrupt = top_frame(&task->interrupts);
 	struct tc_waker waker = {
 		.comm = task->who.comm,

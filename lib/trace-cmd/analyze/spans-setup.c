@@ -55,29 +55,29 @@ static struct tc_error *add_machine(struct tc_spans *e, const struct tc_source *
 		for (uint32_t i = 0; i < source->buffer->nr_cpus; i++)
 			e->lanes[source->first_lane + i] =
 				(struct lane){ .cpu = &machine->cpus[i],
-					       .handlers = machine->handlers };
+					       .handlers = machine->handlers,
+					       .used = e->trace->nr_sources == e->trace->nr_files };
 	}
 	return NULL;
 }
 
-static uint64_t resolve(const struct tc_spans *e, const struct tc_time_bound *bound, uint64_t first)
+/* A bare number is ticks if the buffers that are read count them, whatever the top one does. */
+static struct tc_time_bound in_own_units(const struct tc_spans *e, struct tc_time_bound bound)
 {
-	bool in_ticks = bound->ticks && !tc_span_options_source(&e->options, e->trace)->in_ns;
-	uint64_t ts = in_ticks ? bound->ticks : bound->value;
-
-	return bound->relative && __builtin_add_overflow(ts, first, &ts) ? UINT64_MAX : ts;
+	if (bound.ticks && !tc_span_options_source(&e->options, e->trace)->in_ns)
+		bound.value = bound.ticks;
+	bound.ticks = 0;
+	return bound;
 }
 
 static struct tc_error *apply_selection(struct tc_spans *e, const struct tc_selection *selection)
 {
-	uint64_t first = 0;
+	const struct tc_selection range = { .from = in_own_units(e, selection->from),
+					    .to = in_own_units(e, selection->to) };
 
-	if (selection->from.relative || selection->to.relative)
-		TC_TRY(tc_trace_time_range(e->trace, &first, NULL));
-	e->from = selection->from.set ? resolve(e, &selection->from, first) : 0;
-	e->to = selection->to.set ? resolve(e, &selection->to, first) : UINT64_MAX;
-	if (e->from > e->to)
-		return tc_error_new(TC_EUSAGE, "the time range ends before it starts");
+	TC_TRY(tc_selection_range(&range, e->trace, &e->from, &e->to));
+	if (!e->options.clip)
+		e->row_selection = range;
 	if (!selection->nr_cpus)
 		return NULL;
 	e->selected_cpus = calloc(TC_MAX_CPUS, sizeof(*e->selected_cpus));
@@ -151,41 +151,7 @@ void tc_spans_free(struct tc_spans *spans)
 	free(spans);
 }
 
-struct event_list {
-	const struct tc_event **items;
-	size_t count;
-};
-
-static struct tc_error *add_event(struct event_list *list, const struct tc_event *event)
-{
-	const struct tc_event **slot;
-
-	if (!event)
-		return NULL;
-	slot = TC_PUSH(list->items, list->count);
-	TC_TRY_ALLOC(slot);
-	*slot = event;
-	return NULL;
-}
-
-static struct tc_error *list_needed_events(const struct tc_spans *e, struct event_list *list)
-{
-	for (size_t i = 0; i < e->trace->nr_files; i++) {
-		struct tc_schema *schema = tc_file_schema(e->trace->files[i]);
-
-		for (size_t index = 0; index < tc_schema_nr_events(schema); index++) {
-			const char *system, *name;
-
-			tc_schema_event_names(schema, index, &system, &name);
-			if (tc_spans_find_rule(e, system, name))
-				TC_TRY(add_event(list, tc_schema_event_at(schema, index)));
-		}
-	}
-	TC_TRY(add_event(list, e->options.between[0].event));
-	return add_event(list, e->options.between[1].event);
-}
-
-/* The stream leaves out no CPU or task, since a span may begin on one that is not selected. */
+/* The stream leaves out no CPU, task or event: any row may show where a task or a loss was. */
 static struct tc_error *open_stream(struct tc_spans *e)
 {
 	const struct tc_selection *selection = e->options.selection;
@@ -195,30 +161,14 @@ static struct tc_error *open_stream(struct tc_spans *e)
 		.keep_hidden = e->options.all_rows,
 		.pool = e->options.pool,
 	};
-	struct event_list events = { 0 };
-	struct tc_error *err = NULL;
 
-	if (!e->options.clip) {
-		e->row_selection.from =
-			(struct tc_time_bound){ .set = selection->from.set, .value = e->from };
-		e->row_selection.to =
-			(struct tc_time_bound){ .set = selection->to.set, .value = e->to };
-	}
 	if (e->options.all_rows) {
 		e->row_selection.pids = selection->pids;
 		e->row_selection.nr_pids = selection->nr_pids;
 		e->row_selection.comms = selection->comms;
 		options.naming = selection->comms.count ? TC_NAMING_CURRENT : TC_NAMING_NONE;
-	} else if (!wants(e, TC_SPAN_STACK) && !(e->options.paths && wants(e, TC_SPAN_SLEEP))) {
-		/* Any event may own a stack, so with stacks none can be skipped. */
-		err = list_needed_events(e, &events);
 	}
-	options.events = events.items;
-	options.nr_events = events.count;
-	if (!err)
-		err = tc_stream_new(e->trace, &options, &e->stream);
-	free(events.items);
-	return err;
+	return tc_stream_new(e->trace, &options, &e->stream);
 }
 
 static void hide_rows(const struct tc_spans *e, struct tc_batch *batch)

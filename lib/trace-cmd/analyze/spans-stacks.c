@@ -80,7 +80,7 @@ static void note_sleep(struct tc_spans *e, struct tc_path *path)
 static void hold_sample(struct tc_spans *e, const struct handler *h, struct tc_path *path)
 {
 	const struct tc_event *event = e->lane->last_event[context_of(e, h)];
-	const struct task *task = find_task(e, e->row->pid);
+	const struct task *task = e->task;
 	struct lane *lane = e->lane;
 
 	if (!path)

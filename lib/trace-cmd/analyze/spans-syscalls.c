@@ -38,16 +38,28 @@ static const char *name_of_number(struct tc_spans *e, int64_t number)
 	return tc_spans_remember(e, names, number, name, strlen(name));
 }
 
+static bool never_returns(const char *name)
+{
+	return tc_streq(name, "exit") || tc_streq(name, "exit_group");
+}
+
+/* A new task returns from a call that only its parent made. */
+static bool is_birth(const char *name, int64_t result)
+{
+	return !result &&
+	       (tc_starts_with(name, "clone") || tc_streq(name, "fork") || tc_streq(name, "vfork"));
+}
+
 void tc_spans_break_syscall(struct tc_spans *e, struct task *task)
 {
-	if (task->syscall.entered && !task->syscall.broken)
+	if (task->syscall.entered && !task->syscall.broken && !never_returns(task->syscall.name))
 		tc_spans_count_broken(e, TC_SPAN_SYSCALL, &task->who, task->syscall.cpu);
 	task->syscall.broken = true;
 }
 
 static void enter(struct tc_spans *e, enum style style, int64_t number, const char *name)
 {
-	struct task *task = task_here(e, e->row->pid);
+	struct task *task = e->task;
 
 	e->counts.events[TC_SPAN_SYSCALL]++;
 	if (!task->syscall.entered || task->syscall.entered & style || task->syscall.broken) {
@@ -85,7 +97,7 @@ static void add_syscall(struct tc_spans *e, struct task *task, int64_t result)
 static void leave(struct tc_spans *e, enum style style, int64_t number, const char *name,
 		  int64_t result)
 {
-	struct task *task = task_here(e, e->row->pid);
+	struct task *task = e->task;
 	/* sigreturn ends with the number -1, and execve may end with another ABI's. */
 	bool same = task->syscall.entered & style &&
 		    (style == NAMED ? name == task->syscall.event_name :
@@ -99,7 +111,8 @@ static void leave(struct tc_spans *e, enum style style, int64_t number, const ch
 	}
 	if (!same) {
 		tc_spans_break_syscall(e, task);
-		tc_spans_count_broken(e, TC_SPAN_SYSCALL, &task->who, e->cpu->number);
+		if (!is_birth(style == RAW ? name_of_number(e, number) : name, result))
+			tc_spans_count_broken(e, TC_SPAN_SYSCALL, &task->who, e->cpu->number);
 	} else if (!task->syscall.broken) {
 		add_syscall(e, task, result);
 	}

@@ -165,8 +165,7 @@ static uint32_t needed_kinds(const struct tc_spans *e)
 	return needed;
 }
 
-const struct rule *tc_spans_find_rule(const struct tc_spans *e, const char *system,
-				      const char *name)
+static const struct rule *find_rule(const struct tc_spans *e, const char *system, const char *name)
 {
 	static const struct rule *const tables[] = {
 		tc_spans_sched_rules,	tc_spans_task_rules,  tc_spans_nested_rules,
@@ -208,7 +207,7 @@ static struct handler *new_handler(struct tc_spans *e, const struct tc_event *ev
 	h->flags = tc_event_field(event, "common_flags");
 	h->starts_pair = event == e->options.between[0].event;
 	h->ends_pair = event == e->options.between[1].event;
-	h->rule = tc_spans_find_rule(e, event->system, event->name);
+	h->rule = find_rule(e, event->system, event->name);
 	if (!h->rule)
 		return h;
 	matches(h->rule->pattern, event->name, &wild);
@@ -260,6 +259,7 @@ static inline void handle_row(struct tc_spans *e, const struct handler *h, bool 
 	if (TC_UNLIKELY(lost))
 		note_loss(e);
 	e->cpu->dark = false;
+	e->task = task_here(e, row->pid);
 	if (h->rule && row->size >= h->min_size && owns(e, h->rule->family))
 		h->rule->handle(e, h);
 	if (h->ends_pair && owns(e, FAMILY_PAIR_END))

@@ -165,7 +165,7 @@ TC_DEFINE_AUTO(tc_spans, tc_spans_free)
 struct tc_error *tc_spans_next(struct tc_spans *spans, const struct tc_span_batch **out);
 
 /*
- * For a caller with a stream of its own, which should leave out no CPU or task (`keep_hidden`).
+ * For a caller with a stream of its own, which should leave out no row (`keep_hidden`).
  * Any number of rows will do, even one. Their `comm` is not needed.
  */
 struct tc_error *tc_spans_feed(struct tc_spans *spans, const struct tc_row *rows, size_t nr_rows,

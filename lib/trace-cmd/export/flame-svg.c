@@ -28,6 +28,7 @@ static const char style[] = "text, input { font: 12px Verdana, 'DejaVu Sans', sa
 			    "#reset { fill: #04c; text-decoration: underline; }\n"
 			    "#reset, #frames > svg { cursor: pointer; }\n"
 			    "#frames rect { stroke: #fff; stroke-width: 0.6; }\n"
+			    "#frames .narrow rect { stroke-width: 0; }\n"
 			    "#frames > svg:hover rect { stroke: #000; stroke-width: 2; }\n"
 			    "#frames .found rect { fill: #e060e0; }\n"
 			    ".caller { opacity: 0.5; }\n"
@@ -136,7 +137,8 @@ static void put_colour(struct tc_buf *out, const struct tc_flame *flame,
 	else if (flame->kind == TC_FLAME_OFF_CPU)
 		tc_buf_printf(out, "#%02x%02x%02x", 110 + one, 165 + other / 3, 224 + one / 2);
 	else
-		tc_buf_printf(out, "#%02x%02x%02x", 224 + one / 2, 105 + other, 40 + one / 2);
+		tc_buf_printf(out, "#%02x%02x%02x", 224 + one / 2, 110 + other * 3 / 4,
+			      40 + one / 2);
 }
 
 static void put_frame(struct tc_buf *out, const struct tc_flame *flame,
