@@ -9,7 +9,7 @@ static struct tc_error *add_filter(void *parsed, const char *text)
 {
 	struct cli_filter_args *args = parsed;
 
-	return cli_add_filter(&args->selection, text, args->negate, args->inputs_so_far - 1);
+	return cli_add_filter(&args->selection, text, args->negate, (int)args->inputs_so_far - 1);
 }
 
 static struct tc_error *hide_hardirq(void *parsed, const char *value TC_UNUSED)

@@ -7,7 +7,7 @@
 struct cli_filter_args {
 	struct tc_selection selection; /* free it in `cleanup` */
 	bool negate;
-	int inputs_so_far; /* a filter after an input is for that one; the command may count them */
+	size_t inputs_so_far; /* if the command counts them, a filter is for the input before it */
 };
 
 #define CLI_FILTER_DEFAULTS(member) .member.selection.with_targets = true
