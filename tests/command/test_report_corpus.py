@@ -7,7 +7,7 @@ from collections import Counter
 
 import oracle
 import pytest
-from harness import corpus, corpus_names, ours
+from harness import SANITIZED, corpus, corpus_names, ours
 
 NAMES = [name for name in corpus_names("dat") if "truncated" not in name]
 FLAGS = ["-N", "-R", "-t", "-l"]
@@ -24,6 +24,7 @@ def test_every_event_is_there_and_can_be_printed(name):
 
 
 @pytest.mark.parametrize("name", NAMES)
+@pytest.mark.skipif(SANITIZED, reason="the run without sanitizers compares the same text")
 def test_the_text_is_debians_but_for_its_faults(name):
     copy = None
     if re.search("zlib|option8", name):

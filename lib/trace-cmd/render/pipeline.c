@@ -11,6 +11,8 @@
 
 /* The serial step cannot feed more workers than this, and each holds memory. */
 #define MAX_THREADS 16U
+/* Enough that workers have some left while the first thread formats one or writes. */
+#define JOBS_PER_THREAD 3U
 /*
  * How many batches a graph entry looks ahead for the next row of its buffer. It takes a busy
  * second buffer to need more than one, and past the limit the call is shown in two lines.
@@ -80,8 +82,11 @@ static void free_pipeline(struct pipeline *p)
 static void format_batch(struct tc_job *base)
 {
 	struct job *job = TC_CONTAINER_OF(base, struct job, job);
+	/* A copy, since it changes with every line, and shares a cache line with the next job. */
+	struct tc_buf text = job->text;
 
-	tc_line_write(&job->writer, job->batch->rows, job->notes, job->batch->nr_rows, &job->text);
+	tc_line_write(&job->writer, job->batch->rows, job->notes, job->batch->nr_rows, &text);
+	job->text = text;
 }
 
 static struct tc_error *start(struct pipeline *p)
@@ -99,9 +104,9 @@ static struct tc_error *start(struct pipeline *p)
 	if (options->wakeups)
 		TC_TRY(tc_wakeups_new(p->trace, &p->wakeups));
 	p->lanes = calloc(p->trace->nr_lanes + 1, sizeof(*p->lanes));
-	p->jobs = calloc(2 * threads, sizeof(*p->jobs));
+	p->jobs = calloc(JOBS_PER_THREAD * threads, sizeof(*p->jobs));
 	TC_TRY_ALLOC(p->lanes && p->jobs);
-	p->nr_jobs = threads > 1 ? 2 * threads : 1;
+	p->nr_jobs = threads > 1 ? JOBS_PER_THREAD * threads : 1;
 	for (size_t i = 0; i < p->nr_jobs; i++) {
 		p->jobs[i].job.run = format_batch;
 		TC_TRY(tc_line_writer_init(&p->jobs[i].writer, p->renderer));
