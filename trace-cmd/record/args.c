@@ -69,24 +69,14 @@ void record_args_cleanup(void *context)
 	free(args->remote.agents);
 }
 
-/* Moves all that was asked of the top buffer to an instance that is named after this process. */
 static struct tc_error *make_private(struct tc_plan *plan)
 {
-	struct tc_plan_buffer *instance, top = plan->buffers[0];
-	char name[32], *own_name;
+	char name[32];
 
-	if (!tc_plan_records(plan, &top) && !top.used)
+	if (!tc_plan_records(plan, plan->buffers) && !plan->buffers->used)
 		return NULL;
 	snprintf(name, sizeof(name), "trace-cmd-%d", getpid());
-	TC_TRY(tc_plan_buffer(plan, name, &instance));
-	if (instance->used)
-		return tc_error_new(TC_EUSAGE, "the instance %s is the one that --private uses",
-				    name);
-	own_name = instance->name;
-	plan->buffers[0] = (struct tc_plan_buffer){ .name = top.name };
-	*instance = top;
-	instance->name = own_name;
-	return NULL;
+	return tc_plan_move_top(plan, name);
 }
 
 static struct tc_error *settle_tasks(struct record_args *args, bool has_command)

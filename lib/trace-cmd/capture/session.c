@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "capture/session.h"
 
+#include "base/pool.h"
 #include "capture/names.h"
 #include "capture/page-queue.h"
 #include "capture/readers.h"
@@ -341,18 +342,37 @@ static struct tc_error *complete(struct tc_session *s, struct tc_meta *meta)
 	return refresh_symbols(s, meta);
 }
 
+static void *run_restore(void *session)
+{
+	return restore_kernel(session);
+}
+
+/* Either may take seconds, and neither the file nor the machine should wait for the other. */
+static struct tc_error *end_while_restoring(struct tc_session *s)
+{
+	pthread_t thread;
+	TC_AUTO(tc_error) *no_thread = tc_thread_start(&thread, run_restore, s);
+	void *unrestored = no_thread ? restore_kernel(s) : NULL;
+	struct tc_error *err = s->sink->end(s->sink, s->meta);
+
+	if (!no_thread)
+		pthread_join(thread, &unrestored);
+	if (err && unrestored)
+		tc_log(s->options.log, TC_LOG_WARNING, "%s", ((struct tc_error *)unrestored)->text);
+	return tc_error_first(err, unrestored);
+}
+
 struct tc_error *tc_session_end(struct tc_session *s)
 {
-	struct tc_error *err = NULL;
+	struct tc_error *err;
 
 	tc_lanes_close(&s->lanes);
-	if (s->begun && s->sink)
-		err = tc_error_first(save_process_maps(s), complete(s, s->meta));
-	err = tc_error_first(err, restore_kernel(s));
-	if (s->begun && s->sink)
-		err = tc_error_first(s->sink->end(s->sink, s->meta), err);
+	if (!s->begun || !s->sink)
+		return restore_kernel(s);
 	s->begun = false;
-	return err;
+	err = save_process_maps(s);
+	err = tc_error_first(err, complete(s, s->meta));
+	return tc_error_first(end_while_restoring(s), err);
 }
 
 struct tc_cpu_counts tc_session_counts(struct tc_session *s, size_t buffer, uint32_t cpu)

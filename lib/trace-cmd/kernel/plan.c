@@ -74,6 +74,20 @@ struct tc_error *tc_plan_buffer(struct tc_plan *plan, const char *name, struct t
 	return NULL;
 }
 
+struct tc_error *tc_plan_move_top(struct tc_plan *plan, const char *name)
+{
+	struct tc_plan_buffer top = plan->buffers[0], *instance;
+	size_t count = plan->nr_buffers;
+
+	TC_TRY(tc_plan_buffer(plan, name, &instance));
+	if (plan->nr_buffers == count)
+		return tc_error_new(TC_EUSAGE, "the instance %s is in the plan already", name);
+	plan->buffers[0] = (struct tc_plan_buffer){ .name = top.name };
+	top.name = instance->name;
+	*instance = top;
+	return NULL;
+}
+
 struct tc_error *tc_plan_add_event(struct tc_plan_buffer *buffer, const char *pattern,
 				   struct tc_plan_event **out)
 {

@@ -62,6 +62,8 @@ TC_DEFINE_AUTO(tc_plan, tc_plan_free)
 /* Finds or adds the buffer `name`. The pointer lasts until another is added. */
 struct tc_error *tc_plan_buffer(struct tc_plan *plan, const char *name,
 				struct tc_plan_buffer **out);
+/* Moves all that was asked of the top buffer to a new instance. */
+struct tc_error *tc_plan_move_top(struct tc_plan *plan, const char *name);
 /* `out` may be NULL. */
 struct tc_error *tc_plan_add_event(struct tc_plan_buffer *buffer, const char *pattern,
 				   struct tc_plan_event **out);
