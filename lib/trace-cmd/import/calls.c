@@ -156,7 +156,7 @@ struct tc_error *tc_calls_enter(struct tc_calls *calls, uint64_t key, uint32_t d
 	}
 	while (task->depth < depth)
 		task->calls[task->depth++] = (struct tc_open_call){ 0 };
-	task->depth = depth + 1;
+	task->depth = TC_MAX(task->depth, depth + 1);
 	task->calls[depth].ts = ts;
 	task->calls[depth].function = tc_intern(&calls->functions, function.start, function.length);
 	TC_TRY_ALLOC(task->calls[depth].function);

@@ -39,6 +39,7 @@ struct tc_calls {
 };
 
 void tc_calls_free(struct tc_calls *calls);
+/* Deeper calls stay as they are. */
 struct tc_error *tc_calls_enter(struct tc_calls *calls, uint64_t task, uint32_t depth,
 				struct tc_text function, uint64_t ts);
 /* The function of the task's call at `depth`, or NULL. */

@@ -147,6 +147,8 @@ struct tc_error *tc_graph_add(struct tc_graph *graph, const struct tc_origin *or
 	}
 	if (line->has_arguments)
 		tc_line_tally_add(&graph->with_arguments, origin->line);
+	if (line->kind != TC_CALL_ENTRY && !line->has_duration)
+		tc_line_tally_add(&graph->durationless, origin->line);
 	if (line->kind == TC_CALL_EXIT)
 		return add_exit(graph, *origin, line, has_time);
 	tc_buf_puts(&graph->body, "--> ");
@@ -155,9 +157,9 @@ struct tc_error *tc_graph_add(struct tc_graph *graph, const struct tc_origin *or
 	tc_buf_udec(&graph->body, line->depth);
 	tc_buf_putc(&graph->body, ')');
 	TC_TRY(add_event(graph, origin, ENTRY, &graph->body));
+	tc_calls_leave(&graph->calls, task, line->depth);
 	if (line->kind == TC_CALL_ENTRY)
 		return tc_calls_enter(&graph->calls, task, line->depth, line->text, origin->ts);
-	tc_calls_leave(&graph->calls, task, line->depth);
 	return hold_leaf(graph, origin, line);
 }
 
@@ -209,6 +211,9 @@ struct tc_error *tc_graph_finish(struct tc_graph *graph)
 		out, &graph->nameless,
 		"no task (the option funcgraph-proc adds it): each CPU that never changes "
 		"task was given a pid above 4194304");
+	tc_line_tally_warn(
+		out, &graph->durationless,
+		"no duration (the option funcgraph-duration adds it): a folded call was given none, and others what their times tell");
 	tc_line_tally_warn(out, &graph->with_arguments, "the function's arguments were left out");
 	return NULL;
 }

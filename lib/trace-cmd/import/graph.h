@@ -14,7 +14,7 @@ struct tc_graph {
 		leaves; /* for each lane, the exit of a folded call that may still be waiting */
 	struct tc_buf body;
 	bool started;
-	struct tc_line_tally timeless, nameless, with_arguments;
+	struct tc_line_tally timeless, nameless, durationless, with_arguments;
 };
 
 void tc_graph_free(struct tc_graph *graph);

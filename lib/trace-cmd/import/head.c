@@ -264,8 +264,9 @@ static bool parse_graph(const char *p, struct tc_head *head)
 		tc_take_literal(&p, " |");
 	}
 	head->body = p;
-	/* Without times and durations there is nothing to tell it from a numbered list. */
-	return bar != NULL || head->time != TC_HEAD_NO_TIME;
+	/* Some other column has to tell it from a numbered list. */
+	return head->time != TC_HEAD_NO_TIME || head->has_pid ||
+	       p[strspn(p, " 0123456789.us+!#*@$<=>")] == '|';
 }
 
 bool tc_head_parse(const char *line, struct tc_head *head)

@@ -26,6 +26,7 @@ static void read_comment(struct tc_text_header *header, const char *line)
 	const char *p = after(line, "#P:");
 	uint64_t held, written;
 
+	header->is_kernel |= tc_starts_with(line, "# tracer: ");
 	if (p)
 		take_cpus(&p, header);
 	p = after(line, "entries-written: ");

@@ -6,7 +6,7 @@
 
 /* Zeroed is nothing known. */
 struct tc_text_header {
-	bool is_report, is_dump, is_android;
+	bool is_kernel, is_report, is_dump, is_android;
 	uint32_t nr_cpus;
 	uint64_t overwritten; /* events that the buffer no longer held */
 	char release[65];

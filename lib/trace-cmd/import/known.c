@@ -146,6 +146,12 @@ static const struct tc_known_event known_events[] = {
 };
 /* clang-format on */
 
+const struct tc_known_event *tc_known_events(size_t *count)
+{
+	*count = TC_ARRAY_SIZE(known_events);
+	return known_events;
+}
+
 static bool lists(const char *names, const char *name)
 {
 	while (*names) {

@@ -5,6 +5,8 @@
 #include "base/util.h"
 
 #define TC_MAX_PATTERNS 12
+/* In all of one event's patterns together. */
+#define TC_MAX_KNOWN_FIELDS 12
 
 /*
  * A pattern is literal text and fields. A field is {KIND NAME}, or {KIND} after "NAME=", or
@@ -20,4 +22,6 @@ struct tc_known_event {
 	const char *patterns[TC_MAX_PATTERNS];
 };
 
+const struct tc_known_event *tc_known_events(size_t *count);
+/* By name, or NULL. */
 const struct tc_known_event *tc_known_event(const char *name);

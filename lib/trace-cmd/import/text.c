@@ -20,6 +20,9 @@ struct pending {
 	bool after_blank;
 	bool closed; /* another message came after it, so only frames can follow */
 	size_t last_length; /* of its last line */
+	/* From the first further line that is not indented: where in `body`, and its number. */
+	size_t loose_start;
+	uint64_t loose_line;
 	enum tc_stack_kind stack;
 	size_t nr_frames;
 	struct tc_buf body; /* of a stack, its frames */
@@ -42,6 +45,7 @@ struct reader {
 	struct held held;
 	struct tc_buf scratch, unmarked;
 
+	struct tc_text_lane *just_lost; /* if a loss was marked since the last event */
 	enum tc_head_time time; /* of the first event that had one */
 	bool any_event, after_blank;
 	size_t longest_event_line;
@@ -184,6 +188,10 @@ static struct tc_error *start_event(struct reader *r, const struct tc_head *head
 
 	TC_TRY(flush_pending(r));
 	TC_TRY(tc_timeline_lane(&r->timeline, instance_of(head, logged), head->cpu, &origin.lane));
+	/* trace-cmd 3.1 prints the instance before the mark of a loss instead of the event. */
+	if (r->just_lost && r->just_lost->cpu == head->cpu && !head->before.length)
+		origin.lane = r->just_lost;
+	r->just_lost = NULL;
 	damage = check_head(r, head, origin.lane);
 	if (damage)
 		return tc_tally_unused(r->out, origin.line, origin.nr_lines, text, damage);
@@ -274,7 +282,8 @@ static struct tc_error *find_joint(struct reader *r, const char *text, char *joi
 		    (fit == TC_FIT_OPEN && (apart ? strchr(text, '=') != NULL : has_word(text))))
 			*joint = ' ';
 	} else if (fit != TC_FIT_WHOLE && !event->logged && !apart &&
-		   (r->header.is_report || tc_is_blank(*text) || event->is_graph)) {
+		   (tc_is_blank(*text) || event->is_graph ||
+		    ((r->header.is_report || r->header.is_kernel) && has_word(text)))) {
 		*joint = '\n';
 	}
 	return NULL;
@@ -286,6 +295,11 @@ static void continue_event(struct reader *r, const struct tc_line *line, const c
 	struct pending *event = &r->pending;
 	struct tc_text frame;
 
+	if (joint == '\n' && !tc_is_blank(*text) && !event->is_graph && event->body.len &&
+	    !event->loose_line) {
+		event->loose_start = event->body.len;
+		event->loose_line = line->number;
+	}
 	if (event->body.len)
 		tc_buf_putc(&event->body, joint);
 	else
@@ -297,7 +311,27 @@ static void continue_event(struct reader *r, const struct tc_line *line, const c
 	if (!event->is_graph && tc_body_stack(tc_buf_str(&event->body), &frame) && !frame.length) {
 		event->stack = tc_body_stack(tc_buf_str(&event->body), &frame);
 		event->body.len = 0;
+		event->loose_line = 0;
 	}
+}
+
+/* After the last event, such lines are more likely a prompt or a signature than a part of it. */
+static struct tc_error *drop_loose_lines(struct reader *r)
+{
+	struct pending *event = &r->pending;
+	char *rest;
+
+	if (!event->origin.lane || !event->loose_line)
+		return NULL;
+	tc_buf_str(&event->body);
+	TC_TRY(tc_buf_error(&event->body));
+	rest = event->body.data + event->loose_start + 1;
+	for (char *line; (line = strsep(&rest, "\n")); event->origin.nr_lines--) {
+		TC_TRY(tc_tally_unused(r->out, event->loose_line++, 1, line, NULL));
+		r->continued.count--;
+	}
+	event->body.len = event->loose_start;
+	return NULL;
 }
 
 /* Long prefixes make a mailer break a line within its columns. */
@@ -368,6 +402,7 @@ static struct tc_error *read_mark(struct reader *r, const char *text, bool logge
 	} else if (is_loss) {
 		TC_TRY(tc_graph_break(&r->graph, lane));
 		tc_timeline_lose(&r->timeline, lane, lost);
+		r->just_lost = lane;
 	} else {
 		TC_TRY(tc_timeline_name(&r->timeline, &head));
 		TC_TRY(tc_timeline_name(&r->timeline, &next));
@@ -473,6 +508,7 @@ static struct tc_error *write_file(struct reader *r)
 	struct tc_output *out = r->out;
 
 	TC_TRY(flush_held(r));
+	TC_TRY(drop_loose_lines(r));
 	TC_TRY(flush_pending(r));
 	out->result->kind = kind_of(r);
 	if (!out->nr_sorted)

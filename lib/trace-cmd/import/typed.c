@@ -3,7 +3,6 @@
 
 #include "import/pattern.h"
 
-#define MAX_FIELDS 12
 #define MIN_CHARS 16U
 #define EXTRA "extra"
 /* Any address serves for the one printk format. */
@@ -35,7 +34,7 @@ struct layout {
 struct tc_typed {
 	struct layout layouts[TC_MAX_PATTERNS];
 	size_t nr_layouts;
-	struct field fields[MAX_FIELDS];
+	struct field fields[TC_MAX_KNOWN_FIELDS];
 	size_t nr_fields;
 	bool has_extra;
 	uint64_t states; /* all that were seen */

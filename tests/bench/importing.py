@@ -1,0 +1,22 @@
+"""The speed and memory of `import`, on the text of a report."""
+
+from framework import Bench
+
+
+def run(bench: Bench) -> None:
+    text, peaks = bench.scratch / "report.txt", {}
+    for name in "sched", "graph", "mixed", "sched-x10":
+        if not bench.wants(name):
+            continue
+        bench.ours("report", "-t", bench.input(name), output=text, repeat=1)
+        ours = bench.ours("import", text)
+        peaks[name] = ours.peak_mib
+        speed = text.stat().st_size / ours.seconds / 2**20
+        bench.figure(f"{name}: text read", speed, "MiB/s", detail=f"{ours.peak_mib:.0f} MiB")
+        if name != "sched-x10":
+            bench.compare(
+                f"{name}: Debian's report", ours, bench.debian("report", bench.input(name))
+            )
+    if "sched" in peaks and "sched-x10" in peaks:
+        growth = peaks["sched-x10"] / peaks["sched"]
+        bench.figure("sched-x10: peak memory", growth, "x sched's", at_most=1.25)
