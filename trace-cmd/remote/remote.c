@@ -1,6 +1,9 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "remote/remote.h"
 
+#include <signal.h>
+#include <sys/signalfd.h>
+
 #include "base/io.h"
 #include "capture/spool-sink.h"
 #include "cli/output.h"
@@ -21,6 +24,17 @@ struct remote_agents {
 	size_t count;
 	struct tc_file_format format;
 };
+
+/* record keeps these blocked, but a user must be able to give up on a machine that is not there. */
+static int watch_interrupts(void)
+{
+	sigset_t interrupts;
+
+	sigemptyset(&interrupts);
+	sigaddset(&interrupts, SIGINT);
+	sigaddset(&interrupts, SIGTERM);
+	return signalfd(-1, &interrupts, SFD_CLOEXEC);
+}
 
 static bool is_number(const char *text)
 {
@@ -56,6 +70,7 @@ struct tc_error *remote_sink_new(const struct remote_args *args, struct tc_file_
 		tc_format("%s%s", is_number(given) && !args->vsock ? "localhost:" : "", given);
 	TC_AUTO(tc_guest) *guest = NULL;
 	struct tc_address_text host;
+	TC_AUTO_CLOSE int interrupts = watch_interrupts();
 	uint32_t port = 0;
 
 	TC_TRY_ALLOC(text);
@@ -70,6 +85,7 @@ struct tc_error *remote_sink_new(const struct remote_args *args, struct tc_file_
 		return tc_error_new(TC_EUSAGE, "'%s' is neither a context ID nor a guest",
 				    host.text);
 	tc_raise_file_limit();
+	options.patience.stop_fd = interrupts;
 	return tc_upload_sink_new(&options, out);
 }
 
@@ -198,6 +214,8 @@ struct tc_error *remote_agents_new(const struct remote_args *args, const char *o
 
 struct tc_error *remote_agents_start(struct remote_agents *agents, struct tc_meta *local)
 {
+	TC_AUTO_CLOSE int interrupts = agents ? watch_interrupts() : -1;
+
 	for (size_t i = 0; agents && i < agents->count; i++) {
 		struct agent *agent = &agents->agents[i];
 		const struct tc_spool_options spool = { .output = agent->path,
@@ -206,6 +224,7 @@ struct tc_error *remote_agents_start(struct remote_agents *agents, struct tc_met
 
 		TC_TRY(tc_spool_sink_new(&spool, &agent->sink));
 		agent->options.sink = agent->sink;
+		agent->options.patience.stop_fd = interrupts;
 		TC_TRY(tc_agent_client_start(&agent->options, local, &agent->client));
 	}
 	return NULL;

@@ -127,6 +127,8 @@ static struct tc_error *negotiate(struct tc_agent_client *client, const struct t
 						  response->nr_cpus, client->nr_fifos),
 				     "run 'trace-cmd setup-guest' again, or pass --no-fifos");
 	tc_link_set_extended(client->link, response->extended, &client->log);
+	tc_link_ignore_stop(client->link);
+	client->options.patience.stop_fd = -1;
 	return tc_link_start_heartbeat(client->link);
 }
 

@@ -301,20 +301,50 @@ static struct tc_error *open_lanes(struct agent *agent)
 	return NULL;
 }
 
+static struct tc_cpu_counts total_counts(struct agent *agent)
+{
+	struct tc_cpu_counts total = { 0 };
+
+	for (uint32_t cpu = 0; cpu < agent->response.nr_cpus; cpu++) {
+		struct tc_cpu_counts counts = tc_session_counts(agent->session, agent->buffer, cpu);
+
+		total.kept += counts.kept;
+		total.lost += counts.lost;
+	}
+	return total;
+}
+
+/* A client without a heartbeat shows that it lives by taking events. */
+static struct tc_error *await_word(struct agent *agent, bool *session_failed)
+{
+	const struct tc_patience *patience = &agent->options->patience;
+	const int fds[] = { tc_session_failure_fd(agent->session), tc_link_fd(agent->link) };
+	bool beats = agent->request.extended;
+
+	for (;;) {
+		uint64_t kept = total_counts(agent).kept;
+		int ready = -1;
+		struct tc_error *err = tc_wait_readable(
+			fds, TC_ARRAY_SIZE(fds), beats ? patience->timeout : patience->idle_timeout,
+			patience, &ready);
+
+		*session_failed = !err && ready == 0;
+		if (!err || err->errnum != ETIMEDOUT || beats || total_counts(agent).kept == kept)
+			return err;
+		tc_error_free(err);
+	}
+}
+
 /* Also returns when the session has failed, which stopping it then reports. */
 static struct tc_error *await_close(struct agent *agent)
 {
-	const struct tc_patience *patience = &agent->options->patience;
-	uint64_t limit = agent->request.extended ? patience->timeout : patience->idle_timeout;
 	struct tc_message message = { .command = TC_MSG_BEAT };
 
 	while (tc_message_is_filler(&message)) {
-		int ready = -1;
+		bool session_failed;
 
-		TC_TRY(tc_wait_readable((int[]){ tc_session_failure_fd(agent->session),
-						 tc_link_fd(agent->link) },
-					2, limit, patience, &ready));
-		if (ready == 0)
+		TC_TRY(await_word(agent, &session_failed));
+		if (session_failed)
 			return NULL;
 		TC_TRY(tc_link_receive(agent->link, &message));
 	}
@@ -323,16 +353,11 @@ static struct tc_error *await_close(struct agent *agent)
 
 static void report_counts(struct agent *agent)
 {
-	uint64_t kept = 0, lost = 0;
+	struct tc_cpu_counts total = total_counts(agent);
 
-	for (uint32_t cpu = 0; cpu < agent->response.nr_cpus; cpu++) {
-		struct tc_cpu_counts counts = tc_session_counts(agent->session, agent->buffer, cpu);
-
-		kept += counts.kept;
-		lost += counts.lost;
-	}
-	tc_log(&agent->log, lost ? TC_LOG_WARNING : TC_LOG_INFO, "%s events kept, %s events lost",
-	       tc_show_count(kept).text, tc_show_count(lost).text);
+	tc_log(&agent->log, total.lost ? TC_LOG_WARNING : TC_LOG_INFO,
+	       "%s events kept, %s events lost", tc_show_count(total.kept).text,
+	       tc_show_count(total.lost).text);
 }
 
 /* The head held the GUEST option already, so the second batch of metadata is empty. */

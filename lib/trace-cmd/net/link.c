@@ -7,6 +7,7 @@
 #include "base/pool.h"
 
 #define HEARTBEAT TC_NSEC_PER_SEC
+#define BUSY_TIMEOUTS 60
 #define READ_STEP ((size_t)1 << 20)
 #define MAX_REASON 2000
 
@@ -77,6 +78,11 @@ void tc_link_set_extended(struct tc_link *link, bool extended, const struct tc_l
 bool tc_link_extended(const struct tc_link *link)
 {
 	return link->extended;
+}
+
+void tc_link_ignore_stop(struct tc_link *link)
+{
+	link->patience.stop_fd = -1;
 }
 
 static void *beat(void *argument)
@@ -211,12 +217,28 @@ struct tc_error *tc_link_receive(struct tc_link *link, struct tc_message *messag
 	return NULL;
 }
 
+struct tc_error *tc_link_check_busy(const struct tc_link *link, uint64_t since)
+{
+	uint64_t waited = tc_now() - since;
+
+	return waited / BUSY_TIMEOUTS > link->patience.timeout ? tc_error_silent(waited) : NULL;
+}
+
+struct tc_error *tc_link_receive_due(struct tc_link *link, struct tc_message *message)
+{
+	uint64_t since = tc_now();
+
+	do {
+		TC_TRY(tc_link_check_busy(link, since));
+		TC_TRY(tc_link_receive(link, message));
+	} while (tc_message_is_filler(message));
+	return NULL;
+}
+
 struct tc_error *tc_link_expect(struct tc_link *link, enum tc_command command,
 				struct tc_message *message)
 {
-	do {
-		TC_TRY(tc_link_receive(link, message));
-	} while (tc_message_is_filler(message));
+	TC_TRY(tc_link_receive_due(link, message));
 	return message->command == command ? NULL : tc_message_unexpected(message);
 }
 

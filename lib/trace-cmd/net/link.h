@@ -20,6 +20,8 @@ const struct tc_patience *tc_link_patience(const struct tc_link *link);
  */
 void tc_link_set_extended(struct tc_link *link, bool extended, const struct tc_log *log);
 bool tc_link_extended(const struct tc_link *link);
+/* From now on no `stop_fd` ends its waits. No other thread may be using it yet. */
+void tc_link_ignore_stop(struct tc_link *link);
 /* On an extended link, sends TC_MSG_BEAT every second from now on. */
 struct tc_error *tc_link_start_heartbeat(struct tc_link *link);
 
@@ -43,7 +45,11 @@ struct tc_error *tc_link_failure(struct tc_link *link);
  * So does anything after a failure, since the place in the stream is then unknown.
  */
 struct tc_error *tc_link_receive(struct tc_link *link, struct tc_message *message);
-/* The same, but it passes over heartbeats, and any other command is an error. */
+/* The same, but it passes over heartbeats, until tc_link_check_busy() fails. */
+struct tc_error *tc_link_receive_due(struct tc_link *link, struct tc_message *message);
+/* A peer that has a heartbeat may owe an answer for 60 timeouts from `since`, but no longer. */
+struct tc_error *tc_link_check_busy(const struct tc_link *link, uint64_t since);
+/* tc_link_receive_due(), where any other command is an error. */
 struct tc_error *tc_link_expect(struct tc_link *link, enum tc_command command,
 				struct tc_message *message);
 /*

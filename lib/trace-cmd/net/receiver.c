@@ -82,7 +82,7 @@ struct tc_error *tc_receiver_read_head(struct tc_receiver *receiver)
 	struct tc_message message;
 
 	for (bool taken = true; taken;) {
-		TC_TRY(tc_link_receive(receiver->link, &message));
+		TC_TRY(tc_link_receive_due(receiver->link, &message));
 		TC_TRY(tc_intake_message(receiver->intake, &message, &taken));
 	}
 	return message.command == TC_MSG_FIN_DATA ? NULL : tc_message_unexpected(&message);
@@ -247,7 +247,11 @@ struct tc_error *tc_receiver_wait(struct tc_receiver *receiver, int fd)
 struct tc_error *tc_receiver_run(struct tc_receiver *receiver, int wake_fd, bool due,
 				 struct tc_message *message)
 {
+	uint64_t since = tc_now();
+
 	for (bool taken = true; taken;) {
+		if (due)
+			TC_TRY(tc_link_check_busy(receiver->link, since));
 		TC_TRY(wait_for(receiver, tc_link_fd(receiver->link), wake_fd,
 				due || tc_link_extended(receiver->link)));
 		if (receiver->fds[POLL_WAKE].revents) {

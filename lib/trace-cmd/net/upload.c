@@ -202,18 +202,9 @@ static struct tc_error *upload_names(struct tc_sink *sink, const void *text, siz
 /* An older listener gives no sign that the file is saved, other than to hang up. */
 static struct tc_error *await_receipt(struct upload *upload, struct tc_link *link)
 {
-	for (;;) {
-		TC_AUTO(tc_error) *err = NULL;
-		struct tc_message message;
+	TC_AUTO(tc_error) *err = tc_link_expect(link, TC_MSG_CLOSE_RESP, &(struct tc_message){ 0 });
 
-		err = tc_link_receive(link, &message);
-		if (err)
-			return !upload->extended && err->errnum == EPIPE ? NULL : TC_TAKE(err);
-		if (message.command == TC_MSG_CLOSE_RESP)
-			return NULL;
-		if (!tc_message_is_filler(&message))
-			return tc_message_unexpected(&message);
-	}
+	return err && !upload->extended && err->errnum == EPIPE ? NULL : TC_TAKE(err);
 }
 
 static struct tc_error *end_connection(struct upload *upload, struct connection *connection,
@@ -270,6 +261,7 @@ struct tc_error *tc_upload_sink_new(const struct tc_upload_options *options, str
 	};
 	sink = &upload->sink;
 	TC_TRY(dial(upload, &upload->early_fd));
+	upload->options.patience.stop_fd = -1;
 	*out = TC_TAKE(sink);
 	return NULL;
 }
