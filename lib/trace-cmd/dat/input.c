@@ -40,7 +40,9 @@ struct tc_error *tc_input_check_start(const void *start, size_t size)
 		return tc_error_hint(
 			tc_error_new(TC_EFORMAT, "not a trace.dat file, but text"),
 			"if it is a text trace, run 'trace-cmd import' on it to make one");
-	return tc_error_new(TC_EFORMAT, "not a trace.dat file: it does not start as one does");
+	return tc_error_hint(
+		tc_error_new(TC_EFORMAT, "not a trace.dat file: it does not start as one does"),
+		"if it is a text trace or a console log, run 'trace-cmd import' on it");
 }
 
 static struct tc_error *check_size(uint64_t size)

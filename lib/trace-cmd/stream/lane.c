@@ -101,7 +101,8 @@ static bool next_chunk(struct tc_lane *lane)
 		group->err = take_next(lane);
 		if (!lane->chunk)
 			return false;
-		lane->after_damage |= !lane->chunk->data;
+		if (!lane->chunk->data)
+			lane->after_damage = lane->new_gap = true;
 	} while (!lane->chunk->data);
 	group->bytes_read += lane->chunk->size;
 	lane->page_start = 0;
@@ -115,7 +116,7 @@ bool tc_lane_turn_page(struct tc_lane *lane)
 	do {
 		if (lane->page.fault) {
 			tc_chunk_note_fault(lane->chunk, &lane->page);
-			lane->after_damage = true;
+			lane->after_damage = lane->new_gap = true;
 			lane->page.fault = NULL;
 		}
 		lane->page_start += layout->page_size;
@@ -123,6 +124,7 @@ bool tc_lane_turn_page(struct tc_lane *lane)
 			return false;
 		tc_page_open(&lane->page, layout, lane->chunk->data + lane->page_start);
 		lane->lost = tc_lost_sum(lane->lost, lane->page.lost);
+		lane->new_gap |= lane->page.lost != 0;
 	} while (!tc_page_next(&lane->page, &lane->record));
 	return true;
 }

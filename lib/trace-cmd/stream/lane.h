@@ -22,6 +22,7 @@ struct tc_lane {
 	/* What was met since the owner last cleared them: */
 	bool after_damage;
 	int64_t lost;
+	bool new_gap; /* either of them; cleared on its own */
 
 	struct tc_chunk *chunk; /* holds `record` */
 	size_t page_start; /* in `chunk` */

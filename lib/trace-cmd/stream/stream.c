@@ -259,6 +259,29 @@ static inline void fill_row(const struct runner *r, const struct kind *kind, str
 	row->flags = lane->after_damage ? TC_ROW_AFTER_DAMAGE : 0;
 }
 
+/* `last` was filled from the record before a gap, and `row` is the next free one. */
+static struct tc_row *mark_gap(const struct tc_stream *s, struct runner *r, struct tc_row *last,
+			       struct tc_row *row)
+{
+	static const uint8_t nothing[TC_COMMON_SIZE];
+
+	r->lane.new_gap = false;
+	if (!s->options.mark_gaps)
+		return row;
+	if (last == row)
+		*row++ = (struct tc_row){ last->ts,
+					  last->raw_ts,
+					  nothing,
+					  .comm = last->comm,
+					  .size = sizeof(nothing),
+					  .pid = last->pid,
+					  .cpu = last->cpu,
+					  .source = last->source,
+					  .flags = TC_ROW_HIDDEN };
+	last->flags |= TC_ROW_BEFORE_LOSS;
+	return row;
+}
+
 /* Takes the winner's records for as long as it stays ahead, and returns the next free row. */
 static inline struct tc_row *take_run(struct tc_stream *s, struct batch *batch, struct tc_row *row)
 {
@@ -268,6 +291,7 @@ static inline struct tc_row *take_run(struct tc_stream *s, struct batch *batch, 
 
 	do {
 		const struct kind *kind = kind_of(s, r);
+		struct tc_row *filled = row;
 
 		if (TC_UNLIKELY(!kind))
 			return batch->end = row;
@@ -282,6 +306,8 @@ static inline struct tc_row *take_run(struct tc_stream *s, struct batch *batch, 
 			row++;
 		}
 		winner.key = next_key(s, r);
+		if (TC_UNLIKELY(r->lane.new_gap))
+			row = mark_gap(s, r, filled, row);
 	} while (winner.key < lead && row < batch->end);
 	replay(s->tree, s->width + winner.runner, winner);
 	return row;
@@ -309,8 +335,10 @@ static struct tc_error *start(struct tc_stream *s)
 		s->total_bytes += size - size / lane->nr_chunks * lane->next_chunk;
 		tc_lane_load_ahead(lane);
 	}
-	for (size_t i = 0; i < s->nr_runners; i++)
+	for (size_t i = 0; i < s->nr_runners; i++) {
 		replay(s->tree, s->width + i, (struct match){ next_key(s, &s->runners[i]), i });
+		s->runners[i].lane.new_gap = false;
+	}
 	return NULL;
 }
 

@@ -15,6 +15,7 @@ enum tc_row_flag {
 	TC_ROW_HIDDEN = 1 << 0, /* not selected, and delivered only because of `keep_hidden` */
 	TC_ROW_AFTER_DAMAGE = 1 << 1, /* damaged data of this CPU was skipped before it */
 	TC_ROW_ORPHAN = 1 << 2, /* a stack whose own event was not delivered */
+	TC_ROW_BEFORE_LOSS = 1 << 3, /* see `mark_gaps` */
 };
 
 struct tc_row {
@@ -132,6 +133,11 @@ struct tc_stream_options {
 	const struct tc_source *only_source; /* NULL for all */
 	/* Rows that fail the pids, names or filters are delivered too, marked TC_ROW_HIDDEN. */
 	bool keep_hidden;
+	/*
+	 * A CPU's last event before lost or damaged ones is marked TC_ROW_BEFORE_LOSS. If it is not
+	 * selected, a TC_ROW_HIDDEN row with its time and CPU but no `event` stands in for it.
+	 */
+	bool mark_gaps;
 	enum tc_naming naming;
 	struct tc_pool *pool; /* decompresses ahead; NULL for none */
 };

@@ -9,11 +9,12 @@
 static struct tc_error *describe(void *out, const struct tc_row *rows, size_t count)
 {
 	for (const struct tc_row *row = rows; row < rows + count; row++)
-		tc_buf_printf(out, "%" PRIu64 "%s%s%s%s%s ", row->ts, row->comm ? ":" : "",
+		tc_buf_printf(out, "%" PRIu64 "%s%s%s%s%s%s ", row->ts, row->comm ? ":" : "",
 			      row->comm ? row->comm : "",
 			      row->flags & TC_ROW_HIDDEN ? ",hidden" : "",
 			      row->flags & TC_ROW_ORPHAN ? ",orphan" : "",
-			      row->event ? "" : ",unknown");
+			      row->event ? "" : ",unknown",
+			      row->flags & TC_ROW_BEFORE_LOSS ? ",gap" : "");
 	return NULL;
 }
 
@@ -147,4 +148,16 @@ Test(flags, mark_hidden_rows_and_orphaned_stacks)
 		   "1 2 3,hidden 4,hidden 5,hidden,unknown ");
 	selection.with_targets = true;
 	check_rows(trace, &(struct tc_stream_options){ .selection = &selection }, "1 2 3 4 ");
+}
+
+Test(flags, mark_the_last_event_before_a_loss)
+{
+	TC_AUTO(tc_trace) *trace = open_script(
+		"lost 0\n1 0 5 cpu_idle\nlost 0 3\n2 0 6 cpu_idle\nlost 0\n3 0 5 cpu_idle",
+		AS_SAVED, false);
+	struct tc_selection selection = { .pids = &(int32_t){ 5 }, .nr_pids = 1 };
+
+	check_rows(trace, &(struct tc_stream_options){ .selection = &selection }, "1 3 ");
+	check_rows(trace, &(struct tc_stream_options){ .selection = &selection, .mark_gaps = true },
+		   "1,gap 2,hidden,unknown,gap 3 ");
 }
