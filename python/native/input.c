@@ -162,6 +162,7 @@ static PyMethodDef methods[] = {
 	{ "damage", input_damage, METH_NOARGS, NULL },
 	{ "event_types", input_event_types, METH_NOARGS, NULL },
 	{ "info", input_info, METH_NOARGS, NULL },
+	{ "query", input_query, METH_VARARGS, NULL },
 	{ "reader", input_reader, METH_VARARGS, NULL },
 	{ "symbol", input_symbol, METH_VARARGS, NULL },
 	{ "take_message", input_take_message, METH_NOARGS, NULL },

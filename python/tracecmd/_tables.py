@@ -44,7 +44,7 @@ def make_columns(native: Iterable[NativeColumn]) -> dict[str, Column]:
     columns: dict[str, Column] = {}
     for name, layout, values, texts in native:
         while name in columns:
-            name += "_"
+            name = f"field_{name}"
         column = memoryview(values).cast(layout) if layout else values
         if texts is not None:
             column = TextColumn(column, [text.decode("utf-8", "surrogateescape") for text in texts])

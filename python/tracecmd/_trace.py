@@ -189,7 +189,7 @@ class Trace:
         """The events of one type as columns: ts, cpu, pid, comm, and then the fields.
 
         Numbers are memoryviews of 64-bit integers, strings are TextColumns, and arrays are lists.
-        A field whose name is taken gets an underscore at its end.
+        A field whose name is taken becomes field_NAME, as in SQL.
         """
         source = self._open()
         native = source.columns(select([name], start, end, cpu, pid, comm, filter, instance))

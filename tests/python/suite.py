@@ -69,7 +69,7 @@ def test_kinds_of_field():
         "numbers",
         "raw",
         "s",
-        "ts_",
+        "field_ts",
     ]
     assert [column[0] for column in columns.values()][4:] == list(wanted.values())
     assert trace.dataframe("kinds").iloc[0].tolist()[4:] == list(wanted.values())
@@ -117,7 +117,9 @@ def test_columns_and_frames_agree_with_events(trace, name):
 def test_columns_are_buffers(trace):
     columns = trace.columns("sched_waking", cpu=1)
     assert columns["prio"].format == "q" and columns["prio"][:2].tolist() == [1, 3]
-    assert columns["comm"].categories == ["make"] and list(columns["comm_"][:2]) == ["bash"] * 2
+    assert (
+        columns["comm"].categories == ["make"] and list(columns["field_comm"][:2]) == ["bash"] * 2
+    )
     frame = trace.dataframe("sched_switch", cpu=99)
     assert frame.empty and str(frame.ts.dtype) == "int64" and frame.next_comm.dtype == "category"
 

@@ -32,11 +32,18 @@ install_headers(
   '../include/trace-cmd-record.h', '../include/trace-cmd-write.h',
   subdir: 'trace-cmd',
 )
+
+# Plain flags, since Requires.private would make every user install those development packages.
+static_needs = ['-lzstd', '-lz', '-lm', '-ldl', '-pthread']
+foreach name, library : {'audit': audit, 'bpf': bpf, 'lzma': lzma, 'sqlite3': sqlite}
+  static_needs += library.found() ? ['-l' + name] : []
+endforeach
 import('pkgconfig').generate(shared_api,
   name: 'libtracecmd',
   filebase: 'libtracecmd',
   description: 'Reads, writes and records trace.dat files',
   version: library_version,
   requires: ['libtracefs', 'libtraceevent'],
+  libraries_private: static_needs,
   subdirs: ['trace-cmd', '.'],
 )
