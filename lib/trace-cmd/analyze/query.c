@@ -16,6 +16,7 @@ const char tc_query_schema_sql[] =
 
 #if TC_HAVE_SQLITE
 
+#include "analyze/sql/folds.h"
 #include "analyze/sql/sqlite.h"
 #include "base/suggest.h"
 
@@ -165,6 +166,28 @@ static struct tc_error *prepare(struct tc_query *query, const char *sql)
 	}
 }
 
+/* The query as it was written gives the errors and the names, and its rewritten form the rows. */
+static struct tc_error *compile(struct tc_query *query, const char *sql)
+{
+	TC_AUTO_BUF rewritten = { 0 };
+	bool folds = tc_sql_rewrite_with_folds(&query->context, sql, &rewritten);
+	sqlite3_stmt *faster;
+
+	TC_TRY(prepare(query, sql));
+	for (int i = 0; i < sqlite3_column_count(query->statement); i++) {
+		const char *name = sqlite3_column_name(query->statement, i);
+
+		TC_TRY_ALLOC(name && tc_strings_add(&query->names, name));
+	}
+	if (folds &&
+	    sqlite3_prepare_v2(query->db, tc_buf_str(&rewritten), -1, &faster, NULL) == SQLITE_OK &&
+	    faster) {
+		sqlite3_finalize(query->statement);
+		query->statement = faster;
+	}
+	return NULL;
+}
+
 struct tc_error *tc_query_new(struct tc_trace *trace, const char *sql,
 			      const struct tc_query_options *options, struct tc_query **out)
 {
@@ -184,12 +207,7 @@ struct tc_error *tc_query_new(struct tc_trace *trace, const char *sql,
 		TC_TRY(tc_selection_range(context->options.selection, trace, &context->from,
 					  &context->to));
 	TC_TRY(open_database(query));
-	TC_TRY(prepare(query, sql));
-	for (int i = 0; i < sqlite3_column_count(query->statement); i++) {
-		const char *name = sqlite3_column_name(query->statement, i);
-
-		TC_TRY_ALLOC(name && tc_strings_add(&query->names, name));
-	}
+	TC_TRY(compile(query, sql));
 	query->row = calloc(query->names.count + 1, sizeof(*query->row));
 	TC_TRY_ALLOC(query->row);
 	*out = TC_TAKE(query);

@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "base/map.h"
 
+#include "base/endian.h"
+
 static struct tc_map_entry *find_entry(const struct tc_map *map, uint64_t key)
 {
 	size_t i = tc_map_home(map, key);
@@ -75,6 +77,15 @@ void tc_map_free(struct tc_map *map, void (*release)(void *))
 	*map = (struct tc_map){ 0 };
 }
 
+/* From 1 to 8 bytes as a little-endian number, by loads that overlap instead of a call. */
+static inline uint64_t load_short(const uint8_t *p, size_t n)
+{
+	if (n < 4)
+		return p[0] | p[n / 2] << 8 * (n / 2) | p[n - 1] << 8 * (n - 1);
+	return tc_load32(p, TC_HOST_BIG_ENDIAN) | (uint64_t)tc_load32(p + n - 4, TC_HOST_BIG_ENDIAN)
+							  << 8 * (n - 4);
+}
+
 uint64_t tc_hash_bytes(const void *data, size_t size)
 {
 	const uint8_t *p = data;
@@ -82,9 +93,8 @@ uint64_t tc_hash_bytes(const void *data, size_t size)
 
 	while (size) {
 		size_t n = TC_MIN(size, sizeof(hash));
-		uint64_t word = 0;
+		uint64_t word = load_short(p, n);
 
-		memcpy(&word, p, n);
 		hash = (hash ^ word) * UINT64_C(0xff51afd7ed558ccd);
 		hash ^= hash >> 29;
 		p += n;

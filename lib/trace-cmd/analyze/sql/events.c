@@ -27,24 +27,27 @@ enum what {
 };
 
 static const struct tc_sql_column leading_columns[] = {
-	{ "ts", TC_DATUM_INT, TC_SQL_TIME, TS, false, NULL },
-	{ "cpu", TC_DATUM_INT, TC_SQL_CPU, CPU, false, NULL },
-	{ "pid", TC_DATUM_INT, TC_SQL_PLAIN, PID, false, NULL },
-	{ "comm", TC_DATUM_TEXT, TC_SQL_PLAIN, COMM, false, NULL },
+	{ .name = "ts", .type = TC_DATUM_INT, .role = TC_SQL_TIME, .what = TS },
+	{ .name = "cpu", .type = TC_DATUM_INT, .role = TC_SQL_CPU, .what = CPU },
+	{ .name = "pid", .type = TC_DATUM_INT, .what = PID },
+	{ .name = "comm", .type = TC_DATUM_TEXT, .what = COMM },
 };
 
 static const struct tc_sql_column naming_columns[] = {
-	{ "system", TC_DATUM_TEXT, TC_SQL_PLAIN, SYSTEM, false, NULL },
-	{ "name", TC_DATUM_TEXT, TC_SQL_PLAIN, NAME, false, NULL },
+	{ .name = "system", .type = TC_DATUM_TEXT, .what = SYSTEM },
+	{ .name = "name", .type = TC_DATUM_TEXT, .what = NAME },
 };
 
 static const struct tc_sql_column trailing_columns[] = {
-	{ "text", TC_DATUM_TEXT, TC_SQL_PLAIN, TEXT, true, NULL },
-	{ "stack", TC_DATUM_TEXT, TC_SQL_PLAIN, STACK, false, NULL },
-	{ "instance", TC_DATUM_TEXT, TC_SQL_PLAIN, INSTANCE, true, NULL },
-	{ "common_flags", TC_DATUM_INT, TC_SQL_PLAIN, FLAGS, true, NULL },
-	{ "common_preempt_count", TC_DATUM_INT, TC_SQL_PLAIN, PREEMPT_COUNT, true, NULL },
-	{ "lost_before", TC_DATUM_INT, TC_SQL_PLAIN, LOST, true, NULL },
+	{ .name = "text", .type = TC_DATUM_TEXT, .what = TEXT, .hidden = true },
+	{ .name = "stack", .type = TC_DATUM_TEXT, .what = STACK },
+	{ .name = "instance", .type = TC_DATUM_TEXT, .what = INSTANCE, .hidden = true },
+	{ .name = "common_flags", .type = TC_DATUM_INT, .what = FLAGS, .hidden = true },
+	{ .name = "common_preempt_count",
+	  .type = TC_DATUM_INT,
+	  .what = PREEMPT_COUNT,
+	  .hidden = true },
+	{ .name = "lost_before", .type = TC_DATUM_INT, .what = LOST, .hidden = true },
 };
 
 struct event_scan {

@@ -8,6 +8,7 @@
 
 #include <errno.h>
 
+#include "analyze/sql/folds.h"
 #include "base/io.h"
 #include "base/map.h"
 
@@ -42,11 +43,12 @@ struct tc_sql_groups {
 	size_t nr_keys;
 	uint32_t *others; /* the columns that are no keys */
 	size_t nr_others;
+	bool folds;
 
 	struct tc_map by_hash;
 	struct group **groups;
 	size_t nr_groups, memory;
-	struct tc_buf encoded;
+	struct tc_buf key_texts[TC_SQL_MAX_TERMS];
 
 	int fd;
 	uint64_t file_size;
@@ -63,27 +65,22 @@ static inline bool has_bytes(uint8_t type)
 	return type == TC_DATUM_TEXT || type == TC_DATUM_BLOB;
 }
 
-static inline void encode(struct tc_buf *out, struct tc_datum value)
+static inline size_t encoded_size(const struct tc_datum *value)
 {
-	size_t extra = has_bytes(value.type) ? value.size : 0;
-	char *to = tc_buf_reserve(out, MAX_ENCODED_FIXED + extra);
+	return has_bytes(value->type) ? 1 + sizeof(value->size) + value->size : MAX_ENCODED_FIXED;
+}
 
-	if (TC_UNLIKELY(!to))
-		return;
-	*to = (char)value.type;
-	if (has_bytes(value.type)) {
-		memcpy(to + 1, &value.size, sizeof(value.size));
-		memcpy(to + 1 + sizeof(value.size), value.bytes, extra);
-		out->len += 1 + sizeof(value.size) + extra;
-	} else {
-		memcpy(to + 1, &value.number, sizeof(value.number));
-		out->len += MAX_ENCODED_FIXED;
-	}
+static inline char *encode(char *to, const struct tc_datum *value)
+{
+	*to++ = (char)value->type;
+	if (!has_bytes(value->type))
+		return mempcpy(to, &value->number, sizeof(value->number));
+	return mempcpy(mempcpy(to, &value->size, sizeof(value->size)), value->bytes, value->size);
 }
 
 static inline const char *decode(const char *from, struct tc_datum *value)
 {
-	value->type = *from++;
+	*value = (struct tc_datum){ .type = *from++ };
 	if (!has_bytes(value->type)) {
 		memcpy(&value->number, from, sizeof(value->number));
 		return from + sizeof(value->number);
@@ -96,7 +93,7 @@ static inline const char *decode(const char *from, struct tc_datum *value)
 static int compare_keys(const struct tc_sql_groups *g, const char *a, const char *b)
 {
 	for (size_t i = 0; i < g->nr_keys; i++) {
-		struct tc_datum x = { 0 }, y = { 0 };
+		struct tc_datum x, y;
 		int order;
 
 		a = decode(a, &x);
@@ -177,53 +174,87 @@ static struct tc_error *make_run(struct tc_sql_groups *g, bool is_last)
 	return tc_buf_error(&run->bytes);
 }
 
-static struct group *add_group(struct tc_sql_groups *g, uint64_t hash, size_t key_size)
+static struct group *add_group(struct tc_sql_groups *g, uint64_t hash, const struct tc_datum *key)
 {
-	struct group *group = calloc(1, sizeof(*group) + key_size);
+	struct group *group;
+	size_t size = 0;
+	char *to;
 
+	for (size_t i = 0; i < g->nr_keys; i++)
+		size += encoded_size(&key[i]);
+	group = calloc(1, sizeof(*group) + size);
 	if (!group || !TC_PUSH(g->groups, g->nr_groups)) {
 		free(group);
 		return NULL;
 	}
 	g->groups[g->nr_groups - 1] = group;
 	group->same_hash = tc_map_get(&g->by_hash, hash);
-	group->key_size = key_size;
-	memcpy(group->key, g->encoded.data, key_size);
-	g->memory += 2 * sizeof(*group) + 2 * sizeof(struct tc_map_entry) + key_size;
+	group->key_size = size;
+	to = group->key;
+	for (size_t i = 0; i < g->nr_keys; i++)
+		to = encode(to, &key[i]);
+	g->memory += 2 * sizeof(*group) + 2 * sizeof(struct tc_map_entry) + size;
 	return tc_map_put(&g->by_hash, hash, group) ? group : NULL;
+}
+
+/* Names go by their address. Two groups for one text still end up side by side. */
+static inline bool has_key(const struct group *group, const struct tc_datum *key, size_t nr_keys)
+{
+	const char *from = group->key;
+
+	for (const struct tc_datum *wanted = key; wanted < key + nr_keys; wanted++) {
+		struct tc_datum value;
+
+		from = decode(from, &value);
+		if (value.type != wanted->type)
+			return false;
+		if (!has_bytes(value.type) ?
+			    value.number != wanted->number :
+			    value.size != wanted->size ||
+				    memcmp(value.bytes, wanted->bytes, value.size) != 0)
+			return false;
+	}
+	return true;
+}
+
+/* A text that the scan makes up lasts only until its next value, so of several keys it is copied.
+ */
+static bool keep_text(struct tc_buf *copy, struct tc_datum *value)
+{
+	copy->len = 0;
+	tc_buf_add(copy, value->bytes, value->size);
+	value->bytes = copy->data;
+	return !copy->failed;
 }
 
 static inline struct group *find_group(struct tc_sql_groups *g, struct tc_sql_rows *rows)
 {
+	struct tc_datum key[TC_SQL_MAX_TERMS];
 	uint64_t hash = 0;
 
-	g->encoded.len = 0;
 	for (size_t i = 0; i < g->nr_keys; i++) {
-		struct tc_datum value = tc_sql_rows_get(rows, g->keys[i].column);
-
-		/* Names go by their address. Two groups for one text still end up side by side. */
-		hash = tc_sql_mix(hash, has_bytes(value.type) ?
-						tc_hash_bytes(value.bytes, value.size) :
-						(uint64_t)value.number);
-		encode(&g->encoded, value);
+		key[i] = tc_sql_rows_get(rows, g->keys[i].column);
+		if (!has_bytes(key[i].type)) {
+			hash = tc_sql_mix(hash, key[i].number);
+			continue;
+		}
+		hash = tc_sql_mix(hash, tc_hash_bytes(key[i].bytes, key[i].size));
+		if (i + 1 < g->nr_keys && !keep_text(&g->key_texts[i], &key[i]))
+			return NULL;
 	}
-	if (TC_UNLIKELY(g->encoded.failed))
-		return NULL;
 	for (struct group *group = tc_map_get(&g->by_hash, hash); group; group = group->same_hash) {
-		if (group->key_size == g->encoded.len &&
-		    memcmp(group->key, g->encoded.data, group->key_size) == 0)
+		if (has_key(group, key, g->nr_keys))
 			return group;
 	}
-	return add_group(g, hash, g->encoded.len);
+	return add_group(g, hash, key);
 }
 
-static bool add_row(struct tc_sql_groups *g, struct group *group, struct tc_sql_rows *rows)
+static inline bool add_value(struct tc_sql_groups *g, struct group *group, struct tc_datum value)
 {
-	g->encoded.len = 0;
-	for (size_t i = 0; i < g->nr_others; i++)
-		encode(&g->encoded, tc_sql_rows_get(rows, g->others[i]));
-	if (TC_UNLIKELY(g->encoded.len > group->rows_capacity - group->rows_size)) {
-		size_t more = g->encoded.len + group->rows_capacity / 2;
+	size_t size = encoded_size(&value);
+
+	if (TC_UNLIKELY(size > group->rows_capacity - group->rows_size)) {
+		size_t more = size + group->rows_capacity / 2;
 		char *grown = realloc(group->rows, group->rows_capacity + more);
 
 		if (!grown)
@@ -232,9 +263,27 @@ static bool add_row(struct tc_sql_groups *g, struct group *group, struct tc_sql_
 		group->rows_capacity += more;
 		g->memory += more;
 	}
-	memcpy(group->rows + group->rows_size, g->encoded.data, g->encoded.len);
-	group->rows_size += g->encoded.len;
-	return !g->encoded.failed;
+	encode(group->rows + group->rows_size, &value);
+	group->rows_size += size;
+	return true;
+}
+
+/* Folds the row in hand into the group's last one. False if it needs a row of its own. */
+static inline bool fold_row(struct tc_sql_groups *g, struct group *group, struct tc_sql_rows *rows)
+{
+	const struct tc_sql_column *columns = rows->scan->table->columns;
+	char *last = group->rows + group->rows_size - g->nr_others * MAX_ENCODED_FIXED;
+	struct tc_datum totals[TC_SQL_MAX_FOLDS];
+
+	for (size_t i = 0; i < g->nr_others; i++) {
+		decode(last + i * MAX_ENCODED_FIXED, &totals[i]);
+		if (!tc_sql_fold(columns[g->others[i]].fold, &totals[i],
+				 tc_sql_rows_get(rows, g->others[i])))
+			return false;
+	}
+	for (size_t i = 0; i < g->nr_others; i++)
+		encode(last + i * MAX_ENCODED_FIXED, &totals[i]);
+	return true;
 }
 
 static struct tc_error *gather(struct tc_sql_groups *g, struct tc_sql_rows *rows)
@@ -242,8 +291,13 @@ static struct tc_error *gather(struct tc_sql_groups *g, struct tc_sql_rows *rows
 	while (rows->count) {
 		struct group *group = find_group(g, rows);
 
-		TC_TRY_ALLOC(group && (!g->nr_others || add_row(g, group, rows)));
-		group->nr_rows++;
+		TC_TRY_ALLOC(group);
+		if (!g->folds || !group->rows_size || !fold_row(g, group, rows)) {
+			for (size_t i = 0; i < g->nr_others; i++)
+				TC_TRY_ALLOC(
+					add_value(g, group, tc_sql_rows_get(rows, g->others[i])));
+			group->nr_rows++;
+		}
 		if (TC_UNLIKELY(g->memory > MEMORY_BUDGET))
 			TC_TRY(make_run(g, false));
 		TC_TRY(tc_sql_rows_advance(rows));
@@ -353,9 +407,12 @@ struct tc_error *tc_sql_groups_new(struct tc_sql_rows *rows, uint64_t columns,
 	g->row = calloc(nr_columns, sizeof(*g->row));
 	g->others = calloc(nr_columns, sizeof(*g->others));
 	TC_TRY_ALLOC(g->row && g->others);
+	g->folds = true;
 	for (size_t i = 0; i < nr_columns; i++) {
-		if (tc_sql_uses(columns, i) && !is_key(g, i))
-			g->others[g->nr_others++] = i;
+		if (!tc_sql_uses(columns, i) || is_key(g, i))
+			continue;
+		g->others[g->nr_others++] = i;
+		g->folds &= rows->scan->table->columns[i].fold != TC_SQL_NO_FOLD;
 	}
 	TC_TRY(gather(g, rows));
 	TC_TRY(start_merging(g));
@@ -373,7 +430,8 @@ void tc_sql_groups_free(struct tc_sql_groups *groups)
 		tc_buf_free(&groups->runs[i].key);
 	}
 	tc_auto_close(&groups->fd);
-	tc_buf_free(&groups->encoded);
+	for (size_t i = 0; i < groups->nr_keys; i++)
+		tc_buf_free(&groups->key_texts[i]);
 	free(groups->runs);
 	free(groups->heap);
 	free(groups->others);
@@ -393,8 +451,14 @@ static struct tc_error *next_group(struct tc_sql_groups *g)
 	}
 	g->in_group = g->heap_size;
 	key = g->in_group ? g->heap[0]->key.data : NULL;
-	for (size_t i = 0; key && i < g->nr_keys; i++)
-		key = decode(key, &g->row[g->keys[i].column]);
+	for (size_t i = 0; key && i < g->nr_keys; i++) {
+		struct tc_datum *value = &g->row[g->keys[i].column];
+
+		key = decode(key, value);
+		/* It is measured once for the group, instead of for each row. */
+		if (value->type == TC_DATUM_NAME)
+			*value = tc_datum_bytes(TC_DATUM_TEXT, value->bytes, strlen(value->bytes));
+	}
 	return NULL;
 }
 

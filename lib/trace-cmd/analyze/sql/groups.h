@@ -16,7 +16,10 @@ struct tc_sql_key {
 
 struct tc_sql_groups;
 
-/* Reads all of `rows`, which must stay open, and keeps their `columns`. */
+/*
+ * Reads all of `rows`, which must stay open, and keeps their `columns`. If all but the keys are
+ * folds, a group's rows are folded together.
+ */
 struct tc_error *tc_sql_groups_new(struct tc_sql_rows *rows, uint64_t columns,
 				   const struct tc_sql_key *keys, size_t nr_keys,
 				   struct tc_sql_groups **out);

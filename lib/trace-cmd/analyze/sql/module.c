@@ -4,6 +4,7 @@
 
 #include <math.h>
 
+#include "analyze/sql/folds.h"
 #include "analyze/sql/sqlite.h"
 
 /* What a table's name stands for, until a statement uses it. */
@@ -107,6 +108,8 @@ static int connect_table(sqlite3 *db, void *registered, int argc TC_UNUSED,
 		return SQLITE_NOMEM;
 	v->table.context = what->context;
 	status = status_of(what->context, describe(&v->table, what));
+	if (status == SQLITE_OK)
+		status = status_of(what->context, tc_sql_add_fold_columns(&v->table));
 	if (status == SQLITE_OK)
 		status = declare(db, &v->table);
 	if (status == SQLITE_OK)
@@ -265,10 +268,10 @@ static struct tc_error *start(struct cursor *c, struct tc_sql_plan *plan, sqlite
 	}
 	if (plan->wants_lookup)
 		return start_lookup(c, plan, conditions);
-	plan->wants_lookup = !plan->nr_keys;
+	plan->wants_lookup = !plan->groups;
 	TC_TRY(tc_sql_rows_open(&c->rows, table, plan->columns, conditions, plan->nr_terms));
 	c->at_end = !c->rows.count;
-	if (!plan->nr_keys)
+	if (!plan->groups)
 		return NULL;
 	TC_TRY(tc_sql_groups_new(&c->rows, plan->columns, plan->keys, plan->nr_keys, &c->groups));
 	return next_in_groups(c);

@@ -75,18 +75,21 @@ static double estimate_rows(const struct tc_sql_plan *plan, const struct tc_sql_
 	return TC_MAX(rows * (has_constant ? 0.75 : 1), 1);
 }
 
+/* Where few rows are alike, SQLite's own sorter does better, above all with a LIMIT. */
+static bool can_be_key(const struct tc_sql_column *column)
+{
+	return column->role != TC_SQL_TIME && column->role != TC_SQL_END_TIME &&
+	       column->role != TC_SQL_MEASURE;
+}
+
 static bool can_group(const struct tc_sql_table *table, sqlite3_index_info *info)
 {
 	if (!info->nOrderBy || info->nOrderBy > TC_SQL_MAX_TERMS)
 		return false;
 	for (int i = 0; i < info->nOrderBy; i++) {
-		enum tc_sql_role role;
+		int column = info->aOrderBy[i].iColumn;
 
-		if (info->aOrderBy[i].iColumn < 0)
-			return false;
-		role = table->columns[info->aOrderBy[i].iColumn].role;
-		/* SQLite's own sorter does better there, above all with a LIMIT. */
-		if (role == TC_SQL_TIME || role == TC_SQL_END_TIME || role == TC_SQL_MEASURE)
+		if (column < 0 || !can_be_key(&table->columns[column]))
 			return false;
 	}
 	return true;
@@ -107,7 +110,32 @@ static bool choose_order(struct tc_sql_plan *plan, const struct tc_sql_table *ta
 	for (int i = 0; i < info->nOrderBy; i++)
 		plan->keys[plan->nr_keys++] =
 			(struct tc_sql_key){ info->aOrderBy[i].iColumn, info->aOrderBy[i].desc };
+	plan->groups = true;
 	return true;
+}
+
+/* Rows can be folded together if every other column that is used is a key. */
+static void choose_folding(struct tc_sql_plan *plan, const struct tc_sql_table *table)
+{
+	struct tc_sql_plan folding = *plan;
+	uint64_t left = plan->columns;
+	bool has_fold = false;
+
+	for (size_t i = 0; i < plan->nr_keys; i++)
+		left &= ~(UINT64_C(1) << TC_MIN(plan->keys[i].column, 63));
+	for (uint32_t i = 0; i < table->nr_columns; i++) {
+		if (!tc_sql_uses(left, i))
+			continue;
+		if (table->columns[i].fold)
+			has_fold = true;
+		else if (can_be_key(&table->columns[i]) && folding.nr_keys < TC_SQL_MAX_TERMS)
+			folding.keys[folding.nr_keys++] = (struct tc_sql_key){ i, false };
+		else
+			return;
+	}
+	folding.groups = true;
+	if (has_fold)
+		*plan = folding;
 }
 
 void tc_sql_plan_choose(struct tc_sql_plan *plan, const struct tc_sql_table *table,
@@ -118,6 +146,8 @@ void tc_sql_plan_choose(struct tc_sql_plan *plan, const struct tc_sql_table *tab
 	plan->columns = info->colUsed;
 	varies = choose_terms(plan, table, info);
 	info->orderByConsumed = choose_order(plan, table, info, varies);
+	if (!varies && (plan->groups || !info->orderByConsumed))
+		choose_folding(plan, table);
 	info->estimatedCost = estimate_rows(plan, table);
 	info->estimatedRows = (sqlite3_int64)info->estimatedCost;
 }

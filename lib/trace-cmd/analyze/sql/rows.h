@@ -43,5 +43,8 @@ static inline struct tc_error *tc_sql_rows_advance(struct tc_sql_rows *rows)
 
 static inline struct tc_datum tc_sql_rows_get(struct tc_sql_rows *rows, size_t column)
 {
-	return rows->scan->get(rows->scan, rows->index, &rows->scan->table->columns[column]);
+	const struct tc_sql_column *described = &rows->scan->table->columns[column];
+	struct tc_datum value = rows->scan->get(rows->scan, rows->index, described);
+
+	return described->fold == TC_SQL_COUNT ? tc_datum_int(value.type != TC_DATUM_NULL) : value;
 }

@@ -19,7 +19,8 @@ struct tc_sql_plan {
 	uint64_t columns;
 	struct tc_sql_term terms[TC_SQL_MAX_TERMS];
 	size_t nr_terms;
-	struct tc_sql_key keys[TC_SQL_MAX_TERMS]; /* if any, the rows are grouped */
+	bool groups;
+	struct tc_sql_key keys[TC_SQL_MAX_TERMS];
 	size_t nr_keys;
 	bool backwards;
 	/* A plan that is run again gets a lookup. Some orders of rows need one from the start. */

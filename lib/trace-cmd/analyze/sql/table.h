@@ -64,12 +64,24 @@ enum tc_sql_role {
 	TC_SQL_KIND,
 };
 
+/* What a column holds of all the rows that one row stands for: see folds.h. */
+enum tc_sql_fold { TC_SQL_NO_FOLD, TC_SQL_COUNT, TC_SQL_SUM, TC_SQL_MIN, TC_SQL_MAX };
+
+#define TC_SQL_MAX_FOLDS 16
+
+struct tc_sql_fold_of {
+	enum tc_sql_fold fold;
+	char column[64];
+	char name[16]; /* of the column that holds it */
+};
+
 struct tc_sql_column {
 	const char *name;
 	uint8_t type; /* TC_DATUM_INT, TC_DATUM_TEXT or TC_DATUM_BLOB; any value may be NULL */
 	uint8_t role;
 	uint8_t what; /* for its table's own use, as is `field` */
 	bool hidden; /* from SELECT * */
+	uint8_t fold;
 	const struct tc_field *field;
 };
 
@@ -79,6 +91,8 @@ struct tc_sql_context {
 	struct tc_schema *schema;
 	struct tc_query_options options;
 	uint64_t from, to; /* the range of the options' selection */
+	struct tc_sql_fold_of folds[TC_SQL_MAX_FOLDS];
+	unsigned int nr_folds;
 	enum tc_arch arch;
 	bool knows_arch;
 	struct tc_error *err; /* what a callback of SQLite's failed with */

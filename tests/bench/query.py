@@ -1,0 +1,24 @@
+"""The speed and memory of `query`."""
+
+from framework import Bench
+
+QUERIES = {
+    "events by name": "SELECT name, count(*) FROM events GROUP BY name",
+    "switches by task": "SELECT next_comm, count(*) FROM sched_switch GROUP BY next_comm",
+    "CPU time by task": "SELECT comm, sum(duration) FROM runs GROUP BY comm",
+}
+
+
+def run(bench: Bench) -> None:
+    if bench.wants("speed"):
+        path = bench.input("sched")
+        theirs = bench.debian("report", path)
+        for label, sql in QUERIES.items():
+            bench.compare(label, bench.ours("query", sql, path), theirs, at_least=20)
+    if bench.wants("memory"):
+        for label, sql in QUERIES.items():
+            once = bench.ours("query", sql, bench.input("sched"), repeat=1)
+            tenfold = bench.ours("query", sql, bench.input("sched-x10"), repeat=1)
+            detail = f"{once.peak_mib:.1f} MiB, then {tenfold.peak_mib:.1f}"
+            growth = tenfold.peak_mib / once.peak_mib
+            bench.figure(f"{label}: memory at x10", growth, "x", at_most=1.5, detail=detail)
