@@ -30,39 +30,71 @@ static struct tc_error *read_formats(const char *sql, struct tc_meta **meta)
 	return tc_metadata_add_formats(*meta, &named);
 }
 
+static struct tc_error *echo_commands(struct tracefs_synth *synth, struct trace_seq *commands)
+{
+	trace_seq_reset(commands);
+	if (tracefs_synth_echo_cmd(commands, synth) < 0)
+		return tc_error_new(
+			TC_EUNSUPPORTED,
+			"for a JOIN, libtracefs needs to reach a mounted tracefs that has "
+			"synthetic events (CONFIG_SYNTH_EVENTS), even with a copy");
+	trace_seq_terminate(commands);
+	return NULL;
+}
+
+/*
+ * libtracefs 1.6 keeps what is selected AS lat in a variable such as __lat_12345_4, and knows it by
+ * that name alone. The commands show it.
+ */
+static char *find_variable(const char *commands, const char *name)
+{
+	TC_AUTO_FREE char *start = tc_format("__%s_", name);
+	const char *at = commands;
+
+	while (start && (at = strstr(at + 1, start))) {
+		size_t length = strlen(start) + strspn(at + strlen(start), "0123456789_");
+
+		if (strchr(":,", at[-1]) && at[length] == '=')
+			return strndup(at, length);
+	}
+	return strdup(name);
+}
+
 static struct tc_error *add_saving(struct tracefs_synth *synth, enum tracefs_synth_handler when,
-				   const char *field, const char *list)
+				   const char *variable, const char *list, int *result)
 {
 	TC_AUTO_STRINGS names = { 0 };
 	TC_AUTO_FREE char **fields = NULL;
 
 	TC_TRY_ALLOC(tc_strings_split(&names, list, ", "));
+	if (!names.count)
+		return tc_error_new(TC_EUSAGE, "there is no field to save");
 	fields = calloc(names.count + 1, sizeof(*fields));
 	TC_TRY_ALLOC(fields);
-	for (size_t i = 0; i < names.count; i++)
-		fields[i] = names.items[i];
-	if (!names.count || tracefs_synth_save(synth, when, field, fields) < 0)
-		return tc_error_new(TC_EUSAGE, "cannot save '%s' when '%s' moves: check the names",
-				    list, field);
+	memcpy(fields, names.items, names.count * sizeof(*fields));
+	*result = tracefs_synth_save(synth, when, variable, fields);
 	return NULL;
 }
 
 static struct tc_error *add_actions(struct tracefs_synth *synth,
-				    const struct tc_synthetic_request *request)
+				    const struct tc_synthetic_request *request,
+				    const char *commands)
 {
-	const char *field = request->on_maximum ? request->on_maximum : request->on_change;
+	const char *name = request->on_maximum ? request->on_maximum : request->on_change;
 	enum tracefs_synth_handler when = request->on_maximum ? TRACEFS_SYNTH_HANDLE_MAX :
 								TRACEFS_SYNTH_HANDLE_CHANGE;
-	bool trace = request->trace || (!request->snapshot && !request->save);
+	TC_AUTO_FREE char *variable = find_variable(commands, name);
+	int result = 0;
 
-	if (!field)
-		return NULL;
+	TC_TRY_ALLOC(variable);
 	if (request->save)
-		TC_TRY(add_saving(synth, when, field, request->save));
-	if ((request->snapshot && tracefs_synth_snapshot(synth, when, field) < 0) ||
-	    (trace && tracefs_synth_trace(synth, when, field) < 0))
-		return tc_error_new(TC_EUSAGE, "the statement selects nothing AS %s", field);
-	return NULL;
+		TC_TRY(add_saving(synth, when, variable, request->save, &result));
+	/* Before the snapshot, so that the event is in it. */
+	if (request->trace || (!request->snapshot && !request->save))
+		result |= tracefs_synth_trace(synth, when, variable);
+	if (request->snapshot)
+		result |= tracefs_synth_snapshot(synth, when, variable);
+	return result ? tc_error_new(TC_EUSAGE, "the statement selects nothing AS %s", name) : NULL;
 }
 
 static struct tc_error *refusal(const char *what)
@@ -80,8 +112,11 @@ static struct tc_error *make_event(struct tracefs_synth *synth,
 				   const struct tc_synthetic_request *request,
 				   struct trace_seq *commands)
 {
-	TC_TRY(add_actions(synth, request));
-	TC_TRY_ALLOC(tracefs_synth_echo_cmd(commands, synth) == 0);
+	TC_TRY(echo_commands(synth, commands));
+	if (request->on_maximum || request->on_change) {
+		TC_TRY(add_actions(synth, request, commands->buffer));
+		TC_TRY(echo_commands(synth, commands));
+	}
 	if (!request->execute)
 		return NULL;
 	TC_TRY(tc_tracefs_require("", "synthetic_events"));
@@ -127,9 +162,10 @@ struct tc_error *tc_synthetic_make(const struct tc_synthetic_request *request,
 		for (size_t end = complaint ? strlen(complaint) : 0;
 		     end && complaint[end - 1] == '\n';)
 			complaint[--end] = '\0';
-		return tc_error_new(TC_EUSAGE, "cannot use the statement:\n%s",
-				    complaint ? complaint :
-						"it is not a SELECT that libtracefs knows");
+		return tc_error_new(
+			TC_EUSAGE, "cannot use the statement:\n%s",
+			complaint ? complaint :
+				    "it names a field that its event lacks, or is not a SELECT");
 	}
 	trace_seq_init(&text);
 	err = tracefs_synth_complete(synth) ? make_event(synth, request, &text) :

@@ -32,8 +32,8 @@ now() {
 	echo "$seconds"
 }
 
-# Reading the kernel's symbols takes seconds here. A script that needs none can do without.
+# few_symbols [REGEX]: hides the kernel's other symbols, which take seconds to save here.
 few_symbols() {
-	head -n 50 /proc/kallsyms >/tmp/few-symbols
+	{ if [ $# = 0 ]; then head -n 50; else grep -E "$1"; fi; } </proc/kallsyms >/tmp/few-symbols
 	mount --bind /tmp/few-symbols /proc/kallsyms
 }
