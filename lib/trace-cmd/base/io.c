@@ -84,33 +84,31 @@ int tc_open_scratch(void)
 	return open(folder && *folder ? folder : "/var/tmp", O_TMPFILE | O_RDWR | O_CLOEXEC, 0600);
 }
 
-static char *scratch_folder(const char *output, bool in_place)
+const char *tc_scratch_folder(const char *output)
 {
 	const char *temp = secure_getenv("TMPDIR");
-	TC_AUTO_FREE char *path = NULL;
+	struct stat old;
 
-	if (in_place)
-		return strdup(temp && *temp ? temp : "/tmp");
-	path = realpath(output, NULL);
-	path = path ? path : strdup(output);
-	return path ? strdup(dirname(path)) : NULL;
+	if (!tc_streq(output, "-") && (stat(output, &old) < 0 || S_ISREG(old.st_mode)))
+		return NULL;
+	return temp && *temp ? temp : "/tmp";
 }
 
 struct tc_error *tc_scratch_open(const char *output, int *fd)
 {
+	const char *elsewhere = tc_scratch_folder(output);
+	TC_AUTO_FREE char *target = realpath(output, NULL) ?: strdup(output);
+	TC_AUTO_FREE char *path =
+		target ? tc_format("%s/.trace-cmd-XXXXXX", elsewhere ?: dirname(target)) : NULL;
 	struct stat old;
-	bool exists = stat(output, &old) == 0;
-	bool in_place = tc_streq(output, "-") || (exists && !S_ISREG(old.st_mode));
-	TC_AUTO_FREE char *folder = scratch_folder(output, in_place);
-	TC_AUTO_FREE char *path = folder ? tc_format("%s/.trace-cmd-XXXXXX", folder) : NULL;
 
 	*fd = -1;
 	TC_TRY_ALLOC(path);
-	if (!*output || (exists && S_ISDIR(old.st_mode)))
+	if (!*output || (stat(output, &old) == 0 && S_ISDIR(old.st_mode)))
 		return tc_error_errno(*output ? EISDIR : ENOENT, "%s: cannot create", output);
 	*fd = mkostemp(path, O_CLOEXEC);
 	if (*fd < 0)
-		return tc_error_errno(errno, "%s: cannot create", in_place ? path : output);
+		return tc_error_errno(errno, "%s: cannot create", elsewhere ? path : output);
 	unlink(path);
 	return NULL;
 }

@@ -20,6 +20,8 @@ int tc_open_scratch(void);
  * is room, unless the output is not a regular file. Fails if the output could not be created.
  */
 struct tc_error *tc_scratch_open(const char *output, int *fd);
+/* The folder for such work, or NULL for beside the output. */
+const char *tc_scratch_folder(const char *output);
 
 /* Raises the soft limit on open files to the hard one. */
 void tc_raise_file_limit(void);

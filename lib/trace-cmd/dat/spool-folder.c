@@ -10,7 +10,7 @@
 #include <sys/stat.h>
 
 #include "base/cursor.h"
-#include "dat/write-store.h"
+#include "base/io.h"
 
 #define MAGIC "TCSPOOL1"
 #define MAGIC_SIZE 8U

@@ -3,8 +3,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <libgen.h>
-#include <sys/stat.h>
 
 /* The most that is copied before its room in the scratch file is given back. */
 #define MAX_RUN (16U << 20)
@@ -15,34 +13,10 @@ static uint64_t cpu_key(size_t buffer, uint32_t cpu)
 	return (uint64_t)buffer << 32 | cpu;
 }
 
-const char *tc_scratch_folder(const char *output)
-{
-	const char *temp = secure_getenv("TMPDIR");
-	struct stat old;
-
-	if (!tc_streq(output, "-") && (stat(output, &old) < 0 || S_ISREG(old.st_mode)))
-		return NULL;
-	return temp && *temp ? temp : "/tmp";
-}
-
 struct tc_error *tc_chunk_store_open(struct tc_chunk_store *store, const char *output)
 {
-	const char *elsewhere = tc_scratch_folder(output);
-	TC_AUTO_FREE char *target = realpath(output, NULL) ?: strdup(output);
-	TC_AUTO_FREE char *path =
-		target ? tc_format("%s/.trace-cmd-XXXXXX", elsewhere ?: dirname(target)) : NULL;
-	struct stat old;
-
-	*store = (struct tc_chunk_store){ .name = elsewhere ?: output, .scratch = -1 };
-	TC_TRY_ALLOC(path);
-	if (!*output || (stat(output, &old) == 0 && S_ISDIR(old.st_mode)))
-		return tc_error_errno(*output ? EISDIR : ENOENT, "%s: cannot create", output);
-	store->scratch = mkostemp(path, O_CLOEXEC);
-	if (store->scratch < 0)
-		return tc_error_errno(errno, "%s: cannot create%s", store->name,
-				      elsewhere ? " a temporary file" : "");
-	unlink(path);
-	return NULL;
+	*store = (struct tc_chunk_store){ .name = tc_scratch_folder(output) ?: output };
+	return tc_scratch_open(output, &store->scratch);
 }
 
 static void free_cpu(void *value)

@@ -29,9 +29,6 @@ struct tc_chunk_store {
 	struct tc_map cpus;
 };
 
-/* Where temporary data for `output` goes, or NULL for beside it, where there is room for it. */
-const char *tc_scratch_folder(const char *output);
-
 /* `output` is borrowed. Close the store even on failure. */
 struct tc_error *tc_chunk_store_open(struct tc_chunk_store *store, const char *output);
 void tc_chunk_store_close(struct tc_chunk_store *store);

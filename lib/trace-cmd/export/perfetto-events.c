@@ -4,7 +4,7 @@
 #include "export/perfetto.h"
 
 enum { BUNDLE_CPU = 1, BUNDLE_EVENT, BUNDLE_LOST_EVENTS };
-enum { EVENT_TIMESTAMP = 1, EVENT_PID, EVENT_FLAGS = 5, EVENT_GENERIC = 327 };
+enum { EVENT_TIMESTAMP = 1, EVENT_PID, EVENT_GENERIC = 327 };
 enum { GENERIC_NAME = 1, GENERIC_FIELD };
 enum { FIELD_NAME = 1, FIELD_STRING = 3, FIELD_INT, FIELD_UINT };
 enum { INTERNED_KERNEL_SYMBOLS = 26, SYMBOL_ID = 1, SYMBOL_NAME };
@@ -204,14 +204,13 @@ static void intern_function(struct perfetto_job *job, const struct perfetto_type
 	tc_pb_end(&job->symbols, start);
 }
 
-static inline size_t begin_event(struct tc_buf *out, uint64_t ts, int32_t pid, uint8_t flags)
+/* The message has a place for common_flags, but Perfetto 47 takes that for a second event. */
+static inline size_t begin_event(struct tc_buf *out, uint64_t ts, int32_t pid)
 {
 	size_t event = tc_pb_begin(out, BUNDLE_EVENT);
 
 	tc_pb_number(out, EVENT_TIMESTAMP, ts);
 	tc_pb_number(out, EVENT_PID, (uint32_t)pid);
-	if (flags)
-		tc_pb_number(out, EVENT_FLAGS, flags);
 	return event;
 }
 
@@ -219,7 +218,7 @@ static void put_row(struct perfetto_job *job, const struct perfetto_type *type,
 		    const struct tc_row *row)
 {
 	struct tc_buf *out = &job->base.out;
-	size_t event = begin_event(out, row->ts, row->pid, tc_export_flags(row));
+	size_t event = begin_event(out, row->ts, row->pid);
 
 	if (type->native && !(row->flags & ROW_GENERIC))
 		put_native(out, type, type->native->message, row);
@@ -229,7 +228,7 @@ static void put_row(struct perfetto_job *job, const struct perfetto_type *type,
 	if (type->role == ROLE_WORK)
 		intern_function(job, type, row);
 	if (row->flags & ROW_ALSO_WAKING) {
-		event = begin_event(out, row->ts, row->pid, tc_export_flags(row));
+		event = begin_event(out, row->ts, row->pid);
 		put_native(out, type, MESSAGE_WAKING, row);
 		tc_pb_end(out, event);
 	}
@@ -294,7 +293,7 @@ void tc_perfetto_cancel_run(struct tc_buf *out, uint32_t input, uint32_t cpu,
 	size_t bundle = tc_pb_begin(out, PACKET_FTRACE_EVENTS), event, message;
 
 	tc_pb_number(out, BUNDLE_CPU, cpu);
-	event = begin_event(out, run->start, run->pid, 0);
+	event = begin_event(out, run->start, run->pid);
 	message = tc_pb_begin(out, MESSAGE_SWITCH);
 	tc_perfetto_put_text(out, PREV_COMM,
 			     (struct tc_blob){ run->comm, strnlen(run->comm, sizeof(run->comm)) });
