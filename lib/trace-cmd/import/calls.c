@@ -29,8 +29,9 @@ static void find_return_value(const char *rest, struct tc_call_line *line)
 	const char *p = strrchr(rest, '=');
 	int64_t number;
 
-	if (!p++)
+	if (!p)
 		return;
+	p++;
 	tc_take_blanks(&p);
 	if (tc_starts_with(p, "0x")) {
 		line->has_return = tc_take_hex(&p, &line->return_value);
