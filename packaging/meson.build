@@ -1,8 +1,6 @@
-if fs.exists('completion/trace-cmd')
-  install_data('completion/trace-cmd',
-    install_dir: get_option('datadir') / 'bash-completion/completions',
-  )
-endif
+install_data('completion/trace-cmd',
+  install_dir: get_option('datadir') / 'bash-completion/completions',
+)
 
 foreach unit : ['trace-cmd-agent.service', 'trace-cmd-listen.service']
   custom_target(unit,

@@ -1,0 +1,76 @@
+# Forwards to Meson, which is the one description of the build.
+# It takes prefix, DESTDIR, CC, CFLAGS, and more Meson options in OPTIONS.
+
+BUILD ?= build
+prefix ?= /usr/local
+PYTHON ?= $(firstword $(wildcard /usr/bin/python3) python3)
+NEED = tests/tools/install-packages
+SETTINGS = $(CC) | $(CFLAGS) | $(LDFLAGS) | $(OPTIONS)
+export TRACE_CMD_BUILD = $(BUILD)
+
+.PHONY: all configure install doc demo test-programs test test-package bench fuzz lint deb static clean
+
+all: configure
+	ninja -C $(BUILD)
+
+# Meson reads the compiler and its flags only when it first sets a folder up.
+configure:
+	@if [ "$$(cat $(BUILD)/settings 2>/dev/null)" != '$(SETTINGS)' ]; then \
+		rm -rf $(BUILD)/meson-private && \
+		CC='$(CC)' CFLAGS='$(CFLAGS)' LDFLAGS='$(LDFLAGS)' \
+			meson setup $(BUILD) --prefix='$(prefix)' $(OPTIONS) && \
+		echo '$(SETTINGS)' >$(BUILD)/settings && echo '$(prefix)' >$(BUILD)/prefix; \
+	elif [ "$(origin prefix)" != file ] && [ "$$(cat $(BUILD)/prefix)" != '$(prefix)' ]; then \
+		meson configure $(BUILD) --prefix='$(prefix)' && echo '$(prefix)' >$(BUILD)/prefix; \
+	fi
+
+install: all
+	DESTDIR='$(DESTDIR)' meson install -C $(BUILD) --no-rebuild
+
+doc: configure
+	ninja -C $(BUILD) doc
+
+demo:
+	@$(NEED) build guest
+	@$(MAKE) --no-print-directory configure
+	ninja -C $(BUILD) trace-cmd/trace-cmd
+	@$(PYTHON) tests/demo.py
+
+# Meson looks for the test libraries again if they were installed after it ran.
+test-programs:
+	@$(NEED) build doc guest test
+	@$(MAKE) --no-print-directory configure
+	@ninja -C $(BUILD) -n test-programs >/dev/null 2>&1 || meson setup --reconfigure $(BUILD)
+	ninja -C $(BUILD) all test-programs
+
+# SUITES picks among unit, command and kernel.
+test: test-programs
+	$(PYTHON) tests/run.py $(SUITES)
+
+test-package: test-programs
+	@$(NEED) package
+	$(PYTHON) tests/run.py package
+
+# AREAS picks among the files of tests/bench.
+bench: test-programs
+	$(PYTHON) tests/bench/run.py $(AREAS)
+
+# Each of TARGETS, or every file of tests/fuzz, for FUZZ_SECONDS.
+FUZZ_SECONDS ?= 600
+fuzz:
+	@$(NEED) build test lint
+	tests/tools/fuzz $(BUILD)-fuzz $(FUZZ_SECONDS) $(TARGETS)
+
+lint:
+	@$(NEED) build test lint
+	@$(MAKE) --no-print-directory configure
+	tests/tools/lint $(BUILD)
+
+deb:
+	packaging/make-deb $(BUILD) $(OPTIONS)
+
+static:
+	packaging/make-static $(BUILD) $(OPTIONS)
+
+clean:
+	rm -rf $(BUILD)

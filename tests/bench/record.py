@@ -1,0 +1,77 @@
+"""The recorder beside Debian's, under function tracing. It boots a guest for each case."""
+
+import re
+import shutil
+import statistics
+from pathlib import Path
+
+import guest
+import harness
+from framework import MIB, Bench, Skip
+
+TOOLS = ("trace-cmd", "debian")
+PACED_CALLS, PACED_SECONDS = 30000, 30
+FLAT_OUT_CALLS, ROUNDS = 30000, 3
+
+PACED = f"""
+for tool in {" ".join(TOOLS)}; do
+    $tool record -p function -F -o $tool.dat pace {PACED_CALLS} {PACED_SECONDS} >$tool.out 2>&1
+    echo ready=$(now) >>$tool.out
+done
+trace-cmd record -p function -F -o short.dat pace {PACED_CALLS // 10} {PACED_SECONDS / 10} >short.out
+"""
+FLAT_OUT = f"""
+few_symbols
+for round in $(seq {ROUNDS}); do for tool in {" ".join(TOOLS)}; do
+    $tool record -p function -F pace {FLAT_OUT_CALLS} >$tool.$round 2>&1; rm trace.dat
+done; done
+"""
+
+
+def boot(script: str, folder: Path) -> Path:
+    outcome = guest.run(guest.Job(script, timeout=400), folder)
+    if outcome.status != 0:
+        raise RuntimeError(outcome.output)
+    return outcome.folder
+
+
+def figures(path: Path) -> dict[str, float]:
+    text = path.read_text()
+    found = {name: float(value) for name, value in re.findall(r"(\w+)=([\d.]+)\s", text)}
+    found["lost"] = sum(map(float, re.findall(r"CPU \d+: (\d+) events lost", text)))
+    found["pages"] = sum(map(float, re.findall(r"\((\d+) uncompressed\)", text)))
+    return found
+
+
+def paced(bench: Bench) -> None:
+    folder = boot(PACED, bench.scratch / "paced")
+    ours, theirs, short = (figures(folder / f"{name}.out") for name in (*TOOLS, "short"))
+    waits = [run["ready"] - run["ended"] for run in (ours, theirs)]
+    sizes = [(folder / f"{tool}.dat").stat().st_size / MIB for tool in TOOLS]
+    detail = f"{waits[0]:.1f} s against {waits[1]:.1f} s, for {theirs['pages'] / MIB:.0f} MiB"
+    bench.figure("paced: wait for the file", waits[0] / waits[1], "x", at_most=1 / 3, detail=detail)
+    detail = f"{sizes[0]:.2f} MiB against {sizes[1]:.2f} MiB"
+    bench.figure("paced: file size", sizes[0] / sizes[1], "x", at_most=1, detail=detail)
+    memory = [run["parent_kib"] / 1024 for run in (ours, short)]
+    detail = f"{memory[0]:.1f} MiB against {memory[1]:.1f} MiB"
+    bench.figure("paced: memory at 10x", memory[0] / memory[1], "x", at_most=1.2, detail=detail)
+
+
+def flat_out(bench: Bench) -> None:
+    folder = boot(FLAT_OUT, bench.scratch / "flat-out")
+    runs = [[figures(path) for path in folder.glob(f"{tool}.*")] for tool in TOOLS]
+    took = [statistics.median(run["took"] for run in tool) for tool in runs]
+    lost = [sum(run["lost"] for run in tool) for tool in runs]
+    detail = f"{took[0]:.2f} s against {took[1]:.2f} s"
+    bench.figure("flat out: the workload's time", took[0] / took[1], "x", at_most=1, detail=detail)
+    detail = f"against {lost[1]:.0f}"
+    bench.figure("flat out: events lost", lost[0], "events", at_most=lost[1], detail=detail)
+
+
+def run(bench: Bench) -> None:
+    if not shutil.which("qemu-system-x86_64") or not harness.DEBIAN.exists():
+        raise Skip("it needs QEMU and Debian's trace-cmd")
+    if bench.wants("paced"):
+        paced(bench)
+    if bench.wants("flat out"):
+        flat_out(bench)
