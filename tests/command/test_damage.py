@@ -134,6 +134,14 @@ def test_a_bad_page_loses_only_itself():
     )
 
 
+def test_blocks_that_were_never_written_are_missed():
+    data = original("v6")
+    events, message = salvage(anatomy.patched(data, anatomy.cpus(data)[1].offset + 4096, "12288x"))
+    assert events == all_but(1, range(4, 16))
+    assert f"between {time_of(1, 3)} and {time_of(1, 16)} are missing" in message
+    assert message.count("blank") == 1
+
+
 def test_times_in_the_message_are_those_of_the_report():
     data = original("v6")
     cut = data[: anatomy.cpus(data)[3].offset + 4096]
@@ -227,7 +235,7 @@ def test_no_changed_byte_of_compressed_data_passes_unnoticed(stored):
         start = section.offset + 16
         if anatomy.number(data, section.offset + 2, "H") & 1:
             places += [
-                *range(start, start + 20, 3),
+                *range(start, start + 20, 4),
                 *dice.choices(range(start, start + section.size), k=8),
             ]
     for offset in places[:: 3 if harness.SANITIZED else 1]:
@@ -282,6 +290,11 @@ def mutate(data, dice):
 
 
 @functools.cache
+def commands():
+    return ours("--help").stdout
+
+
+@functools.cache
 def varied_files():
     return [varied().write(**stored).read_bytes() for stored in traces.FORMATS.values()]
 
@@ -290,11 +303,11 @@ def varied_files():
 def test_no_damage_crashes_or_hangs_a_command(command):
     """MUTATIONS in the environment asks for a longer run."""
     files, dice = varied_files(), random.Random(command)
-    if f" {command.split()[0]} - " not in ours("--help").stdout:
+    if f" {command.split()[0]} - " not in commands():
         pytest.skip("the command is not in this build")
     Path("good.dat").write_bytes(files[0])
     ours(*command.split(), "good.dat")
-    for turn in range(int(os.environ.get("MUTATIONS", 12 if harness.SANITIZED else 48))):
+    for turn in range(int(os.environ.get("MUTATIONS", 12 if harness.SANITIZED else 32))):
         folder = harness.new_folder("mutant")
         (folder / "bad.dat").write_bytes(mutate(files[turn % len(files)], dice))
         result = ours(

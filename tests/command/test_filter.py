@@ -121,7 +121,7 @@ def test_the_order_of_file_and_filter_makes_no_difference():
         ("probe: name §> 'a'", "cannot join"),
         ("probe: §list == 1", "an array"),
         ("probe: name == §bash", "no field 'bash'"),
-        ("probe: a == 1 || §nmae == 'x'", "did you mean 'name'"),
+        ("probe: a == 1 && §nmae == 'x'", "did you mean 'name'"),
         ("other, §porbe: n == 1", "did you mean 'probe'"),
         ("§u/other", "no event 'u/other'"),
         ("§a == 5", "EVENT: CONDITION"),
@@ -137,6 +137,14 @@ def test_a_mistake_is_pointed_at(marked, cause):
     lines = result.stderr.splitlines()
     at = next(i for i, line in enumerate(lines) if line.strip() == "^")
     assert lines[at].index("^") - lines[at - 1].index(text) == marked.index("§")
+
+
+def test_a_missing_field_beside_a_sound_alternative_is_a_warning():
+    """One filter may serve several kernels."""
+    flags = ["-F", "probe: success == 1 || a == 6"]
+    assert shown(*flags) == shown(*flags, program=debian) == "1"
+    assert ours("report", *flags).stderr.count("no field 'success'") == 1
+    ours("report", "-F", "probe: success == 1 || failure == 6", status=2)
 
 
 def test_a_misspelt_field_lists_the_fields():

@@ -177,6 +177,14 @@ def test_a_file_that_ends_before_its_empty_data_gets_a_warning():
     assert "nothing was recorded, or it was cut short" in ours("report", "empty.dat").stderr
 
 
+def test_what_debian_splits_off_can_be_read():
+    sample().instance("dropped").marker(1.0, 0, 7, "x").write(version=6, compression="none")
+    harness.debian("split", "-i", "trace.dat", "-o", "part", "-e", 50)
+    result = ours("report", "part.1")
+    assert result.stdout == harness.debian("report", "part.1").stdout
+    assert "'dropped' is listed, but was not saved" in result.stderr
+
+
 def test_bytes_after_the_last_section_are_allowed():
     path = sample().write()
     for tail in [b"\0" * 5, b"\0" * 5000, b"junk" * 9]:

@@ -50,8 +50,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	count = decode(&layout, bytes, &end, &faulty);
 	if (end > layout.page_size)
 		return 0;
-	/* What is salvaged of a page is clean, and lacks nothing. */
+	/* What is salvaged of a page lacks nothing, and is clean unless it is blank. */
 	tc_page_cut(bytes, &layout, end);
-	require(decode(&layout, bytes, &end, &faulty) == count && !faulty);
+	require(decode(&layout, bytes, &end, &faulty) == count);
+	require(!faulty || (!count && !tc_load64(bytes, false)));
 	return 0;
 }

@@ -293,8 +293,9 @@ static struct tc_error *add_row(struct tc_profile *profile, const struct tc_row 
 	TC_TRY(on_own_role(&s, previous));
 	/* Ends first: one event may end a span and start the next. */
 	for (int start = 0; start < 2 && kind->role != TC_ROLE_COUNTED; start++) {
-		for (const struct tc_profile_pair *pair = s.input->pairs;
-		     pair < s.input->pairs + s.input->nr_pairs; pair++) {
+		for (size_t i = 0; i < s.input->nr_pairs; i++) {
+			const struct tc_profile_pair *pair = &s.input->pairs[i];
+
 			if (row->event == (start ? pair->start : pair->end))
 				TC_TRY(on_pair(&s, pair, start));
 		}

@@ -186,6 +186,11 @@ const char *tc_file_name(const struct tc_file *file)
 	return file->name;
 }
 
+const struct tc_log *tc_file_log(const struct tc_file *file)
+{
+	return file->log;
+}
+
 struct tc_file_format tc_file_format(const struct tc_file *file)
 {
 	return file->format;

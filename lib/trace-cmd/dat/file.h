@@ -35,6 +35,8 @@ void tc_file_close(struct tc_file *file);
 TC_DEFINE_AUTO(tc_file, tc_file_close)
 
 const char *tc_file_name(const struct tc_file *file);
+/* The one that it was opened with, or NULL. */
+const struct tc_log *tc_file_log(const struct tc_file *file);
 struct tc_file_format tc_file_format(const struct tc_file *file);
 /* Its `parts` and latency texts may not be loaded: use the calls below for those. */
 const struct tc_meta *tc_file_meta(const struct tc_file *file);

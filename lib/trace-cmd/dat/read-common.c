@@ -63,8 +63,8 @@ static struct tc_error *read_version(struct tc_file *file, struct tc_window *w)
 	tc_window_take(w, TC_FILE_MAGIC_LENGTH, "the magic number");
 	version = tc_window_str(w, "the version");
 	TC_TRY(tc_window_error(w));
-	/* Release 2.8.3 left it empty. */
-	if (tc_streq(version, "6") || !*version)
+	/* Release 2.8.3 left it empty, and later ones copy that as 0. */
+	if (tc_streq(version, "6") || !*version || tc_streq(version, "0"))
 		file->format.version = 6;
 	else if (tc_streq(version, "7"))
 		file->format.version = 7;

@@ -131,6 +131,12 @@ static struct tc_error *read_instance(struct tc_file *file, struct tc_window *w,
 	if (!*name)
 		tc_cursor_fail(&c, "an instance has no name");
 	TC_TRY(c.err);
+	/* Release 3.1.6 leaves such an option behind when it splits a file. */
+	if (!offset) {
+		tc_log(file->log, TC_LOG_WARNING,
+		       "%s: the instance '%s' is listed, but was not saved", file->name, name);
+		return NULL;
+	}
 	TC_TRY(tc_file_add_buffer(file, name, "", file->meta->layout.page_size,
 				  instance_cpus(file, option), &buffer));
 	tc_window_seek(w, offset);

@@ -27,6 +27,11 @@ void tc_page_open(struct tc_page *page, const struct tc_layout *layout, const vo
 	page->ts = tc_load64(data, swap);
 	commit = tc_load(page->data + 8, layout->long_size, swap);
 	length = commit & LENGTH_MASK;
+	/* No kernel gives one, but a file system does for a block that was never written. */
+	if (!page->ts && !commit) {
+		page->fault = "the page is blank";
+		return;
+	}
 	if (length > layout->page_size - start) {
 		page->fault = "the page claims more data than it can hold";
 		return;

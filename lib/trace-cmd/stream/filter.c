@@ -391,8 +391,24 @@ static struct tc_error *explain(const struct survey *s, const struct tc_filter_n
 			     s->fields.count > MAX_LISTED_FIELDS ? "..., " : "");
 }
 
+/* Whether the condition has an alternative in which every part is usable. It changes `usable`. */
+static bool has_sound_alternative(const struct tc_filter *filter, bool *usable)
+{
+	for (size_t i = 0; i < filter->nr_nodes; i++) {
+		const struct tc_filter_node *node = &filter->nodes[i];
+
+		if (node->op == TC_FILTER_NOT)
+			usable[i] = usable[node->left];
+		else if (node->op == TC_FILTER_OR)
+			usable[i] = usable[node->left] || usable[node->right];
+		else if (node->op > TC_FILTER_OR)
+			usable[i] &= usable[node->left] && usable[node->right];
+	}
+	return usable[filter->nr_nodes - 1];
+}
+
 struct tc_error *tc_filter_check(const struct tc_filter *filter, struct tc_schema *const *schemas,
-				 size_t count)
+				 size_t count, const struct tc_log *log)
 {
 	TC_AUTO_FREE bool *usable = calloc(filter->nr_nodes + 1, sizeof(*usable));
 	struct survey s = { .filter = filter, .usable = usable };
@@ -407,6 +423,10 @@ struct tc_error *tc_filter_check(const struct tc_filter *filter, struct tc_schem
 	for (size_t i = 0; i < filter->nr_nodes && s.fields.count && !err; i++) {
 		if (!usable[i])
 			err = explain(&s, &filter->nodes[i]);
+	}
+	if (err && err->code == TC_EUSAGE && has_sound_alternative(filter, usable)) {
+		tc_log(log, TC_LOG_WARNING, "%s", err->text);
+		tc_error_free(TC_TAKE(err));
 	}
 	tc_strings_free(&s.fields);
 	return err;

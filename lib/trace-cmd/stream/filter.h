@@ -16,9 +16,12 @@ struct tc_error *tc_filter_parse(const char *text, struct tc_filter **out);
 void tc_filter_free(struct tc_filter *filter);
 TC_DEFINE_AUTO(tc_filter, tc_filter_free)
 
-/* TC_EUSAGE unless each event that it names is in a schema, and each field in one of those. */
+/*
+ * TC_EUSAGE unless each event that it names is in a schema, and each field in one of those. A
+ * missing field is only a warning beside a sound alternative, as in a filter for several kernels.
+ */
 struct tc_error *tc_filter_check(const struct tc_filter *filter, struct tc_schema *const *schemas,
-				 size_t count);
+				 size_t count, const struct tc_log *log);
 bool tc_filter_covers(const struct tc_filter *filter, const char *system, const char *name);
 /* Whether it reads a row's `comm`. */
 bool tc_filter_needs_names(const struct tc_filter *filter);

@@ -1,6 +1,9 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "stream/lane.h"
 
+/* Of one chunk, each of which costs its decompression. */
+#define MAX_WINDOWS 64
+
 static void load_job(struct tc_job *job)
 {
 	struct tc_lane *lane = TC_CONTAINER_OF(job, struct tc_lane, job);
@@ -76,7 +79,8 @@ static struct tc_error *take_next(struct tc_lane *lane)
 	lane->job_submitted = false;
 	TC_TRY(TC_TAKE(lane->ahead_err));
 	whole = TC_TAKE(lane->ahead);
-	size = TC_MAX(lane->group->window / page_size, 1) * page_size;
+	size = TC_MAX(lane->group->window, whole->size / MAX_WINDOWS);
+	size = TC_MAX(size / page_size, 1) * page_size;
 	if (whole->size <= size) {
 		lane->next_start = 0;
 		lane->chunk = TC_TAKE(whole);

@@ -4,6 +4,8 @@
 #include "stream/select.h"
 
 #define BATCH_ROWS 2048
+/* Long records make short batches, since their text is as long again. */
+#define BATCH_PAYLOAD (256U << 10)
 /* A batch ends early once it alone keeps this much of chunks alive. */
 #define BATCH_BYTES (1U << 20)
 /* What all lanes together may hold. Batches under way can hold as much again. */
@@ -49,7 +51,7 @@ struct match {
 struct batch {
 	struct tc_batch public;
 	struct tc_chunk **chunks;
-	size_t nr_chunks, bytes;
+	size_t nr_chunks, bytes, payload;
 	struct tc_row *end; /* of the rows that may be filled */
 	struct tc_row rows[BATCH_ROWS];
 };
@@ -303,6 +305,9 @@ static inline struct tc_row *take_run(struct tc_stream *s, struct batch *batch, 
 				hold_chunk(s, r, batch, row);
 			r->lane.lost = 0;
 			r->lane.after_damage = false;
+			batch->payload += row->size;
+			if (TC_UNLIKELY(batch->payload >= BATCH_PAYLOAD))
+				batch->end = row;
 			row++;
 		}
 		winner.key = next_key(s, r);
