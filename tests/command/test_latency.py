@@ -45,7 +45,7 @@ def test_a_wakeup_and_its_causes():
         "1. 8.00 us from 0.000001: alpha-10 (prio 120) waited for CPU 1\n"
         "   Woken by irq nvme0 on CPU 0.\n"
         "   Meanwhile CPU 1 ran:\n"
-        "     5.90 us  73.8%  hog-30\n"
+        "     5.90 us  73.8%  hog-30 (prio 120)\n"
         "     1.00 us  12.5%  other-40 (prio 120)\n"
         "      700 ns   8.8%  softirq NET_RX\n"
         "      400 ns   5.0%  irq 19 eth0, 2 times\n"
@@ -96,6 +96,12 @@ def test_losses_break_only_the_wakeups_that_they_may_hide():
     scene.wake(100, 0, HOG, A, 2).lose(5000, 2, 9).switch(5000, 2, IDLE, A)
     scene.wake(200, 0, HOG, B, 1).switch(240, 1, IDLE, B).wake(6000, 0, HOG, (50, "last"), 1)
     assert durations(measure("wakeup", scene)) == ([40], 2)
+
+
+def test_a_wakeup_queued_on_a_cpu_whose_loss_is_not_yet_marked():
+    scene = Scene().switch(10, 0, IDLE, HOG).switch(10, 1, A, IDLE).wake(100, 0, HOG, A, 1)
+    scene.switch(9000, 0, HOG, A).lose(9500, 1, 400).switch(9500, 1, B, IDLE)
+    assert durations(measure("wakeup", scene)) == ([], 1)
 
 
 def test_wakeups_and_switches_in_different_instances():

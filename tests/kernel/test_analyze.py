@@ -31,6 +31,7 @@ def test_latency_names_the_sleeper_the_delay_and_the_hog(guest):
     story = (
         rf"^1\. \d+ ms from .*: sleeper-{sleeper} .*\n +Woken by hog-{hog} .*\n.*\n.* hog-{hog} "
     )
+    story += r"\(prio 49\)"
     assert re.search(story, guest.result("text").stdout, re.M)
 
 

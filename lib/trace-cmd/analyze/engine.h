@@ -5,7 +5,7 @@
 #include "analyze/spans.h"
 
 #define COMM_SIZE 16
-#define MAX_RULE_FIELDS 6
+#define MAX_RULE_FIELDS 7
 
 /* Events that belong together. For each CPU, one buffer supplies a whole family. */
 enum family {

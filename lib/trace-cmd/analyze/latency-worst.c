@@ -134,7 +134,7 @@ static struct tc_error *tell_causes(const struct tc_span *worst, const struct tc
 		describe_cause(&text, worst, &cause->span);
 		if (is_rival(worst, &cause->span) && cause->span.pid) {
 			tc_buf_printf(&text, "-%d", cause->span.pid);
-			if (!(cause->span.flags & TC_SPAN_BROKEN))
+			if (cause->span.sched.state)
 				tc_buf_printf(&text, " (prio %d)", cause->span.sched.prio);
 		}
 		if (cause->count > 1)

@@ -37,7 +37,7 @@ static struct frame *push(struct tc_spans *e, struct task *task, struct stack *s
 	e->counts.events[kind]++;
 	if (stack->count == MAX_DEPTH)
 		unwind(e, task, stack, 0);
-	if (stack->count == stack->capacity) {
+	if (!stack->frames || stack->count == stack->capacity) {
 		uint32_t capacity = TC_MAX(stack->capacity * 2, 2);
 
 		frame = e->failed ? NULL : reallocarray(stack->frames, capacity, sizeof(*frame));

@@ -4,7 +4,7 @@
 
 #include "analyze/task-state.h"
 
-enum { NEXT_PID, NEXT_COMM, NEXT_PRIO, PREV_PID, PREV_COMM, PREV_STATE };
+enum { NEXT_PID, NEXT_COMM, NEXT_PRIO, PREV_PID, PREV_COMM, PREV_STATE, PREV_PRIO };
 enum { WOKEN_PID, WOKEN_COMM, TARGET_CPU, SUCCESS };
 
 static const char *state_name(struct tc_spans *e, uint64_t state)
@@ -32,7 +32,8 @@ static inline struct tc_span *draft_run(struct tc_spans *e, const struct task *t
 	return span;
 }
 
-static void keep_broken_run(struct tc_spans *e, const struct task *task, uint64_t end)
+static void keep_broken_run(struct tc_spans *e, const struct task *task, uint64_t end,
+			    const char *state, int32_t prio)
 {
 	struct tc_span *span;
 
@@ -40,6 +41,8 @@ static void keep_broken_run(struct tc_spans *e, const struct task *task, uint64_
 		return;
 	span = draft_run(e, task, end);
 	span->flags |= TC_SPAN_BROKEN;
+	span->sched.state = state;
+	span->sched.prio = prio;
 	tc_spans_add(e, span, task->who.selected);
 }
 
@@ -48,17 +51,17 @@ void tc_spans_break_run(struct tc_spans *e, uint64_t until)
 	struct cpu *cpu = e->cpu;
 
 	if (cpu->running && !cpu->run_broken) {
-		keep_broken_run(e, cpu->running, until);
+		keep_broken_run(e, cpu->running, until, NULL, 0);
 		tc_spans_count_broken(e, TC_SPAN_RUN, &cpu->running->who, cpu->number);
 	} else if (cpu->current) {
-		keep_broken_run(e, cpu->current, until);
+		keep_broken_run(e, cpu->current, until, NULL, 0);
 	}
 	cpu->current = NULL;
 	cpu->run_broken = true;
 	cpu->interrupt_time = 0;
 }
 
-static void end_run(struct tc_spans *e, struct task *task, const char *state)
+static void end_run(struct tc_spans *e, struct task *task, const char *state, int32_t prio)
 {
 	struct cpu *cpu = e->cpu;
 	struct task *expected = cpu->running;
@@ -70,12 +73,12 @@ static void end_run(struct tc_spans *e, struct task *task, const char *state)
 			return;
 		span = draft_run(e, task, e->now);
 		span->sched.state = state;
-		span->sched.prio = cpu->prio;
+		span->sched.prio = TC_MIN(cpu->prio, prio);
 		tc_spans_add(e, span, task->who.selected);
 		return;
 	}
 	if (!expected || cpu->run_broken) {
-		keep_broken_run(e, task, e->now);
+		keep_broken_run(e, task, e->now, state, prio);
 	} else {
 		/* A switch is missing, though no loss was marked: a filter, most likely. */
 		tc_spans_count_broken(e, TC_SPAN_RUN, &expected->who, cpu->number);
@@ -200,7 +203,7 @@ static void on_switch(struct tc_spans *e, const struct handler *h)
 	e->counts.events[TC_SPAN_PREEMPT]++;
 	e->counts.events[TC_SPAN_SLEEP]++;
 	name_task(e, task, h, PREV_COMM);
-	end_run(e, task, state);
+	end_run(e, task, state, (int32_t)number_of(e, h, PREV_PRIO));
 	switch_out(e, task, state);
 
 	task = task_here(e, (int32_t)number_of(e, h, NEXT_PID));
@@ -284,7 +287,8 @@ const struct rule tc_spans_sched_rules[] = {
 	  on_switch,
 	  FAMILY_SWITCH,
 	  ALL_KINDS,
-	  { "next_pid", "next_comm", "next_prio", "prev_pid", "prev_comm", "prev_state" } },
+	  { "next_pid", "next_comm", "next_prio", "prev_pid", "prev_comm", "prev_state",
+	    "prev_prio" } },
 	{ NULL, "sched_waking", on_waking, FAMILY_WAKING, ALL_KINDS, { WAKE_FIELDS } },
 	{ NULL, "sched_wakeup", on_wakeup, FAMILY_WAKEUP, ALL_KINDS, { WAKE_FIELDS } },
 	{ NULL, "sched_wakeup_new", on_wakeup_new, FAMILY_WAKEUP_NEW, ALL_KINDS, { WAKE_FIELDS } },

@@ -43,7 +43,7 @@ static struct tc_error *add_machine(struct tc_spans *e, const struct tc_source *
 		if (joins(e, machine, source))
 			machine->nr_cpus = TC_MAX(machine->nr_cpus, source->buffer->nr_cpus);
 	}
-	machine->cpus = calloc(machine->nr_cpus, sizeof(*machine->cpus));
+	machine->cpus = calloc(machine->nr_cpus + 1, sizeof(*machine->cpus));
 	machine->handlers =
 		calloc(tc_schema_nr_events(first->schema) + 1, sizeof(*machine->handlers));
 	TC_TRY_ALLOC(machine->cpus && machine->handlers);
@@ -159,6 +159,7 @@ static struct tc_error *open_stream(struct tc_spans *e)
 		.selection = &e->row_selection,
 		.only_source = e->options.only_source,
 		.keep_hidden = e->options.all_rows,
+		.mark_gaps = true,
 		.pool = e->options.pool,
 	};
 

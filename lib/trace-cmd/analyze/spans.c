@@ -267,6 +267,7 @@ static inline void handle_row(struct tc_spans *e, const struct handler *h, bool 
 	if (h->starts_pair && owns(e, FAMILY_PAIR_START))
 		tc_spans_pair_start(e);
 	e->cpu->last_ts = e->now;
+	e->cpu->dark = row->flags & TC_ROW_BEFORE_LOSS;
 }
 
 static struct tc_error *deliver(struct tc_spans *e, const struct tc_row *rows, size_t nr_rows,

@@ -81,10 +81,12 @@ struct tc_span {
 	uint8_t flags;
 	union {
 		struct { /* runs, wakeups, preemptions and sleeps */
-			/* As the task last left a CPU: "R+", "S", "D"; NULL for a wakeup. */
+			/* As the task last left a CPU: "R+", "S", "D"; NULL for a wakeup, and
+			 * for a broken run that lacks its end, whose `prio` is unknown too. */
 			const char *state;
 			struct tc_waker waker; /* of wakeups and sleeps */
-			int32_t prio;
+			int32_t prio; /* of a run, the higher (the lower number) of those at its
+					 ends */
 		} sched;
 		struct {
 			/* Of the interrupt (-1 if it has none) or system call; a numeric key. */
@@ -165,7 +167,7 @@ TC_DEFINE_AUTO(tc_spans, tc_spans_free)
 struct tc_error *tc_spans_next(struct tc_spans *spans, const struct tc_span_batch **out);
 
 /*
- * For a caller with a stream of its own, which should leave out no row (`keep_hidden`).
+ * For a caller with a stream of its own, which should have `keep_hidden` and `mark_gaps`.
  * Any number of rows will do, even one. Their `comm` is not needed.
  */
 struct tc_error *tc_spans_feed(struct tc_spans *spans, const struct tc_row *rows, size_t nr_rows,

@@ -89,7 +89,7 @@ static struct tc_span_counts feed_singly(struct tc_trace *trace, uint64_t *diges
 	const struct tc_span_batch *made;
 
 	assert_ok(tc_spans_new(trace, &options, &spans));
-	assert_ok(tc_stream_new(trace, &(struct tc_stream_options){ 0 }, &stream));
+	assert_ok(tc_stream_new(trace, &(struct tc_stream_options){ .mark_gaps = true }, &stream));
 	for (;;) {
 		TC_AUTO(tc_batch) *batch = NULL;
 
