@@ -1,6 +1,7 @@
 """The lines of `report`, on generated traces."""
 
 import re
+import struct
 import subprocess
 
 import harness
@@ -179,6 +180,31 @@ def test_function_arguments_are_shown_if_they_were_recorded():
     assert bodies(trace.write()) == ["f(0x1, 0xff)", "f", "|  g(0x2) {"]
 
 
+def test_function_arguments_are_named_from_btf():
+    names = b"\0int\0fd\0close\0"
+    integer = struct.pack("<IIII", 1, 1 << 24, 4, 1 << 24 | 32)
+    prototype = struct.pack("<IIIII", 0, 13 << 24 | 1, 1, names.index(b"fd"), 1)
+    types = integer + prototype + struct.pack("<III", names.index(b"close"), 12 << 24, 2)
+    header = struct.pack("<HBBIIIII", 0xEB9F, 1, 0, 24, 0, len(types), len(types), len(names))
+    trace = Trace().define("ftrace/function", "long ip; long parent_ip; unsigned long args[]")
+    trace.part("btf", header + types + names).add(1.0, 0, 7, "function", ip="@close", args=[3, 9])
+    assert bodies(trace.write()) == ["close(fd=3)"]
+
+
+def test_a_profile_takes_the_place_of_the_events():
+    trace = Trace().task(*BASH).task(*CAT).switch(1.0, 0, BASH, CAT).switch(1.5, 0, CAT, BASH)
+    text = ours("report", "--profile", trace.write()).stdout
+    assert text.startswith("cpus=1\n") and "task: bash-7" in text and "500000000" in text
+    assert "without --profile" in ours("report", "-G", "trace.dat").stderr
+
+
+def test_formats_can_be_checked():
+    assert ours("report", "--check-events", varied().write()).stderr == ""
+    broken = Trace().define("test/odd", "int a", '"%d", REC->a +').write()
+    result = ours("report", "--check-events", broken, status=1)
+    assert "test:odd" in result.stdout + result.stderr
+
+
 def test_a_loss_outlives_the_filter_that_hides_its_event():
     trace = Trace().lost(0, 5).marker(1.0, 0, 7, "a").lost(0, 6).marker(2.0, 0, 7, "b")
     trace.add(2.5, 1, 7, "cpu_idle").add(3.0, 0, 7, "cpu_idle")
@@ -204,6 +230,7 @@ def test_a_filter_is_for_the_file_before_it_or_for_all():
         Trace().marker(1.0, 0, 7, name).add(2.0, 0, 7, "cpu_idle").write(f"{name}.dat")
     assert len(lines("-i", "a.dat", "-F", "print")) == len(lines("-F", "print", "a.dat")) == 1
     assert len(lines("-F", "print", "-i", "a.dat", "-i", "b.dat")) == 1 + 2
+    assert len(lines("a.dat", "b.dat", "-F", "print")) == 1 + 2
     assert len(lines("-i", "a.dat", "-F", "print", "-i", "b.dat")) == 1 + 3
     assert "cpu_idle" in lines("-v", "-F", "print", "a.dat")[0]
 
@@ -234,7 +261,7 @@ def test_times_can_be_moved_and_converted():
     assert "[000]        3000: " in lines(path)[0]
     assert "[000]        2000: " in lines("-i", path, "--ts-offset", "-1000")[0]
     assert "[000]     1.500000: " in lines("--ts2secs", 2000, path)[0]
-    assert "after the file" in ours("report", "--ts-offset", 1, path, status=2).stderr
+    assert "after the -i" in ours("report", "--ts-offset", 1, path, status=2).stderr
 
 
 def test_dates_are_in_the_local_time_zone():

@@ -46,7 +46,7 @@ static struct tc_error *add_input(void *parsed, const char *path)
 	return NULL;
 }
 
-/* Before any file, a filter is for all of them; after one, for that one. */
+/* Before any -i, a filter is for all files; after one, for that file. */
 static struct tc_error *add_filter(void *parsed, const char *text)
 {
 	struct report_args *args = parsed;
@@ -59,7 +59,7 @@ static struct tc_error *set_offset(void *parsed, const char *value)
 	struct report_args *args = parsed;
 
 	if (!args->nr_inputs)
-		return tc_error_new(TC_EUSAGE, "must come after the file that it is for");
+		return tc_error_new(TC_EUSAGE, "must come after the -i that it is for");
 	return tc_parse_int(value, INT64_MIN, INT64_MAX,
 			    &args->inputs[args->nr_inputs - 1].clock.offset);
 }
@@ -112,7 +112,7 @@ static const struct cli_option report_options[] = {
 	FLAG(no_date, 0, "nodate", "ignore the offset that record --date saved"),
 	FLAG(raw_times, 0, "raw-ts", "show times without any correction"),
 	FLAG(align_times, 0, "align-ts", "count times from the start of the trace"),
-	CLI_CALL(set_offset, 0, "ts-offset", "N", "add N to the times of the file before this"),
+	CLI_CALL(set_offset, 0, "ts-offset", "N", "add N to the times of the last -i file"),
 	CLI_CALL(set_frequency, 0, "ts2secs", "HZ",
 		 "turn a counter of this frequency into seconds"),
 	FLAG(text.time_difference, 0, "ts-diff", "show the time since the line before"),
@@ -250,7 +250,7 @@ static struct tc_error *report(struct report_args *args, struct tc_trace *trace)
 	return args->profile ? print_profile(args, trace) : print_events(args, trace);
 }
 
-static struct tc_error *report_run(void *parsed, int argc TC_UNUSED, char **argv TC_UNUSED)
+static struct tc_error *report_run(void *parsed, int argc, char **argv)
 {
 	struct report_args *args = parsed;
 	TC_AUTO(tc_trace) *trace = NULL;
@@ -266,6 +266,8 @@ static struct tc_error *report_run(void *parsed, int argc TC_UNUSED, char **argv
 	args->text.raw_events = &args->raw_events;
 	args->text.plain_events = &args->plain_events;
 	args->text.log = &cli_log;
+	for (int i = 0; i < argc; i++)
+		TC_TRY(add_input(args, argv[i]));
 	TC_TRY(open_trace(args, &trace));
 	TC_TRY(report(args, trace));
 	return tc_trace_damage(trace);
@@ -285,7 +287,6 @@ CLI_COMMAND(cmd_report) = {
 	.operands = "[FILE]...",
 	.group = CLI_GROUP_READ,
 	.options = report_options,
-	.operand = add_input,
 	CLI_DEFAULTS(struct report_args, .threads = 0),
 	.run = report_run,
 	.cleanup = report_cleanup,

@@ -6,6 +6,7 @@
 #include <limits.h>
 #include <strings.h>
 #include <sys/auxv.h>
+#include <sys/stat.h>
 
 #include "base/suggest.h"
 #include "version.h"
@@ -187,23 +188,28 @@ static bool is_users_folder(const char *folder)
 	return home && tc_starts_with(folder, home) && tc_starts_with(folder + strlen(home), "/.");
 }
 
-/* The project's own plugins: those of the build tree if the program runs from it. */
+/*
+ * The project's own plugins: those of the build tree if the program runs from it. A folder that
+ * merely has the right name, or that another user made, is no build tree.
+ */
 static char *own_folder(void)
 {
 	char program[PATH_MAX] = "";
+	struct stat about_program, about_plugins;
+	TC_AUTO_FREE char *built = NULL;
+	TC_AUTO_FREE char *sample = NULL;
 
-	if (readlink("/proc/self/exe", program, sizeof(program) - 1) > 0) {
-		char *folder = dirname(program), *last = strrchr(folder, '/');
-
-		if (last && tc_streq(last, "/trace-cmd")) {
-			TC_AUTO_FREE char *built = NULL;
-
-			*last = '\0';
-			built = tc_format("%s/lib/plugins", folder);
-			if (!built || access(built, X_OK) == 0)
-				return TC_TAKE(built);
-		}
-	}
+	if (readlink("/proc/self/exe", program, sizeof(program) - 1) <= 0 ||
+	    stat(program, &about_program) < 0 || !strrchr(dirname(program), '/') ||
+	    !tc_streq(strrchr(program, '/'), "/trace-cmd"))
+		return strdup(TC_PLUGIN_DIR);
+	built = tc_format("%s/lib/plugins", dirname(program));
+	sample = built ? tc_format("%s/plugin_blk.so", built) : NULL;
+	if (!sample)
+		return NULL;
+	if (stat(built, &about_plugins) == 0 && about_plugins.st_uid == about_program.st_uid &&
+	    access(sample, F_OK) == 0)
+		return TC_TAKE(built);
 	return strdup(TC_PLUGIN_DIR);
 }
 
