@@ -100,6 +100,16 @@ def test_failed_allocations_and_unseen_frees_leak_nothing():
     assert table() == ["0x10 3 8 5 16 10 8 5 3".split()]
 
 
+def test_mem_reads_imported_text():
+    line = "  sh-5  [000] ..... 1.00000{}: {}: call_site=f+0x5c/0x100 ptr={}"
+    sizes = " bytes_req=5 bytes_alloc=8 gfp_flags=GFP_KERNEL\n"
+    text = line.format(1, "kmalloc", "00000000a1b2c3d4") + sizes
+    text += line.format(2, "kmalloc", "00000000a1b2c3e4") + sizes
+    text += line.format(3, "kfree", "(nil)\n") + line.format(4, "kfree", "00000000a1b2c3d4\n")
+    ours("import", "-o", "trace.dat", "-", input=text)
+    assert table() == ["f 3 8 5 16 10 16 10 6".split()]
+
+
 def test_mem_says_what_to_record():
     traces.generate("1.0 0 5 cpu_idle")
     assert "trace-cmd record -e" in ours("mem").stderr and not table()

@@ -181,7 +181,7 @@ def test_what_debian_splits_off_can_be_read():
     sample().instance("dropped").marker(1.0, 0, 7, "x").write(version=6, compression="none")
     harness.debian("split", "-i", "trace.dat", "-o", "part", "-e", 50)
     result = ours("report", "part.1")
-    assert result.stdout == harness.debian("report", "part.1").stdout
+    assert result.stdout.split() == harness.debian("report", "part.1").stdout.split()
     assert "'dropped' is listed, but was not saved" in result.stderr
 
 

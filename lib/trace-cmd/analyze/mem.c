@@ -53,31 +53,70 @@ static int64_t waste(const struct caller *caller)
 	return (int64_t)(caller->now.allocated - caller->now.requested);
 }
 
-static struct tc_error *find_caller(struct mem *m, uint64_t site, struct caller **out)
+static struct tc_error *caller_named(struct mem *m, const char *text, size_t length,
+				     struct caller **out)
+{
+	const char *name = tc_intern(&m->names, text, length);
+	TC_AUTO_FREE struct caller *caller = NULL;
+
+	TC_TRY_ALLOC(name);
+	*out = tc_map_get(&m->callers, (uintptr_t)name);
+	if (*out)
+		return NULL;
+	caller = calloc(1, sizeof(*caller));
+	TC_TRY_ALLOC(caller && tc_map_put(&m->callers, (uintptr_t)name, caller));
+	caller->name = name;
+	*out = TC_TAKE(caller);
+	return NULL;
+}
+
+static struct tc_error *caller_at(struct mem *m, uint64_t site, struct caller **out)
 {
 	struct tc_symbol symbol;
-	const char *name;
 	char number[24];
 
 	*out = tc_map_get(&m->sites, site);
 	if (*out)
 		return NULL;
 	if (tc_schema_symbol(m->schema, site, &symbol))
-		name = tc_intern(&m->names, symbol.name, symbol.name_length);
+		TC_TRY(caller_named(m, symbol.name, symbol.name_length, out));
 	else
-		name = tc_intern(&m->names, number,
-				 snprintf(number, sizeof(number), "0x%" PRIx64, site));
-	TC_TRY_ALLOC(name);
-	*out = tc_map_get(&m->callers, (uintptr_t)name);
-	if (!*out) {
-		TC_AUTO_FREE struct caller *caller = calloc(1, sizeof(*caller));
-
-		TC_TRY_ALLOC(caller && tc_map_put(&m->callers, (uintptr_t)name, caller));
-		caller->name = name;
-		*out = TC_TAKE(caller);
-	}
+		TC_TRY(caller_named(m, number, snprintf(number, sizeof(number), "0x%" PRIx64, site),
+				    out));
 	TC_TRY_ALLOC(tc_map_put(&m->sites, site, *out));
 	return NULL;
+}
+
+/* In a trace that was imported from text, the site is "NAME+OFFSET" and the pointer may be text. */
+static bool is_text(const struct tc_field *field)
+{
+	return field && (field->flags & TC_FIELD_STRING);
+}
+
+static struct tc_error *find_caller(struct mem *m, const struct tc_field *site,
+				    const struct tc_row *row, struct caller **out)
+{
+	struct tc_blob text;
+	const char *plus;
+
+	if (!is_text(site))
+		return caller_at(m, tc_field_number(site, row->data, row->size), out);
+	text = tc_field_string(site, row->data, row->size);
+	plus = memchr(text.data, '+', text.size);
+	return caller_named(m, text.data,
+			    plus ? (size_t)(plus - (const char *)text.data) : text.size, out);
+}
+
+static uint64_t pointer_of(const struct tc_field *field, const struct tc_row *row)
+{
+	char digits[24] = "";
+	struct tc_blob text;
+
+	if (!is_text(field))
+		return tc_field_number(field, row->data, row->size);
+	text = tc_field_string(field, row->data, row->size);
+	memcpy(digits, text.data, TC_MIN(text.size, sizeof(digits) - 1));
+	return strtoull(digits, NULL, 16);
 }
 
 static void charge(const struct block *block)
@@ -94,7 +133,7 @@ static void charge(const struct block *block)
 
 static struct tc_error *add_row(struct mem *m, const struct fields *f, const struct tc_row *row)
 {
-	uint64_t pointer = tc_field_number(f->pointer, row->data, row->size);
+	uint64_t pointer = pointer_of(f->pointer, row);
 	/* An address that is handed out again was freed, even if no event said so. */
 	TC_AUTO_FREE struct block *block = tc_map_remove(&m->blocks, pointer);
 
@@ -109,7 +148,7 @@ static struct tc_error *add_row(struct mem *m, const struct fields *f, const str
 	TC_TRY_ALLOC(block);
 	block->size.allocated = tc_field_number(f->allocated, row->data, row->size);
 	block->size.requested = tc_field_number(f->requested, row->data, row->size);
-	TC_TRY(find_caller(m, tc_field_number(f->site, row->data, row->size), &block->caller));
+	TC_TRY(find_caller(m, f->site, row, &block->caller));
 	TC_TRY_ALLOC(tc_map_put(&m->blocks, pointer, block));
 	charge(TC_TAKE(block));
 	return NULL;
@@ -173,7 +212,7 @@ struct tc_error *tc_mem(struct tc_trace *trace, const struct tc_selection *selec
 	TC_AUTO(tc_stream) *stream = NULL;
 
 	for (size_t i = 0; i < NR_EVENTS; i++) {
-		const struct tc_event *event = tc_schema_find(m.schema, "kmem", event_names[i]);
+		const struct tc_event *event = tc_schema_find(m.schema, NULL, event_names[i]);
 
 		if (!event)
 			continue;
