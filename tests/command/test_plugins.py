@@ -86,6 +86,8 @@ def test_a_broken_plugin_or_an_unknown_option_is_a_warning():
     assert result.stdout.endswith(": a\n")
     for cause in "plugin_test.so is not a plugin", "text.so", "did you mean 'fgraph:depth'":
         assert cause in result.stderr
+    assert "takes 0, 1, false or true" in ours("report", "-O", "depth=maybe").stderr
+    assert ours("report", "-O", "depth=true", "-O", "syscalls:arch=s390x").stderr == ""
 
 
 @pytest.mark.skipif(not STOCK, reason="libtraceevent's stock plugins are not installed")

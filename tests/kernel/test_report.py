@@ -7,22 +7,19 @@ from harness import ours
 
 BLOCK = """
     cd /sys/kernel/tracing
-    truncate -s 4M /tmp/disk
-    losetup /dev/loop0 /tmp/disk
     echo blk >current_tracer
-    echo 1 >/sys/block/loop0/trace/enable
-    dd if=/dev/zero of=/dev/loop0 bs=4k count=64 conv=fsync
-    dd if=/dev/loop0 of=/dev/null bs=4k count=8 iflag=direct
+    echo 1 >/sys/block/nullb0/trace/enable
+    dd if=/dev/zero of=/dev/nullb0 bs=4k count=64 conv=fsync
+    dd if=/dev/nullb0 of=/dev/null bs=4k count=8 iflag=direct
     echo 0 >tracing_on
-    echo 0 >/sys/block/loop0/trace/enable
-    losetup -d /dev/loop0
+    echo 0 >/sys/block/nullb0/trace/enable
     cd "$OLDPWD"
     cat /sys/kernel/tracing/trace >kernel.txt
     trace-cmd extract -o blk.dat
 """
 
 
-@pytest.mark.guest(BLOCK, modules=["loop"], timeout=40)
+@pytest.mark.guest(BLOCK, modules=["null_blk"], timeout=40)
 def test_blk_records_read_as_the_kernel_shows_them(guest):
     wanted = re.findall(r"\d\.\d{6}: +(\d+,\d+ .*)", guest.text("kernel.txt"))
     shown = re.findall(r" blktrace: +(.*)", ours("report", guest.path("blk.dat")).stdout)

@@ -87,6 +87,14 @@ static const char *match_setting(const char *setting, const char *plugin, const 
 	return !*setting || *setting == '=' ? setting : NULL;
 }
 
+/* 1 for on, 0 for off, and -1 for anything else. */
+static int parse_switch(const char *value)
+{
+	if (tc_streq(value, "1") || strcasecmp(value, "true") == 0)
+		return 1;
+	return tc_streq(value, "0") || strcasecmp(value, "false") == 0 ? 0 : -1;
+}
+
 bool tc_plugin_switch(const struct tc_strings *settings, const char *plugin, const char *name,
 		      bool initial)
 {
@@ -95,14 +103,10 @@ bool tc_plugin_switch(const struct tc_strings *settings, const char *plugin, con
 	for (size_t i = 0; settings && i < settings->count; i++) {
 		const char *rest = match_setting(settings->items[i], plugin, name);
 
-		if (!rest)
-			continue;
-		if (!*rest)
+		if (rest && !*rest)
 			value = !initial;
-		else if (tc_streq(rest, "=1") || strcasecmp(rest, "=true") == 0)
-			value = true;
-		else if (tc_streq(rest, "=0") || strcasecmp(rest, "=false") == 0)
-			value = false;
+		else if (rest && parse_switch(rest + 1) >= 0)
+			value = parse_switch(rest + 1);
 	}
 	return value;
 }
@@ -336,8 +340,11 @@ struct tc_error *tc_plugins_describe_options(struct tc_buf *out)
 	return good ? tc_buf_error(out) : tc_error_nomem();
 }
 
-/* Each as "plugin:name". tep_plugin_list_options() would do, but in 1.7 it overruns the heap. */
-static struct tc_error *list_options(struct tc_strings *out)
+/*
+ * Each as "plugin:name", and again in `valued` if it is no switch. tep_plugin_list_options() would
+ * give the names, but in 1.7 it overruns the heap.
+ */
+static struct tc_error *list_options(struct tc_strings *out, struct tc_strings *valued)
 {
 	TC_AUTO_STRINGS lines = { 0 };
 	TC_AUTO_BUF text = { 0 };
@@ -356,14 +363,16 @@ static struct tc_error *list_options(struct tc_strings *out)
 
 			TC_TRY_ALLOC(name && tc_strings_add(out, name));
 			plugin = "";
+		} else if (tc_starts_with(line, "value:\t") && out->count) {
+			TC_TRY_ALLOC(tc_strings_add(valued, out->items[out->count - 1]));
 		}
 	}
 	return NULL;
 }
 
 /* An option that does not name its plugin is taken to be of any. */
-static void check_setting(const char *wanted, const struct tc_strings *known,
-			  const struct tc_log *log)
+static const char *find_option(const char *wanted, const struct tc_strings *known,
+			       const struct tc_log *log)
 {
 	struct tc_suggest nearest = { .wanted = wanted };
 	const char *colon = strchr(wanted, ':');
@@ -373,28 +382,34 @@ static void check_setting(const char *wanted, const struct tc_strings *known,
 		const char *name = colon ? known->items[i] : strchr(known->items[i], ':') + 1;
 
 		if (tc_streq(wanted, name) || (colon && tc_streq(colon, name)))
-			return;
+			return known->items[i];
 		tc_suggest_offer(&nearest, name);
 	}
 	warning = tc_suggest_hint(
 		&nearest, tc_error_new(TC_EUSAGE, "no loaded plugin has the option '%s'", wanted));
 	tc_log(log, TC_LOG_WARNING, "%s", warning->text);
+	return NULL;
 }
 
 struct tc_error *tc_plugins_check_settings(const struct tc_strings *settings,
 					   const struct tc_log *log)
 {
 	TC_AUTO_STRINGS known = { 0 };
+	TC_AUTO_STRINGS valued = { 0 };
 
 	if (!settings || !settings->count)
 		return NULL;
-	TC_TRY(list_options(&known));
+	TC_TRY(list_options(&known, &valued));
 	for (size_t i = 0; i < settings->count; i++) {
-		TC_AUTO_FREE char *name =
-			strndup(settings->items[i], strcspn(settings->items[i], "="));
+		const char *value = strchrnul(settings->items[i], '='), *option;
+		TC_AUTO_FREE char *name = strndup(settings->items[i], value - settings->items[i]);
 
 		TC_TRY_ALLOC(name);
-		check_setting(name, &known, log);
+		option = find_option(name, &known, log);
+		if (option && *value && !tc_strings_has(&valued, option) &&
+		    parse_switch(value + 1) < 0)
+			tc_log(log, TC_LOG_WARNING, "the option '%s' takes 0, 1, false or true",
+			       name);
 	}
 	return NULL;
 }

@@ -36,7 +36,7 @@ const char *tc_plugins_stock_name(const struct tc_plugins *plugins, tep_event_ha
 
 /* These two cover the loaded plugins and the built-in handlers. */
 struct tc_error *tc_plugins_describe_options(struct tc_buf *out);
-/* Warns of each setting that names no option. */
+/* Warns of each setting that names no option, or gives a switch an unknown value. */
 struct tc_error *tc_plugins_check_settings(const struct tc_strings *settings,
 					   const struct tc_log *log);
 
