@@ -32,11 +32,14 @@ static uint64_t dropped_bits(uint64_t offset, uint32_t bits)
 static bool count(struct tc_map *counts, uint64_t offset, uint32_t bits, uintptr_t more)
 {
 	uint64_t key = offset & ~dropped_bits(offset, bits);
-	struct tc_map_entry *home = counts->cap ? &counts->entries[tc_map_home(counts, key)] : NULL;
 
-	if (home && home->key == key && home->value) {
-		home->value = (void *)(COUNT_OF(home->value) + more);
-		return true;
+	if (counts->cap) {
+		struct tc_map_entry *home = &counts->entries[tc_map_home(counts, key)];
+
+		if (home->key == key && home->value) {
+			home->value = (void *)(COUNT_OF(home->value) + more);
+			return true;
+		}
 	}
 	return tc_map_put(counts, key, (void *)(COUNT_OF(tc_map_get(counts, key)) + more));
 }
