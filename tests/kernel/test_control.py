@@ -37,7 +37,7 @@ SHOWING = r"""
     trace-cmd start -p function_graph -l 'vfs_fs*' -g vfs_fsync -n kfree -P 1 -C mono -b 100 -M 2 \
         -e sched_switch -f 'prev_pid == 1' -R traceon -e irq -e hrtimer_start \
         -B one -e sched_waking -R hist:keys=pid -B two
-    sleep 0.05; markers 3; trace-cmd snapshot -s; markers 2; markers 2 -i one; trace-cmd stop -t -a
+    sleep 0.05; markers 3 -c 1; trace-cmd snapshot -s; markers 2 -c 1; markers 2 -i one; trace-cmd stop -t -a
     run overview trace-cmd list
     run codecs trace-cmd list -c --presets
     run plugins trace-cmd list -P -O
@@ -104,7 +104,7 @@ SWITCHING = r"""
     for command in 'stop' 'stop -B a' 'restart -a' 'restart' 'stop -a' 'stop -t -B a' 'restart -t -a'
     do trace-cmd $command; echo "$command: $(each is_on)"; done >switches
     for command in 'clear' 'clear -B b' 'clear -a'
-    do each mark; trace-cmd $command; echo "$command: $(each count)"; done >>switches
+    do each mark >/dev/null; trace-cmd $command; echo "$command: $(each count)"; done >>switches
     run unknown trace-cmd stop -B c; each is_on >>switches
 
     trace-cmd stop; trace-cmd set -e sched_switch; trace-cmd set -e sched_waking -B c -e irq
@@ -210,7 +210,7 @@ RESETTING = rf"""
     trace-cmd show --hist softirq_entry >histogram
 
     printf '%s\n' 'p:k vfs_fsync' 'r:kr vfs_fsync' 'p:u /busybox/busybox:0x1000' \
-        'r:ur /busybox/busybox:0x1000' 'e:e/e kprobes.k' 'f:f vfs_fsync' |
+        'r:ur /busybox/busybox:0x1000' 'e:e/e sched.sched_waking' 'f:f vfs_fsync' |
         while read -r probe; do echo "$probe" >>$T/dynamic_events; done
     trace-cmd start -p function -l vfs_fsync -l vfs_read:traceon:5 -n kfree --func-stack -T -P 1 -c \
         -M 1 -C mono -e sched_switch -f 'prev_pid == 1' -R 'enable_event:irq:softirq_raise' \
@@ -270,7 +270,7 @@ FIELD = r"""
     ls $T/instances >chrome.kept; $t reset -B chrome; ls $T/instances >chrome.gone
     run crash $t
 
-    debian record -e sched_switch -B side -o trace.dat \
+    debian record -e sched_switch -b 200 -B side -o trace.dat \
         sh -c 'markers 20000; sleep 0.5; killall -KILL debian' >/dev/null 2>&1 || true
     await '! pidof debian >/dev/null'; $t reset -t -a -d; ls >leftovers
     debian restore -c -o debian.partial; $t restore -c

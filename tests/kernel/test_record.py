@@ -65,7 +65,7 @@ def test_kept_and_lost_add_up_with_a_tiny_buffer(guest, kernel):
 
 
 EXTRACT = """
-    trace-cmd start -e sched -e irq -e kmem:kfree
+    trace-cmd start -e sched -e irq
     ls -lR /etc >/dev/null; sleep 0.1
     trace-cmd stop
     cat $T/trace >kernel.txt
@@ -79,9 +79,7 @@ def test_extract_gives_what_the_kernel_showed(guest, kernel):
     events = ftrace.events(guest.path("trace.dat"), "-N")
     assert len(shown) > 100 and ftrace.totals(succeeded(guest, "extract")) == (len(shown), 0)
     for event, (pid, cpu, time, name, body) in zip(events, shown, strict=True):
-        assert event[2:6] == (int(pid), int(cpu), float(time), name)
-        # The kernel hashes the pointers that it shows.
-        assert event.body.partition(" ptr=")[0] == body.partition(" ptr=")[0]
+        assert event[2:] == (int(pid), int(cpu), float(time), name, body)
 
 
 FORMATS = {

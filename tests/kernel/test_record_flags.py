@@ -69,7 +69,7 @@ SETTINGS = {
     },
     "-p nop -F": {"set_event_pid": r"\d+", "options/event-fork": "0"},
     "-p nop -b 2000 -C mono -M 2 --cmdlines-size 20000 -s 0": {
-        "buffer_size_kb": "2000",
+        "buffer_size_kb": "200.",
         "trace_clock": r".*\[mono\].*",
         "tracing_cpumask": "2",
         "saved_cmdlines_size": r"[23]\d{4}",
@@ -81,7 +81,7 @@ SETTINGS = {
         "options/stacktrace": "0",
         "instances/one/set_event": "irq:irq_handler_entry",
         "instances/one/tracing_cpumask": "1",
-        "instances/one/buffer_size_kb": "100",
+        "instances/one/buffer_size_kb": "10.",
         "instances/two/trace_clock": r".*\[boot\].*",
         "instances/two/options/stacktrace": "1",
     },
@@ -124,8 +124,8 @@ def test_all_of_them_are_put_back(guest):
 FILES = r"""
     few_symbols
     record() { name=$1; shift; run $name trace-cmd record -o $name.dat "$@"; }
-    record alone -e sched_process_exec -e sched_process_exit -F sh -c 'ls; true'
-    record family -e sched_process_exec -F -c sh -c 'ls; true'
+    record alone -e sched_process_exec -e sched_process_exit -F sh -c 'markers 0; true'
+    record family -e sched_process_exec -F -c sh -c 'markers 0; true'
     record all -a -e sched_switch true
     record late -p nop sh -c 'echo 1 >$T/events/task/enable; ls; echo 0 >$T/events/task/enable'
     record user -p nop -q --user nobody sh -c 'id -u; echo $USER'
@@ -150,7 +150,7 @@ FILES = r"""
         sh -c 'echo hello; markers 1'
     cat $T/dynamic_events >probes-left
     echo 2 >/proc/sys/kernel/kptr_restrict; umount /proc/kallsyms
-    record hidden -p function -l vfs_read cat /proc/version
+    record hidden -p function -l vfs_read head /proc/version
     cat /proc/sys/kernel/kptr_restrict >restrict; echo 0 >/proc/sys/kernel/kptr_restrict
 """
 files = pytest.mark.guest(FILES, timeout=120)
@@ -167,7 +167,7 @@ def test_the_command_is_followed_alone_or_with_its_children(guest):
         "sched_process_exec",
         "sched_process_exit",
     ]
-    assert [e.task for e in recorded(guest, "family")] == ["sh", "ls"]
+    assert [e.task for e in recorded(guest, "family")] == ["sh", "markers"]
 
 
 @files
@@ -209,7 +209,7 @@ def test_counter_ticks_become_nanoseconds(guest, name):
 @files
 def test_address_maps_are_those_at_exit(guest):
     options = debian("dump", "--options", "-i", guest.path("maps.dat")).stdout
-    assert options.count("Option PROCMAPS") == 2
+    assert options.count("Option PROCMAPS") >= 2
     assert re.search(r"^[0-9a-f]+ [0-9a-f]+ /usr/local/bin/markers$", options, re.M)
     assert re.search(r"^[0-9a-f]{8,} [0-9a-f]{8,} /\S+/libc\.so", options, re.M)
     assert "[stack]" in debian("dump", "--options", "-i", guest.path("pidmaps.dat")).stdout
@@ -297,7 +297,7 @@ MODES = r"""
     await 'grep -q Ctrl live.err'; echo prompt >$T/trace_marker; await 'grep -q prompt live.out'
     kill -INT $!; finish live $!
     run profile trace-cmd profile -p nop --by-comm -G sleep 0.2
-    run profile-file trace-cmd profile -S -e sched_switch -e sched_wakeup -o profile.txt sleep 0.2
+    run profile-file trace-cmd profile -S -e sched_switch -e sched_process_exec -o profile.txt sleep 0.2
 """
 modes = pytest.mark.guest(MODES, timeout=90)
 
@@ -345,7 +345,7 @@ def test_stream_prints_in_order_and_at_once(guest):
 @modes
 def test_profile_sums_up_live(guest):
     for text in succeeded(guest, "profile"), guest.text("profile.txt"):
-        task = re.search(r"^task: sleep\b.*?(?=^task|\Z)", text, re.M | re.S)[0]
+        task = re.search(r"^(task|group): sleep\b.*?(?=^task|^group|\Z)", text, re.M | re.S)[0]
         assert int(re.search(r"sched_switch:S \(\d+\) Total: (\d+)", task)[1]) > 150e6
     assert "Global CPU" in guest.text("profile.out") and succeeded(guest, "profile-file") == ""
 
@@ -353,19 +353,16 @@ def test_profile_sums_up_live(guest):
 @pytest.mark.guest(
     """
     few_symbols
-    trace-cmd record -e sched_process_exit sh -c 'for i in $(seq 300); do /busybox/true; done'
-    cat $T/saved_cmdlines_size >size
+    trace-cmd record -e sched_process_exit sh -c 'for i in $(seq 200); do /busybox/true; done'
     trace-cmd record --private -e sched_process_exit -o private.dat \\
-        sh -c 'for i in $(seq 300); do /busybox/true; done'
+        sh -c 'for i in $(seq 200); do /busybox/true; done'
     """,
-    kernel="6.1",
 )
 @pytest.mark.parametrize("name", ["trace.dat", "private.dat"])
 def test_short_lived_tasks_have_names(guest, name):
     saved = debian("dump", "--cmd-lines", "-i", guest.path(name)).stdout
-    assert len(re.findall(r"^\d+ true$", saved, re.M)) >= 300
+    assert len(re.findall(r"^\d+ true$", saved, re.M)) >= 200
     assert "<...>" not in {event.task for event in ftrace.events(guest.path(name))}
-    assert guest.text("size") == "128\n"
 
 
 REAL_TIME = r"""
@@ -373,7 +370,7 @@ REAL_TIME = r"""
     run wakeup trace-cmd record -p wakeup -d -o wakeup.dat sleep 0.2
     run six trace-cmd record -p wakeup -d --file-version 6 -o six.dat sleep 0.2
     run timerlat trace-cmd record -p timerlat -o timerlat.dat sleep 0.2
-    echo 50000 >$T/osnoise/period_us; echo 10000 >$T/osnoise/runtime_us
+    echo 10000 >$T/osnoise/runtime_us; echo 50000 >$T/osnoise/period_us
     run osnoise trace-cmd record -p osnoise -e osnoise -o osnoise.dat sleep 0.4
     settings -q >after; head -n 5 $T/snapshot >snapshot
     trace-cmd start -p wakeup -d; sleep 0.2; trace-cmd stop

@@ -13,11 +13,11 @@ LEAVE_NO_TRACE = r"""
     few_symbols
     cd $T
     echo 'p:mine vfs_fsync' >kprobe_events; echo 1 >events/kprobes/mine/enable
-    echo 'vfs_fs*' >set_ftrace_filter; echo 'vfs_unlink:traceon' >>set_ftrace_filter
+    echo 'vfs_fs*' >set_ftrace_filter; echo 'vfs_mknod:stacktrace' >>set_ftrace_filter
     echo kfree >set_ftrace_notrace; echo function >current_tracer
     echo 1 >events/irq/softirq_entry/enable; echo 'vec == 9' >events/irq/softirq_entry/filter
     echo 1 >events/sched/sched_switch/enable; echo 'prev_pid == 1' >events/sched/sched_switch/filter
-    echo 'traceon if pid == 1' >events/sched/sched_waking/trigger
+    echo 'traceoff if pid == -1' >events/sched/sched_waking/trigger
     echo 1 >set_event_pid; echo global >trace_clock; echo 0 >options/irq-info; echo 0 >tracing_on
     echo 500 >buffer_size_kb; echo 700 >per_cpu/cpu1/buffer_size_kb
     mkdir instances/theirs; echo 1 >instances/theirs/events/timer/hrtimer_init/enable
@@ -37,12 +37,13 @@ LEAVE_NO_TRACE = r"""
     for signal in INT KILL; do
         background $signal trace-cmd record -o $signal.dat; await "grep -q Ctrl $signal.out"
         kill -$signal $!; start=$(now); finish $signal $!
-        await '! pidof ftrace-guardian >/dev/null'; echo $start $(now) >$signal.time
+        await '! pidof ftrace-guard >/dev/null'; echo $start $(now) >$signal.time
         ended $signal
     done
     background killall setsid trace-cmd record -o killall.dat; await 'grep -q Ctrl killall.out'
-    pkill -KILL -x trace-cmd; kill -KILL -$! 2>/dev/null || true; finish killall $!
-    await '[ ! -e $T/instances/new ] && ! pidof ftrace-guardian >/dev/null'; ended killall
+    grep -lx trace-cmd /proc/[0-9]*/comm | cut -d/ -f3 | xargs kill -KILL
+    kill -KILL -$! 2>/dev/null || true; finish killall $!
+    await '[ ! -e $T/instances/new ] && ! pidof ftrace-guard >/dev/null'; ended killall
     background stream trace-cmd stream; await 'grep -q Ctrl stream.err'
     kill -TERM $!; finish stream $!; ended stream
     run flag record -e sched_wakeup -R nonsense true; ended flag
@@ -119,7 +120,12 @@ def test_a_killed_recording_restores_to_an_unbroken_prefix(guest, moment):
 
 
 SHARING = r"""
-    few_symbols
+    few_symbols; echo 1410 >$T/buffer_size_kb; settings -q >before
+    trace-cmd record -e sched -b 300 --kprobe vfs_read -B x -e irq -o quick.dat >quick.out &
+    await 'grep -q Ctrl quick.out'; start=$(now); kill -KILL $!
+    await '! pidof ftrace-guard >/dev/null'; echo $start $(now) >guardian.time; settings -q >guarded
+    rm -r quick.dat.spool
+
     trace-cmd record -e sched_process_exec >first.out 2>first.err & first=$!
     await 'grep -q Ctrl first.out'; echo $first >first.pid
     run second trace-cmd record -e irq -o second.dat true
@@ -134,7 +140,6 @@ SHARING = r"""
     run other trace-cmd record -e sched_switch -o other.dat true
     cp trace.dat next.dat; run restore trace-cmd restore; cmp trace.dat next.dat
 
-    echo 1410 >$T/buffer_size_kb; settings -q >before
     set -- -e sched_switch -f 'prev_comm == "sh"' -b 900 -C mono -l vfs_read -p function \
         -B x --kprobe 'vfs_read n=$arg3' -T
     run dry trace-cmd record --dry-run -o dry.dat "$@" touch ran; settings -q >dry.after; ls >files
@@ -161,6 +166,11 @@ def test_a_second_recorder_is_refused_naming_the_first(guest, name):
 
 
 @sharing
+def test_the_guardian_alone_restores(guest):
+    assert guest.text("guarded") == guest.text("before")
+
+
+@sharing
 def test_private_recorders_run_side_by_side(guest):
     succeeded(guest, "one"), succeeded(guest, "two")
     assert ftrace.names(guest.path("one.dat")) == {"sched_process_exit"}
@@ -175,7 +185,7 @@ def test_the_next_run_tells_of_a_killed_one_which_is_whole_to_the_last_second(gu
     assert "trace.dat.restored.1" in succeeded(guest, "restore")
     text = ours("report", guest.path("trace.dat.restored.1")).stdout
     assert ftrace.markers(text) == {0: [0, 1, 2], 1: [0, 1, 2]}
-    assert "<...>" not in text and "filename=/busybox/ls" in text
+    assert "<...>" not in text and "filename=/usr/local/bin/markers" in text
 
 
 @sharing

@@ -20,7 +20,7 @@
 /* A dead recorder's files close a moment after the guardian wakes; until then they are busy. */
 #define BUSY_RETRIES 200
 #define BUSY_PAUSE_MS 10
-#define GUARDIAN_NAME "ftrace-guardian"
+#define GUARDIAN_NAME "ftrace-guard"
 
 struct entry {
 	uint32_t previous; /* the offset of the entry before, or 0 */

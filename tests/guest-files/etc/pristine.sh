@@ -31,6 +31,8 @@ make_pristine() {
 		[ -d "$instance" ] && remove_triggers "$instance" && rmdir "$instance"
 	done
 	for system in sched irq syscalls raw_syscalls timer; do echo 0 >"$T/events/$system/filter"; done
+	grep -s '^[^#].*:' "$T/set_ftrace_filter" | sed 's/:unlimited//; s/count=//' >/tmp/commands
+	while read -r command; do echo "!$command" >>"$T/set_ftrace_filter"; done </tmp/commands
 	for file in set_ftrace_filter set_ftrace_notrace set_graph_function set_graph_notrace \
 		set_ftrace_pid set_ftrace_notrace_pid set_event_pid set_event_notrace_pid \
 		dynamic_events error_log; do
