@@ -26,7 +26,7 @@ EVERYTHING = """
     sleep 9 &
     kill $!
     mkdir /tmp/folder
-    flock /tmp/folder/lock taskset 2 true
+    taskset 2 cp /etc/passwd /tmp/folder
     echo hello >trace_marker
     echo 0 >tracing_on
 
@@ -64,7 +64,7 @@ def numbers(text):
 
 
 def same_text(name, text, kernel):
-    """Equal, but for the forms of %p, %ps and %pS that trace-cmd-report(1) describes."""
+    """Equal, but for the forms of %p, %ps and %pS that trace-cmd-formats(7) describes."""
     if name.startswith(("sys_enter_", "sys_exit_")):
         return numbers(text) == numbers(kernel)
     if name != "print":

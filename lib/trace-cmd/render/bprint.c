@@ -76,16 +76,16 @@ static void take_string(struct arguments *args, struct tc_buf *out)
  */
 static bool has_text(const struct arguments *args)
 {
-	for (size_t at = args->at; at < args->size; at++) {
-		uint8_t c = args->data[at];
+	size_t at = args->at, size = args->context->long_size;
 
-		if (!c)
-			return at > args->at || args->size - at < args->context->long_size ||
-			       args->at % 4 == 0;
-		if (c > '~' || (c < ' ' && !tc_is_blank((char)c)))
-			return false;
-	}
-	return false;
+	while (at < args->size &&
+	       (tc_is_blank(args->data[at]) || (args->data[at] >= ' ' && args->data[at] <= '~')))
+		at++;
+	if (at == args->size || args->data[at])
+		return false;
+	/* A lone NUL is an empty text, unless it begins an address in the kernel's half. */
+	return at > args->at || at % 4 || args->size - at < size ||
+	       tc_sign_extend(tc_load(args->data + at, size, args->context->swap), size) >= 0;
 }
 
 static void print_pointer(struct arguments *args, struct tc_conversion *conversion,

@@ -129,7 +129,8 @@ struct tc_expr *tc_expr_field(struct tc_parser *p, const struct tc_field *field)
 struct tc_expr *tc_expr_convert(struct tc_parser *p, struct tc_expr *e, struct tc_int_type type)
 {
 	e = tc_expr_as(p, e, TC_EXPR_NUMBER);
-	if (e->type.size == type.size && e->type.is_signed == type.is_signed && !e->is_pointer)
+	if (e->type.size == type.size && e->type.is_signed == type.is_signed && !e->is_pointer &&
+	    !e->is_bool)
 		return e;
 	if (e->op == TC_OP_CONSTANT)
 		return tc_expr_constant(p, e->value, type);
@@ -154,8 +155,11 @@ struct tc_expr *tc_expr_cast(struct tc_parser *p, struct tc_expr *e, struct tc_c
 	struct tc_int_type target = type.stars > 1 ? p->ulong : type.base;
 	struct tc_expr model;
 
-	if (!type.stars && type.is_bool)
-		return compare_with_zero(p, TC_OP_UNEQUAL, e);
+	if (!type.stars && type.is_bool) {
+		model = *tc_expr_convert(p, compare_with_zero(p, TC_OP_UNEQUAL, e), type.base);
+		model.is_bool = true;
+		return tc_expr_new(p, model);
+	}
 	/* A typedef that is not known is taken to be wide enough, as it nearly always is. */
 	if (!type.stars)
 		return type.base.size ? tc_expr_convert(p, e, type.base) : e;
@@ -344,6 +348,9 @@ struct tc_expr *tc_expr_choose(struct tc_parser *p, struct tc_expr *condition, s
 
 struct tc_expr *tc_expr_sequence(struct tc_parser *p, struct tc_expr *first, struct tc_expr *then)
 {
+	/* The value of `first` is not used, so it does not matter if that is unknown. */
+	while (first->op == TC_OP_SEQUENCE && !first->b->has_effect)
+		first = first->a;
 	if (!first->has_effect)
 		return then;
 	if (then->kind == TC_EXPR_LIST)
@@ -381,14 +388,16 @@ struct tc_expr *tc_expr_index(struct tc_parser *p, struct tc_expr *array, struct
 	return dereference(p, advance(p, array, index));
 }
 
-struct tc_expr *tc_expr_new_local(struct tc_parser *p, struct tc_int_type type)
+struct tc_expr *tc_expr_new_local(struct tc_parser *p, const struct tc_expr *like)
 {
 	if (p->nr_locals == TC_MAX_LOCALS)
 		return tc_parser_fail(p, "an argument may have %u variables", TC_MAX_LOCALS);
 	p->fmt->has_locals = true;
 	p->fmt->is_plain = false;
-	return tc_expr_new(
-		p, (struct tc_expr){ .op = TC_OP_LOCAL, .type = type, .value = p->nr_locals++ });
+	return tc_expr_new(p, (struct tc_expr){ .op = TC_OP_LOCAL,
+						.type = like->type,
+						.is_bool = like->is_bool,
+						.value = p->nr_locals++ });
 }
 
 struct tc_expr *tc_expr_assign(struct tc_parser *p, struct tc_expr *local, struct tc_expr *value)
@@ -396,7 +405,8 @@ struct tc_expr *tc_expr_assign(struct tc_parser *p, struct tc_expr *local, struc
 	struct tc_expr model = { .op = TC_OP_ASSIGN, .type = local->type, .value = local->value };
 
 	if (local->op == TC_OP_LOCAL)
-		model.a = tc_expr_convert(p, value, local->type);
+		model.a = tc_expr_cast(p, value,
+				       (struct tc_c_type){ local->type, 0, local->is_bool });
 	else
 		model = *unknown_memory(p, local);
 	model.has_effect = true;

@@ -84,6 +84,7 @@ struct tc_expr {
 	uint8_t op, kind, gap;
 	struct tc_int_type type; /* of a number, or of the elements of bytes */
 	bool signed_operands; /* for tc_expr_arithmetic() */
+	bool is_bool; /* what is stored in it becomes 0 or 1 */
 	bool has_effect; /* it assigns or calls */
 	bool is_pointer; /* a number that points to objects of `stride` bytes; 0 if unknown */
 	uint8_t stride;

@@ -282,7 +282,7 @@ static struct tc_expr *parse_choice(struct tc_parser *p, struct tc_expr *conditi
 	if (!tc_lexer_is(&p->lexer, ":")) {
 		yes = tc_parse_expression(p);
 	} else if (condition->has_effect && condition->kind == TC_EXPR_NUMBER) {
-		yes = tc_expr_new_local(p, condition->type);
+		yes = tc_expr_new_local(p, condition);
 		condition = tc_expr_assign(p, yes, condition);
 	}
 	tc_parser_expect(p, ":");

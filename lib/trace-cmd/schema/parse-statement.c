@@ -56,7 +56,9 @@ static struct tc_c_type parse_typeof(struct tc_parser *p)
 	} else {
 		const struct tc_expr *e = tc_parse_expression(p);
 
-		type = (struct tc_c_type){ .base = e->type, .stars = e->kind != TC_EXPR_NUMBER };
+		type = (struct tc_c_type){ .base = e->type,
+					   .stars = e->kind != TC_EXPR_NUMBER,
+					   .is_bool = e->is_bool };
 	}
 	p->nesting--;
 	tc_parser_expect(p, ")");
@@ -122,7 +124,7 @@ static struct tc_expr *parse_declarator(struct tc_parser *p, struct tc_c_type ty
 	if (first->kind != TC_EXPR_LIST)
 		first = tc_expr_cast(p, first, type);
 	if (first->kind == TC_EXPR_NUMBER) {
-		local.value = tc_expr_new_local(p, first->type);
+		local.value = tc_expr_new_local(p, first);
 		first = tc_expr_assign(p, local.value, first);
 	} else {
 		local.value = first;

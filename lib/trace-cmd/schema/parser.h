@@ -65,7 +65,7 @@ struct tc_expr *tc_expr_choose(struct tc_parser *p, struct tc_expr *condition, s
 			       struct tc_expr *no);
 struct tc_expr *tc_expr_sequence(struct tc_parser *p, struct tc_expr *first, struct tc_expr *then);
 struct tc_expr *tc_expr_index(struct tc_parser *p, struct tc_expr *array, struct tc_expr *index);
-struct tc_expr *tc_expr_new_local(struct tc_parser *p, struct tc_int_type type);
+struct tc_expr *tc_expr_new_local(struct tc_parser *p, const struct tc_expr *like);
 struct tc_expr *tc_expr_assign(struct tc_parser *p, struct tc_expr *local, struct tc_expr *value);
 
 /* parse-expression.c */

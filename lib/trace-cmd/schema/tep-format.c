@@ -13,7 +13,6 @@
 #define MAX_TEXT_SIZE (256U << 10)
 #define MAX_DEPTH 100U
 #define MAX_WIDTH 200
-#define SIGN_BIT "0x8000000000000000"
 
 struct writer {
 	struct tc_buf *out;
@@ -99,48 +98,56 @@ static void put_element(struct writer *w, const struct tc_expr *e)
 					.value = place->a->field->offset + place->b->value });
 }
 
-/* Writes `pattern` with a for %a, b for %b and c for %c. */
+/*
+ * Writes `pattern` with the operands for a, b and c, the sign bit for S, and the operator for D.
+ * libtraceevent regroups a right operand by precedence, even one in parentheses, unless it is cast:
+ * so each [ ] is such a cast.
+ */
 static void put_pattern(struct writer *w, const char *pattern, const struct tc_expr *e)
 {
 	for (const char *c = pattern; *c && !w->refused; c++) {
-		if (*c == '%' && tc_is_one_of(c[1], "abc")) {
-			c++;
+		if (tc_is_one_of(*c, "abc"))
 			put_number(w, *c == 'a' ? e->a : *c == 'b' ? e->b : e->c);
-		} else {
+		else if (*c == 'S')
+			put(w, "(0x8000000000000000)");
+		else if (*c == 'D')
+			put(w, e->op == TC_OP_DIVIDE ? "/" : "%");
+		else if (*c == '[' || *c == ']')
+			put(w, *c == '[' ? "((u64)(" : "))");
+		else
 			tc_buf_putc(w->out, *c);
-		}
 	}
 }
 
 static const char *operator_pattern(const struct tc_expr *e)
 {
-	static const char *const patterns[] = {
-		[TC_OP_CHOOSE] = "(%a ? %b : %c)",
-		[TC_OP_CAST] = "%a",
-		[TC_OP_AND_ALSO] = "(%a && %b)",
-		[TC_OP_OR_ELSE] = "(%a || %b)",
-		[TC_OP_ADD] = "(%a + %b)",
-		[TC_OP_SUBTRACT] = "(%a - %b)",
-		[TC_OP_MULTIPLY] = "(%a * %b)",
-		[TC_OP_DIVIDE] = "(%b ? (%a / %b) : (0))",
-		[TC_OP_REMAINDER] = "(%b ? (%a % %b) : (0))",
-		[TC_OP_AND] = "(%a & %b)",
-		[TC_OP_OR] = "(%a | %b)",
+	/* The second of a pair is for signed operands. A divisor is taken to be positive. */
+	static const char *const patterns[][2] = {
+		[TC_OP_CHOOSE] = { "(a ? [b] : [c])" },
+		[TC_OP_CAST] = { "a" },
+		[TC_OP_AND_ALSO] = { "(a && [b])" },
+		[TC_OP_OR_ELSE] = { "(a || [b])" },
+		[TC_OP_ADD] = { "(a + [b])" },
+		[TC_OP_SUBTRACT] = { "(a - [b])" },
+		[TC_OP_MULTIPLY] = { "(a * [b])" },
+		[TC_OP_DIVIDE] = { "(b ? [a D [b]] : (0))",
+				   "(b ? [(a & S) ? [(0) - [((0) - [a]) D [b]]] : [a D [b]]] : (0))" },
+		[TC_OP_AND] = { "(a & [b])" },
+		[TC_OP_OR] = { "(a | [b])" },
 		/* Its ^ parses, and then always gives 0. */
-		[TC_OP_XOR] = "((%a | %b) - (%a & %b))",
-		[TC_OP_SHIFT_LEFT] = "(%a << %b)",
-		[TC_OP_SHIFT_RIGHT] = "(%a >> %b)",
-		[TC_OP_EQUAL] = "(%a == %b)",
-		[TC_OP_UNEQUAL] = "(%a != %b)",
-		[TC_OP_LESS] = "(%a < %b)",
-		[TC_OP_LESS_OR_EQUAL] = "(%a <= %b)",
+		[TC_OP_XOR] = { "((a | [b]) - [a & [b]])" },
+		[TC_OP_SHIFT_LEFT] = { "(a << [b])" },
+		[TC_OP_SHIFT_RIGHT] = { "(a >> [b])", "(((a + S) >> [b]) - [S >> [b]])" },
+		[TC_OP_EQUAL] = { "(a == [b])" },
+		[TC_OP_UNEQUAL] = { "(a != [b])" },
+		[TC_OP_LESS] = { "(a < [b])", "((a + S) < [b + S])" },
+		[TC_OP_LESS_OR_EQUAL] = { "(a <= [b])", "((a + S) <= [b + S])" },
 	};
+	size_t op = e->op == TC_OP_REMAINDER ? TC_OP_DIVIDE : e->op;
 
-	if (e->signed_operands && e->op == TC_OP_LESS)
-		return "((%a + (" SIGN_BIT ")) < (%b + (" SIGN_BIT ")))";
-	if (e->signed_operands && e->op == TC_OP_LESS_OR_EQUAL)
-		return "((%a + (" SIGN_BIT ")) <= (%b + (" SIGN_BIT ")))";
-	return e->op < TC_ARRAY_SIZE(patterns) ? patterns[e->op] : NULL;
+	if (op >= TC_ARRAY_SIZE(patterns))
+		return NULL;
+	return patterns[op][e->signed_operands && patterns[op][1]];
 }
 
 static void put_call(struct writer *w, const struct tc_expr *e)
@@ -224,7 +231,7 @@ static void put_count(struct writer *w, const struct tc_expr *count, const struc
 	length.a = (struct tc_expr *)bytes;
 	if (!is_dynamic(bytes->field))
 		most = (struct tc_expr){ .op = TC_OP_CONSTANT, .value = bytes->field->size / size };
-	put_pattern(w, "((%a < %b) ? %a : %b)",
+	put_pattern(w, "((a < [b]) ? [a] : [b])",
 		    &(struct tc_expr){ .a = (struct tc_expr *)count, .b = &most });
 }
 
@@ -286,7 +293,7 @@ static void put_text(struct writer *w, const struct tc_expr *e)
 	} else if (e->op == TC_OP_CONSTANT && !e->value) {
 		put(w, "\"(null)\"");
 	} else if (e->op == TC_OP_CHOOSE) {
-		put_pattern(w, "(%a ? (", e);
+		put_pattern(w, "(a ? (", e);
 		put_text(w, e->b);
 		put(w, ") : (");
 		put_text(w, e->c);
@@ -326,11 +333,13 @@ static void put_pointed_bytes(struct writer *w, const struct tc_print_piece *pie
 	if (w->refused)
 		return;
 	if (size) {
-		w->refused |= piece->width || is_dynamic(bytes->field) || bytes->field->size < size;
+		w->refused |= piece->width || is_dynamic(bytes->field) ||
+			      bytes->field->size != size;
 	} else {
 		struct tc_expr fixed = { .op = TC_OP_CONSTANT,
 					 .value = TC_MAX(piece->conversion.width, 1) };
 
+		w->refused |= !is_dynamic(bytes->field);
 		put_count(w, piece->width ? piece->width : &fixed, bytes, 1);
 		put(w, ", ");
 	}

@@ -1,0 +1,155 @@
+"""Print formats through `report` and `check-events`, with the C compiler as the judge."""
+
+import random
+import re
+import shutil
+import subprocess
+
+import pytest
+import traces
+from harness import corpus, corpus_names, debian, ours
+
+FIELDS = dict(a="int", b="unsigned int", c="s8", d="u16", e="s64", f="u64", g="short")
+VALUES = dict(a=-22, b=4000000000, c=-3, d=65535, e=-(2**40), f=2**63 + 5, g=7)
+CASTS = ["int", "unsigned", "u8", "s8", "short", "u16", "long long", "u64", "bool"]
+NUMBERS = ["0", "1", "7", "3U", "010", "0x80000000", "2147483648", "5LL", "0xffULL", "'a'"]
+OPERATORS = "+ - * & | ^ < <= > >= == != && ||".split()
+
+
+def bodies(*args):
+    return re.findall(r"\d: \w+: +(.*)", ours("report", *args).stdout)
+
+
+def operand(rng, depth):
+    choice = rng.randrange(10 if depth else 2)
+    if choice < 2:
+        return f"REC->{rng.choice(list(FIELDS))}" if choice else rng.choice(NUMBERS)
+    inner, other = expression(rng, depth - 1), operand(rng, depth - 1)
+    return [
+        f"({inner})",
+        f"{rng.choice('-~!+')} {other}",
+        f"({rng.choice(CASTS)}){other}",
+        f"({other} {rng.choice('/%')} (REC->g + {rng.randrange(9)}) * {rng.choice(NUMBERS)})",
+        f"({other} {rng.choice(['<<', '>>'])} REC->g + {rng.randrange(20)})",
+        f"({inner} ? {other} : {operand(rng, 0)} ? {operand(rng, 0)} : {operand(rng, 0)})",
+        f"({other} ?: {inner})",
+        f"({{ typeof({other}) x = {operand(rng, 0)}; if ({inner}) x += 3; else x = ~x; x; }})",
+    ][choice - 2]
+
+
+def expression(rng, depth):
+    """Without parentheses around it, so that precedence decides."""
+    text = operand(rng, depth)
+    for _ in range(rng.randrange(3)):
+        text += f" {rng.choice(OPERATORS)} {operand(rng, depth)}"
+    return text
+
+
+def compiled(expressions, work):
+    """The size and the value of each, as this machine's compiler has them."""
+    kinds = [
+        f"typedef {u}int{n}_t {s}{n};" for u, s in (("", "s"), ("u", "u")) for n in (8, 16, 64)
+    ]
+    members = " ".join(f"{kind} {name};" for name, kind in FIELDS.items())
+    values = ", ".join(f"{value}{'ULL' if value >= 2**63 else ''}" for value in VALUES.values())
+    calls = (f'printf("%d %lld\\n", (int)sizeof(+({e})), (long long)({e}));' for e in expressions)
+    (work / "oracle.c").write_text(
+        "#include <stdbool.h>\n#include <stdint.h>\n#include <stdio.h>\n"
+        f"{' '.join(kinds)} struct {{ {members} }} rec = {{ {values} }}, *REC = &rec;\n"
+        f"int main(void) {{ {' '.join(calls)} }}\n"
+    )
+    subprocess.run(["cc", "-w", "-fwrapv", "-o", "oracle", "oracle.c"], check=True)
+    return subprocess.check_output(["./oracle"], text=True).splitlines()
+
+
+@pytest.mark.skipif(not shutil.which("cc"), reason="there is no C compiler to compare with")
+def test_expressions_mean_what_they_do_in_c(work):
+    rng = random.Random(3)
+    expressions = [expression(rng, 1 + i % 3) for i in range(600)]
+    wanted = compiled(expressions, work)
+    fields = "; ".join(f"{kind} {name}" for name, kind in FIELDS.items())
+    for layout in {}, dict(big_endian=True):
+        trace = traces.Trace(**layout)
+        for i, text in enumerate(expressions):
+            print_fmt = f'"%d %lld", (int)sizeof(+({text})), (long long)({text})'
+            trace.define(f"test/e{i}", fields, print_fmt).add(i + 1, 0, 1, f"e{i}", **VALUES)
+        assert list(zip(expressions, bodies(trace.write()))) == list(zip(expressions, wanted))
+
+
+def test_the_arithmetic_that_libtraceevent_gets_wrong():
+    arguments = "REC->a - 1 - 1, 100 / REC->a * 2, REC->n < 0 ? 1 : 0, (s64)REC->n"
+    trace = traces.Trace().define("test/sums", "int a; int n", f'"%d %d %d %lld", {arguments}')
+    assert bodies(trace.add(1, 0, 1, "sums", a=5, n=-22).write()) == ["3 40 1 -22"]
+
+
+def test_the_conversions_and_helpers_that_libtraceevent_lacks():
+    print_fmt = (
+        '"%c|%+d|% d|%td|%pe|%pK|%px|%d|%d|%pI4|%llu.%09u|%s", REC->c, REC->a, REC->a, REC->n, '
+        "(void *)REC->n, REC->p, REC->p, ({ int x = REC->a; x * x; }), REC->zero ?: 9, &REC->ip, "
+        "__print_ns_to_secs(REC->ns), __print_ns_without_secs(REC->ns), "
+        '__print_hex_dump("", DUMP_PREFIX_OFFSET, 16, 1, &REC->ip, 4, false)'
+    )
+    fields = "u8 c; int a; long n; void *p; int zero; u32 ip; u64 ns"
+    trace = traces.Trace().define("test/all", fields, print_fmt)
+    trace.add(1, 0, 1, "all", c=ord("x"), a=5, n=-22, p=0xABC, ip=0x0100007F, ns=3000000007).write()
+    assert ours("report").stdout.endswith(
+        " x|+5| 5|-22|-EINVAL|0000000000000abc|0000000000000abc|25|9|127.0.0.1|3.000000007|\n"
+        "00000000: 7f 00 00 01\n"
+    )
+
+
+def test_what_cannot_be_known_is_raw():
+    trace = traces.Trace().define("test/age", "int when", '"age=%lu", jiffies - REC->when')
+    result = ours("report", trace.add(1, 0, 1, "age", when=4).add(2, 0, 1, "age", when=5).write())
+    assert re.findall(r"age: +(.*)", result.stdout) == ["when=4", "when=5"]
+    assert result.stderr.count("the kernel's value of jiffies") == 1
+
+
+def test_trace_printk_is_unpacked():
+    trace = traces.Trace()
+    values = "pack:u8:65,u16:0xffff,u32:7,str:hi,u64:0x100000000"
+    trace.add(1, 0, 1, "bprint", ip="@f", fmt="&%c %hd %-5d|%s %llx\n", buf=values)
+    trace.add(2, 0, 1, "bputs", ip="@f", str="&100% literal\n").marker(3, 0, 1, "by hand")
+    assert bodies(trace.write()) == [
+        "f: A -1 7    |hi 100000000",
+        "f: 100% literal",
+        "tracing_mark_write: by hand",
+    ]
+
+
+@pytest.mark.parametrize("command", [["check-events"], ["report", "--check-events"]])
+def test_bad_formats_are_named(command):
+    trace = traces.Trace().define("test/good", "int a").marker(1, 0, 1, "x")
+    assert ours(*command, trace.write()).stdout == ""
+
+    trace.define("test/call", "int a", '"%s", decode(REC->a)')
+    trace.define("test/helped", "int a", '"%u", jiffies_to_msecs(REC->a)')
+    trace.define("test/syntax", "int a", '"%d", REC->a +')
+    trace.format("test", "name: \x1b[1m\nID: 900\nformat:\n\tfield:int a;\toffset:x;\n")
+    result = ours(*command, "-N", trace.write(), status=1)
+    assert result.stdout.splitlines() == [
+        r"test:\x1b[1m: field 1: expected an offset and a size",
+        "test:call: the print format needs the kernel's function decode",
+        "test:helped: the print format needs the kernel's function jiffies_to_msecs",
+        "test:syntax: print format, column 15: expected a value",
+    ]
+    assert "4 of 6 event formats" in result.stderr
+    if "plugin_jbd2.so" in ours("options").stdout:
+        assert "helped" not in ours(*command, "trace.dat", status=1).stdout
+
+
+@pytest.mark.parametrize("name", corpus_names("dat"))
+def test_real_formats_fail_only_for_want_of_the_kernel(name):
+    result = ours("check-events", "-N", corpus(name), status=None)
+    assert result.returncode in (0, 1, 3)
+    assert all("the print format needs" in line for line in result.stdout.splitlines())
+
+
+def test_raw_fields_are_debians():
+    fields = "int a; long b; unsigned long c; short d; void *e; u8 f[3]; char g[8]; u32 h; u32 i"
+    print_fmt = '"0x%04x %ps %d", REC->h, (void *)REC->c, REC->i + 1'
+    values = dict(a=-1, b=-2, c="@f", d=3, e=0x10, f=[1, 2, 3], g="text", h=255, i=9)
+    for layout in {}, dict(long_size=4):
+        trace = traces.Trace(**layout).define("test/raw", fields, print_fmt)
+        path = trace.add(1, 0, 1, "raw", **values).write()
+        assert ours("report", "-R", path).stdout == debian("report", "-R", path).stdout
