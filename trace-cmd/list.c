@@ -97,7 +97,7 @@ static struct tc_error *add_event(struct tc_buf *out, const struct list_args *ar
 		TC_TRY(tc_tracefs_read("", tc_event_file(event, "trigger").text, out));
 	if (args->filters)
 		TC_TRY(tc_tracefs_read("", tc_event_file(event, "filter").text, out));
-	if (args->formats || args->triggers || args->filters)
+	if (args->triggers || args->filters)
 		tc_buf_putc(out, '\n');
 	return NULL;
 }

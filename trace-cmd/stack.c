@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "cli/cli.h"
 #include "kernel/tracefs.h"
-#include "record/cat.h"
 
 struct stack_args {
 	bool start, stop, reset;
@@ -10,6 +9,7 @@ struct stack_args {
 static struct tc_error *stack_run(void *context, int argc TC_UNUSED, char **argv TC_UNUSED)
 {
 	const struct stack_args *args = context;
+	TC_AUTO_STRINGS lines = { 0 };
 
 	if (args->start && args->stop)
 		return tc_error_new(TC_EUSAGE, "--start cannot go with --stop");
@@ -24,7 +24,10 @@ static struct tc_error *stack_run(void *context, int argc TC_UNUSED, char **argv
 		return NULL;
 	printf("(stack tracer %srunning)\n",
 	       tc_tracefs_holds("", TC_STACK_TRACER_SWITCH, "1") ? "" : "not ");
-	return cat_file("", "stack_trace");
+	TC_TRY(tc_tracefs_read_lines("", "stack_trace", &lines));
+	for (size_t i = 0; i < lines.count; i++)
+		puts(lines.items[i]);
+	return NULL;
 }
 
 static const struct cli_option stack_options[] = {

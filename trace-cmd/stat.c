@@ -114,8 +114,10 @@ static struct tc_error *add_events(struct tc_buf *out, const char *instance)
 	TC_TRY(tc_events_systems(&systems));
 	TC_TRY(tc_events_enabled(instance, &enabled));
 	TC_TRY(tc_events_active(instance, &active));
-	for (size_t i = 0; i < systems.count; i++)
-		TC_TRY(list_system(&lists, instance, systems.items[i], &enabled, &active));
+	for (size_t i = 0; i < systems.count; i++) {
+		if (!tc_streq(systems.items[i], TC_TRACER_SYSTEM))
+			TC_TRY(list_system(&lists, instance, systems.items[i], &enabled, &active));
+	}
 	tc_buf_puts(out, "\nEvents:\n");
 	if (!enabled.count) {
 		tc_buf_puts(out, " All disabled\n");
@@ -188,11 +190,11 @@ static struct tc_error *add_instance(struct tc_buf *out, const char *instance, b
 	TC_TRY(add_buffer(out, instance));
 	if (!*instance)
 		TC_TRY(add_dynamic_events(out));
+	TC_TRY(add_file(out, "Filtered event PIDs", "", instance, "set_event_pid"));
+	TC_TRY(add_file(out, "Filtered function tracer PIDs", "", instance, "set_ftrace_pid"));
 	if (with_options)
 		TC_TRY(tc_tracefs_options(instance, &lines));
 	add_section(out, "Options", "   ", &lines);
-	TC_TRY(add_file(out, "Filtered event PIDs", "", instance, "set_event_pid"));
-	TC_TRY(add_file(out, "Filtered function tracer PIDs", "", instance, "set_ftrace_pid"));
 	tc_buf_printf(out, "\nTracing is %s\n\n",
 		      tc_tracefs_holds(instance, "tracing_on", "0") ? "disabled" : "enabled");
 	TC_TRY(add_file(out, "Error log", "", instance, "error_log"));

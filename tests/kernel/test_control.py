@@ -216,7 +216,7 @@ RESETTING = rf"""
         -M 1 -C mono -e sched_switch -f 'prev_pid == 1' -R 'enable_event:irq:softirq_raise' \
         -B a -e irq -B b -e irq -B c -e irq
     run invalid trace-cmd reset -a -t -d
-    trace-cmd reset -B a -b 200 -B b -d; settings -q >some
+    trace-cmd reset -B a -b 255 -B b -d; settings -q >some
     kinds() {{ trace-cmd reset "$@"; sed 's,.*[a-z]/\([a-z]*\)[[:space:]].*,\1,' $T/dynamic_events | xargs; }}
     {{ kinds -k all; kinds -k kprobe -k uretprobe -k synth -k eprobe -k fprobe -k uprobe
        kinds -k kprobe -k uretprobe; kinds -b 1410 -a -d; }} >kinds
@@ -243,7 +243,7 @@ def test_sqlhist(guest):
 def test_reset(guest):
     assert guest.result("invalid").returncode == 2
     some = ftrace.settings(guest.text("some"))
-    assert (some["instances/a/set_event"], some["instances/a/buffer_size_kb"]) == ("", "200")
+    assert (some["instances/a/set_event"], some["instances/a/buffer_size_kb"]) == ("", "255")
     assert "instances/b/set_event" not in some and "irq:" in some["instances/c/set_event"]
     assert some["current_tracer"] == "function"
     assert guest.text("kinds").splitlines() == ["wake k kr u ur e f", "wake k u ur e f", "k ur", ""]

@@ -105,7 +105,7 @@ struct cli_command {
 /* Defines a command and adds it to the program: CLI_COMMAND(cmd_report) = { ... }; */
 #define CLI_COMMAND(symbol)                                                                        \
 	static const struct cli_command symbol;                                                    \
-	__attribute__((used, section("cli_commands"))) static const struct cli_command             \
+	__attribute__((used, section("cli_entries"))) static const struct cli_command              \
 		*const symbol##_entry = &(symbol);                                                 \
 	static const struct cli_command symbol
 

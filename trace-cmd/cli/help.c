@@ -5,8 +5,8 @@
 #define HELP_COLUMN 28
 
 /* The linker gathers what CLI_COMMAND() defines between these. */
-extern const struct cli_command *const commands_start[] __asm__("__start_cli_commands");
-extern const struct cli_command *const commands_end[] __asm__("__stop_cli_commands");
+extern const struct cli_command *const commands_start[] __asm__("__start_cli_entries");
+extern const struct cli_command *const commands_end[] __asm__("__stop_cli_entries");
 
 const struct cli_command *const *cli_commands(size_t *count)
 {

@@ -21,7 +21,8 @@ struct tc_error *cli_set_verbosity(void *args TC_UNUSED, const char *level)
 	if (!level)
 		level = level_names[LEVEL_INFO];
 	for (unsigned int i = 0; i < TC_ARRAY_SIZE(level_names); i++) {
-		if (tc_streq(level, level_names[i]) || (level[0] == (char)('0' + i) && !level[1])) {
+		if ((*level && tc_starts_with(level_names[i], level)) ||
+		    (level[0] == (char)('0' + i) && !level[1])) {
 			verbosity = i;
 			return NULL;
 		}

@@ -36,8 +36,7 @@ struct tc_error *tc_events_systems(struct tc_strings *systems)
 	for (size_t i = 0; i < names.count; i++) {
 		const char *name = names.items[i];
 
-		if (!tc_streq(name, TC_TRACER_SYSTEM) && !tc_streq(name, "enable") &&
-		    !tc_starts_with(name, "header_"))
+		if (!tc_streq(name, "enable") && !tc_starts_with(name, "header_"))
 			TC_TRY_ALLOC(tc_strings_add(systems, name));
 	}
 	return NULL;
@@ -51,8 +50,10 @@ struct tc_error *tc_events_available(struct tc_strings *events)
 		return read_sorted("", "available_events", events);
 	/* A copy of tracefs may have only the folders. */
 	TC_TRY(tc_events_systems(&systems));
-	for (size_t i = 0; i < systems.count; i++)
-		TC_TRY(tc_events_of_system(systems.items[i], events));
+	for (size_t i = 0; i < systems.count; i++) {
+		if (!tc_streq(systems.items[i], TC_TRACER_SYSTEM))
+			TC_TRY(tc_events_of_system(systems.items[i], events));
+	}
 	tc_strings_sort(events);
 	return NULL;
 }

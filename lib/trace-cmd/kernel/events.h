@@ -6,7 +6,7 @@
 
 /* Every event that can be enabled, sorted, so that a system's events are together. */
 struct tc_error *tc_events_available(struct tc_strings *events);
-/* The systems that can be enabled, in the kernel's order. */
+/* The systems, with the tracers' own, in the kernel's order. */
 struct tc_error *tc_events_systems(struct tc_strings *systems);
 /* The events of one system, in the kernel's order. */
 struct tc_error *tc_events_of_system(const char *system, struct tc_strings *events);

@@ -257,7 +257,7 @@ struct tc_error *tc_metadata_add_latency_texts(struct tc_meta *meta)
 	for (size_t i = 0; i < meta->nr_buffers; i++) {
 		TC_AUTO_BUF text = { 0 };
 
-		if (!meta->buffers[i].is_latency)
+		if (!meta->buffers[i].is_latency || meta->buffers[i].latency_text.size)
 			continue;
 		TC_TRY(tc_tracefs_read(meta->buffers[i].name, "trace", &text));
 		TC_TRY(tc_meta_set_latency_text(meta, i, text.data, text.len));

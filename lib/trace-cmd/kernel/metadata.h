@@ -21,7 +21,7 @@ struct tc_error *tc_metadata_read_part(struct tc_meta *meta, enum tc_part part);
 struct tc_error *tc_metadata_add_extras(struct tc_meta *meta);
 /* Adds each CPU's statistics. */
 struct tc_error *tc_metadata_add_statistics(struct tc_meta *meta);
-/* Takes the text of each buffer that is marked `is_latency`. */
+/* Takes the text of each buffer that is marked `is_latency`, and has none yet. */
 struct tc_error *tc_metadata_add_latency_texts(struct tc_meta *meta);
 
 /* What to say about the timestamps. */
