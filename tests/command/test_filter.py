@@ -18,7 +18,8 @@ ROWS = [
 def trace(work):
     """Events that print their number: four of t/probe, then t/other and u/probe_two."""
     made = traces.Trace().task(10, "ten").task(11, "eleven")
-    fields = "int n; unsigned int a; int b; u64 big; char name[16]; __data_loc char[] text; unsigned long ip; int list[2]"
+    fields = "int n; unsigned int a; int b; u64 big; char name[16]; __data_loc char[] text; "
+    fields += "unsigned long ip; int list[2]"
     for name, own in [("t/probe", fields), ("t/other", "int n; int c"), ("u/probe_two", "int n")]:
         made.define(name, own, '"#%d", REC->n')
     for n, row in enumerate(ROWS):

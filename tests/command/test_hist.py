@@ -69,6 +69,13 @@ def test_a_stack_belongs_to_its_own_event_only():
     ]
 
 
+def test_a_functions_stack_replaces_the_guess():
+    trace = functions(traces.Trace(), 5, "ab").stack(1.0, 0, 5, "ftrace_call", "b", "a", "main")
+    assert chains(ours("hist", "-P", trace.write()).stdout) == [
+        "%100.00 <all pids> b #1 < --- b < a < main"
+    ]
+
+
 def allocate(trace, site, pointer, requested, allocated):
     fields = dict(call_site=site, ptr=pointer, bytes_req=requested, bytes_alloc=allocated)
     return trace.add(1.0, 0, 5, "kmalloc", **fields)

@@ -189,7 +189,7 @@ static void show_table(struct dump *d, const struct tc_outline_table *table)
 
 static void show_v6(struct dump *d)
 {
-	for (uint16_t id = TC_OPTION_HEADER_INFO; id <= TC_OPTION_CMDLINES; id++)
+	for (int id = TC_OPTION_HEADER_INFO; id <= TC_OPTION_CMDLINES; id++)
 		show_block(d, id, 0);
 	if (d->show.summary)
 		tc_buf_printf(&d->out, "\t%u [CPUs with tracing data]\n", d->meta->nr_cpus);

@@ -36,7 +36,7 @@ struct calls {
 	bool uncounted; /* the innermost came from the function tracer, and may yet call on */
 };
 
-/* An event that waits to see whether a stack follows it. */
+/* An event or a traced function, while it may be that a stack follows it. */
 struct pending {
 	struct name *event;
 	struct calls *calls;
@@ -167,8 +167,16 @@ static void on_stack(struct hist *h, const struct kind *kind, const struct tc_ro
 	uint64_t frames[TC_MAX_FRAMES];
 	size_t count = tc_row_frames(row, kind->fields[0], kind->fields[1], frames);
 	struct tc_tally_node *node = count_under(h, task_node(h, pending->calls), pending->event);
+	size_t first = 0;
 
-	for (size_t i = 0; i < count; i++)
+	/* A function's stack has the function itself, after the tracer's own frames. */
+	for (size_t i = 0; i < count && !first && !pending->event->is_event; i++) {
+		if (function_at(h, frames[i]) == pending->event)
+			first = i + 1;
+	}
+	if (!pending->event->is_event)
+		pending->calls->uncounted = false;
+	for (size_t i = first; i < count; i++)
 		node = count_under(h, node, function_at(h, frames[i]));
 }
 
@@ -197,7 +205,7 @@ static const struct kind *kind_of(struct hist *h, const struct tc_event *event)
 
 static void flush(struct hist *h, struct pending *pending)
 {
-	if (pending->event)
+	if (pending->event && pending->event->is_event)
 		count_calls(h, pending->calls, pending->event);
 	pending->event = NULL;
 }
@@ -227,13 +235,15 @@ static void add_row(struct hist *h, const struct tc_row *row)
 		flush(h, &h->pending[lane][i]);
 	first = tc_field_number(kind->fields[0], row->data, row->size);
 	second = tc_field_number(kind->fields[1], row->data, row->size);
-	if (kind->role == ROLE_EVENT)
+	if (kind->role == ROLE_EVENT) {
 		*pending = (struct pending){ kind->name, calls };
-	else if (kind->role == ROLE_FUNCTION)
-		on_function(h, calls, function_at(h, first), function_at(h, second));
-	else
+	} else if (kind->role == ROLE_FUNCTION) {
+		*pending = (struct pending){ function_at(h, first), calls };
+		on_function(h, calls, pending->event, function_at(h, second));
+	} else {
 		on_graph(h, calls, kind->role == ROLE_ENTRY ? function_at(h, first) : NULL,
 			 (int64_t)second);
+	}
 }
 
 static void finish(struct hist *h)

@@ -4,19 +4,18 @@
 
 #include "dat/file-private.h"
 
-static struct tc_error *file_new(const char *name, const struct tc_log *log, struct tc_file **out)
+static struct tc_file *file_new(const char *name, const struct tc_log *log)
 {
-	struct tc_file *file = calloc(1, sizeof(*file));
+	TC_AUTO(tc_file) *file = calloc(1, sizeof(*file));
 
-	TC_TRY_ALLOC(file);
-	*out = file;
+	if (!file)
+		return NULL;
 	pthread_mutex_init(&file->lock, NULL);
 	pthread_mutex_init(&file->lazy_lock, NULL);
 	file->input.fd = -1;
 	file->log = log;
 	file->name = strdup(name);
-	TC_TRY_ALLOC(file->name);
-	return NULL;
+	return file->name ? TC_TAKE(file) : NULL;
 }
 
 static struct tc_blob schema_part(void *file, enum tc_part part)
@@ -69,9 +68,9 @@ static struct tc_error *finish_open(struct tc_file **file, struct tc_error *err,
 struct tc_error *tc_file_open_fd(int fd, const char *name, const struct tc_log *log,
 				 struct tc_file **out)
 {
-	TC_AUTO(tc_file) *file = NULL;
+	TC_AUTO(tc_file) *file = file_new(name, log);
 
-	TC_TRY(file_new(name, log, &file));
+	TC_TRY_ALLOC(file);
 	return finish_open(&file, tc_input_open(&file->input, fd), out);
 }
 
@@ -93,18 +92,18 @@ struct tc_error *tc_file_open(const char *path, const struct tc_log *log, struct
 struct tc_error *tc_file_open_memory(const void *data, size_t size, const char *name,
 				     const struct tc_log *log, struct tc_file **out)
 {
-	TC_AUTO(tc_file) *file = NULL;
+	TC_AUTO(tc_file) *file = file_new(name, log);
 
-	TC_TRY(file_new(name, log, &file));
+	TC_TRY_ALLOC(file);
 	return finish_open(&file, tc_input_from_memory(&file->input, data, size), out);
 }
 
 struct tc_error *tc_file_from_meta(const struct tc_meta *meta, const char *name,
 				   const struct tc_log *log, struct tc_file **out)
 {
-	TC_AUTO(tc_file) *file = NULL;
+	TC_AUTO(tc_file) *file = file_new(name, log);
 
-	TC_TRY(file_new(name, log, &file));
+	TC_TRY_ALLOC(file);
 	file->format = (struct tc_file_format){ 7, TC_CODEC_NONE };
 	file->swap = tc_layout_swap(&meta->layout);
 	TC_TRY(tc_meta_copy(meta, &file->meta));
@@ -116,10 +115,10 @@ struct tc_error *tc_file_from_meta(const struct tc_meta *meta, const char *name,
 struct tc_error *tc_file_parse_head(const void *data, size_t size, struct tc_meta **meta,
 				    struct tc_file_format *format)
 {
-	TC_AUTO(tc_file) *file = NULL;
+	TC_AUTO(tc_file) *file = file_new("metadata", NULL);
 	TC_AUTO(tc_meta) *copy = NULL;
 
-	TC_TRY(file_new("metadata", NULL, &file));
+	TC_TRY_ALLOC(file);
 	file->head_only = true;
 	TC_TRY(tc_input_from_memory(&file->input, data, size));
 	TC_TRY(read_headers(file));

@@ -13,13 +13,6 @@ struct search {
 	size_t nr_runs;
 };
 
-static struct tc_error *add_run(struct search *s, uint64_t offset)
-{
-	TC_TRY_ALLOC(TC_PUSH(s->runs, s->nr_runs));
-	s->runs[s->nr_runs - 1].offset = offset;
-	return NULL;
-}
-
 static bool starts_run(const struct search *s, uint64_t offset)
 {
 	struct tc_stored_chunk chunk;
@@ -54,15 +47,17 @@ static uint64_t next_run(const struct search *s, uint64_t offset)
 static struct tc_error *find_compressed(struct search *s, uint64_t offset)
 {
 	for (offset = next_run(s, offset); offset < s->end && s->nr_runs < TC_MAX_CPUS;) {
-		uint64_t start = offset, end = offset;
+		struct tc_outline_cpu *run = TC_PUSH(s->runs, s->nr_runs);
+		uint64_t end = offset;
 		bool whole = false;
 
-		TC_TRY(add_run(s, start));
+		TC_TRY_ALLOC(run);
+		run->offset = offset;
 		TC_TRY(pass_run(s, &end, &whole));
 		offset = next_run(s, end);
 		/* The chunks after a bad header are searched for later, in all that may be theirs.
 		 */
-		s->runs[s->nr_runs - 1].size = (whole ? end : offset) - start;
+		run->size = (whole ? end : offset) - run->offset;
 	}
 	return NULL;
 }
@@ -70,6 +65,7 @@ static struct tc_error *find_compressed(struct search *s, uint64_t offset)
 /* Nothing parts the pages of two CPUs but that time starts again. */
 static struct tc_error *find_plain(struct search *s, uint64_t offset)
 {
+	struct tc_outline_cpu *run = NULL;
 	uint64_t last_ts = 0;
 	uint8_t stamp[8];
 
@@ -79,10 +75,14 @@ static struct tc_error *find_plain(struct search *s, uint64_t offset)
 
 		TC_TRY(tc_input_read(&s->file->input, offset, stamp, sizeof(stamp)));
 		ts = tc_load64(stamp, s->file->swap);
-		if ((!s->nr_runs || ts < last_ts) && s->nr_runs < TC_MAX_CPUS)
-			TC_TRY(add_run(s, offset));
-		s->runs[s->nr_runs - 1].size += s->page_size;
-		last_ts = ts;
+		/* A blank page has no time. */
+		if (!run || (ts && ts < last_ts && s->nr_runs < TC_MAX_CPUS)) {
+			run = TC_PUSH(s->runs, s->nr_runs);
+			TC_TRY_ALLOC(run);
+			run->offset = offset;
+		}
+		run->size += s->page_size;
+		last_ts = ts ? ts : last_ts;
 	}
 	return NULL;
 }

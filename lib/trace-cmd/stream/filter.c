@@ -119,17 +119,25 @@ static struct binding bind_node(const struct tc_filter_node *node, const struct 
 	}
 }
 
-struct tc_error *tc_filter_bind(const struct tc_filter *filter, const struct tc_event *event,
-				struct tc_bound_filter **out)
+static struct tc_bound_filter *bind_all(const struct tc_filter *filter,
+					const struct tc_event *event)
 {
 	struct tc_bound_filter *bound =
 		calloc(1, sizeof(*bound) + filter->nr_nodes * sizeof(*bound->nodes));
 
-	TC_TRY_ALLOC(bound);
+	if (!bound)
+		return NULL;
 	bound->filter = filter;
 	for (size_t i = 0; i < filter->nr_nodes; i++)
 		bound->nodes[i] = bind_node(&filter->nodes[i], bound->nodes, event);
-	*out = bound;
+	return bound;
+}
+
+struct tc_error *tc_filter_bind(const struct tc_filter *filter, const struct tc_event *event,
+				struct tc_bound_filter **out)
+{
+	*out = bind_all(filter, event);
+	TC_TRY_ALLOC(*out);
 	return NULL;
 }
 
@@ -342,9 +350,9 @@ struct survey {
 
 static struct tc_error *survey_event(struct survey *s, const struct tc_event *event)
 {
-	TC_AUTO_FREE struct tc_bound_filter *bound = NULL;
+	TC_AUTO_FREE struct tc_bound_filter *bound = bind_all(s->filter, event);
 
-	TC_TRY(tc_filter_bind(s->filter, event, &bound));
+	TC_TRY_ALLOC(bound);
 	for (size_t i = 0; i < s->filter->nr_nodes; i++) {
 		s->nr_usable += !s->usable[i] && bound->nodes[i].type != TYPE_ABSENT;
 		s->usable[i] |= bound->nodes[i].type != TYPE_ABSENT;

@@ -99,7 +99,7 @@ static struct kind *add_kind(struct tc_stream *s, const struct runner *r, uint32
 		kind->event = id < NR_IDS ? tc_schema_event(source->schema, id) : NULL;
 		err = tc_rules_init(&kind->rules, &s->selector, source->input, kind->event);
 	}
-	if (err) {
+	if (!kind || err) {
 		s->group.err = tc_error_first(s->group.err, err);
 		return NULL;
 	}

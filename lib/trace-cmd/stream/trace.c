@@ -124,8 +124,7 @@ static struct tc_error *align(struct owner *owner, const struct tc_trace_input *
 }
 
 /* The files that the caller opened are taken over, and closed, even when something fails. */
-static struct tc_error *take_files(const struct tc_trace_input *inputs, size_t count,
-				   struct tc_trace **out)
+static struct tc_trace *take_files(const struct tc_trace_input *inputs, size_t count)
 {
 	struct owner *owner = calloc(1, sizeof(*owner));
 	struct tc_file **files = calloc(count + 1, sizeof(*files));
@@ -135,22 +134,21 @@ static struct tc_error *take_files(const struct tc_trace_input *inputs, size_t c
 			tc_file_close(inputs[i].file);
 		free(owner);
 		free(files);
-		return tc_error_nomem();
+		return NULL;
 	}
 	for (size_t i = 0; i < count; i++)
 		files[i] = inputs[i].file;
 	owner->trace = (struct tc_trace){ .files = files, .nr_files = count };
-	*out = &owner->trace;
-	return NULL;
+	return &owner->trace;
 }
 
 struct tc_error *tc_trace_open(const struct tc_trace_input *inputs, size_t nr_inputs,
 			       const struct tc_trace_options *options, struct tc_trace **out)
 {
-	TC_AUTO(tc_trace) *trace = NULL;
+	TC_AUTO(tc_trace) *trace = take_files(inputs, nr_inputs);
 	struct owner *owner;
 
-	TC_TRY(take_files(inputs, nr_inputs, &trace));
+	TC_TRY_ALLOC(trace);
 	owner = TC_CONTAINER_OF(trace, struct owner, trace);
 	for (size_t i = 0; i < nr_inputs; i++) {
 		if (!trace->files[i])
