@@ -9,12 +9,19 @@ LARGE = ["sched", "sched-zstd", "function", "graph", "mixed", "bprint"]
 def speed(bench: Bench, name: str) -> None:
     path = bench.input(name)
     theirs = bench.debian("report", path)
-    if name == "small":
-        bench.compare(name, bench.ours("report", path, repeat=9), theirs, at_least=8)
-        return
     bench.compare(name, bench.ours("report", path), theirs, at_least=15)
     one = bench.ours("report", "--threads", 1, path)
     bench.compare(f"{name}, one thread", one, theirs, at_least=8)
+
+
+def small(bench: Bench) -> None:
+    """The runs are short, so they take turns: a slow spell of the machine then hits both."""
+    path = bench.input("small")
+    turns = [
+        [run("report", path, repeat=1) for run in (bench.ours, bench.debian)] for _ in range(15)
+    ]
+    mine, theirs = (sorted(runs, key=lambda run: run.seconds)[7] for runs in zip(*turns))
+    bench.compare("small, the median", mine, theirs, at_least=8)
 
 
 def scale(bench: Bench, suffix: str) -> None:
@@ -39,9 +46,11 @@ def scale(bench: Bench, suffix: str) -> None:
 
 
 def run(bench: Bench) -> None:
-    for name in [*LARGE, "small"]:
+    for name in LARGE:
         if bench.wants(name):
             speed(bench, name)
+    if bench.wants("small"):
+        small(bench)
     for suffix in "", "-zstd":
         if bench.wants(f"scale{suffix}"):
             scale(bench, suffix)
