@@ -1,44 +1,60 @@
-"""Measures time sync in a guest, between two trace clocks that drift apart by 100 ppm."""
+"""Records through agents in a guest, between two trace clocks that drift apart by 100 ppm."""
 
 import re
 import statistics
+from typing import NamedTuple
 
 import harness
 
 MODULES = ("vsock_loopback",)
-ROUNDS = 200
 PROGRAM = {"ours": "trace-cmd", "debian": "debian"}
+MARKS = 300
+ROUNDS = 200
 
 
-def script(*runs):
-    """A run is (client, agent, options of record), and leaves a folder named by folder_of()."""
+class Run(NamedTuple):
+    way: str  # "tcp" or "vsock"
+    client: str
+    agent: str
+    interval: int = 0
+
+    @property
+    def folder(self):
+        return f"{self.way}-{self.client}-{self.agent}"
+
+
+def script(runs):
     # tai is decades ahead of mono_raw, and follows the kernel's frequency correction.
     lines = [". /etc/remote.sh", "adjtimex -q -f $((100 << 16))"]
+    markers = "$T/instances/host/trace_marker $T/trace_marker"
     for port, run in enumerate(runs, 900):
-        client, agent, options = run
-        name = folder_of(run)
+        flags, address = ("-N 127.0.0.1", "127.0.0.1") if run.way == "tcp" else ("", "1")
         lines += [
-            f"serve {name} {PROGRAM[agent]} agent -p {port}",
-            f"ready {name} {port}",
-            f"client {name} {PROGRAM[client]} record {options}"
+            # Between two of Debian's, each probe over TCP waits for two delayed acknowledgements.
+            f"limit={200 if run == ('tcp', 'debian', 'debian', 0) else 30}",
+            f"serve {run.folder} {PROGRAM[run.agent]} agent {flags} -p {port}",
+            f"ready {run.folder}",
+            f"client {run.folder} {PROGRAM[run.client]} record --tsync-interval {run.interval}"
             " -B host -C mono_raw -e sched_process_exec"
-            f" -A 1:{port} --name guest -C tai -e sched_process_exit /tmp/once-tracing"
-            f" ping-pong {ROUNDS} 10000 $T/instances/host/trace_marker $T/trace_marker",
+            f" -A {address}:{port} -C tai -e sched_process_exit /tmp/once-tracing"
+            f' sh -c "markers {MARKS}; ping-pong {ROUNDS} 5000 {markers}"',
         ]
     return "\n".join([*lines, "adjtimex -q -f 0"])
 
 
-def folder_of(run):
-    return "-".join(re.findall(r"\w+", " ".join(run)))
+def files_in(folder):
+    """The client's own file, and the agent's."""
+    (agent,) = folder.glob("trace-*.dat")
+    return folder / "trace.dat", agent
 
 
 class Timeline:
     """The markers of tests/tools/ping-pong.c, from one merged report."""
 
     def __init__(self, folder, *options):
-        files = ["-i", folder / "trace.dat", "-i", folder / "trace-guest.dat"]
-        text = harness.ours("report", "-t", *options, *files).stdout
-        pattern = r" (\d+)\.?(\d{9}): .* (ping|pong|before|between|after) (\d+)$"
+        host, guest = files_in(folder)
+        text = harness.ours("report", "-t", *options, "-i", host, "-i", guest).stdout
+        pattern = r"\] *(\d+)\.?(\d{9}): .* (ping|pong|before|between|after) (\d+)$"
         found = re.findall(pattern, text, re.M)
         self.times = {(word, int(n)): int(whole + part) for whole, part, word, n in found}
 

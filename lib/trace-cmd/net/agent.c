@@ -108,21 +108,6 @@ static struct tc_error *hear_request(struct agent *agent)
 	return tc_link_start_heartbeat(agent->link);
 }
 
-/* What was asked of the top buffer is asked of the instance instead. */
-static struct tc_error *move_to_instance(struct tc_plan *plan, const char *name)
-{
-	struct tc_plan_buffer *instance, top;
-	char *own_name;
-
-	TC_TRY(tc_plan_buffer(plan, name, &instance));
-	top = plan->buffers[0];
-	own_name = instance->name;
-	plan->buffers[0] = (struct tc_plan_buffer){ .name = top.name };
-	*instance = top;
-	instance->name = own_name;
-	return NULL;
-}
-
 static struct tc_error *open_session(struct agent *agent)
 {
 	const struct tc_agent_options *options = agent->options;
@@ -137,7 +122,7 @@ static struct tc_error *open_session(struct agent *agent)
 		return tc_error_new(TC_EUSAGE, "--module takes a name, not a path");
 	agent->plan->buffers[0].used = true;
 	if (options->instance)
-		TC_TRY(move_to_instance(agent->plan, options->instance));
+		TC_TRY(tc_plan_move_top(agent->plan, options->instance));
 	session.log = &agent->log;
 	/* A client may ask for anything but to leave this kernel changed. */
 	session.keep = false;

@@ -98,6 +98,12 @@ bool tc_readable(int fd, uint64_t timeout)
 	return !err;
 }
 
+/* Each option only makes things better, so a refusal does not matter. */
+static bool set_option(int fd, int level, int name, int value)
+{
+	return setsockopt(fd, level, name, &value, sizeof(value)) == 0;
+}
+
 static ssize_t write_some(int fd, const void *data, size_t size)
 {
 	ssize_t n = send(fd, data, size, MSG_NOSIGNAL);
@@ -128,6 +134,13 @@ static struct tc_error *transfer(int fd, const char *from, char *to, size_t size
 			deadline = tc_now() + patience->timeout;
 			renewal = done + BYTES_PER_TIMEOUT;
 		}
+		/*
+		 * Older peers write a message in two pieces, and TCP holds the second until the
+		 * first is acknowledged. Delaying that would cost every time sync probe 40 ms, one
+		 * way.
+		 */
+		if (to)
+			set_option(fd, IPPROTO_TCP, TCP_QUICKACK, 1);
 		TC_TRY(wait_for(fd, to ? POLLIN : POLLOUT, deadline, patience));
 	}
 	return NULL;
@@ -142,12 +155,6 @@ struct tc_error *tc_socket_write(int fd, const void *data, size_t size,
 struct tc_error *tc_socket_read(int fd, void *data, size_t size, const struct tc_patience *patience)
 {
 	return transfer(fd, NULL, data, size, patience);
-}
-
-/* Each option only makes things better, so a refusal does not matter. */
-static bool set_option(int fd, int level, int name, int value)
-{
-	return setsockopt(fd, level, name, &value, sizeof(value)) == 0;
 }
 
 /* Probes must not wait to be batched, and a peer that has lost power is found within a minute. */

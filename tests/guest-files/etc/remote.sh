@@ -2,10 +2,7 @@
 # For tests with both ends of a connection in one guest. The client records the instance "host",
 # which leaves the top buffer to the agent.
 
-# Compressing the whole symbol table takes seconds under emulation.
-head -n 50 /proc/kallsyms >/tmp/kallsyms
-mount --bind /tmp/kallsyms /proc/kallsyms
-trap 'umount /proc/kallsyms' EXIT
+few_symbols
 
 # serve NAME COMMAND...: starts a server in the new folder NAME, which gets its log and its pid.
 serve() {
@@ -16,16 +13,16 @@ serve() {
 	echo $! >"$name/server.pid"
 }
 
-# ready NAME PORT: on TCP, Debian's servers do not say when they are.
+# ready NAME: Debian's servers do not say when they are, but then they wait in accept(2).
 ready() {
-	await "grep -q listening $1/server.log || netstat -ltn | grep -q ':$2 '"
+	await "grep -q listening $1/server.log || grep -q '^43 ' /proc/$(cat "$1/server.pid")/syscall"
 }
 
-# client NAME COMMAND...: like `run client`, in the folder NAME and with a time limit.
+# client NAME COMMAND...: like `run client`, in the folder NAME and for $limit seconds at most.
 client() {
 	local name="$1"
 	shift
-	(cd "$name" && run client timeout -s KILL 30 "$@")
+	(cd "$name" && run client timeout -s KILL "${limit:-30}" "$@")
 }
 
 # A workload. Debian's agent turns tracing on only after its client has started the workload.
