@@ -1,7 +1,7 @@
 """The speed and memory of `summary`, `latency` and `flamegraph`."""
 
 import harness
-from framework import Bench, Measure
+from framework import Bench, Measure, Word
 
 # The sched input may have no wakeup events, and then `latency wakeup` reads it all only to say so.
 # `latency preempt` does the same work on its switches, and the wakeups input has both.
@@ -14,7 +14,7 @@ FLAT = 1.5
 
 
 def ask(bench: Bench, question: str, name: str) -> Measure:
-    argv = [*question.split(), bench.input(name)]
+    argv: list[Word] = [*question.split(), bench.input(name)]
     answer = harness.ours(*argv, status=None)
     status = 1 if name.startswith("sched") and "has no wakeup events" in answer.stderr else 0
     return bench.command(harness.program(), *argv, status=status)
