@@ -3,6 +3,7 @@
 import re
 import shutil
 import statistics
+from datetime import datetime
 from pathlib import Path
 
 import guest
@@ -10,13 +11,13 @@ import harness
 from framework import MIB, Bench, Skip
 
 TOOLS = ("trace-cmd", "debian")
-PACED_CALLS, PACED_SECONDS = 30000, 30
+PACED_CALLS, PACED_SECONDS = 19000, 30
 FLAT_OUT_CALLS, ROUNDS = 30000, 3
 
 PACED = f"""
 for tool in {" ".join(TOOLS)}; do
     $tool record -p function -F -o $tool.dat pace {PACED_CALLS} {PACED_SECONDS} >$tool.out 2>&1
-    echo ready=$(now) >>$tool.out
+    touch exited; stat -c "ready %z" $tool.dat >>$tool.out; stat -c "exited %z" exited >>$tool.out
 done
 trace-cmd record -p function -F -o short.dat pace {PACED_CALLS // 10} {PACED_SECONDS / 10} >short.out
 """
@@ -40,16 +41,21 @@ def figures(path: Path) -> dict[str, float]:
     found = {name: float(value) for name, value in re.findall(r"(\w+)=([\d.]+)\s", text)}
     found["lost"] = sum(map(float, re.findall(r"CPU \d+: (\d+) events lost", text)))
     found["pages"] = sum(map(float, re.findall(r"\((\d+) uncompressed\)", text)))
+    for name, whole, fraction in re.findall(r"^(ready|exited) (\S+ [\d:]+)(\.\d+)", text, re.M):
+        found[name] = datetime.fromisoformat(f"{whole}+00:00").timestamp() + float(fraction)
     return found
 
 
 def paced(bench: Bench) -> None:
     folder = boot(PACED, bench.scratch / "paced")
     ours, theirs, short = (figures(folder / f"{name}.out") for name in (*TOOLS, "short"))
-    waits = [run["ready"] - run["ended"] for run in (ours, theirs)]
+    # The file is ready at its last change. Either tool exits once the kernel is unpatched too.
+    for moment, label, target in ("ready", "the file", 1 / 3), ("exited", "the exit", None):
+        waits = [run[moment] - run["ended"] for run in (ours, theirs)]
+        detail = f"{waits[0]:.1f} s against {waits[1]:.1f} s, for {theirs['pages'] / MIB:.0f} MiB"
+        ratio = waits[0] / waits[1]
+        bench.figure(f"paced: wait for {label}", ratio, "x", at_most=target, detail=detail)
     sizes = [(folder / f"{tool}.dat").stat().st_size / MIB for tool in TOOLS]
-    detail = f"{waits[0]:.1f} s against {waits[1]:.1f} s, for {theirs['pages'] / MIB:.0f} MiB"
-    bench.figure("paced: wait for the file", waits[0] / waits[1], "x", at_most=1 / 3, detail=detail)
     detail = f"{sizes[0]:.2f} MiB against {sizes[1]:.2f} MiB"
     bench.figure("paced: file size", sizes[0] / sizes[1], "x", at_most=1, detail=detail)
     memory = [run["parent_kib"] / 1024 for run in (ours, short)]

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /*
  * pace CALLS [SECONDS]: a load for the function tracer. It makes CALLS system calls, spread over
- * SECONDS or else as fast as it can. Then it prints how long that took, the time since boot, and
+ * SECONDS or else as fast as it can. Then it prints how long that took, the time of day, and
  * its parent's memory.
  */
 #include <sys/stat.h>
@@ -41,7 +41,7 @@ int main(int argc, char **argv)
 	took = seconds(CLOCK_MONOTONIC) - start;
 	tc_error_free(tc_read_file(path, &status));
 	memory = strstr(tc_buf_str(&status), "RssAnon:");
-	printf("took=%.3f ended=%.3f parent_kib=%ld\n", took, seconds(CLOCK_BOOTTIME),
+	printf("took=%.3f ended=%.3f parent_kib=%ld\n", took, seconds(CLOCK_REALTIME),
 	       memory ? strtol(memory + strlen("RssAnon:"), NULL, 10) : 0);
 	return 0;
 }
