@@ -153,3 +153,12 @@ def test_raw_fields_are_debians():
         trace = traces.Trace(**layout).define("test/raw", fields, print_fmt)
         path = trace.add(1, 0, 1, "raw", **values).write()
         assert ours("report", "-R", path).stdout == debian("report", "-R", path).stdout
+
+
+def test_a_plugins_helper_gets_its_arguments():
+    if "plugin_scsi.so" not in ours("options").stdout:
+        pytest.skip("libtraceevent's plugins are not installed")
+    call = "scsi_trace_parse_cdb(p, __get_dynamic_array(cmnd), REC->len)"
+    trace = traces.Trace().define("scsi/go", "u32 len; __data_loc u8[] cmnd", f'"%s", {call}')
+    trace.add(1, 0, 1, "go", len=10, cmnd=[0x28, 0, 0, 0, 1, 2, 0, 0, 8, 0])
+    assert bodies(trace.write()) == ["lba=258 txlen=8 protect=0"]
