@@ -52,14 +52,24 @@ def make_columns(native: Iterable[NativeColumn]) -> dict[str, Column]:
     return columns
 
 
+def _valid(text: str) -> str:
+    """pandas cannot hash surrogates, so bytes that are not UTF-8 are spelt out instead."""
+    if text.isascii():
+        return text
+    return text.encode("utf-8", "surrogateescape").decode("utf-8", "backslashreplace")
+
+
 def make_dataframe(columns: dict[str, Column]) -> pandas.DataFrame:
     import numpy
     import pandas
 
     def convert(column: Column) -> Any:
         if isinstance(column, TextColumn):
-            categories = pandas.Index(column.categories, dtype=object)
-            return pandas.Categorical.from_codes(numpy.asarray(column.codes), categories)
+            distinct = pandas.Categorical(
+                pandas.Series(map(_valid, column.categories), dtype=object)
+            )
+            codes = distinct.codes.take(numpy.asarray(column.codes))
+            return pandas.Categorical.from_codes(codes, dtype=distinct.dtype)
         if isinstance(column, memoryview):
             return numpy.frombuffer(column, "int64" if column.format == "q" else "uint64")
         return pandas.Series(column, dtype=object)
@@ -77,4 +87,5 @@ class Rows(list[tuple[Any, ...]]):
     def dataframe(self) -> pandas.DataFrame:
         import pandas
 
-        return pandas.DataFrame(list(self), columns=list(self.columns))
+        rows = [[_valid(item) if isinstance(item, str) else item for item in row] for row in self]
+        return pandas.DataFrame(rows, columns=list(self.columns))

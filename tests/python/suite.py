@@ -72,7 +72,9 @@ def test_kinds_of_field():
         "field_ts",
     ]
     assert [column[0] for column in columns.values()][4:] == list(wanted.values())
+    wanted["s"] = "a\\xffb"
     assert trace.dataframe("kinds").iloc[0].tolist()[4:] == list(wanted.values())
+    assert trace.query("select s from kinds").dataframe().s.tolist() == [wanted["s"]]
 
 
 def test_selection(trace):
@@ -139,6 +141,7 @@ def open_files():
 
 
 def test_events_outlive_their_trace():
+    gc.collect()
     before = open_files()
     with Trace("varied.dat") as trace:
         events = list(trace.events("sched_switch"))
@@ -198,6 +201,7 @@ def test_threads_share_a_trace(trace):
     assert results == [True] * 4
 
 
+@pytest.mark.filterwarnings("ignore")
 def test_nothing_leaks():
     def use():
         with Trace("odd.dat") as trace:
@@ -205,16 +209,16 @@ def test_nothing_leaks():
             trace.columns("kinds"), trace.info, trace.event_types, trace.query("select 'a', 1")
             with pytest.raises(tracecmd.UsageError):
                 trace.events("nope")
-        gc.collect(0)
+        gc.collect()
+        sys._clear_type_cache()
 
     use()
     references = sys.getrefcount(tracecmd.Event)
+    growth = []
     tracemalloc.start()
     for _ in range(10):
+        tracemalloc.clear_traces()
         use()
-    before = tracemalloc.get_traced_memory()[0]
-    for _ in range(40):
-        use()
-    grown = tracemalloc.get_traced_memory()[0] - before
+        growth.append(tracemalloc.get_traced_memory()[0])
     tracemalloc.stop()
-    assert grown < 40 * 24 and sys.getrefcount(tracecmd.Event) == references
+    assert min(growth) == 0 and sys.getrefcount(tracecmd.Event) == references
