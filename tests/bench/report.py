@@ -1,7 +1,7 @@
 """The speed and memory of `report`."""
 
 import harness
-from framework import Bench
+from framework import Bench, Measure
 
 LARGE = ["sched", "sched-zstd", "function", "graph", "mixed", "bprint"]
 
@@ -14,14 +14,18 @@ def speed(bench: Bench, name: str) -> None:
     bench.compare(f"{name}, one thread", one, theirs, at_least=8)
 
 
+def median(runs: list[Measure]) -> Measure:
+    return sorted(runs, key=lambda run: run.seconds)[len(runs) // 2]
+
+
 def small(bench: Bench) -> None:
     """The runs are short, so they take turns: a slow spell of the machine then hits both."""
     path = bench.input("small")
-    turns = [
-        [run("report", path, repeat=1) for run in (bench.ours, bench.debian)] for _ in range(15)
-    ]
-    mine, theirs = (sorted(runs, key=lambda run: run.seconds)[7] for runs in zip(*turns))
-    bench.compare("small, the median", mine, theirs, at_least=8)
+    mine, theirs = [], []
+    for _ in range(15):
+        mine.append(bench.ours("report", path, repeat=1))
+        theirs.append(bench.debian("report", path, repeat=1))
+    bench.compare("small, the median", median(mine), median(theirs), at_least=8)
 
 
 def scale(bench: Bench, suffix: str) -> None:
