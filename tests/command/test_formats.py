@@ -4,11 +4,13 @@ import random
 import re
 import shutil
 import subprocess
+from pathlib import Path
 
 import pytest
 import traces
 from harness import corpus, corpus_names, debian, ours
 
+HAS_PLUGINS = any(Path("/usr/lib").glob("*/traceevent/plugins/plugin_jbd2.so"))
 FIELDS = dict(a="int", b="unsigned int", c="s8", d="u16", e="s64", f="u64", g="short")
 VALUES = dict(a=-22, b=4000000000, c=-3, d=65535, e=-(2**40), f=2**63 + 5, g=7)
 CASTS = ["int", "unsigned", "u8", "s8", "short", "u16", "long long", "u64", "bool"]
@@ -134,8 +136,7 @@ def test_bad_formats_are_named(command):
         "test:syntax: print format, column 15: expected a value",
     ]
     assert "4 of 6 event formats" in result.stderr
-    if "plugin_jbd2.so" in ours("options").stdout:
-        assert "helped" not in ours(*command, "trace.dat", status=1).stdout
+    assert ("helped" in ours(*command, "trace.dat", status=1).stdout) != HAS_PLUGINS
 
 
 @pytest.mark.parametrize("name", corpus_names("dat"))
@@ -155,9 +156,8 @@ def test_raw_fields_are_debians():
         assert ours("report", "-R", path).stdout == debian("report", "-R", path).stdout
 
 
+@pytest.mark.skipif(not HAS_PLUGINS, reason="libtraceevent's plugins are not installed")
 def test_a_plugins_helper_gets_its_arguments():
-    if "plugin_scsi.so" not in ours("options").stdout:
-        pytest.skip("libtraceevent's plugins are not installed")
     call = "scsi_trace_parse_cdb(p, __get_dynamic_array(cmnd), REC->len)"
     trace = traces.Trace().define("scsi/go", "u32 len; __data_loc u8[] cmnd", f'"%s", {call}')
     trace.add(1, 0, 1, "go", len=10, cmnd=[0x28, 0, 0, 0, 1, 2, 0, 0, 8, 0])

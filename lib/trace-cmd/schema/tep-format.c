@@ -75,12 +75,12 @@ static void put_bytes(struct writer *w, const struct tc_expr *e, const char *acc
 static void put_field(struct writer *w, const struct tc_expr *e)
 {
 	const struct tc_field *field = e->field;
-	uint32_t offset = e->value - field->offset;
+	uint32_t offset = e->value - field->offset, size = field->element_size;
 
 	tc_buf_printf(w->out, "REC->%s", field->name);
-	w->refused |= e->type.size != field->element_size || offset % e->type.size;
+	w->refused |= e->type.size != size || offset % size;
 	if (field->flags & TC_FIELD_ARRAY)
-		tc_buf_printf(w->out, "[%u]", offset / e->type.size);
+		tc_buf_printf(w->out, "[%u]", offset / size);
 }
 
 /* An element of an array that runs to the record's end. */
@@ -231,8 +231,8 @@ static void put_count(struct writer *w, const struct tc_expr *count, const struc
 	length.a = (struct tc_expr *)bytes;
 	if (!is_dynamic(bytes->field))
 		most = (struct tc_expr){ .op = TC_OP_CONSTANT, .value = bytes->field->size / size };
-	put_pattern(w, "((a < [b]) ? [a] : [b])",
-		    &(struct tc_expr){ .a = (struct tc_expr *)count, .b = &most });
+	put_pattern(w, "((a < [b]) ? [a] : [c])",
+		    &(struct tc_expr){ .a = (struct tc_expr *)count, .b = &most, .c = &most });
 }
 
 static void put_names(struct writer *w, const struct tc_expr *e)

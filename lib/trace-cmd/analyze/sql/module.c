@@ -136,8 +136,12 @@ static int best_index(sqlite3_vtab *base, sqlite3_index_info *info)
 
 static int open_cursor(sqlite3_vtab *base TC_UNUSED, sqlite3_vtab_cursor **out)
 {
-	*out = calloc(1, sizeof(struct cursor));
-	return *out ? SQLITE_OK : SQLITE_NOMEM;
+	struct cursor *c = calloc(1, sizeof(*c));
+
+	if (!c)
+		return SQLITE_NOMEM;
+	*out = &c->base;
+	return SQLITE_OK;
 }
 
 static void reset_cursor(struct cursor *c)
@@ -256,7 +260,7 @@ static struct tc_error *next_in_groups(struct cursor *c)
 
 static struct tc_error *start(struct cursor *c, struct tc_sql_plan *plan, sqlite3_value **values)
 {
-	struct tc_sql_condition conditions[TC_SQL_MAX_TERMS];
+	struct tc_sql_condition conditions[TC_SQL_MAX_TERMS] = { 0 };
 	struct tc_sql_table *table = table_of(c);
 
 	for (size_t i = 0; i < plan->nr_terms; i++) {
