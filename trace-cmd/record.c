@@ -187,7 +187,8 @@ static struct tc_error *record_run(void *context, int argc, char **argv)
 		.mode = args->flight ? flight : to_sink,
 		.args = args,
 		.spool = { args->output, args->temp_dir,
-			   .max_cpu_bytes = (uint64_t)args->max_kb << 10, .log = &cli_log },
+			   .max_cpu_bytes = (uint64_t)args->max_kb << 10, .pack_first = true,
+			   .log = &cli_log },
 	};
 	struct tc_error *err;
 

@@ -10,9 +10,10 @@
 #include "kernel/tracefs.h"
 #include "ring/page.h"
 
-#define BATCH_SIZE (128U << 10)
+#define BATCH_SIZE (256U << 10)
 /* Open files that are left for the sink and the rest of the program. */
 #define SPARE_FILES 128U
+#define COUNT_INTERVAL (400 * TC_NSEC_PER_MSEC)
 
 static uint64_t read_stat(const struct tc_lane *lane, const char *key)
 {
@@ -29,6 +30,17 @@ static uint64_t read_lost(const struct tc_lane *lane)
 
 	/* Clearing a buffer starts its counters again. */
 	return lost >= lane->lost_before ? lost - lane->lost_before : lost;
+}
+
+static void follow_kernel_count(struct tc_lane *lane)
+{
+	uint64_t count = read_stat(lane, "read events");
+
+	__atomic_fetch_add(&lane->kept,
+			   count - (count >= lane->kernel_count ? lane->kernel_count : 0),
+			   __ATOMIC_RELAXED);
+	lane->kernel_count = count;
+	lane->counted_at = tc_now();
 }
 
 static void close_pipe(struct tc_lane *lane)
@@ -98,6 +110,14 @@ void tc_lanes_forget_losses(struct tc_lanes *lanes)
 		lanes->items[i].lost_before = read_stat(&lanes->items[i], NULL);
 }
 
+void tc_lanes_go_direct(struct tc_lanes *lanes)
+{
+	for (size_t i = 0; i < lanes->count; i++) {
+		lanes->items[i].direct = true;
+		lanes->items[i].kernel_count = read_stat(&lanes->items[i], "read events");
+	}
+}
+
 void tc_lanes_close(struct tc_lanes *lanes)
 {
 	for (size_t i = 0; i < lanes->count; i++) {
@@ -105,6 +125,8 @@ void tc_lanes_close(struct tc_lanes *lanes)
 
 		if (lane->fd < 0)
 			continue;
+		if (lane->direct)
+			follow_kernel_count(lane);
 		lane->lost = read_lost(lane);
 		close(tc_take_fd(&lane->fd));
 		close_pipe(lane);
@@ -139,8 +161,8 @@ static void count_events(struct tc_lane *lane, size_t size)
 			last_id = id;
 		}
 	}
-	__atomic_fetch_add(&lane->kept, events, __ATOMIC_RELAXED);
-	__atomic_fetch_add(&lane->bytes, size, __ATOMIC_RELAXED);
+	if (!lane->direct)
+		__atomic_fetch_add(&lane->kept, events, __ATOMIC_RELAXED);
 }
 
 /* A CPU that has never been online has no ring yet, and says ENODEV. */
@@ -152,8 +174,15 @@ static struct tc_error *read_failure(const struct tc_lane *lane, ssize_t result)
 			      *lane->instance ? " in " : "", lane->instance);
 }
 
+static struct tc_error *pass_on(struct tc_lane *lane, struct tc_sink *sink, size_t size)
+{
+	TC_TRY(sink->pages(sink, lane->buffer, lane->cpu, lane->space, size));
+	count_events(lane, size);
+	return NULL;
+}
+
 /* The kernel hands over full pages without copying them, many to a call. */
-static struct tc_error *splice_pages(struct tc_lane *lane, size_t *size)
+static struct tc_error *splice_pages(struct tc_lane *lane, struct tc_sink *sink, size_t *size)
 {
 	ssize_t got = splice(lane->fd, NULL, lane->pipe[1], NULL, lane->space_size,
 			     SPLICE_F_MOVE | SPLICE_F_NONBLOCK);
@@ -162,18 +191,21 @@ static struct tc_error *splice_pages(struct tc_lane *lane, size_t *size)
 		close_pipe(lane);
 		return NULL;
 	}
-	TC_TRY(read_failure(lane, got));
-	while ((ssize_t)*size < got) {
-		ssize_t part = read(lane->pipe[0], lane->space + *size, got - *size);
-
+	if (got <= 0)
+		return read_failure(lane, got);
+	lane->mid_page = false;
+	*size = got;
+	if (lane->direct)
+		return sink->splice(sink, lane->buffer, lane->cpu, lane->pipe[0], got);
+	for (ssize_t done = 0, part; done < got; done += TC_MAX(part, 0)) {
+		part = read(lane->pipe[0], lane->space + done, got - done);
 		TC_TRY(read_failure(lane, part));
-		*size += part > 0 ? part : 0;
 	}
-	return NULL;
+	return pass_on(lane, sink, got);
 }
 
 /* One page, which may be the one that is being written. */
-static struct tc_error *read_page(struct tc_lane *lane, size_t *size)
+static struct tc_error *read_page(struct tc_lane *lane, struct tc_sink *sink, size_t *size)
 {
 	ssize_t got = read(lane->fd, lane->space, lane->layout.page_size);
 	struct tc_page page;
@@ -185,40 +217,39 @@ static struct tc_error *read_page(struct tc_lane *lane, size_t *size)
 	*size = lane->layout.page_size;
 	tc_page_open(&page, &lane->layout, lane->space);
 	lane->mid_page = page.end < lane->layout.page_size / 8 * 7;
-	return NULL;
+	return pass_on(lane, sink, *size);
+}
+
+/* Before Linux 6.1, splice() does not get past a page that was read in part. */
+static bool is_stuck(const struct tc_lane *lane)
+{
+	return lane->mid_page && read_stat(lane, "bytes") > 2 * (uint64_t)lane->layout.page_size;
 }
 
 struct tc_error *tc_lane_read(struct tc_lane *lane, enum tc_reach reach, struct tc_sink *sink,
 			      uint64_t *moved)
 {
+	/* Even at the end there is a limit, since another program may turn tracing on again. */
 	uint64_t most =
-		lane->ring_size + lane->ring_size / 16 + 8 * (uint64_t)lane->layout.page_size;
+		(lane->ring_size + lane->ring_size / 16 + 8 * (uint64_t)lane->layout.page_size) *
+		(reach == TC_REACH_END ? 4 : 1);
 	/* The rest of a page that was read in part, and the start of the newest. */
 	unsigned int short_pages = reach == TC_REACH_NOW || lane->pipe[0] < 0 ? 2 : 0;
+	size_t size = 1;
 
-	for (*moved = 0; *moved < most || reach == TC_REACH_END;) {
-		size_t size = 0;
-
+	for (*moved = 0; size && *moved < most; *moved += size) {
+		size = 0;
 		if (lane->pipe[0] >= 0)
-			TC_TRY(splice_pages(lane, &size));
-		if (size) {
-			lane->mid_page = false;
-		} else if (short_pages || reach == TC_REACH_END ||
-			   /* Before Linux 6.1, splice() does not get past a page read in part. */
-			   (reach == TC_REACH_BACKLOG && lane->mid_page &&
-			    read_stat(lane, "bytes") > 2 * (uint64_t)lane->layout.page_size)) {
-			TC_TRY(read_page(lane, &size));
+			TC_TRY(splice_pages(lane, sink, &size));
+		if (!size && (short_pages || reach == TC_REACH_END ||
+			      (reach == TC_REACH_BACKLOG && is_stuck(lane)))) {
+			TC_TRY(read_page(lane, sink, &size));
 			short_pages -= short_pages && lane->mid_page;
 		}
-		if (!size)
-			break;
-		TC_TRY(sink->pages(sink, lane->buffer, lane->cpu, lane->space, size));
-		count_events(lane, size);
-		*moved += size;
-		/* Another program has turned tracing on again. */
-		if (*moved > 4 * most)
-			break;
+		__atomic_fetch_add(&lane->bytes, size, __ATOMIC_RELAXED);
 	}
+	if (lane->direct && *moved && tc_now() - lane->counted_at >= COUNT_INTERVAL)
+		follow_kernel_count(lane);
 	return NULL;
 }
 

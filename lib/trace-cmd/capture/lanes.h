@@ -17,9 +17,12 @@ struct tc_lane {
 	size_t space_size;
 	uint64_t ring_size; /* in bytes */
 	bool mid_page; /* the last read took only the start of a page */
+	bool direct; /* full pages may go straight to a sink that can splice */
 	uint8_t *ids;
 	uint64_t kept, bytes; /* atomic */
 	uint64_t lost_before, lost;
+	/* In a direct lane, `kept` follows the kernel's count of events read, as of this time. */
+	uint64_t kernel_count, counted_at;
 };
 
 /* Zeroed has none. */
@@ -35,6 +38,8 @@ struct tc_error *tc_lanes_open(struct tc_lanes *lanes, const struct tc_meta *met
 			       const char *file);
 /* Counts only the events that are lost from now on. */
 void tc_lanes_forget_losses(struct tc_lanes *lanes);
+/* Lets full pages go straight to the sink, at the price of not noting their ids. */
+void tc_lanes_go_direct(struct tc_lanes *lanes);
 /* Lets go of the buffers. The counts stay. */
 void tc_lanes_close(struct tc_lanes *lanes);
 void tc_lanes_free(struct tc_lanes *lanes);

@@ -100,16 +100,18 @@ static bool wants_tsc2nsec(const struct tc_session *s)
 	return s->options.tsc2nsec || (clock && tc_streq(clock, TC_CLOCK_TSC2NSEC));
 }
 
-static struct tc_error *add_formats(struct tc_session *s, const struct tc_strings *buffers)
+static struct tc_error *add_formats(struct tc_meta *meta, bool all)
 {
 	TC_AUTO_STRINGS events = { 0 };
 
-	if (s->options.all_formats)
+	if (all)
 		TC_TRY(tc_events_available(&events));
-	for (size_t i = 0; !s->options.all_formats && i < buffers->count; i++)
-		TC_TRY(tc_events_active(buffers->items[i], &events));
+	for (size_t i = 0; !all && i < meta->nr_buffers; i++) {
+		if (meta->buffers[i].nr_cpus)
+			TC_TRY(tc_events_active(meta->buffers[i].name, &events));
+	}
 	tc_strings_sort(&events);
-	return tc_metadata_add_formats(s->meta, &events);
+	return tc_metadata_add_formats(meta, &events);
 }
 
 static struct tc_error *describe(struct tc_session *s, const struct tc_strings *buffers)
@@ -127,7 +129,7 @@ static struct tc_error *describe(struct tc_session *s, const struct tc_strings *
 	if (s->options.version)
 		TC_TRY(tc_meta_add_text_option(s->meta, TC_OPTION_VERSION, s->options.version));
 	TC_TRY(tc_metadata_add_times(s->meta, &times));
-	TC_TRY(add_formats(s, buffers));
+	TC_TRY(add_formats(s->meta, s->options.all_formats));
 	TC_TRY(tc_metadata_add_extras(s->meta));
 	TC_TRY(list_modules(&s->modules));
 	return tc_metadata_read_part(s->meta, TC_PART_KALLSYMS);
@@ -282,6 +284,8 @@ struct tc_error *tc_session_start(struct tc_session *s, struct tc_sink *sink)
 	TC_TRY(tc_setup_arm(s->setup));
 	TC_TRY(tc_lanes_open(&s->lanes, s->meta, "trace_pipe_raw"));
 	tc_lanes_forget_losses(&s->lanes);
+	if (!s->options.no_readers && sink->splice)
+		tc_lanes_go_direct(&s->lanes);
 	if (!s->options.no_readers)
 		TC_TRY(tc_readers_start(s->crew, &s->lanes, sink, &s->options, &s->readers));
 	TC_TRY(tc_crew_start(s->crew, "trace-cmd-names", 0, gather_names, s));
@@ -337,6 +341,9 @@ static struct tc_error *complete(struct tc_session *s, struct tc_meta *meta)
 	TC_TRY(tc_names_spell(s->names, false, &names));
 	TC_TRY(tc_meta_set_part(meta, TC_PART_CMDLINES, names.data, names.len));
 	TC_TRY(tc_metadata_add_statistics(meta));
+	/* For the events that someone else turned on meanwhile. */
+	if (!s->options.all_formats)
+		TC_TRY(add_formats(meta, false));
 	TC_TRY(tc_metadata_add_formats_by_id(meta, s->lanes.ids));
 	TC_TRY(tc_metadata_read_part(meta, TC_PART_PRINTK));
 	return refresh_symbols(s, meta);

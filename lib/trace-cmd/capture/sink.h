@@ -16,6 +16,9 @@ struct tc_sink {
 	/* Whole pages. The CPUs may call at once, each from one thread at a time. */
 	struct tc_error *(*pages)(struct tc_sink *sink, size_t buffer, uint32_t cpu,
 				  const void *pages, size_t size);
+	/* Optional: the same, for pages that wait in a pipe. It takes them all, or fails. */
+	struct tc_error *(*splice)(struct tc_sink *sink, size_t buffer, uint32_t cpu, int pipe,
+				   size_t size);
 	/* Optional: all task names so far, as saved_cmdlines has them, when they change. */
 	struct tc_error *(*names)(struct tc_sink *sink, const void *text, size_t size);
 	/*

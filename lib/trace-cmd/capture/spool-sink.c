@@ -46,6 +46,15 @@ static struct tc_error *add_pages(struct tc_sink *sink, size_t buffer, uint32_t 
 	return point_to_spool(s, tc_spool_add_pages(s->spool, buffer, cpu, pages, size));
 }
 
+static struct tc_error *splice_pages(struct tc_sink *sink, size_t buffer, uint32_t cpu, int pipe,
+				     size_t size)
+{
+	struct spool_sink *s = self(sink);
+
+	s->precious = true;
+	return point_to_spool(s, tc_spool_splice_pages(s->spool, buffer, cpu, pipe, size));
+}
+
 static struct tc_error *set_names(struct tc_sink *sink, const void *text, size_t size)
 {
 	struct spool_sink *s = self(sink);
@@ -100,7 +109,7 @@ struct tc_error *tc_spool_sink_new(const struct tc_spool_options *options, struc
 	struct spool_sink *s = calloc(1, sizeof(*s));
 
 	TC_TRY_ALLOC(s);
-	s->sink = (struct tc_sink){ begin, add_pages, set_names, end, release };
+	s->sink = (struct tc_sink){ begin, add_pages, splice_pages, set_names, end, release };
 	s->options = *options;
 	s->options.output = s->output = strdup(options->output);
 	s->options.temp_dir = s->temp_dir = options->temp_dir ? strdup(options->temp_dir) : NULL;

@@ -20,11 +20,15 @@
 /* With more lanes, files are opened for each write: the recorder needs the descriptors. */
 #define MAX_OPEN_LANES 128U
 #define LOWEST_PRIORITY 19
+/* Long enough to span the bursts in which readers deliver. */
+#define FLOOD_WINDOW (150 * TC_NSEC_PER_MSEC)
+#define NAP_US 20000
 
 /* One CPU of one buffer. */
 struct lane {
 	uint32_t buffer, cpu, page_size;
 	int fd; /* of the last segment, or -1 */
+	bool cannot_splice;
 	uint64_t segment_size;
 	_Atomic uint64_t written; /* bytes of pages */
 	uint64_t retired; /* of those, how many were packed, or dropped for the size limit */
@@ -36,6 +40,7 @@ struct packer {
 	pthread_t thread;
 	_Atomic pid_t tid;
 	sem_t work;
+	_Atomic uint64_t arrived; /* bytes, in its lanes */
 };
 
 struct tc_spool {
@@ -118,6 +123,31 @@ static struct tc_error *pack_segment(struct tc_spool *s, struct lane *lane, stru
 	return remove_oldest_segment(s, lane);
 }
 
+/* What a packer has seen since `start`. */
+struct window {
+	uint64_t start, arrived_before;
+	uint64_t packed, packing_time;
+};
+
+/*
+ * While pages come faster than it can pack them, a packer would only fall behind, and compete with
+ * the readers and the workload. So it waits for the flood to pass.
+ */
+static void wait_out_flood(struct packer *packer, struct window *window)
+{
+	double pace = (double)window->packed / (double)(window->packing_time + 1);
+	uint64_t now;
+
+	while (!packer->spool->stopping && (now = tc_now()) - window->start >= FLOOD_WINDOW) {
+		bool flood = (double)(packer->arrived - window->arrived_before) >
+			     pace * (double)(now - window->start);
+
+		*window = (struct window){ .start = now, .arrived_before = packer->arrived };
+		while (flood && !packer->spool->stopping && tc_now() - now < 2 * FLOOD_WINDOW)
+			usleep(NAP_US);
+	}
+}
+
 static struct tc_error *pack(struct packer *packer)
 {
 	struct tc_spool *s = packer->spool;
@@ -125,8 +155,9 @@ static struct tc_error *pack(struct packer *packer)
 	TC_AUTO(tc_coder) *coder = NULL;
 	TC_AUTO_BUF pages = { 0 };
 	TC_AUTO_BUF entry = { 0 };
+	struct window window = { .start = tc_now() };
 
-	if (first == 0) {
+	if (first == 0 && s->meta_to_pack) {
 		TC_AUTO(tc_meta) *meta = TC_TAKE(s->meta_to_pack);
 
 		TC_TRY(tc_meta_sections_fill(&s->sections, meta, s->dir.format.codec));
@@ -137,9 +168,14 @@ static struct tc_error *pack(struct packer *packer)
 		sem_wait(&packer->work);
 		for (size_t i = first; i < s->nr_lanes && !s->stopping; i += s->nr_packers) {
 			struct lane *lane = &s->lanes[i];
+			uint64_t start = tc_now();
 
-			if (lane->written - lane->retired >= lane->segment_size)
-				TC_TRY(pack_segment(s, lane, coder, &pages, &entry));
+			if (lane->written - lane->retired < lane->segment_size)
+				continue;
+			TC_TRY(pack_segment(s, lane, coder, &pages, &entry));
+			window.packed += lane->segment_size;
+			window.packing_time += tc_now() - start;
+			wait_out_flood(packer, &window);
 		}
 	}
 	return NULL;
@@ -159,11 +195,14 @@ static void *run_packer(void *argument)
 	return NULL;
 }
 
-static struct tc_error *start_packers(struct tc_spool *s)
+static struct tc_error *start_packers(struct tc_spool *s, bool pack_first)
 {
 	if (s->dir.format.codec == TC_CODEC_NONE)
 		return NULL;
-	TC_TRY(tc_meta_copy(s->dir.meta, &s->meta_to_pack));
+	if (pack_first)
+		TC_TRY(tc_meta_sections_fill(&s->sections, s->dir.meta, s->dir.format.codec));
+	else
+		TC_TRY(tc_meta_copy(s->dir.meta, &s->meta_to_pack));
 	s->nr_packers = 1;
 	if (s->packs_pages && s->nr_lanes)
 		s->nr_packers = TC_MIN(TC_MIN((tc_cpu_count() + 1) / 2, MAX_PACKERS), s->nr_lanes);
@@ -250,7 +289,7 @@ struct tc_error *tc_spool_new(const struct tc_spool_options *options, const stru
 	s->packs_pages = options->format.codec != TC_CODEC_NONE && !options->max_cpu_bytes;
 	TC_TRY(tc_spool_dir_create(&s->dir, options, meta));
 	err = make_lanes(s, meta);
-	err = err ? err : start_packers(s);
+	err = err ? err : start_packers(s, options->pack_first);
 	if (err)
 		tc_spool_discard(s);
 	else
@@ -273,8 +312,32 @@ void tc_spool_free(struct tc_spool *s)
 	free(s);
 }
 
-/* The pages must fit the lane's last segment. */
-static struct tc_error *append(struct tc_spool *s, struct lane *lane, const void *pages,
+static struct tc_error *write_from_pipe(const struct tc_spool *s, struct lane *lane, int pipe,
+					size_t size, off_t offset)
+{
+	char bounce[16384];
+
+	while (size) {
+		ssize_t n = lane->cannot_splice ? read(pipe, bounce, TC_MIN(size, sizeof(bounce))) :
+						  splice(pipe, NULL, lane->fd, &(off_t){ offset },
+							 size, SPLICE_F_MOVE);
+
+		if (n < 0 && (errno == EINVAL || errno == ENOSYS) && !lane->cannot_splice) {
+			lane->cannot_splice = true;
+			continue;
+		}
+		if (n <= 0)
+			return tc_error_errno(n ? errno : EIO, "%s: cannot write", s->dir.path);
+		if (lane->cannot_splice)
+			TC_TRY(tc_pwrite_all(lane->fd, bounce, n, offset, s->dir.path));
+		offset += n;
+		size -= n;
+	}
+	return NULL;
+}
+
+/* The pages, which without a pointer are in the pipe, must fit the lane's last segment. */
+static struct tc_error *append(struct tc_spool *s, struct lane *lane, const void *pages, int pipe,
 			       size_t size)
 {
 	uint64_t written = lane->written, within = written % lane->segment_size;
@@ -289,22 +352,28 @@ static struct tc_error *append(struct tc_spool *s, struct lane *lane, const void
 		if (lane->fd < 0)
 			return tc_error_errno(errno, "%s: cannot create", path);
 	}
-	TC_TRY(tc_pwrite_all(lane->fd, pages, size, within, s->dir.path));
+	TC_TRY(pages ? tc_pwrite_all(lane->fd, pages, size, within, s->dir.path) :
+		       write_from_pipe(s, lane, pipe, size, (off_t)within));
 	if ((full || s->nr_lanes > MAX_OPEN_LANES) && close(tc_take_fd(&lane->fd)) < 0)
 		return tc_error_errno(errno, "%s: cannot write", s->dir.path);
 	s->page_bytes += size;
 	s->disk_bytes += size;
 	lane->written = written + size;
-	if (full && s->packs_pages)
-		sem_post(&s->packers[(lane - s->lanes) % s->nr_packers].work);
+	if (s->packs_pages) {
+		struct packer *packer = &s->packers[(lane - s->lanes) % s->nr_packers];
+
+		packer->arrived += size;
+		if (full)
+			sem_post(&packer->work);
+	}
 	while (s->dir.max_cpu_bytes &&
 	       lane->written - lane->retired >= lane->segment_size + s->dir.max_cpu_bytes)
 		TC_TRY(remove_oldest_segment(s, lane));
 	return NULL;
 }
 
-struct tc_error *tc_spool_add_pages(struct tc_spool *s, size_t buffer, uint32_t cpu,
-				    const void *pages, size_t size)
+static struct tc_error *add(struct tc_spool *s, size_t buffer, uint32_t cpu, const char *pages,
+			    int pipe, size_t size)
 {
 	struct lane *lane;
 
@@ -318,9 +387,21 @@ struct tc_error *tc_spool_add_pages(struct tc_spool *s, size_t buffer, uint32_t 
 	TC_TRY(fail(s, NULL));
 	for (size_t done = 0, n; done < size; done += n) {
 		n = TC_MIN(size - done, lane->segment_size - lane->written % lane->segment_size);
-		TC_TRY(fail(s, append(s, lane, (const char *)pages + done, n)));
+		TC_TRY(fail(s, append(s, lane, pages ? pages + done : NULL, pipe, n)));
 	}
 	return NULL;
+}
+
+struct tc_error *tc_spool_add_pages(struct tc_spool *s, size_t buffer, uint32_t cpu,
+				    const void *pages, size_t size)
+{
+	return add(s, buffer, cpu, pages, -1, size);
+}
+
+struct tc_error *tc_spool_splice_pages(struct tc_spool *s, size_t buffer, uint32_t cpu, int pipe,
+				       size_t size)
+{
+	return add(s, buffer, cpu, NULL, pipe, size);
 }
 
 struct tc_error *tc_spool_set_part(struct tc_spool *s, enum tc_part part, const void *data,

@@ -16,6 +16,8 @@ struct tc_spool_options {
 	struct tc_file_format format;
 	/* Keep only the newest so many bytes of pages a CPU, and at least one page; 0 for all. */
 	uint64_t max_cpu_bytes;
+	/* Compress the metadata before returning, so that the work is not in the trace. */
+	bool pack_first;
 	const struct tc_log *log;
 };
 
@@ -42,6 +44,12 @@ TC_DEFINE_AUTO(tc_spool, tc_spool_free)
  */
 struct tc_error *tc_spool_add_pages(struct tc_spool *spool, size_t buffer, uint32_t cpu,
 				    const void *pages, size_t size);
+/*
+ * The same, for `size` bytes that wait in a pipe. They are not copied through this process, unless
+ * the file system cannot splice.
+ */
+struct tc_error *tc_spool_splice_pages(struct tc_spool *spool, size_t buffer, uint32_t cpu,
+				       int pipe, size_t size);
 /* What is learnt while recording. Each is saved at once, and is thread-safe. */
 struct tc_error *tc_spool_set_part(struct tc_spool *spool, enum tc_part part, const void *data,
 				   size_t size);

@@ -140,6 +140,29 @@ Test(spool, finishes_in_every_format_with_what_was_learnt_late)
 	}
 }
 
+Test(spool, takes_pages_from_a_pipe_whether_or_not_they_can_be_spliced)
+{
+	TC_AUTO(tc_spool) *spool = new_spool();
+	/* With no pipe at either end, splice() fails as it does on a file system without it. */
+	TC_AUTO_CLOSE int file = memfd_create("pages", 0);
+	uint64_t page[PAGE / 8];
+	int ends[2];
+
+	cr_assert_eq(pipe(ends), 0);
+	for (uint64_t i = 0; i < CHUNK_PAGES + 6; i++) {
+		make_page(page, 0, i);
+		cr_assert_eq(write(ends[1], page, PAGE), PAGE);
+		make_page(page, 1, i);
+		cr_assert_eq(pwrite(file, page, PAGE, i * PAGE), PAGE);
+		if (i % 7 == 6)
+			assert_ok(tc_spool_splice_pages(spool, 0, 0, ends[0], 7 * PAGE));
+	}
+	assert_ok(tc_spool_splice_pages(spool, 0, 1, file, (CHUNK_PAGES + 6) * PAGE));
+	assert_ok(tc_spool_finish(spool));
+	cr_assert_eq(count_pages("trace.dat", 0, 0), CHUNK_PAGES + 6);
+	cr_assert_eq(count_pages("trace.dat", 1, 0), CHUNK_PAGES + 6);
+}
+
 Test(spool, compresses_while_recording_and_recovers_the_same_file)
 {
 	TC_AUTO_BUF finished = { 0 };
