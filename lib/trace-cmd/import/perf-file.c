@@ -385,7 +385,7 @@ static struct tc_error *read_file_mode(struct walk *walk)
 	if (features >> FEATURE_FOLDER & 1)
 		return tc_error_hint(tc_error_new(TC_EUNSUPPORTED,
 						  "its samples are in the files beside it"),
-				     "'perf inject -i FOLDER -o FILE' joins them");
+				     "record without --threads");
 	if (!data.size || data.size > tc_input_left(w->input, data.offset))
 		return tc_error_new(TC_ECORRUPT, "%s, so the event formats at its end are missing",
 				    data.size ? "it is cut short" : "perf did not finish it");
