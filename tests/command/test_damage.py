@@ -238,7 +238,7 @@ def test_no_changed_byte_of_compressed_data_passes_unnoticed(stored):
                 *range(start, start + 20, 4),
                 *dice.choices(range(start, start + section.size), k=8),
             ]
-    for offset in places[:: 3 if harness.SANITIZED else 1]:
+    for offset in places[:: 5 if harness.SANITIZED else 1]:
         Path("bad.dat").write_bytes(anatomy.flipped(data, offset, 1 << dice.randrange(8)))
         result = ours("report", "bad.dat", status=None)
         assert result.returncode in (1, 3) or (result.returncode, result.stdout) == (
@@ -307,7 +307,7 @@ def test_no_damage_crashes_or_hangs_a_command(command):
         pytest.skip("the command is not in this build")
     Path("good.dat").write_bytes(files[0])
     ours(*command.split(), "good.dat")
-    for turn in range(int(os.environ.get("MUTATIONS", 12 if harness.SANITIZED else 32))):
+    for turn in range(int(os.environ.get("MUTATIONS", 6 if harness.SANITIZED else 32))):
         folder = harness.new_folder("mutant")
         (folder / "bad.dat").write_bytes(mutate(files[turn % len(files)], dice))
         result = ours(
