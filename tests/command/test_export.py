@@ -164,8 +164,9 @@ def test_ctf_has_typed_fields_lttng_names_and_losses():
     assert types == (10**9, "types", context, ALL_VALUES)
     assert (switch[1], switch[3]["prev_tid"], switch[3]["next_tid"]) == ("sched_switch", 7, 8)
     assert (softirq[1], softirq[2]["instance"]) == ("irq_softirq_entry", "net")
-    losses = re.findall(r"discarded (\d+) events? between \[0*(\d+)\] and \[0*(\d+)", result.stderr)
-    assert losses == [("12", "1000000000", "3000000000"), ("1", "5000000000", "5000000000")]
+    losses = re.findall(r"discarded (\d+) events? between \[([^]]*)\] and \[([^]]*)", result.stderr)
+    times = [f"00:00:0{second}.000000000" for second in range(6)]
+    assert losses == [("12", times[1], times[3]), ("1", times[5], times[5])]
 
 
 def test_ctf_times_never_go_back():
