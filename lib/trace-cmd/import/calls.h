@@ -32,7 +32,7 @@ struct tc_open_call {
 	uint64_t ts;
 };
 
-/* Zeroed is empty. A task is any 64-bit key. */
+/* Zeroed is empty. A task is named by any 64-bit key. */
 struct tc_calls {
 	struct tc_map tasks;
 	struct tc_intern functions;
@@ -40,12 +40,12 @@ struct tc_calls {
 
 void tc_calls_free(struct tc_calls *calls);
 /* Deeper calls stay as they are. */
-struct tc_error *tc_calls_enter(struct tc_calls *calls, uint64_t task, uint32_t depth,
+struct tc_error *tc_calls_enter(struct tc_calls *calls, uint64_t key, uint32_t depth,
 				struct tc_text function, uint64_t ts);
 /* The function of the task's call at `depth`, or NULL. */
-const char *tc_calls_at(const struct tc_calls *calls, uint64_t task, uint32_t depth);
+const char *tc_calls_at(const struct tc_calls *calls, uint64_t key, uint32_t depth);
 /* Ends the task's call at `depth`, and any deeper ones. */
-struct tc_open_call tc_calls_leave(struct tc_calls *calls, uint64_t task, uint32_t depth);
+struct tc_open_call tc_calls_leave(struct tc_calls *calls, uint64_t key, uint32_t depth);
 /* Gives the open calls of one task to another. */
 struct tc_error *tc_calls_move(struct tc_calls *calls, uint64_t from, uint64_t to);
 /* After lost events, no open call can be trusted. */

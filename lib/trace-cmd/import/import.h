@@ -43,10 +43,10 @@ struct tc_import_result {
 };
 
 /*
- * `input` may be "-" or a pipe, and may be compressed. With TC_EDAMAGED the output was written
+ * `path` may be "-" or a pipe, and may be compressed. With TC_EDAMAGED the output was written
  * from all that was intact. `result` is filled in even on failure, and is the caller's to free.
  */
-struct tc_error *tc_import(const char *input, const char *output,
+struct tc_error *tc_import(const char *path, const char *output,
 			   const struct tc_import_options *options,
 			   struct tc_import_result *result);
 void tc_import_result_free(struct tc_import_result *result);

@@ -135,24 +135,25 @@ static void learn_value(struct field *field, struct tc_text value)
 		field->styles = 0;
 }
 
-static struct tc_error *add_field(struct tc_inferred *inferred, const struct tc_pair *pair,
-				  struct field **out)
+/* NULL when out of memory. */
+static struct field *add_field(struct tc_inferred *inferred, const struct tc_pair *pair)
 {
 	struct tc_text unit = read_number(pair->value).unit;
 	struct field *field = TC_PUSH(inferred->fields, inferred->nr_fields);
 	const char *start = pair->label.start;
 
-	TC_TRY_ALLOC(field);
+	if (!field)
+		return NULL;
 	field->copy = strndup(start, pair->closer.start + pair->closer.length - start);
-	TC_TRY_ALLOC(field->copy);
+	if (!field->copy)
+		return NULL;
 	field->label = (struct tc_text){ field->copy, pair->label.length };
 	field->key = (struct tc_text){ field->copy + (pair->key.start - start), pair->key.length };
 	field->unit = (struct tc_text){ field->copy + (unit.start - start), unit.length };
 	field->closer = tc_text_of(field->copy + (pair->closer.start - start));
 	field->styles = ~0U;
 	field->fewest_digits = SIZE_MAX;
-	*out = field;
-	return NULL;
+	return field;
 }
 
 /* A key that a body repeats is another field each time. */
@@ -187,8 +188,8 @@ struct tc_error *tc_inferred_learn(struct tc_inferred *inferred, const char *bod
 			inferred->irregular = true;
 			continue;
 		}
-		if (!field)
-			TC_TRY(add_field(inferred, pair, &field));
+		field = field ? field : add_field(inferred, pair);
+		TC_TRY_ALLOC(field);
 		field->turn = inferred->turn;
 		field->count++;
 		learn_value(field, pair->value);
