@@ -147,7 +147,7 @@ static const char *operator_pattern(const struct tc_expr *e)
 
 	if (op >= TC_ARRAY_SIZE(patterns))
 		return NULL;
-	return patterns[op][e->signed_operands && patterns[op][1]];
+	return e->signed_operands && patterns[op][1] ? patterns[op][1] : patterns[op][0];
 }
 
 static void put_call(struct writer *w, const struct tc_expr *e)
@@ -201,8 +201,7 @@ static void put_number(struct writer *w, const struct tc_expr *e)
 {
 	bool can_overflow = e->op == TC_OP_CAST || e->op == TC_OP_SHIFT_LEFT ||
 			    (e->op >= TC_OP_ADD && e->op <= TC_OP_MULTIPLY);
-	uint64_t sign = e->type.size && e->type.is_signed ? UINT64_C(1) << (8 * e->type.size - 1) :
-							    0;
+	uint64_t sign = e->type.is_signed ? UINT64_C(1) << (8 * e->type.size - 1) : 0;
 
 	w->refused |= e->kind != TC_EXPR_NUMBER || e->depth > MAX_DEPTH;
 	if (w->refused)

@@ -239,7 +239,7 @@ static struct tc_error *start_lookup(struct cursor *c, struct tc_sql_plan *plan,
 		if (is_key(&plan->terms[i]))
 			hash = tc_sql_lookup_hash(hash, condition->text.type ? &condition->text :
 									       &number);
-		if (condition->column->role == TC_SQL_TIME) {
+		if (table_of(c)->columns[plan->terms[i].column].role == TC_SQL_TIME) {
 			from = TC_MAX(from, condition->min);
 			to = TC_MIN(to, condition->max);
 		}
