@@ -111,7 +111,9 @@ Test(spool, finishes_in_every_format_with_what_was_learnt_late)
 						  { 7, TC_CODEC_NONE },
 						  { 7, TC_CODEC_ZSTD },
 						  { 7, TC_CODEC_ZLIB } };
-	static const char late[] = "name: late\nID: 9\nformat:\n";
+	static const char late[] =
+		"name: late\nID: 9\nformat:\n"
+		"\tfield:unsigned short common_type;\toffset:0;\tsize:2;\tsigned:0;\n";
 
 	for (size_t i = 0; i < TC_ARRAY_SIZE(formats); i++) {
 		TC_AUTO(tc_spool) *spool = NULL;
