@@ -231,9 +231,11 @@ class Trace:
         cpu: Numbers = None,
         pid: Numbers = None,
         comm: Names = None,
+        instance: Optional[str] = None,
     ) -> Rows:
         """Runs SQL over the tables of trace-cmd-query(1)."""
         source = self._open()
-        names, rows = source.query(encode(sql), select(None, start, end, cpu, pid, comm))
+        selection = select(None, start, end, cpu, pid, comm, instance=instance)
+        names, rows = source.query(encode(sql), selection)
         self._check(source)
         return Rows(names, rows)

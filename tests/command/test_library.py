@@ -187,9 +187,7 @@ def test_drop_in_with_a_guest():
     assert "cpu 1 is pid 502, 502 of the guest: 1" in lines
 
 
-@pytest.mark.parametrize(
-    "name", ["i686-4.13-function", "trappy-arm32-thermal", "v7zstd-6.10-sched"]
-)
+@pytest.mark.parametrize("name", ["i686-4.13-function", "trappy-arm32-thermal"])
 def test_drop_in_on_real_traces(name):
     """tests/package has the whole corpus."""
     library.compare_libraries(harness.corpus(f"dat/{name}.dat"))

@@ -131,6 +131,7 @@ def test_query(trace):
     assert rows == [("make", 200), ("swapper", 200)] and rows.columns == ("next_comm", "n")
     assert rows.dataframe().n.sum() == 400
     assert trace.query("select count(*) from sched_switch", cpu=0) == [(134,)]
+    assert trace.query("select count(*) from events", instance="net") == [(100,)]
     assert trace.query("select null, 1.5, x'01', ''") == [(None, 1.5, b"\1", "")]
     with pytest.raises(tracecmd.UsageError, match="nope"):
         trace.query("select nope from events")

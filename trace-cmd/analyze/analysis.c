@@ -45,22 +45,13 @@ static struct tc_error *choose_instance(struct cli_analysis *analysis, const cha
 			     "its buffers are %s", tc_buf_str(&names));
 }
 
-static bool has_data(const struct tc_source *source)
-{
-	for (uint32_t cpu = 0; cpu < source->buffer->nr_cpus; cpu++) {
-		if (tc_file_nr_chunks(source->file, source->buffer_index, cpu))
-			return true;
-	}
-	return false;
-}
-
 /* Times of different clocks cannot be put in one table. */
 static void choose_clock(struct cli_analysis *analysis)
 {
 	for (size_t i = 0; i < analysis->trace->nr_sources; i++) {
 		const struct tc_source *source = &analysis->trace->sources[i];
 
-		if (!has_data(source))
+		if (!tc_source_has_data(source))
 			continue;
 		if (!analysis->spans.only_clock_of)
 			analysis->spans.only_clock_of = source;

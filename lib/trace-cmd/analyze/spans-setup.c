@@ -13,6 +13,15 @@ static bool share_clock(const struct tc_source *a, const struct tc_source *b)
 	       tc_streq(*one ? one : "local", *other ? other : "local");
 }
 
+bool tc_source_has_data(const struct tc_source *source)
+{
+	for (uint32_t cpu = 0; cpu < source->buffer->nr_cpus; cpu++) {
+		if (tc_file_nr_chunks(source->file, source->buffer_index, cpu))
+			return true;
+	}
+	return false;
+}
+
 bool tc_span_options_read(const struct tc_span_options *options, const struct tc_source *source)
 {
 	return (!options->only_source || source == options->only_source) &&

@@ -131,6 +131,7 @@ struct tc_span_options {
 	void (*progress)(double fraction); /* NULL, or told how much has been read */
 };
 
+bool tc_source_has_data(const struct tc_source *source);
 /* Whether `only_source` and `only_clock_of` let a buffer be read. */
 bool tc_span_options_read(const struct tc_span_options *options, const struct tc_source *source);
 

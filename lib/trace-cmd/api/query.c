@@ -2,6 +2,7 @@
 /* SQL over a trace. */
 #include "analyze/query.h"
 
+#include "analyze/spans.h"
 #include "api/selection.h"
 
 struct tracecmd_query {
@@ -16,6 +17,16 @@ struct tracecmd_query {
 
 TC_DEFINE_AUTO(tracecmd_query, tracecmd_query_free)
 
+/* Times of different clocks cannot be put in one table, so spans keep to the clock of this. */
+static const struct tc_source *first_with_data(const struct tc_trace *trace)
+{
+	for (size_t i = 0; i < trace->nr_sources; i++) {
+		if (tc_source_has_data(&trace->sources[i]))
+			return &trace->sources[i];
+	}
+	return NULL;
+}
+
 struct tracecmd_error *tracecmd_query_new(struct tracecmd_input *handle, const char *sql,
 					  const struct tracecmd_selection *selection,
 					  struct tracecmd_query **query)
@@ -28,13 +39,14 @@ struct tracecmd_error *tracecmd_query_new(struct tracecmd_input *handle, const c
 	TC_API_TRY_ALLOC(made = calloc(1, sizeof(*made)));
 	made->file = tc_api_file_get(handle->file);
 	TC_API_TRY(tc_api_selection_import(handle, selection, &made->selection));
-	if (made->selection.nr_events || made->selection.only_source)
+	if (made->selection.nr_events)
 		return tc_api_error(tc_error_new(
-			TC_EUSAGE,
-			"a query reads the whole file: pick events and instances in SQL"));
+			TC_EUSAGE, "a query picks its event types in SQL, not in its selection"));
 	TC_API_TRY(tc_api_read_ahead(made->file, &made->pool));
 	options = (struct tc_query_options){
 		.selection = &made->selection.rows,
+		.only_source = made->selection.only_source,
+		.only_clock_of = made->selection.only_source ?: first_with_data(made->file->trace),
 		.pool = made->pool,
 		.log = &made->file->log.log,
 	};
