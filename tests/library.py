@@ -38,7 +38,7 @@ def exported(library):
 
 @functools.cache
 def sanitizer():
-    """What a program that was built without the sanitizers needs to load a library that has them."""
+    """What a program without the sanitizers needs, to load a library that has them."""
     found = re.findall(r"=> (\S*libasan\S*)", output_of("ldd", SHARED))
     return {"LD_PRELOAD": found[0]} if found else {}
 

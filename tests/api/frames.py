@@ -1,4 +1,4 @@
-"""frames.py TRACE_CMD FILE: makes the frame of sched_switch in two ways, and checks that they agree.
+"""frames.py TRACE_CMD FILE: makes the frame of sched_switch in two ways, which must agree.
 
 It prints the rows, the seconds of Trace.dataframe(), and the seconds of parsing a report.
 """

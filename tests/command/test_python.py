@@ -1,4 +1,4 @@
-"""Runs the tests of the Python package in an interpreter of their own, and its manual's examples."""
+"""Runs the Python package's tests, and its manual's examples, in interpreters of their own."""
 
 import shutil
 from pathlib import Path

@@ -222,4 +222,5 @@ def test_nothing_leaks():
         use()
         growth.append(tracemalloc.get_traced_memory()[0])
     tracemalloc.stop()
-    assert min(growth) == 0 and sys.getrefcount(tracecmd.Event) == references
+    references -= sys.getrefcount(tracecmd.Event)
+    assert (min(growth), references) == (0, 0)
