@@ -83,6 +83,14 @@ def test_the_bytes_are_those_of_the_schema():
     ]
 
 
+def test_what_is_filtered_out_before_a_loss_stays_out():
+    trace = traces.Trace().add(1, 0, 7, "kfree").lost(0, 3).switch(2, 0, (7, "bash"), (8, "sh"))
+    export(trace, "-F", "sched_switch")
+    packets = map(fields, fields(Path("out.pftrace").read_bytes())[1])
+    events = [event for packet in packets if packet[1] for event in fields(packet[1][0])[2]]
+    assert [fields(event)[1] for event in events] == [[2]]
+
+
 def test_every_kind_of_track():
     idle, bash = (0, "swapper/0"), (7, "bash")
     trace = traces.Trace().task(9, "loner").option(5, "Linux host 6.1.0 x86_64")

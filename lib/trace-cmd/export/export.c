@@ -123,6 +123,7 @@ static struct tc_error *start(struct run *r, const char *path)
 {
 	struct tc_exporter *e = r->exporter;
 	struct tc_stream_options reading = { .selection = e->options->selection,
+					     .mark_gaps = e->ops->mark_gaps,
 					     .naming = TC_NAMING_SAVED };
 	unsigned int threads = e->options->threads ? e->options->threads : tc_cpu_count();
 
@@ -185,8 +186,8 @@ static struct tc_error *prepare(struct run *r, struct tc_export_job *job)
 		if (TC_UNLIKELY(!*slot))
 			TC_TRY(add_type(e, row, slot));
 		job->types[i] = *slot;
+		r->events += !(row->flags & TC_ROW_HIDDEN);
 	}
-	r->events += count;
 	return e->ops->prepare ? e->ops->prepare(e, job) : NULL;
 }
 

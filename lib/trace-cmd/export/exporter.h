@@ -43,6 +43,7 @@ struct tc_exporter {
 struct tc_export_ops {
 	size_t exporter_size, type_size, job_size;
 	bool makes_folder;
+	bool mark_gaps; /* as for a stream: rows that are TC_ROW_HIDDEN are not to be exported */
 	struct tc_error *(*begin)(struct tc_exporter *e);
 	struct tc_error *(*add_type)(struct tc_exporter *e, struct tc_export_type *type);
 	struct tc_error *(*prepare)(struct tc_exporter *e, struct tc_export_job *job);

@@ -248,7 +248,7 @@ static void put_bundle(const struct tc_trace *trace, struct perfetto_job *job, u
 		const struct perfetto_type *type = (const void *)job->base.types[next - 1];
 
 		lost |= tc_export_lost(&rows[next - 1]) != 0;
-		if (type->role != ROLE_CALL)
+		if (type->role != ROLE_CALL && !(rows[next - 1].flags & TC_ROW_HIDDEN))
 			put_row(job, type, &rows[next - 1]);
 	}
 	if (lost)

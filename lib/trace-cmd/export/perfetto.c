@@ -246,8 +246,10 @@ static struct tc_error *perfetto_prepare(struct tc_exporter *e, struct tc_export
 	TC_TRY_ALLOC(job->next_rows && job->first_rows);
 	job->packets.len = 0;
 	job->edges.count = 0;
-	for (size_t i = 0; i < batch->nr_rows; i++)
-		TC_TRY(prepare_row(p, job, (const void *)base->types[i], &batch->rows[i]));
+	for (size_t i = 0; i < batch->nr_rows; i++) {
+		if (!(batch->rows[i].flags & TC_ROW_HIDDEN))
+			TC_TRY(prepare_row(p, job, (const void *)base->types[i], &batch->rows[i]));
+	}
 	p->last_ts = batch->rows[batch->nr_rows - 1].ts;
 	if (p->spans) {
 		TC_TRY(tc_spans_feed(p->spans, batch->rows, batch->nr_rows, &found));
@@ -310,6 +312,7 @@ const struct tc_export_ops tc_export_perfetto = {
 	.exporter_size = sizeof(struct perfetto_exporter),
 	.type_size = sizeof(struct perfetto_type),
 	.job_size = sizeof(struct perfetto_job),
+	.mark_gaps = true,
 	.begin = perfetto_begin,
 	.add_type = perfetto_add_type,
 	.prepare = perfetto_prepare,
