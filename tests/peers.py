@@ -1,5 +1,6 @@
 """A `trace-cmd listen` on loopback, and clients for it that share no code with the product."""
 
+import contextlib
 import os
 import re
 import signal
@@ -45,7 +46,8 @@ class Listener:
 
     def __exit__(self, *_):
         for pid in self.children():
-            os.kill(pid, signal.SIGCONT)
+            with contextlib.suppress(ProcessLookupError):
+                os.kill(pid, signal.SIGCONT)
         self.process.terminate()
         assert self.process.wait(60) == 0
         assert not re.search("Sanitizer|runtime error|died", self.log), self.log

@@ -125,8 +125,8 @@ static struct tc_error *make_fifo(const char *folder, int64_t cpu, const char *d
 static struct tc_error *attach_channels(const char *guest, const char *folder, int64_t nr_cpus)
 {
 	const char *const dump[] = { "virsh", "dumpxml", "--inactive", guest, NULL };
-	const char *const attach[] = { "virsh", "attach-device", "--config",
-				       guest,	"/dev/stdin",	 NULL };
+	const char *const attach[] = { "virsh", "attach-device",   "--config",
+				       guest,	"/proc/self/fd/0", NULL };
 	TC_AUTO_BUF domain = { 0 };
 
 	TC_TRY(virsh(dump, "", &domain));

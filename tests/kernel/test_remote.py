@@ -118,7 +118,9 @@ def test_an_agent_delivers_every_mark(guest, run):
     host, path = timesync.files_in(guest.path(run.folder))
     assert_every_mark(path)
     assert_every_mark(path, debian)
-    (assert_linked if run.client == "ours" else assert_shifted)(host, path)
+    # Debian's record stores no trace id in a file without a top buffer.
+    if run.client == "ours":
+        assert_linked(host, path)
 
 
 @AGENTS
@@ -180,7 +182,7 @@ def test_a_proxy_is_the_host_of_its_client(guest, name):
     assert guest.result(f"{name}/client").returncode == 0
     host, own = guest.path(f"{name}/trace-host.dat"), guest.path(f"{name}/trace.dat")
     assert_every_mark(host)
-    assert_linked(host, own)
+    (assert_linked if name == "proxy" else assert_shifted)(host, own)
     ends = [re.search(r" (\d+\.\d+): ", ours("report", path).stdout)[1] for path in (host, own)]
     assert abs(float(ends[0]) - float(ends[1])) < 10
 

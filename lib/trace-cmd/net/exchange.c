@@ -113,7 +113,7 @@ static struct tc_error *send_results(struct tc_exchange *exchange, uint32_t coun
 	}
 	tc_buf_fill(&results, 0, (PTP_SLOTS - count) * PTP_SLOT_SIZE);
 	TC_TRY(tc_buf_error(&results));
-	return tell(exchange, TC_SYNC_PTP, PTP_RESULTS, results.data, results.len);
+	return tell(exchange, TC_SYNC_PTP, PTP_RESULTS, tc_buf_str(&results), results.len);
 }
 
 struct tc_error *tc_ptp_drive(struct tc_exchange *exchange, struct tc_shift_sample *sample)
@@ -194,6 +194,18 @@ static struct tc_error *send_probes(struct tc_exchange *exchange)
 	return tell(exchange, TC_SYNC_PTP, PTP_END, NULL, 0);
 }
 
+/* Older peers leave whatever was in their memory in the slots that they do not use. */
+static void read_results(struct tc_blob results, uint64_t arrivals[PTP_PROBES])
+{
+	const char *slot = (const char *)results.data + 8;
+	size_t count = tc_load32(slot - 4, TC_NET_SWAP), room = (results.size - 8) / PTP_SLOT_SIZE;
+
+	for (size_t i = 0; i < count && i < room && i < PTP_PROBES; i++, slot += PTP_SLOT_SIZE) {
+		if (tc_load32(slot + 8, TC_NET_SWAP) == i + 1)
+			arrivals[i] = tc_load64(slot, TC_NET_SWAP);
+	}
+}
+
 struct tc_error *tc_ptp_follow(struct tc_exchange *exchange)
 {
 	uint64_t trips[PTP_SLOTS], arrivals[PTP_PROBES] = { 0 };
@@ -207,13 +219,7 @@ struct tc_error *tc_ptp_follow(struct tc_exchange *exchange)
 	TC_TRY(expect(exchange, TC_SYNC_PTP, PTP_START, 0, &payload));
 	TC_TRY(send_probes(exchange));
 	TC_TRY(expect(exchange, TC_SYNC_PTP, PTP_RESULTS, 8, &payload));
-	for (size_t at = 8; at + PTP_SLOT_SIZE <= payload.size; at += PTP_SLOT_SIZE) {
-		const char *slot = (const char *)payload.data + at;
-		uint32_t index = tc_load32(slot + 8, TC_NET_SWAP) - 1;
-
-		if (index < PTP_PROBES)
-			arrivals[index] = tc_load64(slot, TC_NET_SWAP);
-	}
+	read_results(payload, arrivals);
 	TC_TRY(exchange->stamper->collect(exchange->stamper, trips, PTP_SLOTS));
 	/* Without an estimate the time is 0, which tells the driver so. */
 	tc_ptp_estimate(trips, arrivals, PTP_PROBES, &sample);

@@ -143,6 +143,43 @@ Test(ptp, a_follower_that_dies_leaves_the_first_samples)
 	cr_assert_eq(warnings, 1);
 }
 
+static void put_ptp(struct tc_link *link, uint32_t id, const void *payload, size_t size)
+{
+	const struct tc_sync_message message = { TC_SYNC_PTP, id, { payload, size } };
+
+	assert_ok(tc_sync_message_send(link, &message));
+}
+
+Test(ptp, junk_in_the_unused_slots_of_the_results_is_passed_over)
+{
+	enum { START = 1, PROBE, RESULTS, ESTIMATE, PROBES = 8 };
+	struct fake_clock clock = { .stamper = { fake_stamp, fake_collect, NULL } };
+	struct tc_sync_message message = { 0 };
+	TC_AUTO(tc_link) *driver = NULL;
+	TC_AUTO(tc_link) *follower = NULL;
+	TC_AUTO_BUF results = { 0 };
+	int fds[2];
+
+	cr_assert_eq(socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK, 0, fds), 0);
+	assert_ok(tc_link_new(fds[0], &TC_PATIENCE_DEFAULT, &driver));
+	assert_ok(tc_link_new(fds[1], &TC_PATIENCE_DEFAULT, &follower));
+	put_ptp(driver, START, "", 0);
+	tc_put_be32(&results, 1);
+	tc_put_be32(&results, PROBES);
+	for (uint32_t i = 0; i < PROBES; i++) {
+		put_ptp(driver, PROBE, "1234", 4);
+		tc_put_be64(&results, OFFSET + true_time + (4 * i + 3) * STEP / 2);
+		tc_put_be32(&results, i + 1);
+	}
+	tc_put_be64(&results, 12345);
+	tc_put_be32(&results, 1);
+	put_ptp(driver, RESULTS, results.data, results.len);
+	assert_ok(tc_ptp_follow(&(struct tc_exchange){ follower, .stamper = &clock.stamper }));
+	while (message.id != ESTIMATE)
+		assert_ok(tc_sync_message_receive(driver, TC_SYNC_PTP, &message));
+	cr_assert_eq(tc_load64((const char *)message.payload.data + 8, TC_NET_SWAP), OFFSET);
+}
+
 /* With the fastest round trip alone, the estimate would be 5040 or 4960. */
 Test(ptp, each_way_uses_its_own_fastest_probe)
 {
