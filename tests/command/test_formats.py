@@ -162,3 +162,10 @@ def test_a_plugins_helper_gets_its_arguments():
     trace = traces.Trace().define("scsi/go", "u32 len; __data_loc u8[] cmnd", f'"%s", {call}')
     trace.add(1, 0, 1, "go", len=10, cmnd=[0x28, 0, 0, 0, 1, 2, 0, 0, 8, 0])
     assert bodies(trace.write()) == ["lba=258 txlen=8 protect=0"]
+
+
+def test_a_string_that_a_probe_could_not_read_is_a_fault():
+    fields, print_fmt = "u64 __probe_ip; __data_loc char[] s", r'"s=\"%s\" end", __get_str(s)'
+    trace = traces.Trace().define("kprobes/probe", fields, print_fmt)
+    trace.add(1, 0, 1, "probe", s="text").add(2, 0, 1, "probe", s="pack:")
+    assert bodies(trace.write()) == ['s="text" end', "s=(fault) end"]

@@ -8,6 +8,7 @@ enum step_kind {
 	STEP_POINTER, /* a plain %p */
 	STEP_STRING, /* %s of a fixed array */
 	STEP_TEXT, /* any other %s without a width */
+	STEP_PROBED, /* a string that a probe fetched, with its quotes */
 	STEP_GENERAL,
 };
 
@@ -42,7 +43,7 @@ struct tc_printer {
 	struct step *steps;
 	size_t nr_steps;
 	uint32_t min_size;
-	size_t room; /* for all steps but those of STEP_TEXT and STEP_GENERAL */
+	size_t room; /* for all steps but STEP_TEXT and those after it */
 };
 
 static bool plan_load(const struct tc_expr *e, struct tc_int_type to, bool big_endian,
@@ -133,6 +134,24 @@ static struct tc_error *plan_steps(struct tc_printer *printer, struct tc_schema 
 	return NULL;
 }
 
+/* Where a probe could not read a string, the kernel shows "(fault)" in place of it and its quotes.
+ */
+static void plan_probed_strings(struct tc_printer *printer)
+{
+	for (size_t i = 0; i + 1 < printer->nr_steps; i++) {
+		struct step *step = &printer->steps[i], *next = step + 1;
+
+		if (step->kind != STEP_TEXT || step->value->op != TC_OP_ARRAY ||
+		    !step->literal_length || step->literal[step->literal_length - 1] != '"' ||
+		    !next->literal_length || *next->literal != '"')
+			continue;
+		step->kind = STEP_PROBED;
+		step->literal_length--;
+		next->literal++;
+		next->literal_length--;
+	}
+}
+
 /* A stack's format is one line for each of eight callers. The first serves for any number. */
 static bool is_stack_format(const struct tc_print_fmt *fmt, const struct tc_field *callers)
 {
@@ -162,6 +181,8 @@ struct tc_error *tc_printer_compile(struct tc_schema *schema, const struct tc_ev
 	} else {
 		TC_TRY(tc_print_fmt_parse(event, tc_schema_layout(schema), &printer->fmt));
 		TC_TRY(plan_steps(printer, schema));
+		if (tc_event_field(event, "__probe_ip") || tc_event_field(event, "__probe_func"))
+			plan_probed_strings(printer);
 		if (printer->callers && is_stack_format(printer->fmt, printer->callers))
 			printer->special = SPECIAL_STACK;
 	}
@@ -210,6 +231,18 @@ static inline uint64_t evaluate(struct tc_print_context *context, const struct s
 			      step->piece->conversion.type);
 }
 
+static void print_probed(struct tc_print_context *context, const struct tc_expr *string,
+			 struct tc_buf *out)
+{
+	if (!tc_print_evaluate_bytes(context, string).size) {
+		tc_buf_puts(out, "(fault)");
+		return;
+	}
+	tc_buf_putc(out, '"');
+	tc_print_text(context, string, out);
+	tc_buf_putc(out, '"');
+}
+
 static void run_steps(const struct tc_printer *printer, struct tc_print_context *context,
 		      struct tc_buf *out)
 {
@@ -232,6 +265,8 @@ static void run_steps(const struct tc_printer *printer, struct tc_print_context 
 			out->len = to - out->data;
 			if (step->kind == STEP_TEXT)
 				tc_print_text(context, step->value, out);
+			else if (step->kind == STEP_PROBED)
+				print_probed(context, step->value, out);
 			else
 				tc_print_piece(context, step->piece, out);
 			to = tc_buf_reserve(out, printer->room);
