@@ -125,15 +125,27 @@ static struct tc_error *parse_shifts(struct attachment *a, const struct tc_strin
 	return NULL;
 }
 
+static struct tc_error *check_paths(char *const paths[2])
+{
+	struct stat found[2];
+
+	for (int i = 0; i < 2; i++) {
+		if (stat(paths[i], &found[i]) < 0)
+			return tc_error_errno(errno, "%s", paths[i]);
+		if (!S_ISREG(found[i].st_mode))
+			return tc_error_new(TC_EUSAGE, "%s: only a regular file can be changed",
+					    paths[i]);
+	}
+	if (found[0].st_dev == found[1].st_dev && found[0].st_ino == found[1].st_ino)
+		return tc_error_new(TC_EUSAGE, "attach: %s cannot be its own guest", paths[0]);
+	return NULL;
+}
+
 /* A file that has no trace id gets one, since that is how the two name each other. */
-static struct tc_error *open_side(struct side *side, const char *path, struct stat *found)
+static struct tc_error *open_side(struct side *side, const char *path)
 {
 	uint64_t id;
 
-	if (stat(path, found) < 0)
-		return tc_error_errno(errno, "%s", path);
-	if (!S_ISREG(found->st_mode))
-		return tc_error_new(TC_EUSAGE, "%s: only a regular file can be changed", path);
 	side->path = path;
 	TC_TRY(tc_trace_open_path(path, &cli_log, &side->trace));
 	TC_TRY(tc_file_copy_meta(side->trace->files[0], &side->meta));
@@ -211,7 +223,7 @@ static struct tc_error *place_threads(struct attachment *a)
 	if (!known && a->nr_threads > a->nr_cpus)
 		return tc_error_new(TC_EUSAGE, "attach: %zu threads cannot run %u guest CPUs",
 				    a->nr_threads, a->nr_cpus);
-	a->pids = calloc(a->nr_cpus, sizeof(*a->pids));
+	a->pids = calloc(a->nr_cpus + 1, sizeof(*a->pids));
 	TC_TRY_ALLOC(a->pids);
 	for (uint32_t cpu = 0; cpu < a->nr_cpus; cpu++)
 		a->pids[cpu] = NO_THREAD;
@@ -291,23 +303,29 @@ static struct tc_error *copy_side(struct side *side)
 			     "nothing was changed; 'trace-cmd convert' makes a sound copy");
 }
 
+static struct tc_error *count_cpus(struct attachment *a, const struct attach_args *args)
+{
+	uint32_t in_file = a->guest.meta->nr_cpus;
+
+	a->nr_cpus = args->nr_cpus ? args->nr_cpus : TC_MAX(in_file, 1);
+	if (a->nr_cpus >= in_file)
+		return NULL;
+	return tc_error_new(TC_EUSAGE, "attach: %s has %u CPUs, more than -c says", a->guest.path,
+			    in_file);
+}
+
 static struct tc_error *attach_run(void *parsed, int argc, char **argv)
 {
 	__attribute__((cleanup(attachment_free))) struct attachment a = { 0 };
 	const struct attach_args *args = parsed;
-	struct stat host, guest;
 
 	if (argc < 3)
 		return tc_error_new(TC_EUSAGE, "attach: give HOST_FILE, GUEST_FILE and VCPU_PID");
 	TC_TRY(parse_threads(&a, argc - 2, argv + 2));
-	TC_TRY(open_side(&a.host, argv[0], &host));
-	TC_TRY(open_side(&a.guest, argv[1], &guest));
-	if (host.st_dev == guest.st_dev && host.st_ino == guest.st_ino)
-		return tc_error_new(TC_EUSAGE, "attach: %s cannot be its own guest", argv[0]);
-	a.nr_cpus = args->nr_cpus ? args->nr_cpus : TC_MAX(a.guest.meta->nr_cpus, 1);
-	if (a.nr_cpus < a.guest.meta->nr_cpus)
-		return tc_error_new(TC_EUSAGE, "attach: %s has %u CPUs, more than -c says", argv[1],
-				    a.guest.meta->nr_cpus);
+	TC_TRY(check_paths(argv));
+	TC_TRY(open_side(&a.host, argv[0]));
+	TC_TRY(open_side(&a.guest, argv[1]));
+	TC_TRY(count_cpus(&a, args));
 	TC_TRY(parse_shifts(&a, &args->shifts));
 	TC_TRY(place_threads(&a));
 	TC_TRY(link_sides(&a, args));

@@ -34,7 +34,7 @@ static uint64_t guest_time(uint64_t host)
 static void fake_stamp(struct tc_stamper *stamper, uint32_t slot)
 {
 	struct fake_clock *clock = TC_CONTAINER_OF(stamper, struct fake_clock, stamper);
-	uint64_t now = true_time += STEP;
+	uint64_t now = atomic_fetch_add(&true_time, STEP) + STEP;
 
 	clock->times[slot] = clock->guest ? guest_time(now) : now;
 }
