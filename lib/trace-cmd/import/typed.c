@@ -12,7 +12,6 @@
 static const char *const state_tables[] = {
 	"SDTtXZPI", /* since Linux 4.14 */
 	"SDTtZXxKWPNn", /* before */
-	TC_STATE_LETTERS,
 };
 /* libtraceevent's plugin prints these, whatever the kernel meant. */
 static const char plugin_state_table[] = "SDTtZXxWH";
@@ -182,13 +181,13 @@ static int64_t renumber_state(uint64_t state, const char *table)
 
 static const char *choose_state_table(const struct tc_typed *typed)
 {
-	const char *const *table = state_tables;
-
 	if (!typed->printing->seen && renumber_state(typed->states, plugin_state_table) >= 0)
 		return plugin_state_table;
-	while (renumber_state(typed->states, *table) < 0)
-		table++;
-	return *table;
+	for (size_t i = 0; i < TC_ARRAY_SIZE(state_tables); i++) {
+		if (renumber_state(typed->states, state_tables[i]) >= 0)
+			return state_tables[i];
+	}
+	return TC_STATE_LETTERS;
 }
 
 static uint32_t declare_field(struct tc_draft *draft, const struct field *field)
