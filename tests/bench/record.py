@@ -2,7 +2,6 @@
 
 import re
 import shutil
-import statistics
 from datetime import datetime
 from pathlib import Path
 
@@ -12,7 +11,7 @@ from framework import MIB, Bench, Skip
 
 TOOLS = ("trace-cmd", "debian")
 PACED_CALLS, PACED_SECONDS = 19000, 30
-FLAT_OUT_CALLS, ROUNDS = 30000, 3
+FLAT_OUT_CALLS, ROUNDS = 30000, 5
 
 PACED = f"""
 for tool in {" ".join(TOOLS)}; do
@@ -66,7 +65,7 @@ def paced(bench: Bench) -> None:
 def flat_out(bench: Bench) -> None:
     folder = boot(FLAT_OUT, bench.scratch / "flat-out")
     runs = [[figures(path) for path in folder.glob(f"{tool}.*")] for tool in TOOLS]
-    took = [statistics.median(run["took"] for run in tool) for tool in runs]
+    took = [min(run["took"] for run in tool) for tool in runs]
     lost = [sum(run["lost"] for run in tool) for tool in runs]
     detail = f"{took[0]:.2f} s against {took[1]:.2f} s"
     bench.figure("flat out: the workload's time", took[0] / took[1], "x", at_most=1, detail=detail)

@@ -95,6 +95,24 @@ static struct tc_error *remove_oldest_segment(struct tc_spool *s, struct lane *l
 	return NULL;
 }
 
+/*
+ * Compression takes only the time that the traced workload leaves. File operations must not: a
+ * packer that starves while it holds the folder's lock holds up the readers. Without privilege the
+ * priority cannot be raised again.
+ */
+static struct tc_error *compress_gently(struct tc_spool *s, struct tc_coder *coder,
+					const void *data, size_t size, struct tc_buf *entry)
+{
+	int usual = getpriority(PRIO_PROCESS, gettid());
+	struct tc_error *err;
+
+	if (!s->stopping)
+		setpriority(PRIO_PROCESS, gettid(), LOWEST_PRIORITY);
+	err = tc_block_compress(coder, data, size, tc_layout_swap(&s->layout), entry);
+	setpriority(PRIO_PROCESS, gettid(), usual);
+	return err;
+}
+
 static struct tc_error *pack_segment(struct tc_spool *s, struct lane *lane, struct tc_coder *coder,
 				     struct tc_buf *pages, struct tc_buf *entry)
 {
@@ -111,7 +129,7 @@ static struct tc_error *pack_segment(struct tc_spool *s, struct lane *lane, stru
 	TC_TRY(tc_pread_all(from, data, lane->segment_size, 0, raw));
 	entry->len = 0;
 	tc_buf_number(entry, TC_SPOOL_STAMP_SIZE, tc_load64(data, swap), TC_SPOOL_SWAP);
-	TC_TRY(tc_block_compress(coder, data, lane->segment_size, swap, entry));
+	TC_TRY(compress_gently(s, coder, data, lane->segment_size, entry));
 	to = open(packed, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666);
 	if (to < 0)
 		return tc_error_errno(errno, "%s: cannot create", packed);
@@ -136,14 +154,18 @@ struct window {
 static void wait_out_flood(struct packer *packer, struct window *window)
 {
 	double pace = (double)window->packed / (double)(window->packing_time + 1);
-	uint64_t now;
 
-	while (!packer->spool->stopping && (now = tc_now()) - window->start >= FLOOD_WINDOW) {
+	while (!packer->spool->stopping) {
+		uint64_t now = tc_now(), span = now - window->start;
 		bool flood = (double)(packer->arrived - window->arrived_before) >
-			     pace * (double)(now - window->start);
+			     pace * (double)TC_MAX(span, FLOOD_WINDOW);
 
-		*window = (struct window){ .start = now, .arrived_before = packer->arrived };
-		while (flood && !packer->spool->stopping && tc_now() - now < 2 * FLOOD_WINDOW)
+		if (flood || span >= FLOOD_WINDOW)
+			*window =
+				(struct window){ .start = now, .arrived_before = packer->arrived };
+		if (!flood)
+			return;
+		while (!packer->spool->stopping && tc_now() - now < 2 * FLOOD_WINDOW)
 			usleep(NAP_US);
 	}
 }
@@ -166,6 +188,9 @@ static struct tc_error *pack(struct packer *packer)
 	/* There is a post for every full segment, so a round need take only one from each lane. */
 	while (s->packs_pages && !s->stopping) {
 		sem_wait(&packer->work);
+		if (tc_now() - window.start >= FLOOD_WINDOW && !window.packed)
+			window = (struct window){ .start = tc_now(),
+						  .arrived_before = packer->arrived };
 		for (size_t i = first; i < s->nr_lanes && !s->stopping; i += s->nr_packers) {
 			struct lane *lane = &s->lanes[i];
 			uint64_t start = tc_now();
@@ -181,14 +206,12 @@ static struct tc_error *pack(struct packer *packer)
 	return NULL;
 }
 
-/* Packers take only the time that the traced workload leaves. */
 static void *run_packer(void *argument)
 {
 	struct packer *packer = argument;
 
 	pthread_setname_np(pthread_self(), "trace-cmd-pack");
 	pthread_setschedparam(pthread_self(), SCHED_BATCH, &(struct sched_param){ 0 });
-	setpriority(PRIO_PROCESS, gettid(), LOWEST_PRIORITY);
 	packer->tid = gettid();
 	tc_error_free(fail(packer->spool, pack(packer)));
 	packer->tid = 0;
