@@ -63,8 +63,10 @@ static bool add_columns(struct table *table, const struct tracecmd_event *event)
 	while (tracecmd_event_field_at(event, nr_fields))
 		nr_fields++;
 	table->columns = calloc(ORIGIN_FIELD + nr_fields, sizeof(*table->columns));
-	if (!table->columns)
-		return PyErr_NoMemory();
+	if (!table->columns) {
+		PyErr_NoMemory();
+		return false;
+	}
 	for (enum origin origin = ORIGIN_TS; origin < ORIGIN_FIELD; origin++) {
 		if (!add_column(table, origin, NULL))
 			return false;

@@ -58,7 +58,7 @@ struct tc_error *tc_api_find_event(const struct tc_source *source, const char *t
 struct tracecmd_error *tracecmd_input_find_event(struct tracecmd_input *handle, const char *name,
 						 const struct tracecmd_event **event)
 {
-	const struct tc_event *found;
+	const struct tc_event *found = NULL;
 
 	TC_API_REQUIRE(handle && name && event);
 	*event = NULL;

@@ -18,6 +18,7 @@ struct entry {
 	TAILQ_ENTRY(entry) link; /* while it is in memory */
 	struct tc_chunk *chunk; /* or NULL */
 	uint64_t offset;
+	size_t size;
 	bool spilled;
 	uint64_t spill_offset;
 };
@@ -81,7 +82,7 @@ static void spill(struct tc_page_cache *cache, struct entry *entry)
 	const struct tc_chunk *chunk = entry->chunk;
 	TC_AUTO(tc_error) *err = NULL;
 
-	if (!chunk->data || cache->spill_used + chunk->size > cache->spill_room)
+	if (!chunk || !chunk->data || cache->spill_used + chunk->size > cache->spill_room)
 		return;
 	err = tc_pwrite_all(cache->spill_fd, chunk->data, chunk->size, cache->spill_used,
 			    SPILL_NAME);
@@ -101,28 +102,29 @@ static void make_room(struct tc_page_cache *cache, size_t size)
 	while (cache->memory_used + size > MEMORY_LIMIT &&
 	       (oldest = TAILQ_FIRST(&cache->in_memory))) {
 		TAILQ_REMOVE(&cache->in_memory, oldest, link);
-		cache->memory_used -= oldest->chunk->size;
+		cache->memory_used -= oldest->size;
 		spill(cache, oldest);
 		tc_chunk_put(TC_TAKE(oldest->chunk));
 	}
 }
 
-/* Gives an entry that is in memory or spilled. */
-static struct tc_error *find_entry(struct tc_page_cache *cache, uint32_t cpu, size_t index,
-				   struct entry **out)
+/* NULL when out of memory. */
+static struct entry *find_entry(struct tc_page_cache *cache, uint32_t cpu, size_t index)
 {
-	const struct tc_source *source = cache->source;
 	uint64_t key = (uint64_t)index * TC_MAX_CPUS + cpu;
 	struct entry *entry = tc_map_get(&cache->entries, key);
-	bool seen = entry;
+	TC_AUTO_FREE struct entry *added = entry ? NULL : calloc(1, sizeof(*added));
 
-	if (!entry) {
-		TC_AUTO_FREE struct entry *added = calloc(1, sizeof(*added));
+	return added && tc_map_put(&cache->entries, key, added) ? TC_TAKE(added) : entry;
+}
 
-		TC_TRY_ALLOC(added && tc_map_put(&cache->entries, key, added));
-		entry = TC_TAKE(added);
-	}
-	*out = entry;
+/* Afterwards the entry is in memory, or spilled. */
+static struct tc_error *use_entry(struct tc_page_cache *cache, uint32_t cpu, size_t index,
+				  struct entry *entry)
+{
+	const struct tc_source *source = cache->source;
+	bool seen = entry->size;
+
 	if (entry->chunk) {
 		TAILQ_REMOVE(&cache->in_memory, entry, link);
 	} else if (entry->spilled) {
@@ -131,6 +133,7 @@ static struct tc_error *find_entry(struct tc_page_cache *cache, uint32_t cpu, si
 		TC_TRY(tc_file_load_chunk(source->file, source->buffer_index, cpu, index,
 					  &entry->chunk));
 		entry->offset = entry->chunk->offset;
+		entry->size = entry->chunk->size;
 		if (seen && !cache->thrashing) {
 			cache->thrashing = true;
 			open_spill(cache);
@@ -159,7 +162,8 @@ struct tc_error *tc_page_cache_get(struct tc_page_cache *cache, uint32_t cpu, si
 		return NULL;
 	}
 
-	TC_TRY(find_entry(cache, cpu, index, &entry));
+	TC_TRY_ALLOC(entry = find_entry(cache, cpu, index));
+	TC_TRY(use_entry(cache, cpu, index, entry));
 	start = (offset - entry->offset) / page_size * page_size;
 	page->offset = entry->offset + start;
 	if (entry->chunk) {

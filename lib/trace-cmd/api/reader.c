@@ -32,39 +32,44 @@ static struct tc_error *start_stream(struct tracecmd_reader *reader)
 	return tc_stream_new(reader->file->trace, &options, &reader->stream);
 }
 
-static struct tc_error *reader_new(struct tracecmd_input *handle,
-				   const struct tracecmd_selection *selection,
-				   enum tc_naming naming, struct tracecmd_reader **out)
+/* `reader` starts zeroed, and is to be released even on failure. */
+static struct tc_error *reader_init(struct tracecmd_reader *reader, struct tracecmd_input *handle,
+				    const struct tracecmd_selection *selection,
+				    enum tc_naming naming)
 {
-	TC_AUTO(tracecmd_reader) *reader = calloc(1, sizeof(*reader));
-
-	*out = NULL;
-	TC_TRY_ALLOC(reader);
 	reader->file = tc_api_file_get(handle->file);
 	reader->naming = naming;
 	TC_TRY(tc_api_selection_import(handle, selection, &reader->selection));
 	TC_TRY(tc_api_read_ahead(reader->file, &reader->pool));
-	TC_TRY(start_stream(reader));
-	*out = TC_TAKE(reader);
-	return NULL;
+	return start_stream(reader);
+}
+
+static void reader_release(struct tracecmd_reader *reader)
+{
+	end_stream(reader);
+	tc_pool_free(reader->pool);
+	tc_api_selection_free(&reader->selection);
+	tc_api_file_put(reader->file);
 }
 
 struct tracecmd_error *tracecmd_reader_new(struct tracecmd_input *handle,
 					   const struct tracecmd_selection *selection,
 					   struct tracecmd_reader **reader)
 {
+	TC_AUTO(tracecmd_reader) *made = NULL;
+
 	TC_API_REQUIRE(handle && reader);
-	return tc_api_error(reader_new(handle, selection, TC_NAMING_SAVED, reader));
+	*reader = NULL;
+	made = calloc(1, sizeof(*made));
+	TC_API_TRY(made ? reader_init(made, handle, selection, TC_NAMING_SAVED) : tc_error_nomem());
+	*reader = TC_TAKE(made);
+	return NULL;
 }
 
 void tracecmd_reader_free(struct tracecmd_reader *reader)
 {
-	if (!reader)
-		return;
-	end_stream(reader);
-	tc_pool_free(reader->pool);
-	tc_api_selection_free(&reader->selection);
-	tc_api_file_put(reader->file);
+	if (reader)
+		reader_release(reader);
 	free(reader);
 }
 
@@ -114,18 +119,18 @@ struct tracecmd_error *tracecmd_input_count(struct tracecmd_input *handle,
 					    const struct tracecmd_selection *selection,
 					    struct tracecmd_counts *counts)
 {
-	TC_AUTO(tracecmd_reader) *reader = NULL;
+	__attribute__((cleanup(reader_release))) struct tracecmd_reader reader = { 0 };
 	struct tracecmd_counts sums = { 0 };
 
 	TC_API_REQUIRE(handle && counts);
-	TC_API_TRY(reader_new(handle, selection, TC_NAMING_NONE, &reader));
+	TC_API_TRY(reader_init(&reader, handle, selection, TC_NAMING_NONE));
 	for (;;) {
-		TC_API_TRY(next_batch(reader));
-		if (!reader->batch)
+		TC_API_TRY(next_batch(&reader));
+		if (!reader.batch)
 			break;
-		sums.events += reader->batch->nr_rows;
-		for (size_t i = 0; i < reader->batch->nr_rows; i++) {
-			int64_t lost = reader->batch->rows[i].lost;
+		sums.events += reader.batch->nr_rows;
+		for (size_t i = 0; i < reader.batch->nr_rows; i++) {
+			int64_t lost = reader.batch->rows[i].lost;
 
 			sums.lost += TC_MAX(lost, 0);
 			sums.uncounted_losses += lost < 0;

@@ -58,7 +58,7 @@ static struct tc_error *make_meta(const struct tracecmd_writer_options *options,
 	const char *clock = options->clock ?: "local";
 	TC_AUTO_FREE char *clocks = tc_format("[%s]\n", clock);
 	uint32_t nr_cpus = options->nr_cpus ?: 1;
-	struct tc_layout layout;
+	struct tc_layout layout = { 0 };
 
 	TC_TRY_ALLOC(clocks);
 	TC_TRY(check_name(clock, " \t\n[]", "a clock"));
