@@ -1,5 +1,6 @@
 """Each way to install, used from outside the checkout. Nothing goes onto this machine itself."""
 
+import re
 import shutil
 import sys
 from pathlib import Path
@@ -34,8 +35,11 @@ def check_c_program(libdir, sysroot, *flags):
     """Builds the manual's first example through pkg-config, and runs it."""
     (code,) = library.examples(harness.ROOT / "Documentation/libtracecmd.3.adoc", "c")
     Path("example.c").write_text(code)
-    env = {"PATH": "/usr/bin", "PKG_CONFIG_PATH": str(libdir / "pkgconfig")}
-    query = ["pkg-config", f"--define-variable=prefix={sysroot}", *flags, "libtracecmd"]
+    # The file as it would be under that prefix. --define-variable would move its dependencies too.
+    text = (libdir / "pkgconfig/libtracecmd.pc").read_text()
+    Path("libtracecmd.pc").write_text(re.sub("^prefix=.*", f"prefix={sysroot}", text, flags=re.M))
+    env = {"PATH": "/usr/bin", "PKG_CONFIG_PATH": str(Path.cwd())}
+    query = ["pkg-config", *flags, "libtracecmd"]
     assert output_of(*query, "--modversion", env=env) == "1.5.5\n"
     words = output_of(*query, "--cflags", "--libs", env=env).split()
     assert f"-I{sysroot}/include/trace-cmd" in words
