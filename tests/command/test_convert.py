@@ -61,8 +61,8 @@ def test_debian_reads_latency_text(name):
 
 
 def test_debian_reads_an_instance_with_large_pages_beside_an_empty_top_buffer():
-    path = traces.Trace().instance("big", 65536).marker(1.0, 1, 7, "alone").write()
-    assert report(path, reader=debian).count("alone") == 1
+    path = traces.Trace().instance("big", 65536).marker(0, 1, 7, "alone").write()
+    assert report(path, reader=debian).count("alone") == report(path).count("alone") == 1
 
 
 @pytest.mark.parametrize("name", harness.corpus_names("dat"))

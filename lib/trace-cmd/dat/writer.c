@@ -361,8 +361,9 @@ static struct tc_error *align_instances(struct tc_writer *w)
 	    end % alignment == 0)
 		return NULL;
 	TC_TRY(find_lane(w, 0, earliest_top_cpu(w, &ts), &lane));
+	/* An empty page with the stamp 0 would be all zeros, which a reader takes for damage. */
 	while ((end + pages.len) % alignment)
-		TC_TRY(tc_ring_add_empty_page(&lane->encoder, &pages, ts));
+		TC_TRY(tc_ring_add_empty_page(&lane->encoder, &pages, TC_MAX(ts, 1)));
 	TC_TRY(emit_chunk(w, lane, (struct tc_blob){ pages.data, pages.len }));
 	TC_TRY(drain_slots(w));
 	tc_chunk_store_rotate(&w->store, 0, lane->cpu);

@@ -80,11 +80,12 @@ Test(writer, over_2_gib_go_through_the_compressor)
 	struct rusage usage;
 
 	generator_run(g, "0 0 7 sched_waking");
-	generator_pages(g, 0, 0, &pages);
-	tc_buf_fill(&pages, 0, TC_CHUNK_SIZE - pages.len);
+	while (pages.len < TC_CHUNK_SIZE)
+		generator_pages(g, 0, 0, &pages);
 	assert_ok(tc_writer_new("trace.dat", generator_meta(g), &usual, &writer));
 	for (uint64_t i = 1; i <= nr_chunks; i++) {
-		tc_store64(pages.data, i, TC_HOST_BIG_ENDIAN);
+		for (size_t at = 0; at < pages.len; at += 4096)
+			tc_store64(pages.data + at, i, TC_HOST_BIG_ENDIAN);
 		assert_ok(tc_writer_add_pages(writer, 0, 0, pages.data, pages.len));
 	}
 	assert_ok(tc_writer_finish(writer));
