@@ -7,12 +7,11 @@ project('trace-cmd', 'c',
 
 cc = meson.get_compiler('c')
 fs = import('fs')
-list_sources = find_program('tests/tools/list-sources')
 
 audit = dependency('audit', required: get_option('audit'))
 bpf = dependency('libbpf', required: get_option('bpf'))
 lzma = dependency('liblzma', required: get_option('lzma'))
-sqlite = dependency('sqlite3', required: get_option('sqlite'))
+sqlite = dependency('sqlite3', version: '>= 3.38', required: get_option('sqlite'))
 traceevent = dependency('libtraceevent', include_type: 'system')
 libraries = [
   audit, bpf, lzma, sqlite, traceevent,

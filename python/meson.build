@@ -13,5 +13,8 @@ if python_dir == ''
   python_dir = run_command(python, files('site_folder.py'), get_option('prefix'),
     check: true).stdout().strip()
 endif
-python_sources = files(run_command(list_sources, 'native', check: true).stdout().split())
+python_sources = files(
+  'native/columns.c', 'native/event.c', 'native/input.c', 'native/module.c', 'native/query.c',
+  'native/reader.c',
+)
 subdir('tracecmd')

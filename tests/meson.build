@@ -6,7 +6,8 @@ endif
 # Code that several tests share, such as the trace generator.
 support = declare_dependency(
   link_with: static_library('support',
-    run_command(list_sources, 'support', check: true).stdout().split(),
+    'support/folder.c', 'support/generator-events.c', 'support/generator-values.c',
+    'support/generator.c', 'support/imports.c', 'support/known-events.c', 'support/random.c',
     dependencies: core,
     build_by_default: false,
   ),
@@ -14,29 +15,57 @@ support = declare_dependency(
   dependencies: [public_static, core],
 )
 
+# A program for each folder of unit/.
+units = {
+  'analyze': ['percentile', 'spans', 'table'],
+  'api': ['common', 'records', 'rows', 'writing'],
+  'base': ['base'],
+  'codec': ['codec'],
+  'dat': ['round-trip', 'spool', 'writer'],
+  'import': ['bodies', 'known', 'lines', 'sorter'],
+  'kernel': ['generated', 'names'],
+  'net': ['datagrams', 'messages', 'sync'],
+  'render': ['arguments', 'formatter', 'printer'],
+  'ring': ['encode', 'page'],
+  'schema': ['schema'],
+  'stream': ['merge', 'rows'],
+}
 test_programs = []
-foreach module : ['base', 'codec', 'ring', 'schema', 'dat', 'stream', 'render', 'analyze',
-                  'export', 'import', 'kernel', 'capture', 'net', 'api']
-  sources = run_command(list_sources, 'unit' / module, check: true).stdout().split()
-  if sources.length() > 0
-    unit = executable('unit-' + module, sources,
-      dependencies: [support, criterion],
-      c_args: '-DFIXTURES="@0@"'.format(meson.current_source_dir() / 'fixtures'),
+foreach module, names : units
+  sources = []
+  foreach name : names
+    sources += 'unit' / module / name + '.c'
+  endforeach
+  unit = executable('unit-' + module, sources,
+    dependencies: [support, criterion],
+    c_args: '-DFIXTURES="@0@"'.format(meson.current_source_dir() / 'fixtures'),
+    build_by_default: false,
+  )
+  test(module, unit, timeout: 300)
+  test_programs += unit
+endforeach
+
+tools = [
+  'count-events', 'generate', 'hog', 'markers', 'pace', 'ping-pong', 'record-itself', 'replay',
+  'settings', 'write-sample',
+]
+foreach name : tools
+  test_programs += executable(name, 'tools' / name + '.c',
+    dependencies: support,
+    build_by_default: false,
+  )
+endforeach
+
+# Without libFuzzer they are only compiled, so that they keep up with the code.
+foreach name : ['container', 'format', 'message', 'page', 'perf', 'text']
+  source = 'fuzz' / name + '.c'
+  if get_option('fuzzers')
+    executable('fuzz-' + name, source, dependencies: support, link_args: '-fsanitize=fuzzer')
+  else
+    test_programs += static_library('fuzz-' + name, source,
+      dependencies: support,
       build_by_default: false,
     )
-    test(module, unit, timeout: 300)
-    test_programs += unit
   endif
 endforeach
-
-# One program a file.
-foreach source : run_command(list_sources, 'tools', check: true).stdout().split()
-  test_programs += executable(fs.stem(source), source, dependencies: support, build_by_default: false)
-endforeach
 alias_target('test-programs', test_programs)
-
-if get_option('fuzzers')
-  foreach source : run_command(list_sources, 'fuzz', check: true).stdout().split()
-    executable('fuzz-' + fs.stem(source), source, dependencies: support, link_args: '-fsanitize=fuzzer')
-  endforeach
-endif

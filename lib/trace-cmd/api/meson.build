@@ -1,8 +1,14 @@
+api_sources = files(
+  'boundary.c', 'copy.c', 'cursor.c', 'events.c', 'formatter.c', 'input.c', 'metadata.c',
+  'page-cache.c', 'peers.c', 'query.c', 'reader.c', 'recording.c', 'records.c', 'rules.c',
+  'selection.c', 'tep.c', 'walk.c', 'writer.c',
+)
+
 # The release of libtracecmd whose calls this one has; programs ask pkg-config for it.
 library_version = '1.5.5'
 public_includes = include_directories('../include')
 
-api_objects = static_library('api', run_command(list_sources, '.', check: true).stdout().split(),
+api_objects = static_library('api', api_sources,
   include_directories: public_includes,
   implicit_include_directories: false,
   dependencies: core,
