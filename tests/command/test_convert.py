@@ -47,9 +47,15 @@ def test_debian_reads_what_we_write(name, layout):
     assert report("out.dat", "--stat", reader=debian).count("CPU: ") == 2
     assert "host 6.1.0" in report("out.dat", "--uname", reader=debian)
     debian("dump", "-v", "-i", "out.dat")
-    if not layout:  # Its own writer spoils a big-endian file.
-        debian("convert", "-i", "out.dat", "-o", "theirs.dat", "--compression", "none")
-        assert report("theirs.dat") == report(source)
+
+
+@pytest.mark.parametrize("name", DEBIAN_READS)
+def test_debian_converts_what_we_write(name):
+    """With 4 KiB little-endian pages: its own writer spoils any others. Some CPUs are empty."""
+    trace = traces.Trace().cpus(4).marker(1.0, 0, 7, "first").marker(2.0, 2, 7, "second")
+    source = trace.instance("net").marker(3.0, 1, 7, "third").write(**traces.FORMATS[name])
+    debian("convert", "-o", "theirs.dat", "--compression", "none")
+    assert report("theirs.dat") == report(source)
 
 
 @pytest.mark.parametrize("name", DEBIAN_READS)
