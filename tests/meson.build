@@ -27,7 +27,7 @@ units = {
   'net': ['datagrams', 'messages', 'sync'],
   'render': ['arguments', 'formatter', 'printer'],
   'ring': ['encode', 'page'],
-  'schema': ['schema'],
+  'schema': ['symbol-order', 'schema'],
   'stream': ['merge', 'rows'],
 }
 test_programs = []

@@ -28,8 +28,10 @@ def run_units() -> bool:
 def run_pytest(suite: str) -> bool:
     command = [sys.executable, "-m", "pytest", "-q", f"--junitxml={RESULTS / suite}.xml"]
     # Guests run one at a time, with nothing heavy beside them.
+    if suite == "plain":
+        suite, command = "command", [*command, "-m", "plain"]
     if suite == "command":
-        command += ["--numprocesses", str(len(os.sched_getaffinity(0))), "--dist", "loadfile"]
+        command += ["--numprocesses", str(len(os.sched_getaffinity(0))), "--dist", "load"]
     return subprocess.call([*command, TESTS / suite]) == 0
 
 
@@ -45,7 +47,9 @@ def count(folders: Iterable[Path]) -> Counter[str]:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("suites", nargs="*", metavar="SUITE", help=f"{', '.join(DEFAULT)}, package")
+    parser.add_argument(
+        "suites", nargs="*", metavar="SUITE", help=f"{', '.join(DEFAULT)}, plain or package"
+    )
     parser.add_argument("--count", nargs="+", type=Path, metavar="BUILD")
     args = parser.parse_args()
     broken = []

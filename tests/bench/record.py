@@ -21,7 +21,7 @@ done
 trace-cmd record -p function -F -o short.dat pace {PACED_CALLS // 10} {PACED_SECONDS / 10} >short.out
 """
 FLAT_OUT = f"""
-few_symbols
+few_symbols ' [Tt] [a-f]'
 for round in $(seq {ROUNDS}); do for tool in {" ".join(TOOLS)}; do
     $tool record -p function -F pace {FLAT_OUT_CALLS} >$tool.$round 2>&1; rm trace.dat
 done; done

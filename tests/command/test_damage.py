@@ -290,21 +290,15 @@ def mutate(data, dice):
 
 
 @functools.cache
-def commands():
-    return ours("--help").stdout
-
-
-@functools.cache
 def varied_files():
     return [varied().write(**stored).read_bytes() for stored in traces.FORMATS.values()]
 
 
+@pytest.mark.plain
 @pytest.mark.parametrize("command", COMMANDS)
 def test_no_damage_crashes_or_hangs_a_command(command):
     """MUTATIONS in the environment asks for a longer run."""
     files, dice = varied_files(), random.Random(command)
-    if f" {command.split()[0]} - " not in commands():
-        pytest.skip("the command is not in this build")
     Path("good.dat").write_bytes(files[0])
     ours(*command.split(), "good.dat")
     for turn in range(int(os.environ.get("MUTATIONS", 6 if harness.SANITIZED else 32))):

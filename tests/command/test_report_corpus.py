@@ -24,6 +24,7 @@ def test_every_event_is_there_and_can_be_printed(name):
 
 
 @pytest.mark.parametrize("name", NAMES)
+@pytest.mark.plain
 @pytest.mark.skipif(SANITIZED, reason="the run without sanitizers compares the same text")
 def test_the_text_is_debians_but_for_its_faults(name):
     copy = None

@@ -22,6 +22,7 @@
 #define LOWEST_PRIORITY 19
 /* Long enough to span the bursts in which readers deliver. */
 #define FLOOD_WINDOW (150 * TC_NSEC_PER_MSEC)
+#define FLOOD_RECHECK (10 * TC_NSEC_PER_SEC)
 #define NAP_US 20000
 
 /* One CPU of one buffer. */
@@ -58,6 +59,7 @@ struct tc_spool {
 	/* The first packer compresses this copy of the metadata into `sections`, and frees it. */
 	struct tc_meta *meta_to_pack;
 	struct tc_meta_sections sections;
+	double first_pace; /* of packing, in bytes a nanosecond; 0 if unknown */
 
 	pthread_mutex_t lock; /* for the metadata in `dir`, and `stale` */
 	bool stale[TC_NR_META_SECTIONS];
@@ -141,33 +143,43 @@ static struct tc_error *pack_segment(struct tc_spool *s, struct lane *lane, stru
 	return remove_oldest_segment(s, lane);
 }
 
-/* What a packer has seen since `start`. */
+/* Pages that have come to a packer since `start`. */
 struct window {
 	uint64_t start, arrived_before;
-	uint64_t packed, packing_time;
 };
 
 /*
  * While pages come faster than it can pack them, a packer would only fall behind, and compete with
- * the readers and the workload. So it waits for the flood to pass.
+ * the readers and the workload. So it waits for the flood to pass, or until it is time to check its
+ * `pace`, in bytes a nanosecond, by packing again.
  */
-static void wait_out_flood(struct packer *packer, struct window *window)
+static void wait_out_flood(struct packer *packer, struct window *window, double pace)
 {
-	double pace = (double)window->packed / (double)(window->packing_time + 1);
-
-	while (!packer->spool->stopping) {
-		uint64_t now = tc_now(), span = now - window->start;
+	for (uint64_t first = tc_now(), now = first; now - first < FLOOD_RECHECK; now = tc_now()) {
+		uint64_t span = now - window->start;
 		bool flood = (double)(packer->arrived - window->arrived_before) >
 			     pace * (double)TC_MAX(span, FLOOD_WINDOW);
+		/* After a quiet spell, it is not known yet how fast they come. */
+		bool unknown = now == first && span >= 2 * FLOOD_WINDOW;
 
 		if (flood || span >= FLOOD_WINDOW)
-			*window =
-				(struct window){ .start = now, .arrived_before = packer->arrived };
-		if (!flood)
+			*window = (struct window){ now, packer->arrived };
+		if (packer->spool->stopping || (!flood && !unknown))
 			return;
-		while (!packer->spool->stopping && tc_now() - now < 2 * FLOOD_WINDOW)
+		while (!packer->spool->stopping && tc_now() - now < FLOOD_WINDOW)
 			usleep(NAP_US);
 	}
+}
+
+static struct tc_error *pack_metadata(struct tc_spool *s, const struct tc_meta *meta)
+{
+	uint64_t start = tc_now(), size = 0;
+
+	TC_TRY(tc_meta_sections_fill(&s->sections, meta, s->dir.format.codec));
+	for (int part = 0; part < TC_NR_PARTS; part++)
+		size += meta->parts[part].size;
+	s->first_pace = (double)size / (double)(tc_now() - start + 1);
+	return NULL;
 }
 
 static struct tc_error *pack(struct packer *packer)
@@ -177,7 +189,8 @@ static struct tc_error *pack(struct packer *packer)
 	TC_AUTO(tc_coder) *coder = NULL;
 	TC_AUTO_BUF pages = { 0 };
 	TC_AUTO_BUF entry = { 0 };
-	struct window window = { .start = tc_now() };
+	struct window window = { 0 };
+	double pace = s->first_pace;
 
 	if (first == 0 && s->meta_to_pack) {
 		TC_AUTO(tc_meta) *meta = TC_TAKE(s->meta_to_pack);
@@ -188,19 +201,21 @@ static struct tc_error *pack(struct packer *packer)
 	/* There is a post for every full segment, so a round need take only one from each lane. */
 	while (s->packs_pages && !s->stopping) {
 		sem_wait(&packer->work);
-		if (tc_now() - window.start >= FLOOD_WINDOW && !window.packed)
-			window = (struct window){ .start = tc_now(),
-						  .arrived_before = packer->arrived };
-		for (size_t i = first; i < s->nr_lanes && !s->stopping; i += s->nr_packers) {
+		for (size_t i = first; i < s->nr_lanes; i += s->nr_packers) {
 			struct lane *lane = &s->lanes[i];
-			uint64_t start = tc_now();
+			uint64_t start;
 
 			if (lane->written - lane->retired < lane->segment_size)
 				continue;
+			if (pace > 0)
+				wait_out_flood(packer, &window, pace);
+			if (s->stopping)
+				break;
+			start = tc_now();
 			TC_TRY(pack_segment(s, lane, coder, &pages, &entry));
-			window.packed += lane->segment_size;
-			window.packing_time += tc_now() - start;
-			wait_out_flood(packer, &window);
+			pace = (pace +
+				(double)lane->segment_size / (double)(tc_now() - start + 1)) /
+			       2;
 		}
 	}
 	return NULL;
@@ -223,7 +238,7 @@ static struct tc_error *start_packers(struct tc_spool *s, bool pack_first)
 	if (s->dir.format.codec == TC_CODEC_NONE)
 		return NULL;
 	if (pack_first)
-		TC_TRY(tc_meta_sections_fill(&s->sections, s->dir.meta, s->dir.format.codec));
+		TC_TRY(pack_metadata(s, s->dir.meta));
 	else
 		TC_TRY(tc_meta_copy(s->dir.meta, &s->meta_to_pack));
 	s->nr_packers = 1;

@@ -52,6 +52,9 @@ struct pipeline {
 	size_t nr_ahead;
 	bool ended;
 
+	struct tc_job symbols_job;
+	struct tc_schema *symbols_schema;
+
 	struct job *jobs; /* a ring */
 	size_t nr_jobs;
 };
@@ -89,6 +92,46 @@ static void format_batch(struct tc_job *base)
 	job->text = text;
 }
 
+/* The batch that is `index` after the current one, or NULL. */
+static struct tc_error *peek_batch(struct pipeline *p, size_t index, struct tc_batch **out)
+{
+	if (index == p->nr_ahead && index < MAX_AHEAD && !p->ended) {
+		TC_TRY(tc_stream_next(p->stream, &p->ahead[index]));
+		p->ended = !p->ahead[index];
+		p->nr_ahead += !p->ended;
+	}
+	*out = index < p->nr_ahead ? p->ahead[index] : NULL;
+	return NULL;
+}
+
+static void load_symbols(struct tc_job *job)
+{
+	tc_schema_load_symbols(TC_CONTAINER_OF(job, struct pipeline, symbols_job)->symbols_schema);
+}
+
+/*
+ * Symbols take most of a small trace's time. The tracers' own events nearly all need them, so if
+ * the first batch has one, they load while the plugins do.
+ */
+static struct tc_error *foresee_symbols(struct pipeline *p)
+{
+	struct tc_batch *batch = NULL;
+
+	TC_TRY(peek_batch(p, 0, &batch));
+	for (size_t i = 0; batch && i < batch->nr_rows; i++) {
+		const struct tc_row *row = &batch->rows[i];
+
+		if (row->flags & TC_ROW_HIDDEN || !row->event ||
+		    !tc_streq(row->event->system, "ftrace"))
+			continue;
+		p->symbols_schema = p->trace->sources[row->source].schema;
+		p->symbols_job.run = load_symbols;
+		tc_pool_submit(p->pool, &p->symbols_job);
+		break;
+	}
+	return NULL;
+}
+
 static struct tc_error *start(struct pipeline *p)
 {
 	const struct tc_pipeline_options *options = p->options;
@@ -100,6 +143,8 @@ static struct tc_error *start(struct pipeline *p)
 	TC_TRY(tc_pool_new(threads, &p->pool));
 	reading.pool = p->pool;
 	TC_TRY(tc_stream_new(p->trace, &reading, &p->stream));
+	if (p->pool && !options->text.raw)
+		TC_TRY(foresee_symbols(p));
 	TC_TRY(tc_renderer_new(p->trace, &options->text, &p->renderer));
 	if (options->wakeups)
 		TC_TRY(tc_wakeups_new(p->trace, &p->wakeups));
@@ -140,18 +185,6 @@ static struct tc_error *write_start(const struct pipeline *p)
 		tc_buf_putc(&text, '\n');
 	}
 	return write_text(p, &text);
-}
-
-/* The batch that is `index` after the current one, or NULL. */
-static struct tc_error *peek_batch(struct pipeline *p, size_t index, struct tc_batch **out)
-{
-	if (index == p->nr_ahead && index < MAX_AHEAD && !p->ended) {
-		TC_TRY(tc_stream_next(p->stream, &p->ahead[index]));
-		p->ended = !p->ahead[index];
-		p->nr_ahead += !p->ended;
-	}
-	*out = index < p->nr_ahead ? p->ahead[index] : NULL;
-	return NULL;
 }
 
 static struct tc_error *take_batch(struct pipeline *p, struct tc_batch **out)

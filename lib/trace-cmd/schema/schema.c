@@ -28,6 +28,7 @@ struct shared {
 	uint32_t *slot_by_id; /* the index, plus one */
 	char *block_format;
 	pthread_mutex_t event_lock, part_lock;
+	_Atomic bool in_a_hurry; /* symbols may be parsed by two threads */
 	atomic_bool parsed[TC_NR_PARTS];
 	struct tc_symbols symbols;
 	struct tc_text_table printks, tasks;
@@ -233,7 +234,7 @@ struct tc_error *tc_schema_event_error(struct tc_schema *schema, size_t index)
 static bool parse_part(struct shared *shared, enum tc_part part, struct tc_blob text)
 {
 	if (part == TC_PART_KALLSYMS)
-		return tc_symbols_parse(&shared->symbols, text);
+		return tc_symbols_parse(&shared->symbols, text, shared->in_a_hurry);
 	if (part == TC_PART_PRINTK)
 		return tc_text_table_parse_printk(&shared->printks, text);
 	return tc_text_table_parse_tasks(&shared->tasks, text);
@@ -327,6 +328,12 @@ const struct tc_text_entry *tc_schema_tasks(struct tc_schema *schema, size_t *co
 
 	*count = table->count;
 	return table->entries;
+}
+
+void tc_schema_load_symbols(struct tc_schema *schema)
+{
+	schema->shared->in_a_hurry = true;
+	with_part(schema, TC_PART_KALLSYMS);
 }
 
 size_t tc_schema_nr_symbols(struct tc_schema *schema)

@@ -76,6 +76,8 @@ struct tc_symbol {
 	uint32_t name_length, module_length;
 };
 
+/* Loads the symbols now instead of on first use, with the help of one more thread. */
+void tc_schema_load_symbols(struct tc_schema *schema);
 /* The symbol that holds `address`. Hot paths should keep a cache of their own in front of it. */
 bool tc_schema_symbol(struct tc_schema *schema, uint64_t address, struct tc_symbol *out);
 /* The printk format or constant string at `address`, unescaped, or NULL. */

@@ -5,10 +5,13 @@
  */
 #include "schema/symbols.h"
 
+#include "base/pool.h"
+
 /* An address that is further from a symbol lies in another region of memory. */
 #define MAX_SYMBOL_SIZE (UINT64_C(1) << 32)
 /* The last symbol has no known end. */
 #define LAST_SYMBOL_SIZE 4096U
+#define WORTH_TWO_THREADS (1U << 20)
 #define RADIX_BITS 11
 #define RADIX (1U << RADIX_BITS)
 
@@ -91,6 +94,19 @@ static struct tc_symbol_entry *sort_entries(struct tc_symbol_entry *from,
 	return from;
 }
 
+/* Merges sorted `more` into the `count` sorted entries, which have room. Of equals, `more` go last.
+ */
+static void merge_in(struct tc_symbol_entry *entries, size_t count,
+		     const struct tc_symbol_entry *more, size_t nr_more)
+{
+	for (size_t end = count + nr_more; nr_more;) {
+		if (count && entries[count - 1].address > more[nr_more - 1].address)
+			entries[--end] = entries[--count];
+		else
+			entries[--end] = more[--nr_more];
+	}
+}
+
 /* The core kernel comes first and in order. Only the modules need sorting, and merging in. */
 static bool put_in_order(struct tc_symbol_entry *entries, size_t count)
 {
@@ -107,40 +123,85 @@ static bool put_in_order(struct tc_symbol_entry *entries, size_t count)
 		return false;
 	if (sort_entries(entries + head, spare, tail) != spare)
 		memcpy(spare, entries + head, tail * sizeof(*spare));
-	while (tail) {
-		if (head && entries[head - 1].address > spare[tail - 1].address)
-			entries[--count] = entries[--head];
-		else
-			entries[--count] = spare[--tail];
-	}
+	merge_in(entries, head, spare, tail);
 	return true;
 }
 
-bool tc_symbols_parse(struct tc_symbols *symbols, struct tc_blob text)
+/* Whole lines of the text, and their entries in order. */
+struct share {
+	const char *base;
+	struct tc_scan lines;
+	struct tc_symbol_entry *entries;
+	size_t count, capacity;
+};
+
+static bool make_room(struct share *share, size_t count)
+{
+	void *grown;
+
+	if (TC_LIKELY(count <= share->capacity))
+		return true;
+	grown = reallocarray(share->entries, 2 * count, sizeof(*share->entries));
+	if (grown) {
+		share->entries = grown;
+		share->capacity = 2 * count;
+	}
+	return grown;
+}
+
+/* Returns NULL when out of memory. */
+static void *parse_share(void *argument)
+{
+	struct share *share = argument;
+	struct tc_scan lines = share->lines;
+
+	share->entries = tc_alloc_large(share->capacity * sizeof(*share->entries));
+	if (!share->entries)
+		return NULL;
+	for (const char *at = lines.at, *end; at < lines.end; at = end + (end < lines.end)) {
+		end = memchr(at, '\n', lines.end - at);
+		end = end ? end : lines.end;
+		if (!make_room(share, share->count + 1))
+			return NULL;
+		share->count += parse_line((struct tc_scan){ at, end }, share->base,
+					   &share->entries[share->count]);
+	}
+	return put_in_order(share->entries, share->count) ? share : NULL;
+}
+
+bool tc_symbols_parse(struct tc_symbols *symbols, struct tc_blob text, bool two_threads)
 {
 	struct tc_scan all =
 		tc_scan_of((struct tc_blob){ text.data, TC_MIN(text.size, UINT32_MAX) });
-	size_t count = 0, capacity = tc_scan_left(all) / 24 + 16;
-	TC_AUTO_FREE struct tc_symbol_entry *entries = tc_alloc_large(capacity * sizeof(*entries));
+	size_t size = tc_scan_left(all);
+	/* The first share is the larger, since the second has the modules to sort. */
+	const char *cut = two_threads && size >= WORTH_TWO_THREADS ?
+				  memchr(all.at + size / 3 * 2, '\n', size / 3) :
+				  NULL;
+	/* Each on a cache line of its own. */
+	_Alignas(64) struct share first = { all.at, all, .capacity = size / 24 + 16 };
+	_Alignas(64) struct share second = { all.at, { cut, all.end }, .capacity = size / 72 + 16 };
+	TC_AUTO(tc_error) *no_thread = NULL;
+	pthread_t thread;
+	void *parsed = &second;
+	bool ok;
 
-	if (!entries)
-		return false;
-	for (const char *at = all.at, *end; at < all.end; at = end + (end < all.end)) {
-		end = memchr(at, '\n', all.end - at);
-		end = end ? end : all.end;
-		if (TC_UNLIKELY(count == capacity)) {
-			void *grown = reallocarray(entries, capacity *= 2, sizeof(*entries));
-
-			if (!grown)
-				return false;
-			entries = grown;
-		}
-		count += parse_line((struct tc_scan){ at, end }, all.at, &entries[count]);
+	if (cut)
+		no_thread = tc_thread_start(&thread, parse_share, &second);
+	if (cut && !no_thread)
+		first.lines.end = cut;
+	ok = parse_share(&first);
+	if (cut && !no_thread)
+		pthread_join(thread, &parsed);
+	ok = ok && parsed && make_room(&first, first.count + second.count);
+	if (ok) {
+		merge_in(first.entries, first.count, second.entries, second.count);
+		*symbols = (struct tc_symbols){ all, TC_TAKE(first.entries),
+						first.count + second.count };
 	}
-	if (!put_in_order(entries, count))
-		return false;
-	*symbols = (struct tc_symbols){ all, TC_TAKE(entries), count };
-	return true;
+	free(first.entries);
+	free(second.entries);
+	return ok;
 }
 
 void tc_symbols_free(struct tc_symbols *symbols)

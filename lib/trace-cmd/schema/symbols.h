@@ -13,7 +13,7 @@ struct tc_symbols {
 };
 
 /* `text` is borrowed. Lines that make no sense are left out. False when out of memory. */
-bool tc_symbols_parse(struct tc_symbols *symbols, struct tc_blob text);
+bool tc_symbols_parse(struct tc_symbols *symbols, struct tc_blob text, bool two_threads);
 void tc_symbols_free(struct tc_symbols *symbols);
 
 void tc_symbols_get(const struct tc_symbols *symbols, size_t index, struct tc_symbol *out);
