@@ -18,7 +18,7 @@ for tool in {" ".join(TOOLS)}; do
     $tool record -p function -F -o $tool.dat pace {PACED_CALLS} {PACED_SECONDS} >$tool.out 2>&1
     touch exited; stat -c "ready %z" $tool.dat >>$tool.out; stat -c "exited %z" exited >>$tool.out
 done
-trace-cmd record -p function -F -o short.dat pace {PACED_CALLS // 10} {PACED_SECONDS / 10} >short.out
+trace-cmd record -p function -F pace {PACED_CALLS // 10} {PACED_SECONDS / 10} >short.out
 """
 FLAT_OUT = f"""
 few_symbols ' [Tt] [a-f]'

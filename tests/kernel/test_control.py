@@ -34,10 +34,12 @@ ALIKE = [
 SHOWING = r"""
     echo 'p:probe vfs_fsync' >$T/kprobe_events; echo 'pair u64 lat' >$T/synthetic_events
     echo 'p:user /busybox/busybox:0x1000' >$T/uprobe_events
-    trace-cmd start -p function_graph -l 'vfs_fs*' -g vfs_fsync -n kfree -P 1 -C mono -b 100 -M 2 \
+    trace-cmd start -p function_graph -l 'vfs_fs*' -g vfs_fsync -n kfree -P 1 \
+        -C mono -b 100 -M 2 \
         -e sched_switch -f 'prev_pid == 1' -R traceon -e irq -e hrtimer_start \
         -B one -e sched_waking -R hist:keys=pid -B two
-    sleep 0.05; markers 3 -c 1; trace-cmd snapshot -s; markers 2 -c 1; markers 2 -i one; trace-cmd stop -t -a
+    sleep 0.05; markers 3 -c 1; trace-cmd snapshot -s; markers 2 -c 1
+    markers 2 -i one; trace-cmd stop -t -a
     run overview trace-cmd list
     run codecs trace-cmd list -c --presets
     run plugins trace-cmd list -P -O
@@ -101,7 +103,7 @@ SWITCHING = r"""
     count() { grep -c mark $1/trace || true; }
     mark() { echo mark >$1/trace_marker; }
     trace-cmd start -p nop -B a -B b
-    for command in 'stop' 'stop -B a' 'restart -a' 'restart' 'stop -a' 'stop -t -B a' 'restart -t -a'
+    for command in stop 'stop -B a' 'restart -a' restart 'stop -a' 'stop -t -B a' 'restart -t -a'
     do trace-cmd $command; echo "$command: $(each is_on)"; done >switches
     for command in 'clear' 'clear -B b' 'clear -a'
     do each mark >/dev/null; trace-cmd $command; echo "$command: $(each count)"; done >>switches
@@ -121,7 +123,8 @@ SWITCHING = r"""
     run every trace-cmd extract -a -t -k -q --date --file-version 6 --temp /tmp -o every.dat
     cat $T/set_event >kept; trace-cmd reset -t -a
     mark $T; trace-cmd snapshot -s; trace-cmd snapshot >taken
-    trace-cmd snapshot -r; trace-cmd snapshot >emptied; trace-cmd snapshot -f; trace-cmd snapshot >freed
+    trace-cmd snapshot -r; trace-cmd snapshot >emptied
+    trace-cmd snapshot -f; trace-cmd snapshot >freed
     printf 'mark \033[2J\n' >$T/trace_marker; timeout 1 trace-cmd show -p >piped || true
     count $T >after-pipe
 
@@ -212,12 +215,14 @@ RESETTING = rf"""
     printf '%s\n' 'p:k vfs_fsync' 'r:kr vfs_fsync' 'p:u /busybox/busybox:0x1000' \
         'r:ur /busybox/busybox:0x1000' 'e:e/e sched.sched_waking' 'f:f vfs_fsync' |
         while read -r probe; do echo "$probe" >>$T/dynamic_events; done
-    trace-cmd start -p function -l vfs_fsync -l vfs_read:traceon:5 -n kfree --func-stack -T -P 1 -c \
-        -M 1 -C mono -e sched_switch -f 'prev_pid == 1' -R 'enable_event:irq:softirq_raise' \
+    trace-cmd start -p function -l vfs_fsync -l vfs_read:traceon:5 -n kfree --func-stack -T -P 1 \
+        -c -M 1 -C mono -e sched_switch -f 'prev_pid == 1' -R 'enable_event:irq:softirq_raise' \
         -B a -e irq -B b -e irq -B c -e irq
     run invalid trace-cmd reset -a -t -d
     trace-cmd reset -B a -b 255 -B b -d; settings -q >some
-    kinds() {{ trace-cmd reset "$@"; sed 's,.*[a-z]/\([a-z]*\)[[:space:]].*,\1,' $T/dynamic_events | xargs; }}
+    kinds() {{
+        trace-cmd reset "$@"; sed 's,.*[a-z]/\([a-z]*\)[[:space:]].*,\1,' $T/dynamic_events | xargs
+    }}
     {{ kinds -k all; kinds -k kprobe -k uretprobe -k synth -k eprobe -k fprobe -k uprobe
        kinds -k kprobe -k uretprobe; kinds -b 1410 -a -d; }} >kinds
     settings >reset

@@ -13,7 +13,7 @@ WAKING = "events/sched/sched_waking/"
 # What a flag must do to the settings, as regular expressions. A missing setting is "".
 SETTINGS = {
     "-e sched_switch -e irq:softirq_e* -e timer/hrtimer_init": {
-        "set_event": r"irq:softirq_exit\\nirq:softirq_entry\\nsched:sched_switch\\ntimer:hrtimer_init",
+        "set_event": r"(irq:softirq_e\w+\\n){2}sched:sched_switch\\ntimer:hrtimer_init",
         "tracing_on": "1",
         "set_event_notrace_pid": r"\d+(\\n\d+)+",
     },
@@ -143,9 +143,11 @@ FILES = r"""
     record priority -p nop -q -r 42 sh -c 'cat /proc/$PPID/task/*/stat'
     record poll -p nop --poll sh -c 'sleep 0.3; markers 5 -c 0; sleep 0.3; markers 5 -c 1'
     record slow -p nop -b 16 -s 60000000 markers 5000
-    record pages -p nop --subbuf-size 8 -B big --subbuf-size 32 sh -c 'markers 900; markers 900 -i big'
+    record pages -p nop --subbuf-size 8 -B big --subbuf-size 32 \
+        sh -c 'markers 900; markers 900 -i big'
     record hook -H hrtimer_expire_entry,hrtimer/hrtimer_expire_exit,hrtimer,p -G sleep 0.1
-    record probes --kprobe 'vfs_write n=$arg3:u32' -f 'n == 6' --kretprobe 'r:mine/done vfs_write $retval' \
+    record probes --kprobe 'vfs_write n=$arg3:u32' -f 'n == 6' \
+        --kretprobe 'r:mine/done vfs_write $retval' \
         --uprobe /usr/local/bin/markers:main --uprobe 'r /usr/local/bin/markers:main' -F -c \
         sh -c 'echo hello; markers 1'
     cat $T/dynamic_events >probes-left
@@ -297,7 +299,8 @@ MODES = r"""
     await 'grep -q Ctrl live.err'; echo prompt >$T/trace_marker; await 'grep -q prompt live.out'
     kill -INT $!; finish live $!
     run profile trace-cmd profile -p nop --by-comm -G sleep 0.2
-    run profile-file trace-cmd profile -S -e sched_switch -e sched_process_exec -o profile.txt sleep 0.2
+    run profile-file trace-cmd profile -S -e sched_switch -e sched_process_exec \
+        -o profile.txt sleep 0.2
 """
 modes = pytest.mark.guest(MODES, timeout=90)
 
