@@ -27,9 +27,10 @@ static void remember(struct generator *g, struct tc_map *map, const char *name, 
 
 	if (!value)
 		value = malloc(sizeof(*value));
+	if (value)
+		*value = address;
 	generator_need(value &&
 		       tc_map_put(map, (uintptr_t)tc_intern(&g->names, name, strlen(name)), value));
-	*value = address;
 }
 
 void generator_add_symbol(struct generator *g, uint64_t address, const char *name,

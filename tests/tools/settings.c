@@ -90,9 +90,10 @@ static void show_buffer(const char *folder, bool quick)
 int main(int argc, char **argv)
 {
 	bool quick = argc > 1 && tc_streq(argv[1], "-q");
+	const char *root = getenv("T");
 	TC_AUTO_STRINGS instances = { 0 };
 
-	if (!getenv("T") || chdir(getenv("T")) < 0) {
+	if (!root || chdir(root) < 0) {
 		fputs("settings: $T must be the folder of tracefs\n", stderr);
 		return 1;
 	}

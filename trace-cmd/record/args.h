@@ -47,10 +47,10 @@ extern const struct cli_option record_profile_options[];
 extern const struct cli_option record_remote_options[];
 
 /* For a command's `init`, `cleanup` and, with the remote options, `intercept`. */
-struct tc_error *record_args_init(void *args);
-void record_args_cleanup(void *args);
-struct tc_error *record_args_intercept(void *args, const struct cli_option *row, const char *value,
-				       bool *taken);
+struct tc_error *record_args_init(void *context);
+void record_args_cleanup(void *context);
+struct tc_error *record_args_intercept(void *context, const struct cli_option *row,
+				       const char *value, bool *taken);
 
 /* After parsing: settles what does not depend on the order of the options. */
 struct tc_error *record_args_finish(struct record_args *args, bool has_command);

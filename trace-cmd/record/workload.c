@@ -24,7 +24,7 @@ struct workload {
 /* Searched beforehand, so that a wrong name changes nothing, and the search is not traced. */
 static struct tc_error *find_program(const char *name, char **path)
 {
-	const char *folders = getenv("PATH") ? getenv("PATH") : DEFAULT_PATH;
+	const char *folders = getenv("PATH") ?: DEFAULT_PATH;
 	struct stat about;
 
 	if (strchr(name, '/')) {

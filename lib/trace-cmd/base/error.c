@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
+#define TC_DEFINING_ERRORS
 #include "base/error.h"
 
 static char no_memory_text[] = "out of memory";

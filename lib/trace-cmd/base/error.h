@@ -36,6 +36,20 @@ struct tc_error *tc_error_vnew(enum tc_errc code, const char *fmt, va_list args)
 struct tc_error *tc_error_errno(int errnum, const char *fmt, ...) TC_PRINTF(2, 3) TC_ERROR_RESULT;
 struct tc_error *tc_error_nomem(void) TC_ERROR_RESULT;
 
+#if defined(__clang_analyzer__) && !defined(TC_DEFINING_ERRORS)
+/* The analyser does not heed returns_nonnull, and would follow these as if they could succeed. */
+#define TC_SURELY(call)                                                                            \
+	({                                                                                         \
+		struct tc_error *sure_ = (call);                                                   \
+		if (!sure_)                                                                        \
+			__builtin_unreachable();                                                   \
+		sure_;                                                                             \
+	})
+#define tc_error_new(...) TC_SURELY(tc_error_new(__VA_ARGS__))
+#define tc_error_errno(...) TC_SURELY(tc_error_errno(__VA_ARGS__))
+#define tc_error_nomem() TC_SURELY(tc_error_nomem())
+#endif
+
 /* Puts "FMT: " before the text. NULL stays NULL. */
 struct tc_error *tc_error_wrap(struct tc_error *err, const char *fmt, ...) TC_PRINTF(2, 3);
 /* Adds a line of advice after the text. NULL stays NULL. */

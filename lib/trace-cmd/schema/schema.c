@@ -114,6 +114,7 @@ struct tc_error *tc_schema_new(const struct tc_schema_source *source, struct tc_
 	shared->source = *source;
 	pthread_mutex_init(&shared->event_lock, NULL);
 	pthread_mutex_init(&shared->part_lock, NULL);
+	shared->nr_slots = 0;
 	shared->slots = calloc(source->nr_formats + 1, sizeof(*shared->slots));
 	shared->slot_by_id = calloc(NR_IDS, sizeof(*shared->slot_by_id));
 	TC_TRY_ALLOC(shared->slots && shared->slot_by_id);
