@@ -15,8 +15,9 @@ struct start_args {
 static struct tc_error *configure(const struct record_args *args, struct workload *workload,
 				  struct tc_buf *script)
 {
-	const struct tc_setup_options options = { args->settings_only, workload_pid(workload),
-						  &cli_log };
+	const struct tc_setup_options options = { .settings_only = args->settings_only,
+						  .command_pid = workload_pid(workload),
+						  .log = &cli_log };
 	TC_AUTO(tc_journal) *journal = NULL;
 	TC_AUTO(tc_setup) *setup = NULL;
 

@@ -36,6 +36,7 @@ SETTINGS = {
     },
     "-p function -l vfs_read -l '^vfs_writev?$' -n kfree --func-stack -l 'vfs_fsync:traceon'": {
         "current_tracer": "function",
+        "buffer_size_kb": "61..",
         "set_ftrace_filter": r"((vfs_read|vfs_writev?)\\n){3}vfs_fsync:traceon:unlimited",
         "set_ftrace_notrace": "kfree",
         "options/func_stack_trace": "1",

@@ -138,7 +138,8 @@ static struct tc_error *describe(struct tc_session *s, const struct tc_strings *
 static struct tc_error *apply(struct tc_session *s, struct tc_buf *script,
 			      struct tc_strings *buffers)
 {
-	const struct tc_setup_options options = { .command_pid = s->options.command_pid,
+	const struct tc_setup_options options = { .roomy = !s->options.no_readers,
+						  .command_pid = s->options.command_pid,
 						  .log = s->options.log };
 
 	TC_TRY(list_buffers(s->plan, buffers));

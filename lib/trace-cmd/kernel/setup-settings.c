@@ -12,6 +12,11 @@
 #include "kernel/tracefs.h"
 
 #define FUNCTION_STACKS "func_stack_trace"
+/* The kernel's default size, which a function tracer fills in a few milliseconds. */
+#define DEFAULT_KB_LEAST 1408
+#define DEFAULT_KB_MOST 1416
+#define ROOMY_KB 6144
+#define ROOMY_SHARE_OF_MEMORY 64
 
 struct option_setting {
 	char file[128];
@@ -92,12 +97,19 @@ struct tc_error *tc_setup_check_settings(struct tc_setup *setup, struct tc_setup
 	return NULL;
 }
 
+/* "7 (expanded: 1408)": a buffer grows at its first use, and cannot be made unused again. */
+static uint64_t expanded_size(const char *text)
+{
+	const char *expanded = strchr(text, ':');
+
+	return strtoull(expanded ? expanded + 1 : text, NULL, 10);
+}
+
 /* Logs the undo of one size file. It reads "X" if the CPUs differ, and then each is logged. */
 static struct tc_error *remember_size(struct tc_setup *setup, const char *instance,
 				      const char *file)
 {
 	TC_AUTO_FREE char *text = NULL;
-	const char *expanded;
 	char size[32];
 
 	TC_TRY(tc_tracefs_read_text(instance, file, &text));
@@ -109,28 +121,46 @@ static struct tc_error *remember_size(struct tc_setup *setup, const char *instan
 	}
 	if (!isdigit((unsigned char)*text))
 		return NULL;
-	/* "7 (expanded: 1408)": a buffer grows at its first use, and cannot be made unused again.
-	 */
-	expanded = strchr(text, ':');
-	snprintf(size, sizeof(size), "%llu", strtoull(expanded ? expanded + 1 : text, NULL, 10));
+	snprintf(size, sizeof(size), "%" PRIu64, expanded_size(text));
 	return tc_journal_change(setup->journal,
 				 &(struct tc_change){ instance, file, .undo = size });
+}
+
+/* The size to give each CPU's ring, or 0 to leave it. */
+static uint64_t wanted_size(const struct tc_setup *setup, const struct tc_setup_buffer *buffer)
+{
+	const struct tc_plan_buffer *plan = buffer->plan;
+	TC_AUTO_FREE char *text = NULL;
+	uint64_t size = DEFAULT_KB_LEAST, affordable;
+
+	if (plan->size_kb || !setup->options.roomy || !plan->tracer ||
+	    !tc_starts_with(plan->tracer, "function"))
+		return plan->size_kb;
+	tc_error_free(tc_tracefs_read_text(buffer->name, "buffer_size_kb", &text));
+	if (text)
+		size = expanded_size(text);
+	affordable = (uint64_t)sysconf(_SC_PHYS_PAGES) * (getpagesize() >> 10) /
+		     ROOMY_SHARE_OF_MEMORY / tc_kernel_cpus();
+	if (size < DEFAULT_KB_LEAST || size > DEFAULT_KB_MOST || affordable <= size)
+		return 0;
+	return TC_MIN(affordable, ROOMY_KB);
 }
 
 static struct tc_error *apply_sizes(struct tc_setup *setup, const struct tc_setup_buffer *buffer)
 {
 	const struct tc_plan_buffer *plan = buffer->plan;
+	uint64_t size_kb = wanted_size(setup, buffer);
 	char size[32];
 
-	if (buffer->exists && (plan->size_kb || plan->subbuf_kb))
+	if (buffer->exists && (size_kb || plan->subbuf_kb))
 		TC_TRY(remember_size(setup, buffer->name, "buffer_size_kb"));
 	if (plan->subbuf_kb) {
 		snprintf(size, sizeof(size), "%" PRIu64, plan->subbuf_kb);
 		TC_TRY(tc_journal_set(setup->journal, buffer->name, "buffer_subbuf_size_kb", size));
 	}
-	if (!plan->size_kb)
+	if (!size_kb)
 		return NULL;
-	snprintf(size, sizeof(size), "%" PRIu64, plan->size_kb);
+	snprintf(size, sizeof(size), "%" PRIu64, size_kb);
 	return tc_journal_change(setup->journal,
 				 &(struct tc_change){ buffer->name, "buffer_size_kb",
 						      .text = size });

@@ -10,6 +10,8 @@ struct tc_setup;
 struct tc_setup_options {
 	/* For `set`: claims no buffer, and neither stops nor starts tracing. */
 	bool settings_only;
+	/* A buffer that traces functions, and has the default size, gets a larger one. */
+	bool roomy;
 	int32_t command_pid; /* what `follow_command` follows; 0 for this process */
 	const struct tc_log *log;
 };
