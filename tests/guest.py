@@ -55,6 +55,16 @@ def output_of(*argv: str | Path, cwd: Path | None = None) -> str:
     return subprocess.check_output(argv, cwd=cwd, env=env, text=True)
 
 
+def download_kernel(kernel: str, folder: Path) -> str:
+    """Leaves the package in `folder`, and returns the kernel's release."""
+    depends = output_of("apt-cache", "depends", KERNEL_PACKAGES[kernel])
+    release: str = re.findall(r"Depends: linux-image-(\S+)", depends)[0]
+    print(f"Fetching Linux {release} for the guest", file=sys.stderr)
+    download = ["download", f"linux-image-{release}"]
+    output_of("apt-get", "-qq", "-o", "APT::Sandbox::User=root", *download, cwd=folder)
+    return release
+
+
 def fetch_kernel(kernel: str) -> Path:
     """The folder of Debian's package for this kernel, which is unpacked, never installed."""
     folder = CACHE / kernel
@@ -62,11 +72,12 @@ def fetch_kernel(kernel: str) -> Path:
         return folder
     shutil.rmtree(folder, ignore_errors=True)
     folder.mkdir(parents=True)
-    depends = output_of("apt-cache", "depends", KERNEL_PACKAGES[kernel])
-    release = re.findall(r"Depends: linux-image-(\S+)", depends)[0]
-    print(f"Fetching Linux {release} for the guest", file=sys.stderr)
-    download = ["download", f"linux-image-{release}"]
-    output_of("apt-get", "-qq", "-o", "APT::Sandbox::User=root", *download, cwd=folder)
+    try:
+        release = download_kernel(kernel, folder)
+    except (subprocess.CalledProcessError, IndexError):
+        # Debian keeps only its newest kernels, so an old list of packages names one that is gone.
+        output_of(*(["sudo"] if os.geteuid() else []), "apt-get", "-qq", "update")
+        release = download_kernel(kernel, folder)
     (package,) = folder.glob("*.deb")
     output_of("dpkg-deb", "-x", package, folder)
     package.unlink()

@@ -60,5 +60,5 @@ struct tc_error *tc_lock_claim(int fd, const char *instance)
 					  *instance ? "the instance " : "the top buffer", instance,
 					  (long long)held.l_len,
 					  owner.len ? tc_buf_str(&owner) : "ending"),
-			     "to record beside it, use --private");
+			     "to trace beside it, use an instance: record --private, or -B");
 }
