@@ -166,6 +166,13 @@ static struct tc_error *add_names(struct tc_buf *out,
 	return NULL;
 }
 
+static struct tc_error *add_systems(struct tc_buf *out)
+{
+	TC_TRY(add_names(out, tc_events_systems, ""));
+	tc_buf_putc(out, '\n');
+	return NULL;
+}
+
 static struct tc_error *list_options(struct tc_strings *names)
 {
 	return tc_tracefs_options("", names);
@@ -208,8 +215,8 @@ static struct tc_error *add_presets(struct tc_buf *out)
 static struct tc_error *add_overview(struct tc_buf *out)
 {
 	tc_buf_puts(out, "event systems:\n");
-	TC_TRY(add_names(out, tc_events_systems, ""));
-	tc_buf_puts(out, "\nevents:\n");
+	TC_TRY(add_systems(out));
+	tc_buf_puts(out, "events:\n");
 	TC_TRY(tc_tracefs_read("", "available_events", out));
 	tc_buf_puts(out, "\ntracers:\n");
 	TC_TRY(tc_tracefs_read("", "available_tracers", out));
@@ -236,7 +243,7 @@ static struct tc_error *add_chosen(struct tc_buf *out, const struct list_args *a
 	if (args->clocks)
 		TC_TRY(add_clocks(out));
 	if (args->systems)
-		TC_TRY(add_names(out, tc_events_systems, ""));
+		TC_TRY(add_systems(out));
 	if (args->codecs)
 		add_codecs(out);
 	return args->presets ? add_presets(out) : NULL;

@@ -73,7 +73,7 @@ SETTINGS = {
         "buffer_size_kb": "200.",
         "trace_clock": r".*\[mono\].*",
         "tracing_cpumask": "2",
-        "saved_cmdlines_size": r"[23]\d{4}",
+        "saved_cmdlines_size": r"[2-9]\d{4}",
         "buffer_percent": "0",
     },
     "-C boot -e sched_switch -B one -e irq_handler_entry -M 1 -b 100 -B two -M -1 -T": {

@@ -230,6 +230,8 @@ END
     for cpu in 0 1; do ln -s $virt/trace-pipe-cpu$cpu.out /dev/virtio-ports/trace-pipe-cpu$cpu; done
 
     sh -c 'sleep 1000; :' qemu -name guest=vm,debug-threads=on -device vhost-vsock-pci,guest-cid=1 &
+    # Or else Debian's agent would mount debugfs, over the generated tree.
+    grep -q debugfs /proc/mounts || mount -t debugfs none /sys/kernel/debug
     mount -t tmpfs none /sys/kernel/debug
     for cpu in 0 1; do
         folder=/sys/kernel/debug/kvm/$!-11/vcpu$cpu

@@ -101,7 +101,7 @@ KILLS = f"""
         mkdir $ms; cd $ms
         trace-cmd record -p nop -b 20000 markers 1000000 >/dev/null 2>&1 &
         await 'pidof markers >/dev/null'; usleep ${{ms}}000
-        kill -KILL $!; killall -KILL markers; wait $! || true
+        kill -KILL $!; killall -KILL markers || true; wait $! || true
         run restore trace-cmd restore; ls >files
         cd ..
     done
