@@ -176,7 +176,7 @@ bool tc_symbols_parse(struct tc_symbols *symbols, struct tc_blob text, bool two_
 	size_t size = tc_scan_left(all);
 	/* The first share is the larger, since the second has the modules to sort. */
 	const char *cut = two_threads && size >= WORTH_TWO_THREADS ?
-				  memchr(all.at + size / 3 * 2, '\n', size / 3) :
+				  memchr(all.at + size / 5 * 3, '\n', size / 3) :
 				  NULL;
 	/* Each on a cache line of its own. */
 	_Alignas(64) struct share first = { all.at, all, .capacity = size / 24 + 16 };
