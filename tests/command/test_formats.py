@@ -98,6 +98,7 @@ def test_the_conversions_and_helpers_that_libtraceevent_lacks():
         " x|+5| 5|-22|-EINVAL|0000000000000abc|0000000000000abc|25|9|127.0.0.1|3.000000007|\n"
         "00000000: 7f 00 00 01\n"
     )
+    assert " p=0xabc " in ours("report", "-R").stdout
 
 
 def test_what_cannot_be_known_is_raw():

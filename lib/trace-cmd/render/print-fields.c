@@ -75,12 +75,18 @@ static void find_conversion(const struct tc_print_fmt *fmt, const struct tc_fiel
 
 		if (!shows_field(piece, field))
 			continue;
+		*next = i + 1;
+		/* The kernel shows these without 0x, but a raw pointer always has it. */
+		if (tc_streq(piece->conversion.extension, "x") ||
+		    tc_streq(piece->conversion.extension, "K")) {
+			out->style = STYLE_HEX;
+			return;
+		}
 		out->style = STYLE_CONVERSION;
 		out->piece = piece;
 		out->quick = tc_print_quick(&piece->conversion);
 		out->after_0x = tc_scan_left(piece->literal) >= 2 &&
 				memcmp(piece->literal.end - 2, "0x", 2) == 0;
-		*next = i + 1;
 		return;
 	}
 }
