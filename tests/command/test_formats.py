@@ -101,6 +101,12 @@ def test_the_conversions_and_helpers_that_libtraceevent_lacks():
     assert " p=0xabc " in ours("report", "-R").stdout
 
 
+def test_a_raw_address_is_bytes_even_if_they_read_as_text():
+    trace = traces.Trace().define("test/route", "u8 gateway[4]", '"%pI4", REC->gateway')
+    path = trace.add(1, 0, 1, "route", gateway=list(b"abcd")).write()
+    assert "gateway=ARRAY[61, 62, 63, 64]" in ours("report", "-R", path).stdout
+
+
 def test_what_cannot_be_known_is_raw():
     trace = traces.Trace().define("test/age", "int when", '"age=%lu", jiffies - REC->when')
     result = ours("report", trace.add(1, 0, 1, "age", when=4).add(2, 0, 1, "age", when=5).write())

@@ -91,6 +91,16 @@ static void find_conversion(const struct tc_print_fmt *fmt, const struct tc_fiel
 	}
 }
 
+/* Such as an address for %pI6, whose bytes are no text even when they happen to read as one. */
+static bool is_shown_as_bytes(const struct tc_print_fmt *fmt, const struct tc_field *field)
+{
+	for (size_t i = 0; fmt && i < fmt->nr_pieces; i++) {
+		if (fmt->pieces[i].conversion.letter == 'p' && shows_field(&fmt->pieces[i], field))
+			return true;
+	}
+	return false;
+}
+
 static struct plan *make_plan(struct tc_schema *schema, const struct tc_event *event)
 {
 	struct plan *plan = calloc(1, sizeof(*plan) + event->nr_fields * sizeof(*plan->fields));
@@ -109,6 +119,8 @@ static struct plan *make_plan(struct tc_schema *schema, const struct tc_event *e
 
 		plan->fields[i].style = plain_style(event, field);
 		plan->fields[i].name_length = strlen(field->name);
+		if (plan->fields[i].style == STYLE_OCTETS && is_shown_as_bytes(plan->fmt, field))
+			plan->fields[i].style = STYLE_BYTES;
 		if (use_format && !(field->flags & TC_FIELD_ARRAY) && next < plan->fmt->nr_pieces)
 			find_conversion(plan->fmt, field, &next, &plan->fields[i]);
 	}
