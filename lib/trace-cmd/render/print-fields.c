@@ -95,7 +95,9 @@ static void find_conversion(const struct tc_print_fmt *fmt, const struct tc_fiel
 static bool is_shown_as_bytes(const struct tc_print_fmt *fmt, const struct tc_field *field)
 {
 	for (size_t i = 0; fmt && i < fmt->nr_pieces; i++) {
-		if (fmt->pieces[i].conversion.letter == 'p' && shows_field(&fmt->pieces[i], field))
+		const struct tc_print_piece *piece = &fmt->pieces[i];
+
+		if (piece->conversion.letter == 'p' && piece->value && piece->value->field == field)
 			return true;
 	}
 	return false;
