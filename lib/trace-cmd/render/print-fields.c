@@ -66,21 +66,21 @@ static bool shows_field(const struct tc_print_piece *piece, const struct tc_fiel
 }
 
 /* The search goes on from the last conversion that was used, and wraps around. */
-static void find_conversion(const struct tc_print_fmt *fmt, const struct tc_field *field,
+static void find_conversion(struct tc_print_fmt *fmt, const struct tc_field *field,
 			    size_t *next, struct field_plan *out)
 {
 	for (size_t n = 0; n < fmt->nr_pieces; n++) {
 		size_t i = (*next + n) % fmt->nr_pieces;
-		const struct tc_print_piece *piece = &fmt->pieces[i];
+		struct tc_print_piece *piece = &fmt->pieces[i];
 
 		if (!shows_field(piece, field))
 			continue;
 		*next = i + 1;
-		/* The kernel shows these without 0x, but a raw pointer always has it. */
+		/* libtraceevent takes %px and %pK for %p and then text, so the format goes on. */
 		if (tc_streq(piece->conversion.extension, "x") ||
 		    tc_streq(piece->conversion.extension, "K")) {
-			out->style = STYLE_HEX;
-			return;
+			piece->conversion.extension[0] = '\0';
+			*next %= fmt->nr_pieces;
 		}
 		out->style = STYLE_CONVERSION;
 		out->piece = piece;
