@@ -90,6 +90,15 @@ static int on_record(struct tracecmd_input *handle, struct tep_record *record, i
 	return left && --*left == 0 ? -7 : 0;
 }
 
+/* 3.1.6 lets the stack of an event through when it has filtered the event out. */
+static int on_filtered(struct tracecmd_input *handle, struct tep_record *record, int cpu,
+		       void *data)
+{
+	const struct tep_event *event = tep_find_event_by_record(tracecmd_get_tep(handle), record);
+
+	return event && strstr(event->name, "_stack") ? 0 : on_record(handle, record, cpu, data);
+}
+
 static int on_followed(struct tracecmd_input *handle, struct tep_event *event,
 		       struct tep_record *record, int cpu, void *data)
 {
@@ -163,7 +172,7 @@ static void select_events(const char *path, bool negate)
 								 on_followed, "event"));
 	}
 	printf("missed gave %d\n", tracecmd_follow_missed_events(handle, on_followed, "missed"));
-	printf("walk gave %d\n", tracecmd_iterate_events(handle, NULL, 0, on_record, NULL));
+	printf("walk gave %d\n", tracecmd_iterate_events(handle, NULL, 0, on_filtered, NULL));
 	tracecmd_close(handle);
 	tracecmd_close(probe);
 }
