@@ -7,7 +7,8 @@ import harness
 import timesync
 from framework import Bench, Skip
 
-RUNS = [timesync.Run("vsock", "ours", "ours"), timesync.Run("vsock", "debian", "debian")]
+PAIRINGS = [("ours", "ours"), ("debian", "ours"), ("debian", "debian")]
+RUNS = [timesync.Run("vsock", client, agent) for client, agent in PAIRINGS]
 
 
 def run(bench: Bench) -> None:
@@ -19,10 +20,10 @@ def run(bench: Bench) -> None:
     outcome = guest.run(job, bench.scratch / "guest")
     if outcome.status != 0:
         raise RuntimeError(outcome.output)
-    for pairing in RUNS:
+    for pairing, (client, agent) in zip(RUNS, PAIRINGS):
         timeline = timesync.Timeline(outcome.folder / pairing.folder)
         bench.figure(
-            f"time sync error, {pairing.client}",
+            f"time sync error, {client} to {agent}",
             timeline.error() / 1000,
             "us",
             detail=f"{len(timeline.out_of_order())} of {timesync.ROUNDS} rounds out of order",

@@ -66,8 +66,8 @@ static bool shows_field(const struct tc_print_piece *piece, const struct tc_fiel
 }
 
 /* The search goes on from the last conversion that was used, and wraps around. */
-static void find_conversion(struct tc_print_fmt *fmt, const struct tc_field *field,
-			    size_t *next, struct field_plan *out)
+static void find_conversion(struct tc_print_fmt *fmt, const struct tc_field *field, size_t *next,
+			    struct field_plan *out)
 {
 	for (size_t n = 0; n < fmt->nr_pieces; n++) {
 		size_t i = (*next + n) % fmt->nr_pieces;
