@@ -243,7 +243,7 @@ static struct tc_error *place_threads(struct attachment *a)
 /* trace-vm.dat and vm.dat are both the guest vm. */
 static char *name_from_path(const char *path)
 {
-	const char *base = strrchr(path, '/') ? strrchr(path, '/') + 1 : path;
+	const char *base = tc_base_name(path);
 	const char *dot = strrchr(base, '.');
 
 	if (tc_starts_with(base, "trace-"))

@@ -45,17 +45,6 @@ static struct tc_error *add_file(struct tc_strings *out, const char *file, bool 
 	return NULL;
 }
 
-static struct tc_error *add_options(struct tc_strings *out)
-{
-	TC_TRY(tc_tracefs_list("", "options", out));
-	for (size_t i = 0, count = out->count; i < count; i++) {
-		TC_AUTO_FREE char *off = tc_format("no%s", out->items[i]);
-
-		TC_TRY_ALLOC(off && tc_strings_add(out, off));
-	}
-	return NULL;
-}
-
 /* Only a command that works on the kernel may look at it, since that can mount tracefs. */
 static struct tc_error *add_kernel_values(struct tc_strings *out, const char *kind,
 					  const char *typed)
@@ -69,7 +58,7 @@ static struct tc_error *add_kernel_values(struct tc_strings *out, const char *ki
 	if (tc_streq(kind, "CLOCK"))
 		return tc_error_first(tc_clock_list(out), add_words(out, TC_CLOCK_TSC2NSEC, ""));
 	if (tc_streq(kind, "OPTION"))
-		return add_options(out);
+		return tc_tracefs_option_words("", out);
 	return tc_streq(kind, "INSTANCE") ? tc_tracefs_instances(out) : NULL;
 }
 

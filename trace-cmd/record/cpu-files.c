@@ -19,7 +19,7 @@ struct place {
 static struct tc_error *find_place(const char *path, size_t position, struct tc_meta *meta,
 				   struct place *place)
 {
-	const char *base = strrchr(path, '/') ? strrchr(path, '/') + 1 : path;
+	const char *base = tc_base_name(path);
 	const char *suffix = strrchr(base, '.'), *dat = strstr(base, ".dat.");
 	bool numbered = suffix && tc_starts_with(suffix, ".cpu") && suffix[4] &&
 			!suffix[4 + strspn(suffix + 4, "0123456789")];

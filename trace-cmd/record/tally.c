@@ -84,7 +84,7 @@ void tally_say_total(const struct record_args *args, struct tc_session *session,
 
 void tally_warn_of_spools(const char *output, const char *temp_dir)
 {
-	const char *base = strrchr(output, '/') ? strrchr(output, '/') + 1 : output;
+	const char *base = tc_base_name(output);
 	TC_AUTO_FREE char *own = tc_format("%s.spool", base);
 	TC_AUTO_FREE char *copy = strdup(output);
 	TC_AUTO_STRINGS folders = { 0 };
@@ -93,10 +93,10 @@ void tally_warn_of_spools(const char *output, const char *temp_dir)
 		return;
 	tc_error_free(tc_spool_find_abandoned(temp_dir ? temp_dir : dirname(copy), &folders));
 	for (size_t i = 0; i < folders.count; i++) {
-		const char *folder = folders.items[i], *slash = strrchr(folder, '/');
+		const char *folder = folders.items[i];
 
 		/* The new spool speaks up for the one that is in its way. */
-		if (!tc_streq(slash ? slash + 1 : folder, own))
+		if (!tc_streq(tc_base_name(folder), own))
 			cli_warn("%s holds a recording that did not finish: 'trace-cmd restore' "
 				 "makes its file",
 				 folder);

@@ -92,7 +92,7 @@ struct tc_error *remote_sink_new(const struct remote_args *args, struct tc_file_
 /* trace.dat becomes trace-NAME.dat. */
 static char *agent_path(const char *output, const char *name)
 {
-	const char *base = strrchr(output, '/') ? strrchr(output, '/') + 1 : output;
+	const char *base = tc_base_name(output);
 	const char *dot = strrchr(base, '.');
 
 	if (!dot || dot == base)

@@ -66,12 +66,3 @@ const char *tc_cursor_str(struct tc_cursor *c, const char *what)
 	text = tc_cursor_take(c, length + 1, what);
 	return text ? text : "";
 }
-
-void tc_cursor_seek(struct tc_cursor *c, uint64_t pos, const char *what)
-{
-	if (pos > c->size)
-		tc_cursor_fail(c, "%s: offset %#" PRIx64 " is past the end, %#" PRIx64, what,
-			       c->base + pos, c->base + c->size);
-	if (!c->err)
-		c->pos = pos;
-}

@@ -28,6 +28,5 @@ uint32_t tc_cursor_u32(struct tc_cursor *c, const char *what);
 uint64_t tc_cursor_u64(struct tc_cursor *c, const char *what);
 /* A NUL-terminated string, borrowed from the data. "" on failure. */
 const char *tc_cursor_str(struct tc_cursor *c, const char *what);
-void tc_cursor_seek(struct tc_cursor *c, uint64_t pos, const char *what);
 /* Fails the cursor with the caller's own finding, unless it has failed already. */
 void tc_cursor_fail(struct tc_cursor *c, const char *fmt, ...) TC_PRINTF(2, 3);

@@ -39,15 +39,8 @@ static struct option_setting parse_option(const char *instance, const char *text
 static struct tc_error *check_option(const char *instance, const char *text)
 {
 	TC_AUTO_STRINGS options = { 0 };
-	size_t count;
 
-	TC_TRY(tc_tracefs_list(instance, "options", &options));
-	count = options.count;
-	for (size_t i = 0; i < count; i++) {
-		TC_AUTO_FREE char *off = tc_format("no%s", options.items[i]);
-
-		TC_TRY_ALLOC(off && tc_strings_add(&options, off));
-	}
+	TC_TRY(tc_tracefs_option_words(instance, &options));
 	return tc_strings_has(&options, text) ?
 		       NULL :
 		       tc_feature_missing(TC_FEATURE_OPTION, text, &options);

@@ -262,6 +262,19 @@ struct tc_error *tc_tracefs_append(const char *instance, const char *file, const
 	return echo(instance, file, true, text);
 }
 
+struct tc_error *tc_tracefs_option_words(const char *instance, struct tc_strings *words)
+{
+	size_t first = words->count;
+
+	TC_TRY(tc_tracefs_list(instance, "options", words));
+	for (size_t i = first, end = words->count; i < end; i++) {
+		TC_AUTO_FREE char *off = tc_format("no%s", words->items[i]);
+
+		TC_TRY_ALLOC(off && tc_strings_add(words, off));
+	}
+	return NULL;
+}
+
 struct tc_error *tc_tracefs_options(const char *instance, struct tc_strings *options)
 {
 	TC_AUTO_STRINGS names = { 0 };

@@ -47,6 +47,8 @@ struct tc_error *tc_tracefs_append(const char *instance, const char *file, const
  */
 int tc_tracefs_put(const char *path, bool append, const char *text);
 
+/* Adds all that -O takes: NAME and noNAME for each option. */
+struct tc_error *tc_tracefs_option_words(const char *instance, struct tc_strings *words);
 /* Adds each option as -O would set it to what it is: NAME or noNAME. */
 struct tc_error *tc_tracefs_options(const char *instance, struct tc_strings *options);
 
