@@ -125,3 +125,11 @@ void tc_strings_free(struct tc_strings *list)
 	free(list->items);
 	*list = (struct tc_strings){ 0 };
 }
+
+/* Inlined under UBSan, it makes gcc 12 warn that callers pass NULL to %s. */
+const char *tc_base_name(const char *path)
+{
+	const char *slash = strrchr(path, '/');
+
+	return slash ? slash + 1 : path;
+}

@@ -82,12 +82,7 @@ static inline bool tc_streq(const char *a, const char *b)
 }
 
 /* What follows the last slash. Unlike basename(), it is the same whichever headers are included. */
-static inline const char *tc_base_name(const char *path)
-{
-	const char *slash = strrchr(path, '/');
-
-	return slash ? slash + 1 : path;
-}
+const char *tc_base_name(const char *path);
 
 static inline bool tc_starts_with(const char *text, const char *prefix)
 {
