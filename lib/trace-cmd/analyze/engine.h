@@ -229,12 +229,11 @@ static inline uint64_t difference(uint64_t larger, uint64_t smaller)
 
 static inline enum tc_context context_of(const struct tc_spans *e, const struct handler *h)
 {
-	enum { FLAG_HARDIRQ = 0x08, FLAG_SOFTIRQ = 0x10 };
 	uint64_t flags = tc_field_number(h->flags, e->row->data, e->row->size);
 
-	return flags & FLAG_HARDIRQ ? TC_CONTEXT_IRQ :
-	       flags & FLAG_SOFTIRQ ? TC_CONTEXT_SOFTIRQ :
-				      TC_CONTEXT_TASK;
+	return flags & TC_FLAG_HARDIRQ ? TC_CONTEXT_IRQ :
+	       flags & TC_FLAG_SOFTIRQ ? TC_CONTEXT_SOFTIRQ :
+					 TC_CONTEXT_TASK;
 }
 
 static inline struct watch watch_on(const struct tc_spans *e, struct cpu *cpu)

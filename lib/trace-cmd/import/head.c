@@ -8,17 +8,6 @@
 #define LATENCY_COMM_WIDTH 8
 #define GRAPH_COMM_WIDTH 7
 
-enum {
-	FLAG_IRQS_OFF = 0x01,
-	FLAG_LAZY = 0x02, /* before Linux 6.13, "interrupt state unknown" */
-	FLAG_RESCHED = 0x04,
-	FLAG_HARDIRQ = 0x08,
-	FLAG_SOFTIRQ = 0x10,
-	FLAG_PREEMPT = 0x20,
-	FLAG_NMI = 0x40,
-	FLAG_BH_OFF = 0x80,
-};
-
 struct flag_column {
 	const char *letters;
 	uint8_t bits[8];
@@ -26,19 +15,19 @@ struct flag_column {
 
 static const struct flag_column irq_column = {
 	".dDbX",
-	{ 0, FLAG_IRQS_OFF, FLAG_IRQS_OFF | FLAG_BH_OFF, FLAG_BH_OFF, FLAG_LAZY },
+	{ 0, TC_FLAG_IRQS_OFF, TC_FLAG_IRQS_OFF | TC_FLAG_BH_OFF, TC_FLAG_BH_OFF, TC_FLAG_LAZY },
 };
 static const struct flag_column resched_column = {
 	".nplNbLB",
-	{ 0, FLAG_RESCHED, FLAG_PREEMPT, FLAG_LAZY, FLAG_RESCHED | FLAG_PREEMPT,
-	  FLAG_RESCHED | FLAG_LAZY, FLAG_LAZY | FLAG_PREEMPT,
-	  FLAG_RESCHED | FLAG_LAZY | FLAG_PREEMPT },
+	{ 0, TC_FLAG_RESCHED, TC_FLAG_PREEMPT, TC_FLAG_LAZY, TC_FLAG_RESCHED | TC_FLAG_PREEMPT,
+	  TC_FLAG_RESCHED | TC_FLAG_LAZY, TC_FLAG_LAZY | TC_FLAG_PREEMPT,
+	  TC_FLAG_RESCHED | TC_FLAG_LAZY | TC_FLAG_PREEMPT },
 };
-static const struct flag_column lazy_column = { ".L", { 0, FLAG_LAZY } };
+static const struct flag_column lazy_column = { ".L", { 0, TC_FLAG_LAZY } };
 static const struct flag_column context_column = {
 	".hsHzZ",
-	{ 0, FLAG_HARDIRQ, FLAG_SOFTIRQ, FLAG_HARDIRQ | FLAG_SOFTIRQ, FLAG_NMI,
-	  FLAG_NMI | FLAG_HARDIRQ },
+	{ 0, TC_FLAG_HARDIRQ, TC_FLAG_SOFTIRQ, TC_FLAG_HARDIRQ | TC_FLAG_SOFTIRQ, TC_FLAG_NMI,
+	  TC_FLAG_NMI | TC_FLAG_HARDIRQ },
 };
 
 static bool scan_flag(const char **at, const struct flag_column *column, uint8_t *flags)

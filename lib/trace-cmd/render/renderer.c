@@ -4,18 +4,6 @@
 #include "base/escape.h"
 #include "render/twins.h"
 
-/* The bits of common_flags. */
-enum {
-	FLAG_IRQS_OFF = 0x01,
-	FLAG_UNSUPPORTED_OR_LAZY = 0x02,
-	FLAG_NEED_RESCHED = 0x04,
-	FLAG_HARDIRQ = 0x08,
-	FLAG_SOFTIRQ = 0x10,
-	FLAG_PREEMPT_RESCHED = 0x20,
-	FLAG_NMI = 0x40,
-	FLAG_BH_OFF_OR_LAZY = 0x80,
-};
-
 #define RELEASE(major, minor) ((major)*1000U + (minor))
 
 /* RELEASE() of the traced kernel. A file that does not say is taken for a recent one. */
@@ -36,38 +24,38 @@ static unsigned int kernel_release(struct tc_file *file)
 
 static char interrupts_letter(unsigned int flags, bool bh_off, bool unsupported)
 {
-	if (flags & FLAG_IRQS_OFF)
+	if (flags & TC_FLAG_IRQS_OFF)
 		return bh_off ? 'D' : 'd';
 	return bh_off ? 'b' : unsupported ? 'X' : '.';
 }
 
 static char resched_letter(unsigned int flags, bool lazy)
 {
-	bool needed = flags & FLAG_NEED_RESCHED;
+	bool needed = flags & TC_FLAG_RESCHED;
 
 	if (!lazy)
 		return needed ? 'N' : '.';
-	if (flags & FLAG_PREEMPT_RESCHED)
+	if (flags & TC_FLAG_PREEMPT)
 		return needed ? 'B' : 'L';
 	return needed ? 'b' : 'l';
 }
 
 static char context_letter(unsigned int flags)
 {
-	if (flags & FLAG_NMI)
-		return flags & FLAG_HARDIRQ ? 'Z' : 'z';
-	if (flags & FLAG_HARDIRQ)
-		return flags & FLAG_SOFTIRQ ? 'H' : 'h';
-	return flags & FLAG_SOFTIRQ ? 's' : '.';
+	if (flags & TC_FLAG_NMI)
+		return flags & TC_FLAG_HARDIRQ ? 'Z' : 'z';
+	if (flags & TC_FLAG_HARDIRQ)
+		return flags & TC_FLAG_SOFTIRQ ? 'H' : 'h';
+	return flags & TC_FLAG_SOFTIRQ ? 's' : '.';
 }
 
 /* Lazy rescheduling had the top bit in real-time kernels before 5.17, and has bit 1 since 6.12. */
 static void set_flag_letters(struct tc_render_input *input)
 {
 	unsigned int release = kernel_release(input->file);
-	unsigned int bh_off = release >= RELEASE(5, 17) ? FLAG_BH_OFF_OR_LAZY : 0;
-	unsigned int unsupported = release < RELEASE(6, 12) ? FLAG_UNSUPPORTED_OR_LAZY : 0;
-	unsigned int lazy = (FLAG_BH_OFF_OR_LAZY | FLAG_UNSUPPORTED_OR_LAZY) ^ bh_off ^ unsupported;
+	unsigned int bh_off = release >= RELEASE(5, 17) ? TC_FLAG_BH_OFF : 0;
+	unsigned int unsupported = release < RELEASE(6, 12) ? TC_FLAG_LAZY : 0;
+	unsigned int lazy = (TC_FLAG_BH_OFF | TC_FLAG_LAZY) ^ bh_off ^ unsupported;
 
 	for (unsigned int flags = 0; flags < TC_ARRAY_SIZE(input->flag_letters); flags++) {
 		char *letters = input->flag_letters[flags];

@@ -4,6 +4,18 @@
 
 #include "base/endian.h"
 
+/* The bits of a record's common_flags. */
+enum tc_common_flag {
+	TC_FLAG_IRQS_OFF = 0x01,
+	TC_FLAG_LAZY = 0x02, /* in older kernels, "the state of interrupts is unknown" */
+	TC_FLAG_RESCHED = 0x04,
+	TC_FLAG_HARDIRQ = 0x08,
+	TC_FLAG_SOFTIRQ = 0x10,
+	TC_FLAG_PREEMPT = 0x20,
+	TC_FLAG_NMI = 0x40,
+	TC_FLAG_BH_OFF = 0x80, /* in older real-time kernels, lazy rescheduling */
+};
+
 enum tc_field_flag {
 	TC_FIELD_SIGNED = 1 << 0,
 	TC_FIELD_POINTER = 1 << 1,

@@ -43,9 +43,9 @@ struct tc_row {
 
 static inline unsigned int tc_context_of(uint8_t common_flags)
 {
-	enum { HARDIRQ = 0x08, SOFTIRQ = 0x10, NMI = 0x40 };
-
-	return common_flags & NMI ? 3 : common_flags & HARDIRQ ? 2 : !!(common_flags & SOFTIRQ);
+	if (common_flags & TC_FLAG_NMI)
+		return 3;
+	return common_flags & TC_FLAG_HARDIRQ ? 2 : !!(common_flags & TC_FLAG_SOFTIRQ);
 }
 
 /* Whether it is kernel_stack or user_stack. `event` may be NULL. */
