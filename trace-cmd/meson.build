@@ -5,9 +5,9 @@ program_sources = files(
   'stream.c', 'version.c',
 
   'analyze/analysis.c', 'analyze/flamegraph.c', 'analyze/format-option.c', 'analyze/latency.c',
-  'analyze/query.c', 'analyze/summary.c', 'cli/help.c', 'cli/library.c', 'cli/output.c',
-  'cli/parse.c', 'cli/shared-options.c', 'dump/dump.c', 'dump/options.c', 'files/convert.c',
-  'files/export.c', 'files/filter-options.c', 'files/split.c', 'record/args.c', 'record/cat.c',
+  'analyze/query.c', 'analyze/summary.c', 'cli/filter-options.c', 'cli/help.c', 'cli/library.c',
+  'cli/output.c', 'cli/parse.c', 'cli/shared-options.c', 'dump/dump.c', 'dump/options.c',
+  'files/convert.c', 'files/export.c', 'files/split.c', 'record/args.c', 'record/cat.c',
   'record/cpu-files.c', 'record/daemon.c', 'record/instances.c', 'record/live.c',
   'record/plan-options.c', 'record/profile-plan.c', 'record/recording.c', 'record/remote-plan.c',
   'record/tally.c', 'record/workload.c', 'remote/remote.c', 'remote/server.c', 'report/listings.c',

@@ -242,6 +242,7 @@ def test_a_counter_clock_is_told_or_converted():
     traces.Trace().clock("x86-tsc").marker(3000, 0, 1, "x").write()
     assert "only counts" in ours("export", "-o", "out.pftrace").stderr
     assert exported("trace.dat", "--ts2secs", 1000)[0]["ts"] == 3 * 10**9
+    assert exported("--ts2secs", 1000, "trace.dat")[0]["ts"] == 3 * 10**9
 
 
 def many(count, cpus=4):
@@ -298,7 +299,7 @@ def test_a_folder_with_other_files_is_never_replaced():
         (["--format", "ctf"], 2, "makes a folder"),
         (["--format", "csv", "-o", "."], 2, "cannot be '.'"),
         (["--format", "json", "-o", "trace.dat"], 2, "is an input"),
-        (["--ts-offset", 1, "-o", "out.json"], 2, "must come after the input"),
+        (["--ts-offset", 1, "-o", "out.json"], 2, "must come after the -i"),
         (["-F", "types: nothing == 1", "-o", "out.ctf"], 2, "nothing"),
         (["absent.dat", "-o", "out.json"], 1, "absent.dat"),
         (["-o", "no/out.ctf"], 1, "no/out.ctf: cannot create"),

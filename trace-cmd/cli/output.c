@@ -122,6 +122,11 @@ void cli_progress(const char *what, double fraction)
 	cli_status("%s %.0f%%", what, 100 * fraction);
 }
 
+void cli_show_progress(void *what, double fraction)
+{
+	cli_progress(what, fraction);
+}
+
 struct tc_error *cli_flush(void)
 {
 	errno = EIO;

@@ -17,6 +17,8 @@ void cli_status(const char *fmt, ...) TC_PRINTF(1, 2);
 void cli_status_clear(void);
 /* A status line, "WHAT 42%", for work that has gone on for a while. Cheap to call often. */
 void cli_progress(const char *what, double fraction);
+/* The same, for the `progress` of the library's options, whose context is `what`. */
+void cli_show_progress(void *what, double fraction);
 
 /* Writes `text` to standard output, after what stdio holds, and empties it. */
 struct tc_error *cli_write(struct tc_buf *text);

@@ -80,16 +80,6 @@ const struct cli_option cli_selection_options[] = {
 	CLI_END
 };
 
-struct tc_error *cli_add_filter(struct tc_selection *selection, const char *text, bool negate,
-				int input)
-{
-	struct tc_filter_spec *spec = TC_PUSH(selection->filters, selection->nr_filters);
-
-	TC_TRY_ALLOC(spec);
-	*spec = (struct tc_filter_spec){ .text = text, .negate = negate, .input = input };
-	return NULL;
-}
-
 const struct cli_option cli_format_options[] = {
 	CLI_INT(struct cli_format_args, version, 0, "file-version", "6|7", 6, 7,
 		"version of the file to write"),

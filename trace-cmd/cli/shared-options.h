@@ -7,9 +7,6 @@
 
 /* --from, --to, --cpu, --pid and --comm, for a struct tc_selection. Free it in `cleanup`. */
 extern const struct cli_option cli_selection_options[];
-/* Adds a -F filter to a selection, for every input if `input` is -1. */
-struct tc_error *cli_add_filter(struct tc_selection *selection, const char *text, bool negate,
-				int input);
 
 /* --file-version and --compression. Zeroed is neither given. */
 struct cli_format_args {

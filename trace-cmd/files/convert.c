@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "cli/library.h"
 #include "cli/output.h"
-#include "files/filter-options.h"
+#include "cli/shared-options.h"
 
 struct convert_args {
 	const char *input, *output;

@@ -2,8 +2,8 @@
 #include <inttypes.h>
 
 #include "base/units.h"
+#include "cli/filter-options.h"
 #include "cli/output.h"
-#include "files/filter-options.h"
 #include "stream/copy.h"
 
 struct split_args {

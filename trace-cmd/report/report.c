@@ -1,14 +1,12 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-#include <event-parse.h>
 #include <fcntl.h>
 #include <sys/stat.h>
 #include <time.h>
 
 #include "analyze/profile.h"
-#include "base/units.h"
 #include "check-events.h"
+#include "cli/filter-options.h"
 #include "cli/output.h"
-#include "cli/shared-options.h"
 #include "render/pipeline.h"
 #include "render/renderer.h"
 #include "report/listings.h"
@@ -16,13 +14,8 @@
 #define PIPE_SIZE (1 << 20)
 
 struct report_args {
-	struct tc_trace_input *inputs;
-	size_t nr_inputs;
-	uint64_t default_ticks_per_second;
-	bool no_date, raw_times, align_times;
-
-	struct tc_selection selection;
-	bool negate, hide_hardirq, hide_softirq, test_filters;
+	struct cli_inputs_args inputs;
+	bool align_times, test_filters;
 
 	struct tc_formatter_options text;
 	struct tc_strings plugin_settings, raw_events, plain_events;
@@ -36,47 +29,6 @@ struct report_args {
 	struct listing_args listing;
 };
 
-static struct tc_error *add_input(void *parsed, const char *path)
-{
-	struct report_args *args = parsed;
-	struct tc_trace_input *input = TC_PUSH(args->inputs, args->nr_inputs);
-
-	TC_TRY_ALLOC(input);
-	input->path = path;
-	return NULL;
-}
-
-/* Before any -i, a filter is for all files; after one, for that file. */
-static struct tc_error *add_filter(void *parsed, const char *text)
-{
-	struct report_args *args = parsed;
-
-	return cli_add_filter(&args->selection, text, args->negate, (int)args->nr_inputs - 1);
-}
-
-static struct tc_error *set_offset(void *parsed, const char *value)
-{
-	struct report_args *args = parsed;
-
-	if (!args->nr_inputs)
-		return tc_error_new(TC_EUSAGE, "must come after the -i that it is for");
-	return tc_parse_int(value, INT64_MIN, INT64_MAX,
-			    &args->inputs[args->nr_inputs - 1].clock.offset);
-}
-
-static struct tc_error *set_frequency(void *parsed, const char *value)
-{
-	struct report_args *args = parsed;
-	int64_t hertz;
-
-	TC_TRY(tc_parse_int(value, 1, INT64_MAX, &hertz));
-	if (args->nr_inputs)
-		args->inputs[args->nr_inputs - 1].clock.ticks_per_second = hertz;
-	else
-		args->default_ticks_per_second = hertz;
-	return NULL;
-}
-
 static struct tc_error *set_quiet(void *args, const char *value TC_UNUSED)
 {
 	return cli_set_verbosity(args, "error");
@@ -86,15 +38,8 @@ static struct tc_error *set_quiet(void *args, const char *value TC_UNUSED)
 #define LIST(member, ...) CLI_LIST(struct report_args, member, __VA_ARGS__)
 
 static const struct cli_option report_options[] = {
-	CLI_CALL(add_input, 'i', "input", "FILE", "trace to read; several are merged"),
-
-	CLI_CALL(add_filter, 'F', "filter", "FILTER",
-		 "only events that match: 'EVENTS: EXPRESSION'"),
-	FLAG(negate, 'v', NULL, "the filters after this hide what they match"),
+	CLI_INCLUDE(struct report_args, inputs, cli_inputs_options),
 	FLAG(test_filters, 'T', "filter-test", "show how the filters were understood, and exit"),
-	CLI_INCLUDE(struct report_args, selection, cli_selection_options),
-	FLAG(hide_hardirq, 'I', NULL, "hide events in hard interrupts"),
-	FLAG(hide_softirq, 'S', NULL, "hide events in soft interrupts"),
 
 	FLAG(text.latency, 'l', NULL, "the latency layout, with flags"),
 	FLAG(text.flags, 0, "flags", "add the flags column to the default layout"),
@@ -109,12 +54,9 @@ static const struct cli_option report_options[] = {
 
 	FLAG(text.nanoseconds, 't', NULL, "show times to the nanosecond"),
 	FLAG(text.wall_clock, 0, "date", "show dates and times of day (needs record --date)"),
-	FLAG(no_date, 0, "nodate", "ignore the offset that record --date saved"),
-	FLAG(raw_times, 0, "raw-ts", "show times without any correction"),
+	FLAG(inputs.clock.no_date, 0, "nodate", "ignore the offset that record --date saved"),
+	FLAG(inputs.clock.raw, 0, "raw-ts", "show times without any correction"),
 	FLAG(align_times, 0, "align-ts", "count times from the start of the trace"),
-	CLI_CALL(set_offset, 0, "ts-offset", "N", "add N to the times of the last -i file"),
-	CLI_CALL(set_frequency, 0, "ts2secs", "HZ",
-		 "turn a counter of this frequency into seconds"),
 	FLAG(text.time_difference, 0, "ts-diff", "show the time since the line before"),
 	FLAG(check_times, 0, "ts-check", "warn of times that go back"),
 
@@ -144,26 +86,9 @@ static const struct cli_option report_options[] = {
 	CLI_END
 };
 
-static struct tc_error *open_trace(struct report_args *args, struct tc_trace **out)
-{
-	const struct tc_trace_options options = { .align = args->align_times, .log = &cli_log };
-
-	if (!args->nr_inputs)
-		TC_TRY(add_input(args, "trace.dat"));
-	for (size_t i = 0; i < args->nr_inputs; i++) {
-		struct tc_clock_options *clock = &args->inputs[i].clock;
-
-		clock->raw = args->raw_times;
-		clock->no_date = args->no_date;
-		if (!clock->ticks_per_second)
-			clock->ticks_per_second = args->default_ticks_per_second;
-	}
-	return tc_trace_open(args->inputs, args->nr_inputs, &options, out);
-}
-
 static struct tc_error *check_dates(const struct report_args *args, const struct tc_trace *trace)
 {
-	if (args->no_date || args->raw_times || args->align_times)
+	if (args->inputs.clock.no_date || args->inputs.clock.raw || args->align_times)
 		return tc_error_new(TC_EUSAGE,
 				    "--date cannot go with --nodate, --raw-ts or --align-ts");
 	for (size_t i = 0; i < trace->nr_files; i++) {
@@ -185,7 +110,7 @@ static void show_progress(double fraction)
 static struct tc_error *print_events(struct report_args *args, struct tc_trace *trace)
 {
 	struct tc_pipeline_options options = { .text = args->text,
-					       .selection = &args->selection,
+					       .selection = &args->inputs.filter.selection,
 					       .threads = args->threads,
 					       .wakeups = args->wakeups,
 					       .check_times = args->check_times };
@@ -206,7 +131,7 @@ static struct tc_error *add_to_profile(void *profile, const struct tc_row *rows,
 
 static struct tc_error *print_profile(struct report_args *args, struct tc_trace *trace)
 {
-	struct tc_stream_options reading = { .selection = &args->selection };
+	struct tc_stream_options reading = { .selection = &args->inputs.filter.selection };
 	TC_AUTO(tc_pool) *pool = NULL;
 	TC_AUTO(tc_stream) *stream = NULL;
 	TC_AUTO(tc_profile) *profile = NULL;
@@ -229,7 +154,7 @@ static struct tc_error *print_filters(const struct report_args *args, struct tc_
 {
 	TC_AUTO_BUF text = { 0 };
 
-	TC_TRY(tc_selection_describe(&args->selection, trace, &text));
+	TC_TRY(tc_selection_describe(&args->inputs.filter.selection, trace, &text));
 	return cli_write(&text);
 }
 
@@ -245,7 +170,7 @@ static struct tc_error *report(struct report_args *args, struct tc_trace *trace)
 		TC_TRY(check_dates(args, trace));
 	if (listing_is_wanted(&args->listing))
 		return listing_print(trace, &args->listing, &args->text);
-	if (args->test_filters && args->selection.nr_filters)
+	if (args->test_filters && args->inputs.filter.selection.nr_filters)
 		return print_filters(args, trace);
 	return args->profile ? print_profile(args, trace) : print_events(args, trace);
 }
@@ -258,27 +183,21 @@ static struct tc_error *report_run(void *parsed, int argc, char **argv)
 	if (!args->profile &&
 	    (args->hooks.count || args->profiling.global_irqs || args->profiling.by_comm))
 		cli_warn("-G, -H and --by-comm have no effect without --profile");
-	args->selection.with_targets = true;
-	args->selection.hidden_flags = (args->hide_hardirq ? TRACE_FLAG_HARDIRQ : 0) |
-				       (args->hide_softirq ? TRACE_FLAG_SOFTIRQ : 0);
-	args->text.bare_times = args->raw_times;
+	args->text.bare_times = args->inputs.clock.raw;
 	args->text.plugin_settings = &args->plugin_settings;
 	args->text.raw_events = &args->raw_events;
 	args->text.plain_events = &args->plain_events;
 	args->text.log = &cli_log;
 	for (int i = 0; i < argc; i++)
-		TC_TRY(add_input(args, argv[i]));
-	TC_TRY(open_trace(args, &trace));
+		TC_TRY(cli_inputs_add(&args->inputs, argv[i]));
+	TC_TRY(cli_inputs_open(&args->inputs, args->align_times, &trace));
 	TC_TRY(report(args, trace));
 	return tc_trace_damage(trace);
 }
 
 static void report_cleanup(void *parsed)
 {
-	struct report_args *args = parsed;
-
-	free(args->inputs);
-	tc_selection_free(&args->selection);
+	cli_inputs_free(&((struct report_args *)parsed)->inputs);
 }
 
 CLI_COMMAND(cmd_report) = {
@@ -287,7 +206,7 @@ CLI_COMMAND(cmd_report) = {
 	.operands = "[FILE]...",
 	.group = CLI_GROUP_READ,
 	.options = report_options,
-	CLI_DEFAULTS(struct report_args, .threads = 0),
+	CLI_DEFAULTS(struct report_args, CLI_FILTER_DEFAULTS(inputs.filter)),
 	.run = report_run,
 	.cleanup = report_cleanup,
 };
