@@ -70,7 +70,7 @@ static struct tc_error *recover(const char *folder, const char *output)
 
 static struct tc_error *recover_all(const struct restore_args *args, struct tc_strings *folders)
 {
-	struct tc_error *err = NULL;
+	size_t failed = 0, not_whole = 0;
 
 	if (args->input || args->copy || args->symbols)
 		return tc_error_new(TC_EUSAGE,
@@ -79,15 +79,20 @@ static struct tc_error *recover_all(const struct restore_args *args, struct tc_s
 	if (args->output && folders->count > 1)
 		return tc_error_new(TC_EUSAGE, "-o names one file: say whether it is for %s or %s",
 				    folders->items[0], folders->items[1]);
+	if (folders->count == 1)
+		return recover(folders->items[0], args->output);
 	qsort(folders->items, folders->count, sizeof(*folders->items), newest_first);
 	for (size_t i = 0; i < folders->count; i++) {
-		if (err)
-			cli_report_error(err);
-		err = tc_error_first(
-			recover(folders->items[i], args->output),
-			err ? tc_error_new(TC_EFAILED, "not every recording was restored") : NULL);
+		struct tc_error *err = recover(folders->items[i], NULL);
+
+		failed += err && err->code != TC_EDAMAGED;
+		not_whole += cli_report_error(err) != 0;
 	}
-	return err;
+	if (!not_whole)
+		return NULL;
+	return tc_error_new(failed ? TC_EFAILED : TC_EDAMAGED,
+			    "%zu of the %zu recordings could not be restored whole", not_whole,
+			    folders->count);
 }
 
 static struct tc_error *describe_machine(const struct restore_args *args, struct tc_meta **meta)

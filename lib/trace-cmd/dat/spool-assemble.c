@@ -22,6 +22,7 @@ struct assembly {
 	struct segment *segments; /* by buffer, CPU and offset */
 	size_t nr_segments, next_segment;
 	struct tc_buf pages;
+	struct tc_buf damage; /* a line for each place */
 	uint64_t page_bytes;
 };
 
@@ -74,8 +75,12 @@ static struct tc_error *list_segments(struct assembly *a)
 	return NULL;
 }
 
-/* Takes the whole chunks, without reading their contents. `done` gets the size of their pages. */
-static struct tc_error *add_packed(struct assembly *a, size_t buffer, uint32_t cpu, uint64_t *done)
+/*
+ * Takes the whole chunks, without reading their contents. `done` gets the size of their pages, and
+ * `unread` the bytes of the file that follow them.
+ */
+static struct tc_error *add_packed(struct assembly *a, size_t buffer, uint32_t cpu, uint64_t *done,
+				   uint64_t *unread)
 {
 	TC_AUTO_FREE char *path = tc_spool_packed_path(a->dir, buffer, cpu);
 	TC_AUTO_CLOSE int fd = path ? open(path, O_RDONLY | O_CLOEXEC) : -1;
@@ -87,6 +92,7 @@ static struct tc_error *add_packed(struct assembly *a, size_t buffer, uint32_t c
 	TC_TRY_ALLOC(path);
 	if (fd < 0 || fstat(fd, &status) < 0)
 		return errno == ENOENT ? NULL : tc_error_errno(errno, "%s", path);
+	*unread = status.st_size;
 	for (uint64_t at = 0; at + sizeof(header) < (uint64_t)status.st_size;) {
 		struct tc_stored_chunk chunk = { .offset = at + TC_SPOOL_STAMP_SIZE };
 		uint32_t frame_size;
@@ -102,6 +108,7 @@ static struct tc_error *add_packed(struct assembly *a, size_t buffer, uint32_t c
 			break;
 		TC_TRY(tc_writer_add_stored(a->writer, buffer, cpu, &chunk, path));
 		*done += chunk.size;
+		*unread = status.st_size - at;
 	}
 	a->page_bytes += *done;
 	return NULL;
@@ -135,18 +142,29 @@ static struct tc_error *add_raw(struct assembly *a, const struct segment *s, uin
 	return NULL;
 }
 
+/* No death of the process loses pages, but a loss of power can. */
+static void note_damage(struct assembly *a, size_t buffer, uint32_t cpu, uint64_t size,
+			const char *what)
+{
+	const char *name = a->dir->meta->buffers[buffer].name;
+
+	tc_buf_printf(&a->damage, "%s%s: %s%sCPU %u: %" PRIu64 " %s", a->damage.len ? "\n" : "",
+		      a->dir->path, name, *name ? ": " : "", cpu, size, what);
+}
+
 static struct tc_error *add_cpu(struct assembly *a, size_t buffer, uint32_t cpu)
 {
 	uint32_t page_size = a->dir->meta->buffers[buffer].page_size;
 	uint64_t limit = TC_MAX(a->dir->max_cpu_bytes / page_size, 1) * page_size, done = 0;
 	size_t first = a->next_segment, end = first;
+	uint64_t unread = 0;
 
 	while (end < a->nr_segments && a->segments[end].buffer == buffer &&
 	       a->segments[end].cpu == cpu)
 		end++;
 	a->next_segment = end;
 	if (a->dir->format.codec != TC_CODEC_NONE)
-		TC_TRY(add_packed(a, buffer, cpu, &done));
+		TC_TRY(add_packed(a, buffer, cpu, &done, &unread));
 	if (a->dir->max_cpu_bytes && first < end) {
 		uint64_t total = a->segments[end - 1].offset + a->segments[end - 1].size;
 
@@ -157,17 +175,18 @@ static struct tc_error *add_cpu(struct assembly *a, size_t buffer, uint32_t cpu)
 
 		if (s->offset + s->size <= done || s->offset % page_size)
 			continue;
-		/* No death of the process leaves a gap, but a loss of power can. */
+		/* A chunk that was being packed is still there, raw. */
+		unread = 0;
 		if (s->offset > done) {
-			tc_log(a->log, TC_LOG_WARNING,
-			       "%s: %" PRIu64 " bytes of CPU %u are missing", a->dir->path,
-			       s->offset - done, cpu);
+			note_damage(a, buffer, cpu, s->offset - done, "bytes of pages are missing");
 			TC_TRY(tc_writer_add_lost(a->writer, buffer, cpu, TC_LOST_UNKNOWN));
 			done = s->offset;
 		}
 		TC_TRY(add_raw(a, s, done - s->offset));
 		done = s->offset + s->size;
 	}
+	if (unread)
+		note_damage(a, buffer, cpu, unread, "compressed bytes at its end cannot be read");
 	return NULL;
 }
 
@@ -199,7 +218,13 @@ struct tc_error *tc_spool_dir_assemble(const struct tc_spool_dir *dir, const cha
 
 	if (!err && totals)
 		*totals = (struct tc_spool_totals){ a.page_bytes, tc_writer_file_size(a.writer) };
+	if (!err)
+		err = tc_buf_error(&a.damage);
+	if (!err && a.damage.len)
+		err = tc_error_hint(tc_error_new(TC_EDAMAGED, "%s", tc_buf_str(&a.damage)),
+				    "all that was intact is in %s, and the folder is kept", output);
 	tc_writer_free(a.writer);
+	tc_buf_free(&a.damage);
 	tc_buf_free(&a.pages);
 	free(a.segments);
 	return err;

@@ -41,9 +41,14 @@ void tc_spool_dir_close(struct tc_spool_dir *dir)
 	*dir = (struct tc_spool_dir){ .journal = -1 };
 }
 
+static bool is_pages(const struct dirent *entry)
+{
+	return !fnmatch("[0-9]*.raw", entry->d_name, 0) ||
+	       !fnmatch("[0-9]*.packed", entry->d_name, 0);
+}
+
 void tc_spool_dir_remove(struct tc_spool_dir *dir)
 {
-	static const char *const ours[] = { "[0-9]*.raw", "[0-9]*.packed", "part-[0-9]*" };
 	DIR *entries = dir->journal < 0 ? NULL : opendir(dir->path);
 
 	if (!entries)
@@ -53,10 +58,8 @@ void tc_spool_dir_remove(struct tc_spool_dir *dir)
 	tc_auto_close(&dir->journal);
 	dir->journal = -1;
 	for (struct dirent *entry; (entry = readdir(entries));) {
-		for (size_t i = 0; i < TC_ARRAY_SIZE(ours); i++) {
-			if (fnmatch(ours[i], entry->d_name, 0) == 0)
-				unlinkat(dirfd(entries), entry->d_name, 0);
-		}
+		if (is_pages(entry) || fnmatch("part-[0-9]*", entry->d_name, 0) == 0)
+			unlinkat(dirfd(entries), entry->d_name, 0);
 	}
 	closedir(entries);
 	rmdir(dir->path);
@@ -229,6 +232,19 @@ static struct tc_error *lock_journal(struct tc_spool_dir *dir, int flags)
 	return NULL;
 }
 
+static bool has_pages(const struct tc_spool_dir *dir)
+{
+	DIR *entries = opendir(dir->path);
+	struct dirent *entry = NULL;
+
+	if (!entries)
+		return false;
+	while ((entry = readdir(entries)) && !is_pages(entry))
+		continue;
+	closedir(entries);
+	return entry;
+}
+
 /* TC_EUNSUPPORTED if the recording died before it had saved its metadata. */
 static struct tc_error *open_journal(struct tc_spool_dir *dir, const char *path)
 {
@@ -248,6 +264,9 @@ static struct tc_error *open_journal(struct tc_spool_dir *dir, const char *path)
 		TC_TRY(tc_error_wrap(replay(dir, text.data + MAGIC_SIZE, text.len - MAGIC_SIZE,
 					    &ready),
 				     "%s/journal", path));
+	/* Pages come only after the metadata, so they show that some of it is lost. */
+	if (!ready && has_pages(dir))
+		return tc_error_new(TC_ECORRUPT, "%s/journal: it is cut short or damaged", path);
 	if (!ready)
 		return tc_error_new(TC_EUNSUPPORTED, "%s: the recording ended before it began",
 				    path);

@@ -72,6 +72,9 @@ void tc_spool_discard(struct tc_spool *spool);
 struct tc_error *tc_spool_find_abandoned(const char *dir, struct tc_strings *folders);
 /* The output that the recording in `folder` was to make. The caller frees it. */
 struct tc_error *tc_spool_intended_output(const char *folder, char **output);
-/* Makes `output` from an abandoned folder, and then removes the folder. */
+/*
+ * Makes `output` from an abandoned folder, and then removes the folder. After TC_EDAMAGED, `output`
+ * has all that was intact, and the folder stays.
+ */
 struct tc_error *tc_spool_recover(const char *folder, const char *output, const struct tc_log *log,
 				  struct tc_spool_totals *totals);

@@ -255,8 +255,8 @@ Test(spool, torn_ends_are_dropped_and_a_gap_is_told)
 	cut_end("trace.dat.spool/0-1-0.raw", 1);
 	cut_end("trace.dat.spool/0-0.packed", 1);
 
-	assert_ok(tc_spool_recover("trace.dat.spool", "trace.dat", &logger, NULL));
-	cr_assert_str_eq(warning, "trace.dat.spool: 262144 bytes of CPU 0 are missing");
+	assert_fails(tc_spool_recover("trace.dat.spool", "trace.dat", &logger, NULL), TC_EDAMAGED,
+		     "trace.dat.spool: CPU 0: 262144 bytes of pages are missing");
 	cr_assert_eq(count_pages("trace.dat", 1, 0), 2);
 	assert_ok(tc_file_open("trace.dat", NULL, &file));
 	cr_assert_null(tc_meta_option(tc_file_meta(file), TC_OPTION_CPUSTAT));
