@@ -31,7 +31,8 @@ static struct tc_error *begin(struct live *live, struct tc_trace *trace)
 	return tc_profile_new(trace, &options, &p->profile);
 }
 
-static struct tc_error *add_row(struct live *live, struct tc_row *row)
+static struct tc_error *add_row(struct live *live, struct tc_row *row,
+				struct tc_row *next TC_UNUSED)
 {
 	return tc_profile_add(self(live)->profile, row, 1);
 }

@@ -41,14 +41,16 @@ static struct tc_error *flush(struct live *live)
 	return NULL;
 }
 
-static struct tc_error *print_row(struct live *live, struct tc_row *row)
+static struct tc_error *print_row(struct live *live, struct tc_row *row, struct tc_row *next)
 {
 	struct streamer *s = self(live);
 	char name[TC_TASK_NAME_SIZE];
 
+	if (row->flags & TC_ROW_HIDDEN)
+		return NULL;
 	if (row->pid > 0 && tc_session_task_name(live->session, row->pid, name))
 		row->comm = name;
-	TC_TRY(tc_formatter_line(s->formatter, row, &s->text));
+	TC_TRY(tc_formatter_line(s->formatter, row, next, &s->text));
 	return s->text.len < FLUSH_SIZE ? NULL : flush(live);
 }
 

@@ -294,6 +294,7 @@ MODES = r"""
     markers 3; kill -INT $!; finish flight $!
 
     run stream trace-cmd stream -p nop -B x -e sched_process_exec markers 3000
+    run leaves trace-cmd stream -p function_graph -l vfs_read -F dd if=/dev/zero of=zeros count=20
     trace-cmd stream -e sched_switch 2>head.err | head -n 3 >head.out
     cat $T/set_event >after-head
     trace-cmd stream -p nop >live.out 2>live.err &
@@ -344,6 +345,13 @@ def test_stream_prints_in_order_and_at_once(guest):
     assert (events[0].buffer, events[0].name) == ("x", "sched_process_exec")
     assert len(ftrace.parse(guest.text("head.out"))) == 3 and guest.text("after-head") == ""
     assert "prompt" in succeeded(guest, "live")
+
+
+@modes
+def test_stream_shows_a_call_without_children_on_one_line(guest):
+    text = succeeded(guest, "leaves")
+    assert re.search(r" us +\| +vfs_read\(\);$", text, re.M)
+    assert text.count("vfs_read() {") == text.count("funcgraph_exit")
 
 
 @modes

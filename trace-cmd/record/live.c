@@ -91,6 +91,16 @@ static struct tc_error *collect(struct live *live, struct live_round *round)
 	return NULL;
 }
 
+static struct tc_error *deliver_row(struct live *live, struct live_round *round)
+{
+	struct tc_row *row = &round->rows[round->nr_delivered++].row;
+	size_t next = round->nr_delivered;
+
+	while (next < round->nr_rows && round->rows[next].row.source != row->source)
+		next++;
+	return live->row(live, row, next < round->nr_rows ? &round->rows[next].row : NULL);
+}
+
 /* Every CPU has been read since the newest row of the last round, so up to there none is missing.
  */
 static struct tc_error *deliver(struct live *live, bool last, bool *stop)
@@ -101,7 +111,7 @@ static struct tc_error *deliver(struct live *live, bool last, bool *stop)
 
 	while (!err && round.nr_delivered < round.nr_rows &&
 	       round.rows[round.nr_delivered].row.ts <= safe)
-		err = live->row(live, &round.rows[round.nr_delivered++].row);
+		err = deliver_row(live, &round);
 	free_round(live, &live->held);
 	live->held = round;
 	if (err)

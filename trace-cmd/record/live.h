@@ -19,7 +19,8 @@ struct live_round {
 struct live {
 	/* Before tracing starts, with a trace that has the formats and no records. */
 	struct tc_error *(*begin)(struct live *live, struct tc_trace *trace);
-	struct tc_error *(*row)(struct live *live, struct tc_row *row);
+	/* `next` is the next row of its buffer that has been read, or NULL. */
+	struct tc_error *(*row)(struct live *live, struct tc_row *row, struct tc_row *next);
 	/* Optional: after each round of rows. It may set `stop`. */
 	struct tc_error *(*pause)(struct live *live, bool *stop);
 	/* After the last row, with the kernel restored. */

@@ -67,7 +67,7 @@ static struct tc_error *format(struct tracecmd_formatter *formatter, const struc
 		return tc_error_new(TC_EUSAGE, "the row is not one of %s",
 				    tc_file_name(trace->files[0]));
 	out->len = 0;
-	TC_TRY(whole_line ? tc_formatter_line(formatter->formatter, &inner, out) :
+	TC_TRY(whole_line ? tc_formatter_line(formatter->formatter, &inner, NULL, out) :
 			    tc_formatter_body(formatter->formatter, &inner, out));
 	if (whole_line && out->len && out->data[out->len - 1] == '\n')
 		out->len--;

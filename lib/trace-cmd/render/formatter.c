@@ -48,14 +48,31 @@ struct tc_error *tc_formatter_body(struct tc_formatter *formatter, const struct 
 	return tc_buf_error(out);
 }
 
+static struct tc_error *fold(struct tc_formatter *formatter, const struct tc_row *entry,
+			     struct tc_note *note, const struct tc_row *next, bool *folded)
+{
+	struct tc_style *next_style;
+
+	*folded = false;
+	if (!next || !tc_graph_is_entry(note))
+		return NULL;
+	TC_TRY(tc_renderer_style(formatter->renderer, next, &next_style));
+	*folded = tc_graph_fold(entry, note, next, next_style);
+	return NULL;
+}
+
 struct tc_error *tc_formatter_line(struct tc_formatter *formatter, const struct tc_row *row,
-				   struct tc_buf *out)
+				   struct tc_row *next, struct tc_buf *out)
 {
 	TC_AUTO_FREE struct tc_piece *label = NULL;
 	struct tc_row shown = *row;
 	struct tc_note note;
+	bool folded;
 
 	TC_TRY(prepare(formatter, row, &note));
+	TC_TRY(fold(formatter, row, &note, next, &folded));
+	if (folded)
+		next->flags |= TC_ROW_HIDDEN;
 	if (row->comm) {
 		label = tc_label_new(row->comm, row->pid, formatter->renderer->options.latency);
 		TC_TRY_ALLOC(label);
@@ -69,12 +86,10 @@ struct tc_error *tc_formatter_line(struct tc_formatter *formatter, const struct 
 struct tc_error *tc_formatter_leaf(struct tc_formatter *formatter, const struct tc_row *entry,
 				   const struct tc_row *next, struct tc_buf *out, bool *folded)
 {
-	struct tc_style *next_style;
 	struct tc_note note;
 
 	TC_TRY(prepare(formatter, entry, &note));
-	TC_TRY(tc_renderer_style(formatter->renderer, next, &next_style));
-	*folded = tc_graph_is_entry(&note) && tc_graph_fold(entry, &note, next, next_style);
+	TC_TRY(fold(formatter, entry, &note, next, folded));
 	tc_line_body(&formatter->writer, entry, &note, out);
 	return tc_buf_error(out);
 }

@@ -37,10 +37,11 @@ struct tc_error *tc_formatter_body(struct tc_formatter *formatter, const struct 
 				   struct tc_buf *out);
 /*
  * Appends the whole line, escaped for a terminal, after a line for lost events if there were
- * any. A row's `comm` is used if it has one. No graph entry is folded with its exit.
+ * any. A row's `comm` is used if it has one. `next` is the next row of its buffer, or NULL: if that
+ * is the exit of this graph entry, the line shows the whole call, and `next` gets TC_ROW_HIDDEN.
  */
 struct tc_error *tc_formatter_line(struct tc_formatter *formatter, const struct tc_row *row,
-				   struct tc_buf *out);
+				   struct tc_row *next, struct tc_buf *out);
 /*
  * The body of a graph entry, as one whole call if `next` is its exit: `folded` then says that
  * `next` needs no line of its own.

@@ -62,7 +62,7 @@ Test(formatter, a_line_is_escaped_and_a_body_is_not)
 	cr_expect_str_eq(tc_buf_str(&f.text), "mark: a\033b");
 	f.text.len = 0;
 	f.batch->rows[0].comm = "given";
-	assert_ok(tc_formatter_line(f.formatter, f.batch->rows, &f.text));
+	assert_ok(tc_formatter_line(f.formatter, f.batch->rows, NULL, &f.text));
 	cr_expect_str_eq(tc_buf_str(&f.text), "CPU:0 [3 EVENTS DROPPED]\n"
 					      "           given-7     [000]     1.500000: "
 					      "print:                mark: a\\x1bb\n");
