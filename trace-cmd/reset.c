@@ -92,10 +92,9 @@ static struct tc_error *reset_one(const struct target *target, const char *name)
 
 	if (*name && !tc_tracefs_exists(name, ""))
 		return NULL; /* An earlier target removed it. */
-	if (target->remove ||
-	    (*name && target->name && !target->size_kb && instance_take_mark(name))) {
-		instance_take_mark(name);
-		return tc_tracefs_remove_instance(name);
+	if (target->remove || (*name && target->name && !target->size_kb)) {
+		if (instance_take_mark(name) || target->remove)
+			return tc_tracefs_remove_instance(name);
 	}
 	err = tc_reset_buffer(name);
 	snprintf(size, sizeof(size), "%lld", (long long)target->size_kb);
