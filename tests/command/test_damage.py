@@ -312,3 +312,18 @@ def test_no_damage_crashes_or_hangs_a_command(command):
             "Sanitizer|runtime error", result.stderr
         ), f"turn {turn}: {result.stderr}"
         assert result.stderr or not result.returncode
+
+
+@pytest.mark.parametrize("threads", [1, 2])
+def test_symbols_that_prove_damaged_at_their_end_name_nothing(threads):
+    """They are large enough to be indexed while they are being decompressed."""
+    names, start = random.Random(1), 0xFFFFFFFF81000000
+    text = "".join(f"{start + 64 * n:x} T f{n}_{names.randbytes(8).hex()}\n" for n in range(40000))
+    trace = traces.Trace().part("kallsyms", text).add(1.0, 0, 7, "function", ip=start + 64 * 3)
+    data = trace.write().read_bytes()
+    assert re.search(r"function: +f3_", ours("report", "--threads", threads).stdout)
+    symbols = anatomy.section(data, anatomy.KALLSYMS)
+    Path("bad.dat").write_bytes(anatomy.flipped(data, symbols.offset + 16 + symbols.size - 1))
+    result = ours("report", "--threads", threads, "bad.dat", status=3)
+    assert re.search(r"function: +0xffffffff810000c0", result.stdout)
+    assert "checksum" in result.stderr

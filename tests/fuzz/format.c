@@ -26,7 +26,8 @@ static struct tc_blob copy(struct tc_scan text)
 	return (struct tc_blob){ memcpy(malloc(size), text.at, size), size };
 }
 
-static struct tc_blob get_part(void *tables, enum tc_part part TC_UNUSED)
+static struct tc_blob get_part(void *tables, enum tc_part part TC_UNUSED,
+			       struct tc_onlooker *onlooker TC_UNUSED)
 {
 	return *(struct tc_blob *)tables;
 }

@@ -31,6 +31,14 @@ struct tc_blob {
 };
 
 /*
+ * Is shown the start of a block now and then while the rest is made. It may read those bytes
+ * until it is shown fewer, which means that the work starts anew. The block may yet prove damaged.
+ */
+struct tc_onlooker {
+	void (*see)(struct tc_onlooker *onlooker, struct tc_blob so_far);
+};
+
+/*
  * Scope cleanup. After TC_DEFINE_AUTO(tc_file, tc_file_close), a variable declared as
  * `TC_AUTO(tc_file) *file = NULL;` is closed on every return. TC_TAKE() moves it out.
  */

@@ -4,8 +4,12 @@
 #include <limits.h>
 #define ZLIB_CONST
 #include <zlib.h>
+#define ZSTD_STATIC_LINKING_ONLY
 #include <zstd.h>
 #include <zstd_errors.h>
+
+#define WORTH_SHOWING (1U << 20)
+#define SHOWN_STEPS 32U
 
 /* Each context is made on first use, since most coders work in one direction only. */
 struct tc_coder {
@@ -151,6 +155,28 @@ static struct tc_error *zstd_decompress(struct tc_coder *coder, const void *data
 	return check_size(result, out_size);
 }
 
+/* False if the frame is anything but sound and usual. */
+static bool zstd_decompress_in_steps(struct tc_blob frame, ZSTD_outBuffer *out,
+				     struct tc_onlooker *onlooker)
+{
+	ZSTD_DCtx *context = ZSTD_createDCtx();
+	ZSTD_inBuffer in = { frame.data, 0, 0 };
+	size_t result = 1;
+
+	if (!context)
+		return false;
+	/* Only saves a copy, so a library that refuses it does no harm. */
+	ZSTD_DCtx_setParameter(context, ZSTD_d_stableOutBuffer, 1);
+	while (in.size < frame.size && result && !ZSTD_isError(result)) {
+		in.size = TC_MIN(frame.size, in.size + frame.size / SHOWN_STEPS + 1);
+		result = ZSTD_decompressStream(context, out, &in);
+		if (!ZSTD_isError(result))
+			onlooker->see(onlooker, (struct tc_blob){ out->dst, out->pos });
+	}
+	ZSTD_freeDCtx(context);
+	return !result && in.pos == frame.size && out->pos == out->size;
+}
+
 static struct tc_error *zlib_decompress(struct tc_coder *coder, const void *data, size_t size,
 					void *out, size_t out_size)
 {
@@ -188,4 +214,16 @@ struct tc_error *tc_coder_decompress(struct tc_coder *coder, const void *data, s
 	if (size)
 		memcpy(out, data, size);
 	return NULL;
+}
+
+struct tc_error *tc_coder_decompress_shown(struct tc_coder *coder, struct tc_blob frame, void *out,
+					   size_t out_size, struct tc_onlooker *onlooker)
+{
+	if (onlooker && coder->codec == TC_CODEC_ZSTD && out_size >= WORTH_SHOWING) {
+		if (zstd_decompress_in_steps(frame, &(ZSTD_outBuffer){ out, out_size, 0 },
+					     onlooker))
+			return NULL;
+		onlooker->see(onlooker, (struct tc_blob){ out, 0 });
+	}
+	return tc_coder_decompress(coder, frame.data, frame.size, out, out_size);
 }

@@ -106,7 +106,8 @@ void tc_file_free_spares(struct tc_file *file)
 }
 
 static struct tc_error *expand_with(struct tc_file *file, struct tc_expander *expander,
-				    uint64_t offset, uint32_t stored_size, void *to, size_t size)
+				    uint64_t offset, uint32_t stored_size, void *to, size_t size,
+				    struct tc_onlooker *onlooker)
 {
 	char *stored;
 
@@ -118,11 +119,12 @@ static struct tc_error *expand_with(struct tc_file *file, struct tc_expander *ex
 										     0);
 	TC_TRY_ALLOC(stored);
 	TC_TRY(tc_input_read(&file->input, offset, stored, stored_size));
-	return tc_coder_decompress(expander->coder, stored, stored_size, to, size);
+	return tc_coder_decompress_shown(expander->coder, (struct tc_blob){ stored, stored_size },
+					 to, size, onlooker);
 }
 
 struct tc_error *tc_file_expand(struct tc_file *file, uint64_t offset, uint32_t stored_size,
-				void *to, size_t size)
+				void *to, size_t size, struct tc_onlooker *onlooker)
 {
 	struct tc_expander *expander;
 	struct tc_error *err;
@@ -135,7 +137,7 @@ struct tc_error *tc_file_expand(struct tc_file *file, uint64_t offset, uint32_t 
 	if (!expander)
 		expander = calloc(1, sizeof(*expander));
 	TC_TRY_ALLOC(expander);
-	err = expand_with(file, expander, offset, stored_size, to, size);
+	err = expand_with(file, expander, offset, stored_size, to, size, onlooker);
 	if (expander->stored.cap > 2 * MAX_SPARE_SIZE || expander->stored.failed)
 		tc_buf_free(&expander->stored);
 	pthread_mutex_lock(&file->lock);
@@ -177,7 +179,7 @@ static struct tc_error *read_plain(struct loaded *l, const struct tc_cpu_data *d
 static struct tc_error *read_compressed(struct loaded *l, const struct tc_stored_chunk *stored)
 {
 	return tc_error_wrap(tc_file_expand(l->file, stored->offset + TC_CHUNK_HEADER_BYTES,
-					    stored->stored_size, l->bytes, stored->size),
+					    stored->stored_size, l->bytes, stored->size, NULL),
 			     "the chunk at %#" PRIx64, stored->offset);
 }
 

@@ -91,7 +91,7 @@ struct tc_file {
 	size_t nr_buffers;
 	uint32_t nr_lanes;
 
-	pthread_mutex_t lazy_lock; /* taken before `lock` */
+	pthread_mutex_t part_locks[TC_NR_PARTS], latency_lock; /* taken before `lock` */
 	struct tc_lazy parts[TC_NR_PARTS];
 
 	pthread_mutex_t lock;
@@ -152,15 +152,17 @@ const struct tc_cpu_data *tc_file_cpu(const struct tc_file *file, size_t buffer,
 /* The last chunk that starts at or before `position`; the CPU must have one. */
 size_t tc_file_chunk_at(const struct tc_file *file, size_t buffer, uint32_t cpu, uint64_t position);
 
-/* chunk.c: decompresses the frame at `offset`. */
+/* chunk.c: decompresses the frame at `offset`. `onlooker` may be NULL. */
 struct tc_error *tc_file_expand(struct tc_file *file, uint64_t offset, uint32_t stored_size,
-				void *to, size_t size);
+				void *to, size_t size, struct tc_onlooker *onlooker);
 uint64_t tc_chunk_position(const struct tc_chunk *chunk);
 void tc_file_free_spares(struct tc_file *file);
 
 /* lazy.c: appends what is stored in `size` bytes at `offset`; after a failure, what was intact. */
 struct tc_error *tc_file_read_stored(struct tc_file *file, enum tc_storage storage, uint64_t offset,
 				     uint64_t size, struct tc_buf *out);
+/* tc_file_part(), for a schema. `onlooker` may be NULL. */
+struct tc_blob tc_file_part_shown(void *context, enum tc_part part, struct tc_onlooker *onlooker);
 
 /* scan.c: the nearest event in the pages that start before `position`, or at or after it. */
 struct tc_error *tc_file_event_before(struct tc_file *file, size_t buffer, uint32_t cpu,

@@ -11,22 +11,23 @@ static struct tc_file *file_new(const char *name, const struct tc_log *log)
 	if (!file)
 		return NULL;
 	pthread_mutex_init(&file->lock, NULL);
-	pthread_mutex_init(&file->lazy_lock, NULL);
+	pthread_mutex_init(&file->latency_lock, NULL);
+	for (int part = 0; part < TC_NR_PARTS; part++)
+		pthread_mutex_init(&file->part_locks[part], NULL);
 	file->input.fd = -1;
 	file->log = log;
 	file->name = strdup(name);
 	return file->name ? TC_TAKE(file) : NULL;
 }
 
-static struct tc_blob schema_part(void *file, enum tc_part part)
-{
-	return tc_file_part(file, part);
-}
-
 static struct tc_error *make_schema(struct tc_file *file)
 {
 	struct tc_schema_source source = {
-		file->meta->layout, file->meta->formats, file->meta->nr_formats, schema_part, file,
+		file->meta->layout,
+		file->meta->formats,
+		file->meta->nr_formats,
+		tc_file_part_shown,
+		file,
 		file->log,
 	};
 
@@ -163,8 +164,10 @@ void tc_file_close(struct tc_file *file)
 		free(buffer->cpus);
 		tc_buf_free(&buffer->latency.bytes);
 	}
-	for (int part = 0; part < TC_NR_PARTS; part++)
+	for (int part = 0; part < TC_NR_PARTS; part++) {
 		tc_buf_free(&file->parts[part].bytes);
+		pthread_mutex_destroy(&file->part_locks[part]);
+	}
 	for (size_t i = 0; i < file->nr_losses; i++)
 		free(file->losses[i].cause);
 	tc_file_free_spares(file);
@@ -173,7 +176,7 @@ void tc_file_close(struct tc_file *file)
 	tc_meta_free(file->meta);
 	tc_input_close(&file->input);
 	pthread_mutex_destroy(&file->lock);
-	pthread_mutex_destroy(&file->lazy_lock);
+	pthread_mutex_destroy(&file->latency_lock);
 	free(file->losses);
 	free(file->buffers);
 	free(file->name);

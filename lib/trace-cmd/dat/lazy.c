@@ -40,7 +40,7 @@ bool tc_file_frame_sizes(const struct tc_file *file, const struct tc_outline_sec
 
 /* Reads the frame at `*offset`, which must lie before `end`, and moves past it. */
 static struct tc_error *read_frame(struct tc_file *file, uint64_t *offset, uint64_t end,
-				   struct tc_buf *out)
+				   struct tc_buf *out, struct tc_onlooker *onlooker)
 {
 	uint64_t frame = *offset + TC_CHUNK_HEADER_BYTES;
 	uint32_t stored_size = 0, size = 0;
@@ -54,13 +54,13 @@ static struct tc_error *read_frame(struct tc_file *file, uint64_t *offset, uint6
 	if (!stored_size && !size)
 		return NULL;
 	TC_TRY(reserve(out, size, &to));
-	TC_TRY(tc_file_expand(file, frame, stored_size, to, size));
+	TC_TRY(tc_file_expand(file, frame, stored_size, to, size, onlooker));
 	out->len += size;
 	return NULL;
 }
 
-struct tc_error *tc_file_read_stored(struct tc_file *file, enum tc_storage storage, uint64_t offset,
-				     uint64_t size, struct tc_buf *out)
+static struct tc_error *read_stored(struct tc_file *file, enum tc_storage storage, uint64_t offset,
+				    uint64_t size, struct tc_buf *out, struct tc_onlooker *onlooker)
 {
 	uint64_t left = tc_input_left(&file->input, offset);
 	uint8_t count[4];
@@ -73,12 +73,19 @@ struct tc_error *tc_file_read_stored(struct tc_file *file, enum tc_storage stora
 		return size > left ? tc_input_read(&file->input, file->input.size, count, 1) : NULL;
 	}
 	if (storage == TC_STORED_FRAME)
-		return read_frame(file, &offset, offset + TC_MIN(size, TC_MAX_FILE_SIZE), out);
+		return read_frame(file, &offset, offset + TC_MIN(size, TC_MAX_FILE_SIZE), out,
+				  onlooker);
 	TC_TRY(tc_input_read(&file->input, offset, count, sizeof(count)));
 	offset += sizeof(count);
 	for (uint32_t i = tc_load32(count, file->swap); i; i--)
-		TC_TRY(read_frame(file, &offset, UINT64_MAX, out));
+		TC_TRY(read_frame(file, &offset, UINT64_MAX, out, NULL));
 	return NULL;
+}
+
+struct tc_error *tc_file_read_stored(struct tc_file *file, enum tc_storage storage, uint64_t offset,
+				     uint64_t size, struct tc_buf *out)
+{
+	return read_stored(file, storage, offset, size, out, NULL);
 }
 
 struct tc_error *tc_file_read_section(struct tc_file *file,
@@ -90,11 +97,30 @@ struct tc_error *tc_file_read_section(struct tc_file *file,
 				   section->offset + TC_SECTION_HEADER_BYTES, section->size, out);
 }
 
-static struct tc_error *load_lazy(struct tc_file *file, struct tc_lazy *lazy)
+/* Passes on the contents of a block, without the length that comes before them. */
+struct unprefixer {
+	struct tc_onlooker base, *next;
+	unsigned int prefix;
+	bool swap;
+};
+
+static void show_contents(struct tc_onlooker *base, struct tc_blob so_far)
 {
+	const struct unprefixer *u = TC_CONTAINER_OF(base, struct unprefixer, base);
+	size_t size = so_far.size - TC_MIN(so_far.size, u->prefix);
+
+	if (size && u->prefix)
+		size = TC_MIN(size, tc_load(so_far.data, u->prefix, u->swap));
+	u->next->see(u->next, (struct tc_blob){ (const char *)so_far.data + u->prefix, size });
+}
+
+static struct tc_error *load_lazy(struct tc_file *file, struct tc_lazy *lazy,
+				  struct tc_onlooker *onlooker)
+{
+	struct unprefixer unprefixer = { { show_contents }, onlooker, lazy->prefix, file->swap };
 	struct tc_buf *bytes = &lazy->bytes;
-	struct tc_error *err =
-		tc_file_read_stored(file, lazy->storage, lazy->offset, lazy->size, bytes);
+	struct tc_error *err = read_stored(file, lazy->storage, lazy->offset, lazy->size, bytes,
+					   onlooker ? &unprefixer.base : NULL);
 	uint64_t size;
 
 	if (!bytes->data && !lazy->prefix)
@@ -117,31 +143,41 @@ static struct tc_error *load_lazy(struct tc_file *file, struct tc_lazy *lazy)
 	return err;
 }
 
-static struct tc_blob get_lazy(struct tc_file *file, struct tc_lazy *lazy, const char *what)
+static struct tc_blob get_lazy(struct tc_file *file, struct tc_lazy *lazy, pthread_mutex_t *lock,
+			       const char *what, struct tc_onlooker *onlooker)
 {
-	pthread_mutex_lock(&file->lazy_lock);
+	pthread_mutex_lock(lock);
 	if (lazy->pending) {
-		TC_AUTO(tc_error) *err = load_lazy(file, lazy);
+		TC_AUTO(tc_error) *err = load_lazy(file, lazy, onlooker);
 
 		if (err)
 			tc_file_note(file, NULL, "%s: %s", what, err->text);
 		lazy->pending = false;
 	}
-	pthread_mutex_unlock(&file->lazy_lock);
+	pthread_mutex_unlock(lock);
 	return lazy->contents.data ? lazy->contents : (struct tc_blob){ "", 0 };
+}
+
+struct tc_blob tc_file_part_shown(void *context, enum tc_part part, struct tc_onlooker *onlooker)
+{
+	struct tc_file *file = context;
+
+	if (file->meta->parts[part].data)
+		return file->meta->parts[part];
+	return get_lazy(file, &file->parts[part], &file->part_locks[part], tc_part_name(part),
+			onlooker);
 }
 
 struct tc_blob tc_file_part(struct tc_file *file, enum tc_part part)
 {
-	if (file->meta->parts[part].data)
-		return file->meta->parts[part];
-	return get_lazy(file, &file->parts[part], tc_part_name(part));
+	return tc_file_part_shown(file, part, NULL);
 }
 
 struct tc_blob tc_file_latency_text(struct tc_file *file, size_t buffer)
 {
 	if (buffer < file->nr_buffers)
-		return get_lazy(file, &file->buffers[buffer].latency, "the latency text");
+		return get_lazy(file, &file->buffers[buffer].latency, &file->latency_lock,
+				"the latency text", NULL);
 	if (buffer < file->meta->nr_buffers && file->meta->buffers[buffer].latency_text.data)
 		return file->meta->buffers[buffer].latency_text;
 	return (struct tc_blob){ "", 0 };

@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "dat/meta.h"
 
-static struct tc_blob meta_part(void *context, enum tc_part part)
+static struct tc_blob meta_part(void *context, enum tc_part part,
+				struct tc_onlooker *onlooker TC_UNUSED)
 {
 	const struct tc_meta *meta = context;
 

@@ -27,8 +27,7 @@ struct shared {
 	size_t nr_slots;
 	uint32_t *slot_by_id; /* the index, plus one */
 	char *block_format;
-	pthread_mutex_t event_lock, part_lock;
-	_Atomic bool in_a_hurry; /* symbols may be parsed by two threads */
+	pthread_mutex_t event_lock, text_lock, part_locks[TC_NR_PARTS];
 	atomic_bool parsed[TC_NR_PARTS];
 	struct tc_symbols symbols;
 	struct tc_text_table printks, tasks;
@@ -113,7 +112,9 @@ struct tc_error *tc_schema_new(const struct tc_schema_source *source, struct tc_
 	TC_TRY_ALLOC(shared);
 	shared->source = *source;
 	pthread_mutex_init(&shared->event_lock, NULL);
-	pthread_mutex_init(&shared->part_lock, NULL);
+	pthread_mutex_init(&shared->text_lock, NULL);
+	for (int part = 0; part < TC_NR_PARTS; part++)
+		pthread_mutex_init(&shared->part_locks[part], NULL);
 	shared->nr_slots = 0;
 	shared->slots = calloc(source->nr_formats + 1, sizeof(*shared->slots));
 	shared->slot_by_id = calloc(NR_IDS, sizeof(*shared->slot_by_id));
@@ -140,7 +141,9 @@ static void free_shared(struct shared *shared)
 	tc_text_table_free(&shared->printks);
 	tc_text_table_free(&shared->tasks);
 	pthread_mutex_destroy(&shared->event_lock);
-	pthread_mutex_destroy(&shared->part_lock);
+	pthread_mutex_destroy(&shared->text_lock);
+	for (int part = 0; part < TC_NR_PARTS; part++)
+		pthread_mutex_destroy(&shared->part_locks[part]);
 	free(shared);
 }
 
@@ -162,11 +165,15 @@ const struct tc_layout *tc_schema_layout(const struct tc_schema *schema)
 	return &schema->shared->source.layout;
 }
 
+static struct tc_blob get_part(const struct tc_schema_source *source, enum tc_part part,
+			       struct tc_onlooker *onlooker)
+{
+	return source->part ? source->part(source->context, part, onlooker) : (struct tc_blob){ 0 };
+}
+
 struct tc_blob tc_schema_part(struct tc_schema *schema, enum tc_part part)
 {
-	const struct tc_schema_source *source = &schema->shared->source;
-
-	return source->part ? source->part(source->context, part) : (struct tc_blob){ 0 };
+	return get_part(&schema->shared->source, part, NULL);
 }
 
 static void parse_slot(struct shared *shared, struct slot *slot)
@@ -232,34 +239,48 @@ struct tc_error *tc_schema_event_error(struct tc_schema *schema, size_t index)
 	return tc_error_new(error->code, "%s", error->text);
 }
 
-static bool parse_part(struct shared *shared, enum tc_part part, struct tc_blob text)
+static bool parse_symbols(struct shared *shared, bool two_threads)
 {
+	struct tc_symbol_reader reader;
+
+	tc_symbol_reader_start(&reader, two_threads);
+	return tc_symbol_reader_finish(
+		&reader, get_part(&shared->source, TC_PART_KALLSYMS, &reader.onlooker),
+		&shared->symbols);
+}
+
+static bool parse_part(struct shared *shared, enum tc_part part, bool two_threads)
+{
+	struct tc_blob text;
+
 	if (part == TC_PART_KALLSYMS)
-		return tc_symbols_parse(&shared->symbols, text, shared->in_a_hurry);
+		return parse_symbols(shared, two_threads);
+	text = get_part(&shared->source, part, NULL);
 	if (part == TC_PART_PRINTK)
 		return tc_text_table_parse_printk(&shared->printks, text);
 	return tc_text_table_parse_tasks(&shared->tasks, text);
 }
 
-/* The shared state, with the table of `part` filled in. */
-static const struct shared *with_part(struct tc_schema *schema, enum tc_part part)
+static void load_part(struct shared *shared, enum tc_part part, bool two_threads)
 {
-	struct shared *shared = schema->shared;
-	struct tc_blob text;
 	bool ok = true;
 
-	if (TC_LIKELY(shared->parsed[part]))
-		return shared;
-	text = tc_schema_part(schema, part);
-	pthread_mutex_lock(&shared->part_lock);
+	pthread_mutex_lock(&shared->part_locks[part]);
 	if (!shared->parsed[part])
-		ok = parse_part(shared, part, text);
+		ok = parse_part(shared, part, two_threads);
 	shared->parsed[part] = true;
-	pthread_mutex_unlock(&shared->part_lock);
+	pthread_mutex_unlock(&shared->part_locks[part]);
 	if (!ok)
 		tc_log(shared->source.log, TC_LOG_WARNING,
 		       "out of memory: some addresses and pids are shown without their names");
-	return shared;
+}
+
+/* The shared state, with the table of `part` filled in. */
+static const struct shared *with_part(struct tc_schema *schema, enum tc_part part)
+{
+	if (TC_UNLIKELY(!schema->shared->parsed[part]))
+		load_part(schema->shared, part, false);
+	return schema->shared;
 }
 
 struct tc_error *tc_schema_relocate(struct tc_schema *schema, struct tc_blob last_boot_info,
@@ -333,8 +354,7 @@ const struct tc_text_entry *tc_schema_tasks(struct tc_schema *schema, size_t *co
 
 void tc_schema_load_symbols(struct tc_schema *schema)
 {
-	schema->shared->in_a_hurry = true;
-	with_part(schema, TC_PART_KALLSYMS);
+	load_part(schema->shared, TC_PART_KALLSYMS, true);
 }
 
 size_t tc_schema_nr_symbols(struct tc_schema *schema)
@@ -356,8 +376,8 @@ const char *tc_schema_intern(struct tc_schema *schema, const char *text, size_t 
 {
 	const char *copy;
 
-	pthread_mutex_lock(&schema->shared->part_lock);
+	pthread_mutex_lock(&schema->shared->text_lock);
 	copy = tc_intern(&schema->shared->texts, text, length);
-	pthread_mutex_unlock(&schema->shared->part_lock);
+	pthread_mutex_unlock(&schema->shared->text_lock);
 	return copy;
 }

@@ -33,8 +33,11 @@ struct tc_schema_source {
 	struct tc_layout layout;
 	const struct tc_format_text *formats;
 	size_t nr_formats;
-	/* Empty if the part is absent or unreadable; the source keeps track of the latter. */
-	struct tc_blob (*part)(void *context, enum tc_part part);
+	/*
+	 * Empty if the part is absent or unreadable; the source keeps track of the latter. It may
+	 * show a slow part to `onlooker`, unless that is NULL.
+	 */
+	struct tc_blob (*part)(void *context, enum tc_part part, struct tc_onlooker *onlooker);
 	void *context;
 	const struct tc_log *log;
 };

@@ -5,13 +5,11 @@
  */
 #include "schema/symbols.h"
 
-#include "base/pool.h"
-
 /* An address that is further from a symbol lies in another region of memory. */
 #define MAX_SYMBOL_SIZE (UINT64_C(1) << 32)
 /* The last symbol has no known end. */
 #define LAST_SYMBOL_SIZE 4096U
-#define WORTH_TWO_THREADS (1U << 20)
+#define SHORT_LINE 24U
 #define RADIX_BITS 11
 #define RADIX (1U << RADIX_BITS)
 
@@ -94,24 +92,49 @@ static struct tc_symbol_entry *sort_entries(struct tc_symbol_entry *from,
 	return from;
 }
 
-/* Merges sorted `more` into the `count` sorted entries, which have room. Of equals, `more` go last.
+/* The index of the first entry above `address`, or with `or_equal` not below it. */
+static size_t bisect(const struct tc_symbol_entry *entries, size_t count, uint64_t address,
+		     bool or_equal)
+{
+	size_t low = 0, high = count;
+
+	while (low < high) {
+		size_t middle = (low + high) / 2;
+		uint64_t found = entries[middle].address;
+
+		if (found > address || (or_equal && found == address))
+			high = middle;
+		else
+			low = middle + 1;
+	}
+	return low;
+}
+
+/*
+ * Merges sorted `more` into the `count` sorted entries, which have room. Of equals, `more` go last.
+ * A module's symbols lie together, so it moves whole runs.
  */
 static void merge_in(struct tc_symbol_entry *entries, size_t count,
 		     const struct tc_symbol_entry *more, size_t nr_more)
 {
-	for (size_t end = count + nr_more; nr_more;) {
-		if (count && entries[count - 1].address > more[nr_more - 1].address)
-			entries[--end] = entries[--count];
-		else
-			entries[--end] = more[--nr_more];
+	while (nr_more) {
+		size_t stay = bisect(entries, count, more[nr_more - 1].address, false);
+
+		memmove(entries + stay + nr_more, entries + stay,
+			(count - stay) * sizeof(*entries));
+		count = stay;
+		for (;
+		     nr_more && (!count || entries[count - 1].address <= more[nr_more - 1].address);
+		     nr_more--)
+			entries[count + nr_more - 1] = more[nr_more - 1];
 	}
 }
 
 /* The core kernel comes first and in order. Only the modules need sorting, and merging in. */
-static bool put_in_order(struct tc_symbol_entry *entries, size_t count)
+static bool put_in_order(struct tc_symbol_entry *entries, size_t sorted, size_t count)
 {
 	TC_AUTO_FREE struct tc_symbol_entry *spare = NULL;
-	size_t head = 1, tail;
+	size_t head = TC_MAX(sorted, (size_t)1), tail;
 
 	while (head < count && entries[head - 1].address <= entries[head].address)
 		head++;
@@ -127,81 +150,95 @@ static bool put_in_order(struct tc_symbol_entry *entries, size_t count)
 	return true;
 }
 
-/* Whole lines of the text, and their entries in order. */
-struct share {
-	const char *base;
-	struct tc_scan lines;
-	struct tc_symbol_entry *entries;
-	size_t count, capacity;
-};
-
-static bool make_room(struct share *share, size_t count)
+static bool make_room(struct tc_symbol_reader *reader, size_t count)
 {
 	void *grown;
 
-	if (TC_LIKELY(count <= share->capacity))
+	if (TC_LIKELY(count <= reader->capacity))
 		return true;
-	grown = reallocarray(share->entries, 2 * count, sizeof(*share->entries));
+	count = TC_MAX(2 * count, tc_scan_left(reader->symbols.text) / SHORT_LINE);
+	grown = reader->capacity ? reallocarray(reader->symbols.entries, count,
+						sizeof(struct tc_symbol_entry)) :
+				   tc_alloc_large(count * sizeof(struct tc_symbol_entry));
 	if (grown) {
-		share->entries = grown;
-		share->capacity = 2 * count;
+		reader->symbols.entries = grown;
+		reader->capacity = count;
 	}
 	return grown;
 }
 
-/* Returns NULL when out of memory. */
-static void *parse_share(void *argument)
+static bool add_new_lines(struct tc_symbol_reader *reader)
 {
-	struct share *share = argument;
-	struct tc_scan lines = share->lines;
+	const struct tc_scan text = reader->symbols.text;
+	size_t sorted = reader->symbols.count, count = sorted;
 
-	share->entries = tc_alloc_large(share->capacity * sizeof(*share->entries));
-	if (!share->entries)
-		return NULL;
-	for (const char *at = lines.at, *end; at < lines.end; at = end + (end < lines.end)) {
-		end = memchr(at, '\n', lines.end - at);
-		end = end ? end : lines.end;
-		if (!make_room(share, share->count + 1))
-			return NULL;
-		share->count += parse_line((struct tc_scan){ at, end }, share->base,
-					   &share->entries[share->count]);
+	for (const char *at = text.at + reader->parsed, *end; at < text.end;
+	     at = end + (end < text.end)) {
+		end = memchr(at, '\n', text.end - at);
+		end = end ? end : text.end;
+		if (!make_room(reader, count + 1))
+			return false;
+		count += parse_line((struct tc_scan){ at, end }, text.at,
+				    &reader->symbols.entries[count]);
 	}
-	return put_in_order(share->entries, share->count) ? share : NULL;
+	reader->parsed = tc_scan_left(text);
+	reader->symbols.count = count;
+	return put_in_order(reader->symbols.entries, sorted, count);
 }
 
-bool tc_symbols_parse(struct tc_symbols *symbols, struct tc_blob text, bool two_threads)
+static void catch_up(struct tc_job *job)
 {
-	struct tc_scan all =
-		tc_scan_of((struct tc_blob){ text.data, TC_MIN(text.size, UINT32_MAX) });
-	size_t size = tc_scan_left(all);
-	/* The first share is the larger, since the second has the modules to sort. */
-	const char *cut = two_threads && size >= WORTH_TWO_THREADS ?
-				  memchr(all.at + size / 5 * 3, '\n', size / 3) :
-				  NULL;
-	/* Each on a cache line of its own. */
-	_Alignas(64) struct share first = { all.at, all, .capacity = size / 24 + 16 };
-	_Alignas(64) struct share second = { all.at, { cut, all.end }, .capacity = size / 72 + 16 };
-	TC_AUTO(tc_error) *no_thread = NULL;
-	pthread_t thread;
-	void *parsed = &second;
-	bool ok;
+	struct tc_symbol_reader *reader = TC_CONTAINER_OF(job, struct tc_symbol_reader, job);
 
-	if (cut)
-		no_thread = tc_thread_start(&thread, parse_share, &second);
-	if (cut && !no_thread)
-		first.lines.end = cut;
-	ok = parse_share(&first);
-	if (cut && !no_thread)
-		pthread_join(thread, &parsed);
-	ok = ok && parsed && make_room(&first, first.count + second.count);
-	if (ok) {
-		merge_in(first.entries, first.count, second.entries, second.count);
-		*symbols = (struct tc_symbols){ all, TC_TAKE(first.entries),
-						first.count + second.count };
-	}
-	free(first.entries);
-	free(second.entries);
-	return ok;
+	reader->failed = reader->failed || !add_new_lines(reader);
+}
+
+/* What has been parsed is kept only if it is the start of `text`. */
+static void set_text(struct tc_symbol_reader *reader, struct tc_blob text)
+{
+	tc_pool_wait(reader->pool, &reader->job);
+	if (text.data != reader->symbols.text.at || text.size < reader->parsed)
+		reader->parsed = reader->symbols.count = 0;
+	text.size = TC_MIN(text.size, UINT32_MAX);
+	reader->symbols.text = tc_scan_of(text);
+}
+
+static void see_text(struct tc_onlooker *onlooker, struct tc_blob so_far)
+{
+	struct tc_symbol_reader *reader =
+		TC_CONTAINER_OF(onlooker, struct tc_symbol_reader, onlooker);
+	const char *last = memrchr(so_far.data, '\n', so_far.size);
+
+	/* Decompression is the slower, so it never waits: the next step takes these lines too. */
+	if (so_far.size > tc_scan_left(reader->symbols.text) &&
+	    !tc_pool_done(reader->pool, &reader->job))
+		return;
+	so_far.size = last ? last + 1 - (const char *)so_far.data : 0;
+	set_text(reader, so_far);
+	/* Without a pool, the job runs here. */
+	if (reader->two_threads && !reader->pool)
+		tc_error_free(tc_pool_new(2, &reader->pool));
+	tc_pool_submit(reader->pool, &reader->job);
+}
+
+void tc_symbol_reader_start(struct tc_symbol_reader *reader, bool two_threads)
+{
+	*reader = (struct tc_symbol_reader){ .onlooker.see = see_text,
+					     .two_threads = two_threads,
+					     .job.run = catch_up };
+}
+
+bool tc_symbol_reader_finish(struct tc_symbol_reader *reader, struct tc_blob text,
+			     struct tc_symbols *out)
+{
+	set_text(reader, text);
+	catch_up(&reader->job);
+	tc_pool_free(reader->pool);
+	if (reader->failed)
+		tc_symbols_free(&reader->symbols);
+	else
+		*out = reader->symbols;
+	return !reader->failed;
 }
 
 void tc_symbols_free(struct tc_symbols *symbols)
@@ -209,21 +246,9 @@ void tc_symbols_free(struct tc_symbols *symbols)
 	free(symbols->entries);
 }
 
-/* The index of the first entry above `address`, or with `or_equal` not below it. */
 static size_t first_above(const struct tc_symbols *symbols, uint64_t address, bool or_equal)
 {
-	size_t low = 0, high = symbols->count;
-
-	while (low < high) {
-		size_t middle = (low + high) / 2;
-		uint64_t found = symbols->entries[middle].address;
-
-		if (found > address || (or_equal && found == address))
-			high = middle;
-		else
-			low = middle + 1;
-	}
-	return low;
+	return bisect(symbols->entries, symbols->count, address, or_equal);
 }
 
 void tc_symbols_get(const struct tc_symbols *symbols, size_t index, struct tc_symbol *out)

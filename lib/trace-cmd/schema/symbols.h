@@ -2,6 +2,7 @@
 /* An index over the text of kallsyms. Other modules get their symbols from the schema. */
 #pragma once
 
+#include "base/pool.h"
 #include "schema/schema.h"
 #include "schema/text.h"
 
@@ -12,8 +13,20 @@ struct tc_symbols {
 	size_t count;
 };
 
+/* Makes the index, with a second thread that starts on the text while it is being decompressed. */
+struct tc_symbol_reader {
+	struct tc_onlooker onlooker;
+	bool two_threads, failed;
+	struct tc_pool *pool;
+	struct tc_job job;
+	struct tc_symbols symbols; /* its text is the whole lines that have been seen */
+	size_t parsed, capacity; /* bytes, and entries */
+};
+
+void tc_symbol_reader_start(struct tc_symbol_reader *reader, bool two_threads);
 /* `text` is borrowed. Lines that make no sense are left out. False when out of memory. */
-bool tc_symbols_parse(struct tc_symbols *symbols, struct tc_blob text, bool two_threads);
+bool tc_symbol_reader_finish(struct tc_symbol_reader *reader, struct tc_blob text,
+			     struct tc_symbols *out);
 void tc_symbols_free(struct tc_symbols *symbols);
 
 void tc_symbols_get(const struct tc_symbols *symbols, size_t index, struct tc_symbol *out);

@@ -31,3 +31,43 @@ Test(codec, no_changed_bit_gives_other_bytes)
 			     TC_ECORRUPT, "instead of");
 	}
 }
+
+struct witness {
+	struct tc_onlooker onlooker;
+	const char *truth;
+	size_t steps, size, wrong_steps;
+};
+
+static void see(struct tc_onlooker *onlooker, struct tc_blob so_far)
+{
+	struct witness *w = TC_CONTAINER_OF(onlooker, struct witness, onlooker);
+
+	w->steps += so_far.size > w->size;
+	w->size = so_far.size;
+	w->wrong_steps += memcmp(so_far.data, w->truth, so_far.size) != 0;
+}
+
+Test(codec, a_large_frame_is_shown_in_steps_and_taken_back_if_it_is_damaged)
+{
+	const size_t size = 2 << 20;
+	TC_AUTO_FREE char *text = malloc(size);
+	TC_AUTO_FREE char *back = malloc(size);
+	struct witness w = { .onlooker.see = see, .truth = text };
+	TC_AUTO(tc_coder) *coder = NULL;
+	TC_AUTO_BUF frame = { 0 };
+	struct random r = { 1 };
+	struct tc_blob stored;
+
+	for (size_t i = 0; i < size; i++)
+		text[i] = (char)('a' + random_below(&r, 5));
+	assert_ok(tc_coder_new(TC_CODEC_ZSTD, &coder));
+	assert_ok(tc_coder_compress(coder, text, size, &frame));
+	stored = (struct tc_blob){ frame.data, frame.len };
+	assert_ok(tc_coder_decompress_shown(coder, stored, back, size, &w.onlooker));
+	cr_assert(w.steps > 8 && w.size == size && !w.wrong_steps);
+
+	frame.data[frame.len - 1] ^= 1;
+	assert_fails(tc_coder_decompress_shown(coder, stored, back, size, &w.onlooker), TC_ECORRUPT,
+		     "checksum");
+	cr_assert_eq(w.size, 0);
+}
