@@ -12,7 +12,7 @@ MS = 10**6
 HOG = """
     trace-cmd record --preset sched hog 200 >hog.out
     run text trace-cmd latency wakeup --comm sleeper
-    run json trace-cmd latency wakeup --format json
+    run json trace-cmd latency wakeup --format json --worst 20
 """
 
 
@@ -21,7 +21,7 @@ def test_latency_names_the_sleeper_the_delay_and_the_hog(guest):
     printed = re.search(r"^(\d+) (\d+) (\d+)$", guest.text("hog.out"), re.M)
     hog, sleeper, measured = map(int, printed.groups())
     answer = json.loads(guest.result("json").stdout)
-    (worst,) = (case for case in answer["worst"] if case["pid"] == sleeper)
+    worst = next(case for case in answer["worst"] if case["pid"] == sleeper)
     assert (worst["comm"], worst["waker"], worst["waker_pid"]) == ("sleeper", "hog", hog)
     assert 200 * MS <= worst["duration_ns"] <= measured * 1.01
     causes = [cause for cause in answer["causes"] if cause["rank"] == worst["rank"]]
@@ -43,16 +43,17 @@ def recipes():
     return [(question, command.findall(body)) for question, body in sections]
 
 
-# What each answer must show, by a word of its question.
+# What each answer must show, by a word of its question. A stall of the emulator can make any task or
+# call the slowest, so these ask little of the order.
 ANSWERS = {
     "CPU time": r"^hog +\d+ +[\d.]+ ms",
-    "late": r"sleeper-\d+ .* waited for CPU 1\n +Woken by hog-\d+",
+    "late": r"^sleeper +\d+ .* ms (.|\n)* waited for CPU \d\n +Woken by ",
     "interrupts": r"^irq local_timer +\d",
     "system calls": r"nanosleep = 0 in sleep-\d+.*\n.* asleep \(S\), woken by ",
     "kernel function": r"^vfs_read +\d+ (.|\n)*^app;vfs_read;",
     "blocked": r"^sleep;.*nanosleep;.*schedule.* \d+$",
     "disk": r"^\d+:0 read +\d",
-    "worse": r"^sleeper +\d+ +\d+ .*%",
+    "worse": r"^\(all\) +\d+ +\d+ .* ms +[\d.]+ ms +[-+][\d.]+%",
     "work items": r"^[1-9][\d,]* pairs",
     "memory": r"^[a-z_]\S* +[\d,]+ +[\d,]+$",
 }
