@@ -110,7 +110,7 @@ def place(image: Path, source: Path, target: Path) -> None:
 
 def add_programs(image: Path, names: Iterable[str]) -> None:
     tools = [BUILD / "tests" / source.stem for source in (TESTS / "tools").glob("*.c")]
-    for built in [BUILD / "trace-cmd/trace-cmd", *tools]:
+    for built in [BUILD / "trace-cmd/trace-cmd", BUILD / "trace-cmd-static", *tools]:
         if built.exists():
             place(image, built, Path("/usr/local/bin") / built.name)
     # Debian's agent loads libgcc_s when it ends a thread.

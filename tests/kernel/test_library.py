@@ -41,19 +41,17 @@ def test_a_program_records_itself(guest):
 
 @pytest.mark.skipif(not STATIC.exists(), reason="it needs `make static`")
 @pytest.mark.guest(
-    f"""
-    mkdir -p /work/bare/proc /work/bare/sys
-    cp {STATIC} /work/bare/trace-cmd
-    cp /busybox/busybox /work/bare
-    mount -t proc proc /work/bare/proc
-    mount -t sysfs sysfs /work/bare/sys
-    run record chroot /work/bare /trace-cmd record -e sys_enter_sync -e sched_switch /busybox sync
-    run report chroot /work/bare /trace-cmd report
-    cp /work/bare/trace.dat .
-    """.replace(
-        "/work/bare", "/work/.bare"
-    ),
-    programs=[STATIC] * STATIC.exists(),
+    """
+    root=/work/bare
+    mkdir -p $root/proc $root/sys
+    cp /usr/local/bin/trace-cmd-static $root/trace-cmd
+    cp /busybox/busybox $root
+    mount -t proc proc $root/proc
+    mount -t sysfs sysfs $root/sys
+    run record chroot $root /trace-cmd record -e sys_enter_sync -e sched_switch /busybox sync
+    run report chroot $root /trace-cmd report
+    cp $root/trace.dat .
+    """
 )
 def test_the_static_binary_needs_no_library(guest):
     assert guest.result("record").returncode == 0, guest.result("record").stderr

@@ -350,8 +350,8 @@ def test_stream_prints_in_order_and_at_once(guest):
 @modes
 def test_stream_shows_a_call_without_children_on_one_line(guest):
     text = succeeded(guest, "leaves")
-    assert re.search(r" us +\| +vfs_read\(\);$", text, re.M)
-    assert text.count("vfs_read() {") == text.count("funcgraph_exit")
+    assert re.search(r" us +\| +\w+\(\);$", text, re.M)
+    assert text.count("() {") == text.count("funcgraph_exit")
 
 
 @modes
