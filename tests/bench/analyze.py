@@ -9,7 +9,6 @@ QUESTIONS = {
     "sched": ["summary", "latency wakeup", "latency preempt"],
     "wakeups": ["summary", "latency wakeup"],
 }
-# Memory grows with the tasks, and each repeat in an input has new ones.
 FLAT = 1.5
 
 

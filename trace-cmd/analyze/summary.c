@@ -27,11 +27,12 @@ static struct tc_error *summary_run(void *parsed, int argc, char **argv)
 
 	TC_TRY(cli_one_input(args->analysis.input, argc, argv, &path));
 	TC_TRY(cli_analysis_open(&args->analysis, path, &analysis));
-	TC_TRY(tc_summary_new(analysis.trace, &analysis.spans, &summary));
+	TC_TRY(tc_summary_new(analysis.trace, &analysis.spans,
+			      cli_tables_top(&args->tables, ROWS_ON_A_SCREEN), &summary));
 	cli_warn_of_repeats(summary->engine);
 	in_ticks = !tc_span_options_source(&analysis.spans, analysis.trace)->in_ns;
 	TC_TRY(cli_tables_new(&args->tables, "tasks", in_ticks, in_ticks, &tables));
-	TC_TRY(tc_summary_print(summary, cli_tables_top(&args->tables, ROWS_ON_A_SCREEN), tables));
+	TC_TRY(tc_summary_print(summary, tables));
 	TC_TRY(tc_tables_finish(tables));
 	return tc_trace_damage(analysis.trace);
 }

@@ -75,7 +75,9 @@ struct task {
 	uint8_t birth_stage; /* the last event of its creation, until it first runs */
 	bool off_broken; /* the time since it left its CPU cannot be trusted */
 	bool named_by_exec; /* since its system call began */
+	bool listed; /* among its machine's `dead` */
 	uint16_t left_cpu;
+	uint32_t held_in; /* the last sweep that found a pointer to it */
 	uint64_t left_at;
 	const char *left_state;
 	struct tc_path *left_path;
@@ -122,6 +124,10 @@ struct machine {
 	struct cpu *cpus;
 	uint32_t nr_cpus;
 	struct tc_map tasks; /* by pid */
+	struct tc_map generations; /* what a forgotten pid's next id has above the pid */
+	struct task **dead; /* to forget at the next sweep, unless their pids are in use again */
+	size_t nr_dead;
+	uint32_t sweeps;
 	struct tc_map inserted, requests, pairs; /* struct pending */
 	struct tc_map symbols, states, syscalls; /* names by number */
 	struct handler **handlers; /* by the event's index */
@@ -165,6 +171,7 @@ struct tc_spans {
 
 	struct tc_span *spans;
 	size_t nr_spans, capacity;
+	struct tc_buf ended; /* the ids for the batch */
 	struct tc_span_batch batch;
 	struct tc_span spare_span;
 	struct task spare_task;
@@ -277,6 +284,8 @@ void tc_spans_end_task(struct tc_spans *e, struct task *task);
 enum birth_stage { BIRTH_NONE, BIRTH_NEWTASK, BIRTH_FORK, BIRTH_WAKEUP };
 struct task *tc_spans_birth(struct tc_spans *e, int32_t pid, enum birth_stage stage);
 void tc_spans_free_task(void *task);
+/* Between rows: frees the dead tasks, once there are many. */
+void tc_spans_sweep(struct tc_spans *e, struct machine *machine);
 
 /* Never NULL. Pid 0 is the idle task of the present CPU. */
 static inline struct task *find_task(struct tc_spans *e, int32_t pid)

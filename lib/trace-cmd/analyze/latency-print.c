@@ -166,12 +166,12 @@ static struct tc_error *print_groups(const struct tc_latency *latency, struct tc
 	struct tc_error *err = NULL;
 
 	tc_table_begin(tables, &table);
-	if (tc_tables_are_prose(tables) && latency->nr_groups > 1)
+	if (tc_tables_are_prose(tables) && latency->nr_groups + latency->nr_dropped > 1)
 		err = put_group(latency, &latency->all, tables);
 	for (size_t i = 0; i < latency->nr_shown && !err; i++)
 		err = put_group(latency, latency->groups[i], tables);
 	tc_table_end(tables);
-	say_hidden(latency->nr_groups - latency->nr_shown, tables);
+	say_hidden(latency->nr_groups + latency->nr_dropped - latency->nr_shown, tables);
 	return err;
 }
 

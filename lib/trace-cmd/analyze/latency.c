@@ -70,6 +70,7 @@ struct pass {
 	bool first;
 	struct tc_map names; /* this pass's names to the result's, or to `unwanted` */
 	struct tc_buf text;
+	struct tc_latency_group dropped; /* stands for the groups that the first pass dropped */
 };
 
 static const char unwanted[] = "";
@@ -161,7 +162,7 @@ static struct tc_error *add_group(struct pass *pass, uint64_t key, const struct 
 	}
 	*out = *slot = group;
 	group->name = name;
-	group->number = latency->nr_groups - 1;
+	group->number = latency->nr_groups + latency->nr_dropped - 1;
 	if (latency->options.by == TC_BY_TASK) {
 		group->task = span->task;
 		group->pid = span->pid;
@@ -194,7 +195,9 @@ static struct tc_error *find_group(struct pass *pass, const struct tc_span *span
 	*out = tc_map_get(&latency->by_key, key);
 	if (!*out && pass->first)
 		TC_TRY(add_group(pass, key, span, name, out));
-	if (*out && pass->first && options->by == TC_BY_TASK)
+	if (!*out)
+		*out = &pass->dropped;
+	if (pass->first && options->by == TC_BY_TASK)
 		(*out)->name = span->comm;
 	return NULL;
 }
@@ -234,6 +237,57 @@ static void offer_worst(struct tc_latency *latency, const struct tc_span *span)
 	latency->worst[at] = *span;
 }
 
+static int compare_groups(const void *a, const void *b, void *latency)
+{
+	const struct tc_latency_group *one = *(struct tc_latency_group *const *)a;
+	const struct tc_latency_group *other = *(struct tc_latency_group *const *)b;
+	enum tc_figure key = ((struct tc_latency *)latency)->options.sort;
+	int by_name;
+
+	if (one->figures[key] != other->figures[key])
+		return one->figures[key] > other->figures[key] ? -1 : 1;
+	by_name = strcmp(one->name, other->name);
+	return by_name ? by_name : (one->task > other->task) - (one->task < other->task);
+}
+
+static bool group_has_ended(const void *row)
+{
+	return ((const struct tc_latency_group *)row)->ended;
+}
+
+static void add_to_whole(struct tc_latency *latency, const struct tc_latency_group *group)
+{
+	const uint64_t *figures = group->figures;
+
+	add_figures(latency->all.figures, figures[TC_FIGURE_COUNT], figures[TC_FIGURE_MAX],
+		    figures[TC_FIGURE_TOTAL], figures[TC_FIGURE_SELF]);
+}
+
+static void drop_group(void *row, void *context)
+{
+	struct tc_latency_group *group = row;
+	struct tc_latency *latency = context;
+
+	add_to_whole(latency, group);
+	tc_map_remove(&latency->by_key, group->task);
+	latency->nr_dropped++;
+	free(group);
+}
+
+static void end_tasks(struct tc_latency *latency, const struct tc_span_batch *batch)
+{
+	for (size_t i = 0; i < batch->nr_ended; i++) {
+		struct tc_latency_group *group = tc_map_get(&latency->by_key, batch->ended[i]);
+
+		if (group) {
+			group->ended = true;
+			latency->ranking.nr_ended++;
+		}
+	}
+	latency->nr_groups =
+		tc_ranking_prune(&latency->ranking, (void **)latency->groups, latency->nr_groups);
+}
+
 static struct tc_error *read_spans(struct pass *pass, struct tc_spans *engine)
 {
 	struct tc_latency *latency = pass->latency;
@@ -260,6 +314,8 @@ static struct tc_error *read_spans(struct pass *pass, struct tc_spans *engine)
 			offer_worst(latency, span);
 			latency->in_ticks = span->flags & TC_SPAN_TICKS;
 		}
+		if (pass->first && latency->ranking.top)
+			end_tasks(latency, batch);
 	}
 }
 
@@ -326,7 +382,7 @@ static struct tc_error *sketch_durations(struct tc_latency *latency)
 
 	if (latency->samples.dropped)
 		return run_pass(latency, false);
-	searches = calloc(latency->nr_groups + 1, sizeof(*searches));
+	searches = calloc(latency->nr_groups + latency->nr_dropped + 1, sizeof(*searches));
 	TC_TRY_ALLOC(searches);
 	searches[0] = latency->all.search;
 	for (size_t i = 0; i < latency->nr_groups; i++)
@@ -357,23 +413,14 @@ static struct tc_error *find_percentiles(struct tc_latency *latency, size_t coun
 	return NULL;
 }
 
-static int compare_groups(const void *a, const void *b, void *figure)
+static bool is_percentile(enum tc_figure figure)
 {
-	const struct tc_latency_group *one = *(struct tc_latency_group *const *)a;
-	const struct tc_latency_group *other = *(struct tc_latency_group *const *)b;
-	enum tc_figure key = *(enum tc_figure *)figure;
-	int by_name;
-
-	if (one->figures[key] != other->figures[key])
-		return one->figures[key] > other->figures[key] ? -1 : 1;
-	by_name = strcmp(one->name, other->name);
-	return by_name ? by_name : (one->task > other->task) - (one->task < other->task);
+	return figure == TC_FIGURE_P50 || figure == TC_FIGURE_P99;
 }
 
 static struct tc_error *rank_groups(struct tc_latency *latency)
 {
-	enum tc_figure sort = latency->options.sort;
-	bool by_percentile = sort == TC_FIGURE_P50 || sort == TC_FIGURE_P99;
+	bool by_percentile = is_percentile(latency->options.sort);
 	size_t top = latency->options.top;
 
 	if (!latency->nr_groups)
@@ -382,7 +429,7 @@ static struct tc_error *rank_groups(struct tc_latency *latency)
 	if (by_percentile)
 		TC_TRY(find_percentiles(latency, latency->nr_groups));
 	qsort_r(latency->groups, latency->nr_groups, sizeof(*latency->groups), compare_groups,
-		&sort);
+		latency);
 	return by_percentile ? NULL : find_percentiles(latency, latency->nr_shown);
 }
 
@@ -433,12 +480,8 @@ static struct tc_error *first_pass(struct tc_latency *latency)
 		TC_TRY(run_pass(latency, true));
 		counts = tc_spans_counts(latency->engine);
 	}
-	for (size_t i = 0; i < latency->nr_groups; i++) {
-		const uint64_t *figures = latency->groups[i]->figures;
-
-		add_figures(latency->all.figures, figures[TC_FIGURE_COUNT], figures[TC_FIGURE_MAX],
-			    figures[TC_FIGURE_TOTAL], figures[TC_FIGURE_SELF]);
-	}
+	for (size_t i = 0; i < latency->nr_groups; i++)
+		add_to_whole(latency, latency->groups[i]);
 	latency->left_out = sum_of(counts->broken, spans->kinds);
 	latency->has_switches = counts->events[TC_SPAN_RUN];
 	return check_events(latency);
@@ -460,6 +503,14 @@ static struct tc_error *apply_options(struct tc_latency *latency)
 	if (options->by == TC_BY_DEFAULT)
 		options->by = kind == TC_SPAN_WAKEUP || kind == TC_SPAN_PREEMPT ? TC_BY_TASK :
 										  TC_BY_NAME;
+	/* Requests and pairs outlive their tasks, and percentiles are known only at the end. */
+	if (options->by == TC_BY_TASK && kind != TC_SPAN_BLOCK && kind != TC_SPAN_PAIR &&
+	    !is_percentile(options->sort))
+		latency->ranking = (struct tc_ranking){ .top = options->top,
+							.compare = compare_groups,
+							.has_ended = group_has_ended,
+							.drop = drop_group,
+							.context = latency };
 	latency->in_ticks = latency->times_in_ticks = !source->in_ns;
 	latency->all.name = "(all)";
 	latency->worst = calloc(options->nr_worst + 1, sizeof(*latency->worst));

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "analyze/percentile.h"
+#include "analyze/ranking.h"
 #include "analyze/samples.h"
 #include "analyze/spans.h"
 #include "analyze/table.h"
@@ -52,6 +53,7 @@ struct tc_latency_group {
 	const char *name;
 	uint64_t task; /* only when grouped by task, as is `pid` */
 	int32_t pid;
+	bool ended; /* its task has */
 	uint32_t number; /* in the order of their first spans */
 	uint64_t figures[TC_NR_FIGURES];
 	uint64_t *buckets; /* TC_NR_BUCKETS; this and the percentiles only if the group is shown */
@@ -64,6 +66,7 @@ struct tc_latency {
 	struct tc_latency_group all;
 	struct tc_latency_group **groups; /* sorted, the largest first */
 	size_t nr_groups, nr_shown;
+	size_t nr_dropped; /* groups that were too far down to be shown */
 	struct tc_span *worst; /* the longest first; of calls, the outermost unless named */
 	size_t nr_worst;
 	uint64_t left_out;
@@ -74,6 +77,7 @@ struct tc_latency {
 	struct tc_intern names;
 	struct tc_map by_key;
 	struct tc_samples samples;
+	struct tc_ranking ranking;
 };
 
 /*

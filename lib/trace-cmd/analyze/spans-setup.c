@@ -135,6 +135,8 @@ static void free_machine(struct machine *machine)
 	free(machine->cpus);
 	free(machine->handlers);
 	tc_map_free(&machine->tasks, tc_spans_free_task);
+	tc_map_free(&machine->generations, NULL);
+	free(machine->dead);
 	tc_map_free(&machine->inserted, free);
 	tc_map_free(&machine->requests, free);
 	tc_map_free(&machine->pairs, free);
@@ -157,6 +159,7 @@ void tc_spans_free(struct tc_spans *spans)
 	free(spans->lanes);
 	free(spans->selected_cpus);
 	free(spans->spans);
+	tc_buf_free(&spans->ended);
 	free(spans);
 }
 

@@ -7,6 +7,8 @@
 /* A task's id is its pid, under the count of its births and deaths, under the file's number. */
 #define GENERATION (UINT64_C(1) << 32)
 #define INPUT_SHIFT 56
+#define GENERATION_MASK ((UINT64_C(1) << INPUT_SHIFT) / GENERATION - 1)
+#define WORTH_A_SWEEP 1024U
 
 static bool is_selected(const struct tc_selection *selection, const struct identity *who)
 {
@@ -52,6 +54,7 @@ struct task *tc_spans_new_task(struct tc_spans *e, int32_t pid)
 		e->cpu->idle = task;
 	task->who.pid = pid;
 	task->who.id = (uint64_t)machine->source->input << INPUT_SHIFT | (uint32_t)pid;
+	task->who.id += GENERATION * (uintptr_t)tc_map_remove(&machine->generations, pid);
 	tc_spans_use_saved_name(e, task);
 	return task;
 }
@@ -82,13 +85,68 @@ void tc_spans_break_task(struct tc_spans *e, struct task *task)
 	task->seen.cpu = NULL;
 }
 
+static void list_as_dead(struct tc_spans *e, struct task *task)
+{
+	struct machine *machine = e->cpu->machine;
+
+	if (task->listed || !TC_PUSH(machine->dead, machine->nr_dead))
+		return;
+	machine->dead[machine->nr_dead - 1] = task;
+	task->listed = true;
+}
+
 void tc_spans_end_task(struct tc_spans *e, struct task *task)
 {
 	tc_spans_break_task(e, task);
 	tc_spans_end_waits(e, task);
 	free_stacks(task);
-	*task = (struct task){ .who = task->who };
-	task->who.id += task->who.pid ? GENERATION : 0;
+	*task = (struct task){ .who = task->who, .listed = task->listed };
+	if (!task->who.pid)
+		return;
+	tc_buf_add(&e->ended, &task->who.id, sizeof(task->who.id));
+	task->who.id += GENERATION;
+	list_as_dead(e, task);
+}
+
+static void hold(struct task *task, const struct machine *machine)
+{
+	if (task)
+		task->held_in = machine->sweeps;
+}
+
+/* Whether anything has been heard of its pid since it ended. */
+static bool is_back(const struct task *task)
+{
+	return task->seen.cpu || task->off_broken || task->birth_stage || task->wake_state;
+}
+
+void tc_spans_sweep(struct tc_spans *e, struct machine *machine)
+{
+	size_t kept = 0;
+
+	if (machine->nr_dead < WORTH_A_SWEEP + 4 * (size_t)e->trace->nr_lanes)
+		return;
+	machine->sweeps++;
+	for (const struct lane *lane = e->lanes; lane < e->lanes + e->trace->nr_lanes; lane++) {
+		if (!lane->cpu || lane->cpu->machine != machine)
+			continue;
+		hold(lane->left, machine);
+		hold(lane->cpu->current, machine);
+		hold(lane->cpu->running, machine);
+	}
+	for (size_t i = 0; i < machine->nr_dead; i++) {
+		struct task *task = machine->dead[i];
+		uintptr_t generation = task->who.id / GENERATION & GENERATION_MASK;
+
+		if (!is_back(task) && task->held_in == machine->sweeps)
+			machine->dead[kept++] = task;
+		else if (!is_back(task) && generation &&
+			 tc_map_put(&machine->generations, task->who.pid, (void *)generation))
+			tc_spans_free_task(tc_map_remove(&machine->tasks, task->who.pid));
+		else
+			task->listed = false;
+	}
+	machine->nr_dead = kept;
 }
 
 /* Up to three events tell of one birth, always in the same order. */

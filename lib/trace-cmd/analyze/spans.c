@@ -273,11 +273,18 @@ static inline void handle_row(struct tc_spans *e, const struct handler *h, bool 
 static struct tc_error *deliver(struct tc_spans *e, const struct tc_row *rows, size_t nr_rows,
 				const struct tc_span_batch **out)
 {
-	e->batch = (struct tc_span_batch){ e->spans, e->nr_spans, rows, nr_rows };
-	e->nr_spans = 0;
+	e->batch = (struct tc_span_batch){
+		e->spans,
+		e->nr_spans,
+		rows,
+		nr_rows,
+		(const void *)e->ended.data,
+		e->ended.len / sizeof(uint64_t),
+	};
+	e->nr_spans = e->ended.len = 0;
 	e->row = NULL;
 	*out = &e->batch;
-	return e->failed ? tc_error_nomem() : NULL;
+	return e->failed || e->ended.failed ? tc_error_nomem() : NULL;
 }
 
 struct tc_error *tc_spans_feed(struct tc_spans *spans, const struct tc_row *rows, size_t nr_rows,
@@ -311,6 +318,8 @@ struct tc_error *tc_spans_feed(struct tc_spans *spans, const struct tc_row *rows
 		if (h)
 			handle_row(spans, h, stacks);
 	}
+	for (size_t i = 0; i < spans->nr_machines; i++)
+		tc_spans_sweep(spans, &spans->machines[i]);
 	return deliver(spans, rows, nr_rows, out);
 }
 

@@ -2,7 +2,7 @@
 /*
  * The span engine: it pairs the events that begin and end something, in one pass. A span whose
  * start or end is not in the trace, or that lost events may have hidden a part of, is left out
- * and counted. Memory grows with the number of tasks and names, not of events.
+ * and counted. Memory grows with the living tasks, the pids and the names, not with the events.
  *
  * The buffers of one file that share a clock are read together. If several of them hold the same
  * events for one CPU, only the first to show them counts. One thread at a time.
@@ -145,6 +145,9 @@ struct tc_span_batch {
 	size_t nr_spans; /* may be 0 */
 	const struct tc_row *rows; /* those that were read for it */
 	size_t nr_rows;
+	/* The `task` of each that is gone. Of its spans, only requests and pairs can still come. */
+	const uint64_t *ended;
+	size_t nr_ended;
 };
 
 struct tc_span_counts {

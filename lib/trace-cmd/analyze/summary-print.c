@@ -305,7 +305,7 @@ static void print_tasks(const struct view *v)
 		}
 		tc_table_row(v->tables, cells);
 	}
-	end_table(v, s->nr_tasks);
+	end_table(v, s->nr_tasks + s->nr_dropped_tasks);
 }
 
 static void print_events(const struct view *v)
@@ -376,8 +376,7 @@ static void tell_limits(const struct view *v)
 	}
 }
 
-struct tc_error *tc_summary_print(const struct tc_summary *summary, size_t top,
-				  struct tc_tables *tables)
+struct tc_error *tc_summary_print(const struct tc_summary *summary, struct tc_tables *tables)
 {
 	const struct tc_selection *selection = summary->options.selection;
 	bool prose = tc_tables_are_prose(tables);
@@ -385,7 +384,7 @@ struct tc_error *tc_summary_print(const struct tc_summary *summary, size_t top,
 		.summary = summary,
 		.tables = tables,
 		.source = tc_span_options_source(&summary->options, summary->trace),
-		.top = top,
+		.top = summary->top,
 		.duration = summary->end - summary->start,
 		.knows_idle = !selection || (!selection->nr_pids && !selection->comms.count),
 	};

@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "analyze/summary.h"
 
+#include "analyze/ranking.h"
+
 struct buffer_counts {
 	bool on_timeline; /* its clock is the one that is read */
 	size_t nr_types;
@@ -11,6 +13,7 @@ struct gathering {
 	struct tc_summary *summary;
 	struct buffer_counts *buffers;
 	struct tc_map tasks;
+	struct tc_ranking ranking;
 	uint64_t from, to;
 	bool started;
 	/* The place on the timeline of the last time that was looked up. */
@@ -164,6 +167,42 @@ static struct tc_error *count_span(struct gathering *g, const struct tc_span *sp
 	return NULL;
 }
 
+static int compare_tasks(const void *a, const void *b, void *context TC_UNUSED)
+{
+	const struct tc_summary_task *one = *(struct tc_summary_task *const *)a;
+	const struct tc_summary_task *other = *(struct tc_summary_task *const *)b;
+
+	if (one->time + one->events != other->time + other->events)
+		return one->time + one->events > other->time + other->events ? -1 : 1;
+	return (one->id > other->id) - (one->id < other->id);
+}
+
+static bool task_has_ended(const void *row)
+{
+	return ((const struct tc_summary_task *)row)->ended;
+}
+
+static void drop_task(void *row, void *summary)
+{
+	((struct tc_summary *)summary)->nr_dropped_tasks++;
+	free(row);
+}
+
+static void end_tasks(struct gathering *g, const struct tc_span_batch *batch)
+{
+	struct tc_summary *s = g->summary;
+
+	for (size_t i = 0; s->has_runs && i < batch->nr_ended; i++) {
+		struct tc_summary_task *task = tc_map_remove(&g->tasks, batch->ended[i]);
+
+		if (task) {
+			task->ended = true;
+			g->ranking.nr_ended++;
+		}
+	}
+	s->nr_tasks = tc_ranking_prune(&g->ranking, (void **)s->tasks, s->nr_tasks);
+}
+
 static struct tc_error *read_trace(struct gathering *g)
 {
 	struct tc_summary *s = g->summary;
@@ -183,6 +222,7 @@ static struct tc_error *read_trace(struct gathering *g)
 			TC_TRY(count_row(g, &batch->rows[i]));
 		for (size_t i = 0; i < batch->nr_spans; i++)
 			TC_TRY(count_span(g, &batch->spans[i]));
+		end_tasks(g, batch);
 	}
 	s->end = TC_MAX(TC_MIN(s->end, g->to), s->start);
 	s->runs_left_out = counts->broken[TC_SPAN_RUN];
@@ -259,16 +299,6 @@ static struct tc_error *list_events(struct gathering *g)
 	return NULL;
 }
 
-static int compare_tasks(const void *a, const void *b)
-{
-	const struct tc_summary_task *one = *(struct tc_summary_task *const *)a;
-	const struct tc_summary_task *other = *(struct tc_summary_task *const *)b;
-
-	if (one->time + one->events != other->time + other->events)
-		return one->time + one->events > other->time + other->events ? -1 : 1;
-	return (one->id > other->id) - (one->id < other->id);
-}
-
 static void list_tasks(struct tc_summary *s)
 {
 	for (size_t i = 0; i < s->nr_tasks && !s->has_runs; i++) {
@@ -278,7 +308,7 @@ static void list_tasks(struct tc_summary *s)
 		task->comm = !task->pid ? "<idle>" : name ? name : "<...>";
 	}
 	if (s->nr_tasks)
-		qsort(s->tasks, s->nr_tasks, sizeof(*s->tasks), compare_tasks);
+		qsort_r(s->tasks, s->nr_tasks, sizeof(*s->tasks), compare_tasks, NULL);
 }
 
 static uint64_t statistic(const char *text, const char *label)
@@ -328,14 +358,22 @@ static struct tc_error *gather(struct gathering *g)
 }
 
 struct tc_error *tc_summary_new(struct tc_trace *trace, const struct tc_span_options *options,
-				struct tc_summary **out)
+				size_t top, struct tc_summary **out)
 {
 	TC_AUTO(tc_summary) *summary = calloc(1, sizeof(*summary));
-	struct gathering g = { .summary = summary };
+	struct gathering g = {
+		.summary = summary,
+		.ranking = { .top = top,
+			     .compare = compare_tasks,
+			     .has_ended = task_has_ended,
+			     .drop = drop_task,
+			     .context = summary },
+	};
 	struct tc_error *err;
 
 	TC_TRY_ALLOC(summary);
 	summary->trace = trace;
+	summary->top = top;
 	summary->options = *options;
 	summary->options.kinds = TC_SPAN_BIT(TC_SPAN_RUN) | TC_SPANS_INTERRUPT;
 	summary->options.all_rows = summary->options.clip = true;

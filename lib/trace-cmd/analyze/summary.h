@@ -22,6 +22,7 @@ struct tc_summary_task {
 	int32_t pid;
 	uint64_t time, runs, longest, preempted;
 	uint64_t events;
+	bool ended;
 };
 
 struct tc_summary_event {
@@ -44,20 +45,23 @@ struct tc_summary {
 	struct tc_summary_cpu *cpus; /* by number */
 	uint32_t nr_cpus;
 	struct tc_summary_task **tasks; /* the busiest first */
-	size_t nr_tasks;
+	size_t nr_tasks, nr_dropped_tasks; /* the latter were too far down to be shown */
+	size_t top;
 	struct tc_summary_event *events; /* the commonest first */
 	size_t nr_event_types;
 	struct tc_spans *engine;
 };
 
-/* The trace, and what `options` point to, must outlive the result. Their `kinds` are not used. */
+/*
+ * The trace, and what `options` point to, must outlive the result. Their `kinds` are not used.
+ * Each table is to show `top` rows at most; 0 is all.
+ */
 struct tc_error *tc_summary_new(struct tc_trace *trace, const struct tc_span_options *options,
-				struct tc_summary **out);
+				size_t top, struct tc_summary **out);
 void tc_summary_free(struct tc_summary *summary);
 TC_DEFINE_AUTO(tc_summary, tc_summary_free)
 
-/* The tables trace, cpus, tasks, events and timeline, with `top` rows at most (0: all). */
-struct tc_error *tc_summary_print(const struct tc_summary *summary, size_t top,
-				  struct tc_tables *tables);
+/* The tables trace, cpus, tasks, events and timeline. */
+struct tc_error *tc_summary_print(const struct tc_summary *summary, struct tc_tables *tables);
 /* Whether the selection has this CPU. */
 bool tc_summary_has_cpu(const struct tc_summary *summary, uint32_t cpu);
