@@ -115,7 +115,7 @@ struct tracecmd_error *tracecmd_recording_start(struct tracecmd_recording *recor
 static struct tc_error *stop(struct tracecmd_recording *recording,
 			     struct tracecmd_recording_totals *totals)
 {
-	TC_AUTO(tc_sink) *sink = TC_TAKE(recording->sink);
+	TC_AUTO(tc_sink) *sink TC_UNUSED = TC_TAKE(recording->sink);
 	TC_AUTO(tc_session) *session = TC_TAKE(recording->session);
 	const struct tc_meta *meta = tc_session_meta(session);
 
