@@ -51,7 +51,7 @@ static struct tc_expr *with_names(struct tc_parser *p, struct tc_expr model,
 static struct tc_expr *call_flags(struct tc_parser *p, const struct call *call)
 {
 	const struct tc_expr *separator = call->args[1];
-	struct tc_expr model = { .op = TC_OP_FLAGS, .text = { "", 0 } };
+	struct tc_expr model = { .op = TC_OP_FLAGS, .text = tc_parser_keep(p, "", 0) };
 
 	if (separator->op == TC_OP_STRING)
 		model.text = separator->text;

@@ -154,6 +154,7 @@ Test(printer, helpers_are_the_kernels)
 	      GIVES("A|0x4", "%s",
 		    __print_flags(REC->a, "|", { 1, "A" }, { 6, "BC" }, { NEW, "N" })),
 	      GIVES("", "%s", __print_flags(0, "|", { 0, "none" })),
+	      GIVES("AC", "%s", __print_flags(REC->a, ((void *)0), { 1, "A" }, { 4, "C" })),
 	      GIVES("X 0x2", "%s %s", __print_flags_u64(REC->big & ~2ULL, "", { 1ULL << 32, "X" }),
 		    __print_symbolic_u64(2, { 1ULL << 32 | 2, "no" })),
 	      GIVES("EINVAL 0x5", "%s %s", __print_symbolic(REC->n, { -22, "EINVAL" }),
