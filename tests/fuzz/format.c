@@ -60,14 +60,14 @@ static void run_libtraceevent(struct tc_schema *schema, const struct tc_event *e
 		abort();
 	tc_error_free(tc_tep_fill(tep, schema, TC_TEP_ALL));
 	tc_error_free(tc_tep_add_event(tep, event, &parsed));
-	if (!parsed || !tc_event_record_is_whole(event, record.data, record.size))
-		return;
 	memcpy(padded, record.data, record.size);
 	tc_store16(padded, event->id, tc_layout_swap(tc_schema_layout(schema)));
-	trace_seq_init(&text);
-	tep_print_event(tep, &text, &wrapped, "%s", TEP_PRINT_INFO);
-	tep_print_fields(&text, padded, wrapped.size, parsed);
-	trace_seq_destroy(&text);
+	if (parsed && tc_event_record_is_whole(event, padded, record.size)) {
+		trace_seq_init(&text);
+		tep_print_event(tep, &text, &wrapped, "%s", TEP_PRINT_INFO);
+		tep_print_fields(&text, padded, wrapped.size, parsed);
+		trace_seq_destroy(&text);
+	}
 	memset(padded, 0, TC_MAX(record.size, 2));
 }
 

@@ -485,11 +485,11 @@ static void put_fields_as_format(struct writer *w, const struct tc_event *event)
 	}
 }
 
-/* Words and stars, with anything else turned into a letter. */
-static void put_words(struct writer *w, struct tc_scan text, const char *others)
+/* Words and `others`, with anything else turned into `stand_in`. */
+static void put_words(struct writer *w, struct tc_scan text, const char *others, char stand_in)
 {
 	for (const char *c = text.at; c < text.end; c++)
-		tc_buf_putc(w->out, tc_is_word(*c) || tc_is_one_of(*c, others) ? *c : '_');
+		tc_buf_putc(w->out, tc_is_word(*c) || tc_is_one_of(*c, others) ? *c : stand_in);
 }
 
 static void put_declaration(struct writer *w, const struct tc_field *field, uint32_t size)
@@ -502,8 +502,8 @@ static void put_declaration(struct writer *w, const struct tc_field *field, uint
 		put(w, !is_dynamic(field)		? "u8" :
 		       field->flags & TC_FIELD_RELATIVE ? "__rel_loc u8" :
 							  "__data_loc u8");
-	else
-		put_words(w, type, " *");
+	else /* An underscore could complete a __data_loc. */
+		put_words(w, type, " *", 'x');
 	tc_buf_printf(w->out, "%s %s", is_dynamic(field) ? "[]" : "", field->name);
 	if (!is_dynamic(field) && strchr(field->type, '[')) {
 		put(w, "[");
@@ -532,7 +532,7 @@ bool tc_tep_format(const struct tc_event *event, const struct tc_layout *layout,
 	size_t start;
 
 	put(&w, "name: ");
-	put_words(&w, tc_scan_of((struct tc_blob){ event->name, strlen(event->name) }), "");
+	put_words(&w, tc_scan_of((struct tc_blob){ event->name, strlen(event->name) }), "", '_');
 	tc_buf_printf(out, "\nID: %u\nformat:\n", event->id);
 	for (uint32_t i = 0; i <= event->nr_fields; i++) {
 		put(&w, i == event->nr_common ? "\n" : "");

@@ -334,6 +334,24 @@ Test(gate, what_would_crash_libtraceevent_does_not_reach_it)
 	      { "\"%d\", REC->a ? : ) {", "!a=5" });
 }
 
+Test(gate, a_damaged_type_does_not_become_dynamic)
+{
+	TC_AUTO(generator) *g = generator_new(NULL);
+	TC_AUTO(tc_schema) *schema = NULL;
+	TC_AUTO(tep_handle) *tep = NULL;
+	static const char text[] =
+		"name: e\nID: 9\nformat:\n"
+		"\tfield:unsigned short common_type;\toffset:0;\tsize:2;\tsigned:0;\n\n"
+		"\tfield:__data-loc u8 a[2];\toffset:8;\tsize:2;\tsigned:0;\n";
+	struct tep_event *parsed;
+
+	assert_ok(tc_meta_add_format(generator_meta(g), "test", text, strlen(text)));
+	assert_ok(tc_meta_schema(generator_meta(g), NULL, &schema));
+	assert_ok(tc_tep_new(schema, &tep));
+	assert_ok(tc_tep_add_event(tep, tc_schema_find(schema, "test", "e"), &parsed));
+	cr_assert_not(tep_find_field(parsed, "a")->flags & TEP_FIELD_IS_DYNAMIC);
+}
+
 static void put_random_expression(struct random *r, unsigned int depth, struct tc_buf *out)
 {
 	static const char *const shapes[] = {
