@@ -145,15 +145,3 @@ void tc_pool_wait(struct tc_pool *pool, struct tc_job *job)
 	}
 	pthread_mutex_unlock(&pool->lock);
 }
-
-bool tc_pool_done(struct tc_pool *pool, const struct tc_job *job)
-{
-	bool done;
-
-	if (!pool)
-		return true;
-	pthread_mutex_lock(&pool->lock);
-	done = job->state == JOB_IDLE;
-	pthread_mutex_unlock(&pool->lock);
-	return done;
-}

@@ -34,5 +34,3 @@ unsigned int tc_pool_threads(const struct tc_pool *pool);
 void tc_pool_submit(struct tc_pool *pool, struct tc_job *job);
 /* Returns once `job` has run; at once if it was never submitted. Jobs must not call it. */
 void tc_pool_wait(struct tc_pool *pool, struct tc_job *job);
-/* Whether tc_pool_wait() would return at once. */
-bool tc_pool_done(struct tc_pool *pool, const struct tc_job *job);

@@ -5,11 +5,14 @@
  */
 #include "schema/symbols.h"
 
+#include "base/pool.h"
+
 /* An address that is further from a symbol lies in another region of memory. */
 #define MAX_SYMBOL_SIZE (UINT64_C(1) << 32)
 /* The last symbol has no known end. */
 #define LAST_SYMBOL_SIZE 4096U
 #define SHORT_LINE 24U
+#define NAP_US 100
 #define RADIX_BITS 11
 #define RADIX (1U << RADIX_BITS)
 
@@ -169,11 +172,12 @@ static bool make_room(struct tc_symbol_reader *reader, size_t count)
 
 static bool add_new_lines(struct tc_symbol_reader *reader)
 {
-	const struct tc_scan text = reader->symbols.text;
+	const struct tc_scan text = tc_scan_of((struct tc_blob){ reader->start, reader->seen });
+	size_t parsed = tc_scan_left(reader->symbols.text);
 	size_t sorted = reader->symbols.count, count = sorted;
 
-	for (const char *at = text.at + reader->parsed, *end; at < text.end;
-	     at = end + (end < text.end)) {
+	reader->symbols.text = text;
+	for (const char *at = text.at + parsed, *end; at < text.end; at = end + (end < text.end)) {
 		end = memchr(at, '\n', text.end - at);
 		end = end ? end : text.end;
 		if (!make_room(reader, count + 1))
@@ -181,26 +185,45 @@ static bool add_new_lines(struct tc_symbol_reader *reader)
 		count += parse_line((struct tc_scan){ at, end }, text.at,
 				    &reader->symbols.entries[count]);
 	}
-	reader->parsed = tc_scan_left(text);
 	reader->symbols.count = count;
 	return put_in_order(reader->symbols.entries, sorted, count);
 }
 
-static void catch_up(struct tc_job *job)
+static void catch_up(struct tc_symbol_reader *reader)
 {
-	struct tc_symbol_reader *reader = TC_CONTAINER_OF(job, struct tc_symbol_reader, job);
-
 	reader->failed = reader->failed || !add_new_lines(reader);
+}
+
+/* It polls: in a virtual machine, a thread that is woken often lands on the CPU of its waker. */
+static void *follow(void *argument)
+{
+	struct tc_symbol_reader *reader = argument;
+
+	while (reader->following && !reader->failed) {
+		if (reader->seen > tc_scan_left(reader->symbols.text))
+			catch_up(reader);
+		else
+			usleep(NAP_US);
+	}
+	return NULL;
+}
+
+static void stop_following(struct tc_symbol_reader *reader)
+{
+	if (atomic_exchange(&reader->following, false))
+		pthread_join(reader->thread, NULL);
 }
 
 /* What has been parsed is kept only if it is the start of `text`. */
 static void set_text(struct tc_symbol_reader *reader, struct tc_blob text)
 {
-	tc_pool_wait(reader->pool, &reader->job);
-	if (text.data != reader->symbols.text.at || text.size < reader->parsed)
-		reader->parsed = reader->symbols.count = 0;
-	text.size = TC_MIN(text.size, UINT32_MAX);
-	reader->symbols.text = tc_scan_of(text);
+	if (text.data != reader->start || text.size < reader->seen) {
+		stop_following(reader);
+		reader->start = text.data;
+		reader->symbols.text = tc_scan_of((struct tc_blob){ text.data, 0 });
+		reader->symbols.count = 0;
+	}
+	reader->seen = TC_MIN(text.size, UINT32_MAX);
 }
 
 static void see_text(struct tc_onlooker *onlooker, struct tc_blob so_far)
@@ -208,32 +231,29 @@ static void see_text(struct tc_onlooker *onlooker, struct tc_blob so_far)
 	struct tc_symbol_reader *reader =
 		TC_CONTAINER_OF(onlooker, struct tc_symbol_reader, onlooker);
 	const char *last = memrchr(so_far.data, '\n', so_far.size);
+	TC_AUTO(tc_error) *no_thread = NULL;
 
-	/* Decompression is the slower, so it never waits: the next step takes these lines too. */
-	if (so_far.size > tc_scan_left(reader->symbols.text) &&
-	    !tc_pool_done(reader->pool, &reader->job))
-		return;
 	so_far.size = last ? last + 1 - (const char *)so_far.data : 0;
 	set_text(reader, so_far);
-	/* Without a pool, the job runs here. */
-	if (reader->two_threads && !reader->pool)
-		tc_error_free(tc_pool_new(2, &reader->pool));
-	tc_pool_submit(reader->pool, &reader->job);
+	if (reader->two_threads && !atomic_exchange(&reader->following, true))
+		no_thread = tc_thread_start(&reader->thread, follow, reader);
+	if (no_thread)
+		reader->following = reader->two_threads = false;
+	if (!reader->two_threads)
+		catch_up(reader);
 }
 
 void tc_symbol_reader_start(struct tc_symbol_reader *reader, bool two_threads)
 {
-	*reader = (struct tc_symbol_reader){ .onlooker.see = see_text,
-					     .two_threads = two_threads,
-					     .job.run = catch_up };
+	*reader = (struct tc_symbol_reader){ .onlooker.see = see_text, .two_threads = two_threads };
 }
 
 bool tc_symbol_reader_finish(struct tc_symbol_reader *reader, struct tc_blob text,
 			     struct tc_symbols *out)
 {
+	stop_following(reader);
 	set_text(reader, text);
-	catch_up(&reader->job);
-	tc_pool_free(reader->pool);
+	catch_up(reader);
 	if (reader->failed)
 		tc_symbols_free(&reader->symbols);
 	else

@@ -2,7 +2,9 @@
 /* An index over the text of kallsyms. Other modules get their symbols from the schema. */
 #pragma once
 
-#include "base/pool.h"
+#include <pthread.h>
+#include <stdatomic.h>
+
 #include "schema/schema.h"
 #include "schema/text.h"
 
@@ -16,11 +18,14 @@ struct tc_symbols {
 /* Makes the index, with a second thread that starts on the text while it is being decompressed. */
 struct tc_symbol_reader {
 	struct tc_onlooker onlooker;
-	bool two_threads, failed;
-	struct tc_pool *pool;
-	struct tc_job job;
-	struct tc_symbols symbols; /* its text is the whole lines that have been seen */
-	size_t parsed, capacity; /* bytes, and entries */
+	bool two_threads;
+	atomic_bool following; /* then what is below `seen` is the thread's */
+	pthread_t thread;
+	const char *start;
+	_Atomic size_t seen; /* bytes of whole lines */
+	struct tc_symbols symbols; /* its text is what has been parsed */
+	size_t capacity;
+	bool failed;
 };
 
 void tc_symbol_reader_start(struct tc_symbol_reader *reader, bool two_threads);
