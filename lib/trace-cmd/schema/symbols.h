@@ -19,10 +19,11 @@ struct tc_symbols {
 struct tc_symbol_reader {
 	struct tc_onlooker onlooker;
 	bool two_threads;
-	atomic_bool following; /* then what is below `seen` is the thread's */
+	atomic_bool following; /* the thread runs */
 	pthread_t thread;
 	const char *start;
 	_Atomic size_t seen; /* bytes of whole lines */
+	/* These are the thread's while it runs. */
 	struct tc_symbols symbols; /* its text is what has been parsed */
 	size_t capacity;
 	bool failed;
