@@ -43,8 +43,8 @@ def recipes():
     return [(question, command.findall(body)) for question, body in sections]
 
 
-# What each answer must show, by a word of its question. A stall of the emulator can make any task or
-# call the slowest, so these ask little of the order.
+# What each answer must show, by a word of its question. A stall of the emulator can make any task
+# or call the slowest, so these ask little of the order.
 ANSWERS = {
     "CPU time": r"^hog +\d+ +[\d.]+ ms",
     "late": r"^sleeper +\d+ .* ms (.|\n)* waited for CPU \d\n +Woken by ",
