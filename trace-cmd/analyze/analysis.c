@@ -45,17 +45,13 @@ static struct tc_error *choose_instance(struct cli_analysis *analysis, const cha
 			     "its buffers are %s", tc_buf_str(&names));
 }
 
-/* Times of different clocks cannot be put in one table. */
 static void choose_clock(struct cli_analysis *analysis)
 {
+	analysis->spans.only_clock_of = tc_spans_default_clock(analysis->trace);
 	for (size_t i = 0; i < analysis->trace->nr_sources; i++) {
 		const struct tc_source *source = &analysis->trace->sources[i];
 
-		if (!tc_source_has_data(source))
-			continue;
-		if (!analysis->spans.only_clock_of)
-			analysis->spans.only_clock_of = source;
-		if (!tc_span_options_read(&analysis->spans, source))
+		if (tc_source_has_data(source) && !tc_span_options_read(&analysis->spans, source))
 			cli_warn(
 				"the instance %s has a clock of its own, so its events are not timed "
 				"here: use -B %s",

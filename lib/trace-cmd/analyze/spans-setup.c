@@ -22,6 +22,15 @@ bool tc_source_has_data(const struct tc_source *source)
 	return false;
 }
 
+const struct tc_source *tc_spans_default_clock(const struct tc_trace *trace)
+{
+	for (size_t i = 0; i < trace->nr_sources; i++) {
+		if (tc_source_has_data(&trace->sources[i]))
+			return &trace->sources[i];
+	}
+	return NULL;
+}
+
 bool tc_span_options_read(const struct tc_span_options *options, const struct tc_source *source)
 {
 	return (!options->only_source || source == options->only_source) &&

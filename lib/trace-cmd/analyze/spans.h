@@ -132,6 +132,11 @@ struct tc_span_options {
 };
 
 bool tc_source_has_data(const struct tc_source *source);
+/*
+ * For `only_clock_of`, since times of different clocks cannot be put in one table: the first
+ * buffer with data, or NULL.
+ */
+const struct tc_source *tc_spans_default_clock(const struct tc_trace *trace);
 /* Whether `only_source` and `only_clock_of` let a buffer be read. */
 bool tc_span_options_read(const struct tc_span_options *options, const struct tc_source *source);
 

@@ -17,16 +17,6 @@ struct tracecmd_query {
 
 TC_DEFINE_AUTO(tracecmd_query, tracecmd_query_free)
 
-/* Times of different clocks cannot be put in one table, so spans keep to the clock of this. */
-static const struct tc_source *first_with_data(const struct tc_trace *trace)
-{
-	for (size_t i = 0; i < trace->nr_sources; i++) {
-		if (tc_source_has_data(&trace->sources[i]))
-			return &trace->sources[i];
-	}
-	return NULL;
-}
-
 struct tracecmd_error *tracecmd_query_new(struct tracecmd_input *handle, const char *sql,
 					  const struct tracecmd_selection *selection,
 					  struct tracecmd_query **query)
@@ -46,7 +36,8 @@ struct tracecmd_error *tracecmd_query_new(struct tracecmd_input *handle, const c
 	options = (struct tc_query_options){
 		.selection = &made->selection.rows,
 		.only_source = made->selection.only_source,
-		.only_clock_of = made->selection.only_source ?: first_with_data(made->file->trace),
+		.only_clock_of = made->selection.only_source ?:
+					 tc_spans_default_clock(made->file->trace),
 		.pool = made->pool,
 		.log = &made->file->log.log,
 	};
