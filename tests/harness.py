@@ -86,11 +86,16 @@ def ours(*args, **options):
     return run(program(), *args, **options)
 
 
-def debian(*args, **options):
+def steady_oracle():
+    """The environment in which Debian's code prints the same on every run."""
+    return {"LD_PRELOAD": str(tool("zeroed-heap.so"))}
+
+
+def debian(*args, env=None, **options):
     """The oracle. Only its file-reading commands may run outside a guest."""
     if not DEBIAN.exists():
         pytest.skip("Debian's trace-cmd is not installed")
-    return run(DEBIAN, *args, **options)
+    return run(DEBIAN, *args, env={**steady_oracle(), **(env or {})}, **options)
 
 
 def tool(name):

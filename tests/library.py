@@ -114,7 +114,7 @@ def compare_libraries(*paths):
     program = built_for_debian("drop-in")
     ours = harness.run(program, *paths, env=environment())
     assert ours.stderr == ""
-    theirs = harness.run(program, *paths, status=None)
+    theirs = harness.run(program, *paths, status=None, env=harness.steady_oracle())
     if theirs.returncode and theirs.stdout == "no such file: 0\n":
         pytest.skip("Debian's library cannot open it")
     assert theirs.returncode == 0

@@ -56,6 +56,12 @@ foreach name : tools
   )
 endforeach
 
+test_programs += shared_module('zeroed-heap', 'tools/zeroed-heap.c',
+  name_prefix: '',
+  override_options: ['b_sanitize=none'],
+  build_by_default: false,
+)
+
 # Without libFuzzer they are only compiled, so that they keep up with the code.
 foreach name : ['container', 'format', 'message', 'page', 'perf', 'text']
   source = 'fuzz' / name + '.c'

@@ -13,7 +13,6 @@ from harness import debian, ours
 
 NAME = re.compile(r"(?<=\d):(?: \(\+\d+\))? +(\w+): +")
 LOSS = re.compile(r"^(.*)(CPU:\d+ \[(?:\d+ )?EVENTS DROPPED\])\n(.*)", re.M)
-BARE_TIME = re.compile(r"[^\d.]\d+: \w+: ")
 LATENCY_FLAGS = re.compile(r"(?<=\d)[.dDbX][.NlLbB][.hHsZz](?=[.\da-f]{2}\S* +[\d.]+:$)")
 # Debian's text for these is wrong, or made up, in the fields that each pattern matches.
 WRONG_FIELDS = {
@@ -147,11 +146,7 @@ def assert_same_report(path, *flags, debians_copy=None):
         return set(re.findall(r": (\w+): +\[FAILED TO PARSE\]", text))
 
     my_text = ours("report", *flags, path).stdout
-    for _ in range(4):
-        their_text = debian("report", *flags, debians_copy or path).stdout
-        # Now and then, Debian takes the clock of a version 6 file for a bare counter.
-        if not BARE_TIME.search(their_text[:200]) or BARE_TIME.search(my_text[:200]):
-            break
+    their_text = debian("report", *flags, debians_copy or path).stdout
     if my_text == their_text:
         return Counter()
     (mine, my_losses), (theirs, their_losses) = split(my_text), split(their_text, False)

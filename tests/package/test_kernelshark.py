@@ -29,7 +29,7 @@ def entries(path, env=None):
     if not Path("/usr/include/kernelshark").exists():
         pytest.skip("libkshark-dev is not installed")
     program = library.built_for_debian("kshark-entries", "libkshark")
-    return harness.run(program, path, env=env).stdout.splitlines()
+    return harness.run(program, path, env=env or harness.steady_oracle()).stdout.splitlines()
 
 
 @pytest.mark.parametrize("stored", ["v6", "v7-zstd"])
