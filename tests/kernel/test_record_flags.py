@@ -365,16 +365,19 @@ def test_profile_sums_up_live(guest):
 @pytest.mark.guest(
     """
     few_symbols
-    trace-cmd record -e sched_process_exit sh -c 'for i in $(seq 200); do /busybox/true; done'
-    trace-cmd record --private -e sched_process_exit -o private.dat \\
-        sh -c 'for i in $(seq 200); do /busybox/true; done'
+    # Setting the size makes the kernel forget its names.
+    loop='for i in $(seq 200); do /busybox/true; done; sleep 2; echo 4096 >$T/saved_cmdlines_size'
+    trace-cmd record -e sched_process_exit sh -c "$loop"
+    trace-cmd record --private -e sched_process_exit -o private.dat sh -c "$loop"
     """,
 )
 @pytest.mark.parametrize("name", ["trace.dat", "private.dat"])
 def test_short_lived_tasks_have_names(guest, name):
+    """But for the few that end while the recorder reads the kernel's list."""
     saved = debian("dump", "--cmd-lines", "-i", guest.path(name)).stdout
-    assert len(re.findall(r"^\d+ true$", saved, re.M)) >= 200
-    assert "<...>" not in {event.task for event in ftrace.events(guest.path(name))}
+    assert len(re.findall(r"^\d+ true$", saved, re.M)) >= 190
+    tasks = [event.task for event in ftrace.events(guest.path(name)) if "comm=true " in event.body]
+    assert len(tasks) == 200 and tasks.count("true") >= 190
 
 
 REAL_TIME = r"""

@@ -12,7 +12,7 @@ struct tc_names;
 struct tc_error *tc_names_new(struct tc_names **out);
 void tc_names_free(struct tc_names *names);
 
-/* Takes in what the kernel has saved now. */
+/* Takes in what the kernel has saved now. While its list is being read, it saves no name. */
 struct tc_error *tc_names_gather(struct tc_names *names);
 /* Appends them as saved_cmdlines would. With `only_news`, nothing unless they changed since. */
 struct tc_error *tc_names_spell(struct tc_names *names, bool only_news, struct tc_buf *out);
