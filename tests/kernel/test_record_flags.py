@@ -170,7 +170,10 @@ def test_the_command_is_followed_alone_or_with_its_children(guest):
         "sched_process_exec",
         "sched_process_exit",
     ]
-    assert [e.task for e in recorded(guest, "family")] == ["sh", "markers"]
+    assert [re.search(r"/(\w+) pid=", e.body)[1] for e in recorded(guest, "family")] == [
+        "sh",
+        "markers",
+    ]
 
 
 @files
@@ -378,6 +381,31 @@ def test_short_lived_tasks_have_names(guest, name):
     assert len(re.findall(r"^\d+ true$", saved, re.M)) >= 190
     tasks = [event.task for event in ftrace.events(guest.path(name)) if "comm=true " in event.body]
     assert len(tasks) == 200 and tasks.count("true") >= 190
+
+
+CONTAINED = r"""
+    few_symbols
+    contained() { name=$1; shift; run $name unshare -pf --mount-proc "$@"; }
+    contained hiding trace-cmd record -q -e sched_switch cat $T/set_event_notrace_pid
+    contained following trace-cmd record -e sched_switch -F true
+    contained given trace-cmd record -q -e sched_switch -P $$ cat $T/set_event_pid; echo $$ >pid
+
+    # Inside, `sleep` gets the number that a task outside has, whose name the kernel never saves.
+    (while :; do echo outside >$T/trace_marker || true; usleep 20000; done) &
+    contained naming sh -c "echo $(($! - 1)) >/proc/sys/kernel/ns_last_pid; sleep 9 &
+        trace-cmd stream -p nop sleep 0.5"
+"""
+
+
+@pytest.mark.guest(CONTAINED)
+def test_a_containers_pids_are_not_taken_for_the_hosts(guest):
+    assert succeeded(guest, "hiding") == ""
+    assert guest.result("following").returncode == 1
+    assert "host's pid namespace" in guest.text("following.err")
+    assert succeeded(guest, "given") == guest.text("pid")
+    assert "taken as the host's" in guest.text("given.err")
+    tasks = {event.task for event in ftrace.parse(succeeded(guest, "naming"))}
+    assert tasks and "sleep" not in tasks
 
 
 REAL_TIME = r"""

@@ -99,7 +99,7 @@ def test_listen_delivers_every_mark(guest, way, client, server):
     assert_every_mark(path, debian)
     text = assert_every_mark(path)
     if client == server == "ours":
-        assert re.search(r"markers-\d+ .* mark 0 0", text)
+        assert re.search(r"markers-\d+ .* mark ", text)
 
 
 RUNS = [

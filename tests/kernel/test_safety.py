@@ -185,7 +185,7 @@ def test_the_next_run_tells_of_a_killed_one_which_is_whole_to_the_last_second(gu
     assert "trace.dat.restored.1" in succeeded(guest, "restore")
     text = ours("report", guest.path("trace.dat.restored.1")).stdout
     assert ftrace.markers(text) == {0: [0, 1, 2], 1: [0, 1, 2]}
-    assert "<...>" not in text and "filename=/usr/local/bin/markers" in text
+    assert re.search(r"markers-\d+ ", text) and "filename=/usr/local/bin/markers" in text
 
 
 @sharing

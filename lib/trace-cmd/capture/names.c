@@ -11,12 +11,14 @@ struct tc_names {
 	struct tc_map by_pid;
 	struct tc_intern texts;
 	bool changed;
+	bool proc_agrees; /* a pid in /proc is the same task as in the trace */
 };
 
 struct tc_error *tc_names_new(struct tc_names **out)
 {
 	*out = calloc(1, sizeof(**out));
 	TC_TRY_ALLOC(*out);
+	(*out)->proc_agrees = tc_tracefs_shares_pids();
 	pthread_mutex_init(&(*out)->lock, NULL);
 	return NULL;
 }
@@ -86,6 +88,8 @@ bool tc_names_find(struct tc_names *names, int32_t pid, char *name, size_t size)
 	known = tc_map_get(&names->by_pid, pid);
 	pthread_mutex_unlock(&names->lock);
 	if (!known) {
+		if (!names->proc_agrees)
+			return false;
 		snprintf(path, sizeof(path), "/proc/%d/comm", pid);
 		tc_error_free(tc_tracefs_read_text("", path, &living));
 		if (!living || !*living || strchr(living, '\n'))

@@ -60,6 +60,25 @@ bool tc_setup_wants_function_stacks(const struct tc_setup_buffer *buffer)
 	       tc_strings_has(&buffer->plan->options, FUNCTION_STACKS);
 }
 
+static struct tc_error *check_tasks(struct tc_setup *setup, const struct tc_plan_buffer *plan)
+{
+	bool same_pids = tc_tracefs_shares_pids();
+
+	if (!same_pids && plan->follow_command)
+		return tc_error_hint(
+			tc_error_new(TC_EUNSUPPORTED, "-F cannot work in a container"),
+			"ftrace knows only the host's pids: use the host's pid namespace");
+	if (!same_pids && plan->nr_pids)
+		tc_log(setup->options.log, TC_LOG_WARNING,
+		       "in a container, the pids to trace are taken as the host's");
+	for (size_t i = 0; same_pids && i < plan->nr_pids; i++) {
+		if (plan->pids[i] && kill(plan->pids[i], 0) < 0 && errno == ESRCH)
+			tc_log(setup->options.log, TC_LOG_WARNING, "there is no process %d",
+			       plan->pids[i]);
+	}
+	return NULL;
+}
+
 struct tc_error *tc_setup_check_settings(struct tc_setup *setup, struct tc_setup_buffer *buffer)
 {
 	const struct tc_plan_buffer *plan = buffer->plan;
@@ -74,11 +93,7 @@ struct tc_error *tc_setup_check_settings(struct tc_setup *setup, struct tc_setup
 	}
 	for (size_t i = 0; i < plan->options.count; i++)
 		TC_TRY(check_option(tc_setup_model(buffer), plan->options.items[i]));
-	for (size_t i = 0; i < plan->nr_pids; i++) {
-		if (plan->pids[i] && kill(plan->pids[i], 0) < 0 && errno == ESRCH)
-			tc_log(setup->options.log, TC_LOG_WARNING, "there is no process %d",
-			       plan->pids[i]);
-	}
+	TC_TRY(check_tasks(setup, plan));
 	if (plan->cpumask)
 		TC_TRY(tc_cpumask_spell(plan->cpumask, tc_kernel_cpus(), &mask));
 	if (plan->subbuf_kb)

@@ -75,6 +75,14 @@ struct tc_error *tc_tracefs_use_copy(const char *dir)
 	return NULL;
 }
 
+bool tc_tracefs_shares_pids(void)
+{
+	const ino_t first_namespace = 0xeffffffcU; /* the kernel's PROC_PID_INIT_INO */
+	struct stat ours;
+
+	return stat("/proc/self/ns/pid", &ours) < 0 || ours.st_ino == first_namespace;
+}
+
 struct tc_error *tc_tracefs_path(const char *instance, const char *file, char **path)
 {
 	const char *top;

@@ -14,6 +14,8 @@
 struct tc_error *tc_tracefs_root(const char **path);
 /* Uses a copy of a tracefs tree from now on, in the whole process. Nothing is mounted then. */
 struct tc_error *tc_tracefs_use_copy(const char *dir);
+/* False in a pid namespace, as in a container, where tasks have other numbers than in tracefs. */
+bool tc_tracefs_shares_pids(void);
 
 /*
  * Everywhere, `instance` is "" for the top buffer, and a `file` that starts with a slash is a whole
