@@ -91,11 +91,11 @@ def steady_oracle():
     return {"LD_PRELOAD": str(tool("zeroed-heap.so"))}
 
 
-def debian(*args, env=None, **options):
+def debian(*args, **options):
     """The oracle. Only its file-reading commands may run outside a guest."""
     if not DEBIAN.exists():
         pytest.skip("Debian's trace-cmd is not installed")
-    return run(DEBIAN, *args, env={**steady_oracle(), **(env or {})}, **options)
+    return run(DEBIAN, *args, env=steady_oracle(), **options)
 
 
 def tool(name):
