@@ -290,8 +290,7 @@ struct tc_error *tc_session_start(struct tc_session *s, struct tc_sink *sink)
 	if (!s->options.no_readers)
 		TC_TRY(tc_readers_start(s->crew, &s->lanes, sink, &s->options, &s->readers));
 	TC_TRY(tc_crew_start(s->crew, "trace-cmd-names", 0, gather_names, s));
-	/* Under other numbers, it would be strangers that go missing. */
-	if (!s->options.trace_self && tc_tracefs_shares_pids())
+	if (!s->options.trace_self)
 		TC_TRY(hide_threads(s, &earlier));
 	if (s->options.keep)
 		tc_journal_keep(s->journal);

@@ -236,6 +236,9 @@ static struct tc_error *hide_in(struct tc_setup *setup, const char *instance, co
 
 struct tc_error *tc_setup_hide(struct tc_setup *setup, const struct tc_strings *thread_ids)
 {
+	/* In a container, the same numbers would hide the host's tasks. */
+	if (!tc_tracefs_shares_pids())
+		return NULL;
 	for (size_t i = 0; thread_ids->count && i < setup->plan->nr_buffers; i++) {
 		const struct tc_setup_buffer *buffer = &setup->buffers[i];
 
