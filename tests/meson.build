@@ -16,27 +16,24 @@ support = declare_dependency(
 )
 
 # A program for each folder of unit/.
-units = {
-  'analyze': ['percentile', 'spans', 'table'],
-  'api': ['common', 'records', 'rows', 'writing'],
-  'base': ['base'],
-  'codec': ['codec'],
-  'dat': ['round-trip', 'spool', 'writer'],
-  'import': ['bodies', 'known', 'lines', 'sorter'],
-  'kernel': ['generated', 'names'],
-  'net': ['datagrams', 'messages', 'sync'],
-  'render': ['arguments', 'formatter', 'printer'],
-  'ring': ['encode', 'page'],
-  'schema': ['symbol-order', 'schema'],
-  'stream': ['merge', 'rows'],
-}
+units = [
+  'analyze',
+  'api',
+  'base',
+  'codec',
+  'dat',
+  'import',
+  'kernel',
+  'net',
+  'render',
+  'ring',
+  'schema',
+  'stream',
+]
 test_programs = []
-foreach module, names : units
-  sources = []
-  foreach name : names
-    sources += 'unit' / module / name + '.c'
-  endforeach
-  unit = executable('unit-' + module, sources,
+foreach module : units
+  subdir('unit' / module)
+  unit = executable('unit-' + module, unit_sources,
     dependencies: [support, criterion],
     c_args: '-DFIXTURES="@0@"'.format(meson.current_source_dir() / 'fixtures'),
     build_by_default: false,

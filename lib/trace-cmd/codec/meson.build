@@ -1,0 +1,4 @@
+core_sources += files(
+  'codec.c',
+  'wrapper.c',
+)

@@ -1,0 +1,4 @@
+core_sources += files(
+  'encode.c',
+  'page.c',
+)

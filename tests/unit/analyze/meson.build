@@ -1,0 +1,5 @@
+unit_sources = files(
+  'percentile.c',
+  'spans.c',
+  'table.c',
+)

@@ -1,0 +1,6 @@
+unit_sources = files(
+  'common.c',
+  'records.c',
+  'rows.c',
+  'writing.c',
+)

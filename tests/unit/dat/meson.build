@@ -1,0 +1,5 @@
+unit_sources = files(
+  'round-trip.c',
+  'spool.c',
+  'writer.c',
+)

@@ -1,0 +1,6 @@
+unit_sources = files(
+  'bodies.c',
+  'known.c',
+  'lines.c',
+  'sorter.c',
+)

@@ -1,0 +1,4 @@
+unit_sources = files(
+  'generated.c',
+  'names.c',
+)

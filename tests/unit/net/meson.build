@@ -1,0 +1,5 @@
+unit_sources = files(
+  'datagrams.c',
+  'messages.c',
+  'sync.c',
+)

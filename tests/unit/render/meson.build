@@ -1,0 +1,5 @@
+unit_sources = files(
+  'arguments.c',
+  'formatter.c',
+  'printer.c',
+)

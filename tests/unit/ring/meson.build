@@ -1,0 +1,4 @@
+unit_sources = files(
+  'encode.c',
+  'page.c',
+)

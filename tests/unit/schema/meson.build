@@ -1,0 +1,4 @@
+unit_sources = files(
+  'symbol-order.c',
+  'schema.c',
+)

@@ -1,0 +1,4 @@
+unit_sources = files(
+  'merge.c',
+  'rows.c',
+)
