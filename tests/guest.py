@@ -26,7 +26,9 @@ KERNEL_PACKAGES = {
     "6.1": "linux-image-amd64",
     "6.12": "linux-image-6.12-amd64",
     "6.12-rt": "linux-image-6.12-rt-amd64",
+    "newest": "linux-image-amd64",
 }
+NEWEST_SUITE = "trixie-backports"
 BOOT_SECONDS = 90
 PATH = os.environ["PATH"] + ":/usr/sbin:/sbin"
 
@@ -55,18 +57,41 @@ def output_of(*argv: str | Path, cwd: Path | None = None) -> str:
     return subprocess.check_output(argv, cwd=cwd, env=env, text=True)
 
 
+def apt_for_suite(suite: str, folder: Path) -> list[str]:
+    """Options that give apt package lists of its own in `folder`, for another Debian release."""
+    for name in "lists/partial", "none":
+        (folder / name).mkdir(parents=True, exist_ok=True)
+    mirrors = output_of("apt-get", "indextargets", "--format", "$(REPO_URI)").split()
+    mirror = next(mirror for mirror in mirrors if "security" not in mirror)
+    keys = "/usr/share/keyrings/debian-archive-keyring.gpg"
+    (folder / "sources.list").write_text(f"deb [signed-by={keys}] {mirror} {suite} main\n")
+    settings = {
+        "State::Lists": folder / "lists",
+        "State::status": "/dev/null",
+        "Cache": folder,
+        "Etc::SourceList": folder / "sources.list",
+        "Etc::SourceParts": folder / "none",
+    }
+    return [f"-oDir::{name}={value}" for name, value in settings.items()]
+
+
 def download_kernel(kernel: str, folder: Path) -> str:
-    """Leaves the package in `folder`, and returns the kernel's release."""
-    depends = output_of("apt-cache", "depends", KERNEL_PACKAGES[kernel])
+    """Leaves the packages in `folder`, and returns the kernel's release."""
+    options, parts = ["-oAPT::Sandbox::User=root"], ["image"]
+    if kernel == "newest":
+        options += apt_for_suite(NEWEST_SUITE, folder / "apt")
+        parts = ["base", "binary", "modules"]
+        output_of("apt-get", "-qq", *options, "update")
+    depends = output_of("apt-cache", *options, "depends", KERNEL_PACKAGES[kernel])
     release: str = re.findall(r"Depends: linux-image-(\S+)", depends)[0]
     print(f"Fetching Linux {release} for the guest", file=sys.stderr)
-    download = ["download", f"linux-image-{release}"]
-    output_of("apt-get", "-qq", "-o", "APT::Sandbox::User=root", *download, cwd=folder)
+    packages = [f"linux-{part}-{release}" for part in parts]
+    output_of("apt-get", "-qq", *options, "download", *packages, cwd=folder)
     return release
 
 
 def fetch_kernel(kernel: str) -> Path:
-    """The folder of Debian's package for this kernel, which is unpacked, never installed."""
+    """The folder of Debian's packages for this kernel, which are unpacked, never installed."""
     folder = CACHE / kernel
     if (folder / "vmlinuz").exists():
         return folder
@@ -74,15 +99,19 @@ def fetch_kernel(kernel: str) -> Path:
     folder.mkdir(parents=True)
     try:
         release = download_kernel(kernel, folder)
-    except (subprocess.CalledProcessError, IndexError):
+    except (subprocess.CalledProcessError, IndexError, StopIteration):
         # Debian keeps only its newest kernels, so an old list of packages names one that is gone.
         output_of(*(["sudo"] if os.geteuid() else []), "apt-get", "-qq", "update")
         release = download_kernel(kernel, folder)
-    (package,) = folder.glob("*.deb")
-    output_of("dpkg-deb", "-x", package, folder)
-    package.unlink()
+    for package in folder.glob("*.deb"):
+        output_of("dpkg-deb", "-x", package, folder)
+        package.unlink()
+    image = f"boot/vmlinuz-{release}"
+    if kernel == "newest":
+        (folder / "lib").symlink_to("usr/lib")
+        image = f"lib/modules/{release}/vmlinuz"
     output_of("depmod", "-b", folder, release)
-    shutil.copy(folder / f"boot/vmlinuz-{release}", folder / "vmlinuz")
+    shutil.copy(folder / image, folder / "vmlinuz")
     return folder
 
 
