@@ -42,6 +42,9 @@ enum tc_option_id {
 	TC_OPTION_BTF,
 	TC_OPTION_LAST_BOOT_INFO,
 	TC_OPTION_MODULES,
+	/* Ours, which other readers pass over. Each is a line of text for the user, and its NUL. */
+	TC_OPTION_NOTICE = 0x4000, /* what befell the recording, such as tracing being stopped */
+	TC_OPTION_INCOMPLETE, /* data that was recorded, but did not reach the file */
 };
 
 /* The payload is in the trace's byte order, with an uncounted NUL after it. */
