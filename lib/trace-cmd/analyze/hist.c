@@ -8,6 +8,8 @@
 #include "base/escape.h"
 
 #define NAME_WIDTH 30
+/* Of a chain that is pieced together from traced functions, the innermost that are kept. */
+#define MAX_CALLERS 1024U
 
 enum role { ROLE_EVENT, ROLE_FUNCTION, ROLE_ENTRY, ROLE_EXIT, ROLE_STACK };
 
@@ -32,7 +34,7 @@ struct frame {
 struct calls {
 	int32_t pid;
 	struct frame *frames;
-	size_t count;
+	size_t count, capacity;
 	bool uncounted; /* the innermost came from the function tracer, and may yet call on */
 };
 
@@ -128,13 +130,19 @@ static void count_calls(struct hist *h, const struct calls *calls, struct name *
 
 static void push(struct hist *h, struct calls *calls, struct name *name, int64_t depth)
 {
-	if (calls->count == TC_MAX_FRAMES)
+	if (calls->count == MAX_CALLERS)
 		memmove(calls->frames, calls->frames + 1, --calls->count * sizeof(*calls->frames));
-	if (!calls->frames)
-		calls->frames = calloc(TC_MAX_FRAMES, sizeof(*calls->frames));
-	if (calls->frames)
-		calls->frames[calls->count++] = (struct frame){ name, depth };
-	h->failed |= !calls->frames;
+	if (calls->count == calls->capacity) {
+		size_t capacity = TC_MAX(calls->capacity * 2, 16);
+		struct frame *frames = reallocarray(calls->frames, capacity, sizeof(*frames));
+
+		h->failed |= !frames;
+		if (!frames)
+			return;
+		calls->frames = frames;
+		calls->capacity = capacity;
+	}
+	calls->frames[calls->count++] = (struct frame){ name, depth };
 }
 
 /* The function tracer gives only the caller, so a chain is counted when it is seen to end. */

@@ -51,8 +51,8 @@ static inline unsigned int tc_context_of(uint8_t common_flags)
 /* Whether it is kernel_stack or user_stack. `event` may be NULL. */
 bool tc_event_is_stack(const struct tc_event *event);
 
-/* More than the kernel saves of a stack. */
-#define TC_MAX_FRAMES 256
+/* As many as fill a sub-buffer of 64 KiB, which is more than the kernel saves of a stack. */
+#define TC_MAX_FRAMES 8192
 
 /* Reads a kernel_stack row by its fields `caller` and `size`, innermost first. Returns the count.
  */
