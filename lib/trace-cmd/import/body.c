@@ -142,6 +142,24 @@ bool tc_body_frame(const char *line, struct tc_text *frame)
 	return true;
 }
 
+enum tc_stack_kind tc_body_perf_frame(const char *line, struct tc_text *frame)
+{
+	const char *start, *object;
+	uint64_t address;
+
+	if (!tc_take_blanks(&line))
+		return TC_STACK_NONE;
+	start = line;
+	object = tc_take_hex(&line, &address) && *line == ' ' ? strstr(line, " (") : NULL;
+	if (!object || object[strlen(object) - 1] != ')')
+		return TC_STACK_NONE;
+	*frame = tc_text_trim(tc_text_between(line, object));
+	if (!frame->length || tc_text_is(*frame, TC_UNKNOWN_SYMBOL))
+		*frame = tc_text_between(start, line);
+	return address >> 63 || tc_starts_with(object, " ([kernel.") ? TC_STACK_KERNEL :
+								       TC_STACK_USER;
+}
+
 enum tc_stack_kind tc_body_stack(const char *text, struct tc_text *frame)
 {
 	enum tc_stack_kind kind = TC_STACK_NONE;

@@ -23,5 +23,7 @@ enum tc_stack_kind { TC_STACK_NONE, TC_STACK_KERNEL, TC_STACK_USER };
 
 /* Whether a stack starts here. `frame` is its first frame if that is on this line, or empty. */
 enum tc_stack_kind tc_body_stack(const char *text, struct tc_text *frame);
+/* "ffffffff8100 schedule+0x1c ([kernel.kallsyms])", of a call chain in `perf script`. */
+enum tc_stack_kind tc_body_perf_frame(const char *line, struct tc_text *frame);
 /* " => frame". */
 bool tc_body_frame(const char *line, struct tc_text *frame);

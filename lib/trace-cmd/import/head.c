@@ -191,6 +191,67 @@ static bool parse_event(const char *line, struct tc_head *head)
 	return false;
 }
 
+/* "PID" or "TGID/PID", which ends at `end`. Returns where it starts, or NULL. */
+static const char *scan_perf_task(const char *line, const char *end, struct tc_head *head)
+{
+	const char *start = end, *p;
+	int64_t tgid, pid;
+
+	while (start > line && !tc_is_blank(start[-1]))
+		start--;
+	p = start;
+	if (!tc_take_signed(&p, &tgid))
+		return NULL;
+	pid = tgid;
+	head->has_tgid = tc_take_char(&p, '/');
+	if ((head->has_tgid && !tc_take_signed(&p, &pid)) || p != end || TC_MIN(pid, tgid) < -1 ||
+	    TC_MAX(pid, tgid) > INT32_MAX)
+		return NULL;
+	head->pid = (int32_t)pid;
+	head->tgid = (int32_t)tgid;
+	return start;
+}
+
+/* "[CPU] TIME: PERIOD SYSTEM:", of which the period is optional. */
+static bool parse_perf_columns(const char *p, struct tc_head *head)
+{
+	const char *number;
+	uint64_t period;
+
+	if (!tc_take_char(&p, '[') || !scan_bounded(&p, TC_MAX_CPUS, &head->cpu) ||
+	    !tc_take_char(&p, ']') || !tc_take_blanks(&p) || !scan_time(&p, head) ||
+	    head->time != TC_HEAD_NANOSECONDS || !tc_take_char(&p, ':') || !tc_take_blanks(&p))
+		return false;
+	number = p;
+	if (tc_take_dec(&number, &period) && tc_take_blanks(&number))
+		p = number;
+	while (tc_is_word(*p) || *p == '-')
+		p++;
+	if (!tc_take_char(&p, ':'))
+		return false;
+	head->body = p;
+	/* "cycles:ppp:" is a counter and its modifiers. */
+	return tc_take_word(&p).length > strspn(head->body, "ukhpPGHISDWe") && *p == ':';
+}
+
+static bool parse_perf(const char *line, struct tc_head *head)
+{
+	for (const char *bracket = line; (bracket = strstr(bracket, " [")); bracket++) {
+		const char *end = bracket, *task;
+
+		*head = (struct tc_head){ .has_pid = true, .is_perf = true };
+		if (!parse_perf_columns(bracket + 1, head))
+			continue;
+		while (end > line && tc_is_blank(end[-1]))
+			end--;
+		task = scan_perf_task(line, end, head);
+		if (task)
+			head->comm = tc_text_trim(tc_text_between(line, task));
+		return task != NULL;
+	}
+	return false;
+}
+
 /* "name-pid", centred in its column. */
 static bool parse_graph_task(struct tc_text text, struct tc_head *head)
 {
@@ -260,7 +321,7 @@ static bool parse_graph(const char *p, struct tc_head *head)
 
 bool tc_head_parse(const char *line, struct tc_head *head)
 {
-	return parse_graph(line, head) || parse_event(line, head);
+	return parse_graph(line, head) || parse_event(line, head) || parse_perf(line, head);
 }
 
 bool tc_head_resembles(const char *line)
@@ -290,6 +351,13 @@ bool tc_head_parse_switch(const char *line, struct tc_head *prev, struct tc_head
 	arrow = strstr(line, " => ");
 	return arrow && parse_graph_task(tc_text_between(line, arrow), prev) &&
 	       parse_graph_task(tc_text_of(arrow + strlen(" => ")), next);
+}
+
+bool tc_head_parse_start(const char *line, uint32_t *cpu)
+{
+	tc_take_blanks(&line);
+	return tc_take_literal(&line, "##### CPU ") && scan_bounded(&line, TC_MAX_CPUS, cpu) &&
+	       tc_streq(line, " buffer started ####");
 }
 
 bool tc_head_parse_lost(const char *line, struct tc_head *head, int64_t *lost)

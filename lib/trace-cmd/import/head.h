@@ -19,6 +19,7 @@ struct tc_head {
 	bool has_pid, has_tgid;
 	uint8_t flags, preempt_count; /* as in a record */
 	bool is_graph; /* the body starts with function_graph's duration column */
+	bool is_perf; /* the line is of `perf script` */
 	bool comm_is_cut; /* the name fills a column that is narrower than names can be */
 	struct tc_text comm;
 	struct tc_text before; /* what came before the name: an instance, or an unknown prefix */
@@ -32,6 +33,9 @@ bool tc_head_resembles(const char *line);
 
 /* function_graph's " 1)  bash-12  =>  sshd-34", as the heads of the two tasks. */
 bool tc_head_parse_switch(const char *line, struct tc_head *prev, struct tc_head *next);
+
+/* "##### CPU 1 buffer started ####", before a CPU's oldest event in a buffer that overflowed. */
+bool tc_head_parse_start(const char *line, uint32_t *cpu);
 
 /* "CPU:1 [LOST 5 EVENTS]" and its kin. Sets `cpu` and `before`; `lost` may be TC_LOST_UNKNOWN. */
 bool tc_head_parse_lost(const char *line, struct tc_head *head, int64_t *lost);

@@ -109,13 +109,24 @@ static struct tc_error *inflate_block(struct tc_lines *lines)
 	return NULL;
 }
 
-/* Returns how much of the first block is plain text: `atrace -z` deflates all after "TRACE:". */
-static size_t find_deflated(const struct tc_lines *lines, size_t size)
+/* Sets how much of the first block is plain text: `atrace -z` deflates all after "TRACE:". */
+static struct tc_error *find_deflated(const struct tc_lines *lines, size_t size, size_t *plain)
 {
-	static const char mark[] = "TRACE:\n\x78\x9c";
-	const uint8_t *found = memmem(lines->raw, size, mark, sizeof(mark) - 1);
+	static const char mark[] = "TRACE:", start[] = "\n\x78\x9c";
+	const uint8_t *found = memmem(lines->raw, size, mark, strlen(mark));
+	const uint8_t *end = lines->raw + size, *p = found ? found + strlen(mark) : end;
 
-	return found ? found - lines->raw + strlen("TRACE:\n") : size;
+	while (p < end && *p == '\r')
+		p++;
+	if ((size_t)(end - p) < strlen(start) || memcmp(p, start, strlen(start)) != 0)
+		return NULL;
+	if (p[-1] == '\r')
+		return tc_error_hint(tc_error_new(TC_EFORMAT,
+						  "the compressed trace is damaged: its line ends "
+						  "were changed, as adb shell does"),
+				     "capture it again with adb exec-out");
+	*plain = p + 1 - lines->raw;
+	return NULL;
 }
 
 /* Replaces `text` by the next block, which is empty only at the end. */
@@ -136,7 +147,9 @@ static struct tc_error *refill(struct tc_lines *lines)
 			tc_buf_putc(&lines->text, '\0');
 		return tc_buf_error(&lines->text);
 	}
-	plain = first ? find_deflated(lines, size) : size;
+	plain = size;
+	if (first)
+		TC_TRY(find_deflated(lines, size, &plain));
 	if (plain < size) {
 		TC_TRY_ALLOC(inflateInit(&lines->inflater) == Z_OK);
 		lines->deflated = true;
@@ -223,6 +236,17 @@ static bool take_run(struct tc_lines *lines, struct tc_line *line)
 	return bits < 0x80 && !memchr(start, ESCAPE, length);
 }
 
+/* A terminal shows the key that stopped `cat trace_pipe` wherever the output had got to. */
+static bool drop_echoed_keys(struct tc_buf *text)
+{
+	size_t length = text->len;
+
+	while (text->len >= 2 && text->data[text->len - 2] == '^' &&
+	       strchr("CZ\\", text->data[text->len - 1]))
+		text->len -= 2;
+	return text->len < length;
+}
+
 struct tc_error *tc_lines_next(struct tc_lines *lines, struct tc_line *line)
 {
 	struct tc_buf *text = &lines->line;
@@ -248,6 +272,7 @@ struct tc_error *tc_lines_next(struct tc_lines *lines, struct tc_line *line)
 	while (text->len &&
 	       (tc_is_blank(text->data[text->len - 1]) || text->data[text->len - 1] == '\032'))
 		text->len--;
+	line->interrupted = drop_echoed_keys(text);
 	line->text = tc_buf_str(text);
 	line->length = text->len;
 	line->number = ++lines->number;

@@ -17,6 +17,7 @@ struct tc_line {
 	uint64_t number; /* from 1 */
 	bool too_long;
 	bool unterminated; /* the text ended without a line ending */
+	bool interrupted; /* it ended in ^C or the like, which `text` leaves out */
 };
 
 struct tc_lines;

@@ -47,9 +47,9 @@ struct reader {
 
 	struct tc_text_lane *just_lost; /* if a loss was marked since the last event */
 	enum tc_head_time time; /* of the first event that had one */
-	bool any_event, after_blank;
+	bool any_event, after_blank, is_perf;
 	size_t longest_event_line;
-	struct tc_line_tally unwrapped, continued, unterminated;
+	struct tc_line_tally unwrapped, continued, unterminated, interrupted;
 };
 
 static void reader_free(struct reader *r)
@@ -200,6 +200,7 @@ static struct tc_error *start_event(struct reader *r, const struct tc_head *head
 	else if (origin.lane->pid == tc_text_lane_unknown_pid(origin.lane))
 		tc_line_tally_add(&r->graph.nameless, origin.line);
 	r->any_event = true;
+	r->is_perf = head->is_perf;
 	r->out->has_tgid |= head->has_tgid;
 	origin.ts = head->ts;
 	origin.pid = head->has_pid ? head->pid : origin.lane->pid;
@@ -389,16 +390,22 @@ static struct tc_error *read_mark(struct reader *r, const char *text, bool logge
 	struct tc_text_lane *lane;
 	int64_t lost;
 	bool is_loss = tc_head_parse_lost(text, &head, &lost);
+	bool is_start = !is_loss && tc_head_parse_start(text, &head.cpu);
 
 	*known = true;
-	if (!is_loss && !tc_head_parse_switch(text, &head, &next)) {
+	if (!is_loss && !is_start && !tc_head_parse_switch(text, &head, &next)) {
 		*known = tc_text_header_read(&r->header, text);
+		if (r->timeline.overwritten != r->header.overwritten)
+			TC_TRY(flush_pending(r));
+		r->timeline.overwritten = r->header.overwritten;
 		return NULL;
 	}
 	TC_TRY(flush_pending(r));
 	TC_TRY(tc_timeline_lane(&r->timeline, instance_of(&head, logged), head.cpu, &lane));
 	if (!lane) {
 		*known = false;
+	} else if (is_start) {
+		lane->starts_here = true;
 	} else if (is_loss) {
 		TC_TRY(tc_graph_break(&r->graph, lane));
 		tc_timeline_lose(&r->timeline, lane, lost);
@@ -422,6 +429,23 @@ static struct tc_error *read_frame(struct reader *r, const struct tc_line *line,
 	return NULL;
 }
 
+/* A call chain has no heading: its kernel part and its user part each become a stack. */
+static struct tc_error *read_perf_frame(struct reader *r, const struct tc_line *line,
+					enum tc_stack_kind kind, struct tc_text frame)
+{
+	struct pending *event = &r->pending;
+	struct tc_origin origin = event->origin;
+
+	if (event->stack != kind) {
+		TC_TRY(flush_pending(r));
+		origin.line = line->number;
+		origin.nr_lines = 0;
+		*event = (struct pending){ .origin = origin, .stack = kind, .body = event->body };
+		event->body.len = 0;
+	}
+	return read_frame(r, line, frame);
+}
+
 /* `text` is the line without its prefix, and is not blank. */
 static struct tc_error *read_text(struct reader *r, const struct tc_line *line, const char *text,
 				  bool logged)
@@ -429,6 +453,7 @@ static struct tc_error *read_text(struct reader *r, const struct tc_line *line, 
 	struct tc_origin origin = { .line = line->number, .nr_lines = 1 };
 	struct tc_text frame;
 	struct tc_head head;
+	enum tc_stack_kind kind;
 	bool known;
 
 	if (tc_head_parse(text, &head)) {
@@ -444,6 +469,9 @@ static struct tc_error *read_text(struct reader *r, const struct tc_line *line, 
 	}
 	if (r->pending.origin.lane && r->pending.stack && tc_body_frame(text, &frame))
 		return read_frame(r, line, frame);
+	kind = r->is_perf ? tc_body_perf_frame(text, &frame) : TC_STACK_NONE;
+	if (kind && r->pending.origin.lane && !r->pending.closed)
+		return read_perf_frame(r, line, kind, frame);
 	TC_TRY(read_mark(r, text, logged, &known));
 	if (!known)
 		return read_unknown(r, line, text, logged);
@@ -478,6 +506,8 @@ static struct tc_error *read_line(struct reader *r, struct tc_line *line)
 		TC_TRY(read_text(r, line, line->text + prefix.length, prefix.logged));
 	if (line->unterminated && !blank && r->pending.origin.lane && !r->pending.closed)
 		tc_line_tally_add(&r->unterminated, line->number);
+	if (line->interrupted && !blank && r->pending.origin.lane && !r->pending.closed)
+		tc_line_tally_add(&r->interrupted, line->number);
 	r->after_blank = blank;
 	return NULL;
 }
@@ -488,6 +518,8 @@ static const char *kind_of(const struct reader *r)
 		return "systrace HTML";
 	if (r->header.is_dump)
 		return "a console dump";
+	if (r->is_perf)
+		return "perf script text";
 	if (r->header.is_report)
 		return "report text";
 	return r->header.is_android ? "atrace text" : "ftrace text";
@@ -500,7 +532,7 @@ static struct tc_error *no_events(const struct reader *r)
 	return tc_error_hint(
 		tc_error_new(TC_EFORMAT, "no line is a trace event"),
 		"import reads ftrace and report text, console dumps, systrace HTML and "
-		"perf.data");
+		"perf.data or its script");
 }
 
 static struct tc_error *write_file(struct reader *r)
@@ -518,6 +550,8 @@ static struct tc_error *write_file(struct reader *r)
 	tc_line_tally_warn(out, &r->continued, "kept as a further line of the event before");
 	tc_line_tally_warn(out, &r->unterminated,
 			   "the text ends within this line, which may be cut short");
+	tc_line_tally_warn(out, &r->interrupted,
+			   "a terminal's ^C, ^Z or ^\\ was left out; the line may be cut short");
 	if (r->header.overwritten)
 		tc_output_warn(out, "its header says that %s earlier events were overwritten",
 			       tc_show_count(r->header.overwritten).text);
@@ -547,6 +581,8 @@ struct tc_error *tc_import_text(const struct tc_input *input, struct tc_output *
 		if (line.number % PROGRESS_INTERVAL == 0)
 			tc_output_progress(out, tc_lines_progress(lines));
 	}
+	if (tc_lines_damage(lines) && !r.any_event)
+		return tc_error_new(TC_EFAILED, "%s", tc_lines_damage(lines));
 	TC_TRY(write_file(&r));
 	if (tc_lines_damage(lines))
 		return tc_error_new(TC_EDAMAGED, "%s", tc_lines_damage(lines));

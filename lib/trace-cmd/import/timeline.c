@@ -1,12 +1,15 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "import/timeline.h"
 
+#include <inttypes.h>
+
 #define MAX_INSTANCES 256
 
 /* What waits in the sorter, before the body. */
 struct entry {
 	struct tc_origin origin;
 	int64_t lost;
+	bool after_overwritten;
 	struct tc_type *type; /* NULL for a stack */
 	enum tc_stack_kind stack;
 };
@@ -92,6 +95,9 @@ static struct tc_error *add_entry(struct tc_timeline *timeline, struct entry *en
 	lane->last_ts = origin->ts;
 	entry->lost = lane->lost;
 	lane->lost = 0;
+	entry->after_overwritten = lane->starts_here || lane->overwritten != timeline->overwritten;
+	lane->starts_here = false;
+	lane->overwritten = timeline->overwritten;
 	timeline->out->result->event_lines += origin->nr_lines;
 	return tc_output_sort(timeline->out, origin->ts, (struct tc_blob){ entry, sizeof(*entry) },
 			      (struct tc_blob){ body.start, body.length });
@@ -157,6 +163,17 @@ static struct tc_error *drop_event(struct tc_output *out, const struct tc_origin
 	return tc_writer_add_lost(out->writer, origin->lane->buffer, origin->lane->cpu, 1);
 }
 
+/* A header counts the overwritten events of all CPUs together. */
+static int64_t overwritten_before(struct tc_timeline *timeline)
+{
+	bool is_known = timeline->lanes.count == 1 && timeline->overwritten &&
+			timeline->overwritten <= INT64_MAX;
+	int64_t count = is_known ? (int64_t)timeline->overwritten : TC_LOST_UNKNOWN;
+
+	timeline->overwritten = 0;
+	return count;
+}
+
 static struct tc_error *write_entry(void *context, uint64_t ts, struct tc_blob item)
 {
 	struct tc_timeline *timeline = context;
@@ -173,6 +190,9 @@ static struct tc_error *write_entry(void *context, uint64_t ts, struct tc_blob i
 		   origin->pid == tc_text_lane_unknown_pid(lane) ? lane->first_pid : origin->pid,
 		   out->swap);
 	tc_store32(common + TC_COMMON_TGID, origin->tgid, out->swap);
+	if (entry->after_overwritten)
+		TC_TRY(tc_writer_add_lost(out->writer, lane->buffer, lane->cpu,
+					  overwritten_before(timeline)));
 	if (entry->lost)
 		TC_TRY(tc_writer_add_lost(out->writer, lane->buffer, lane->cpu, entry->lost));
 	if (!entry->type)
@@ -196,6 +216,14 @@ static struct tc_error *start_file(struct tc_timeline *timeline)
 	for (size_t i = 0; i < timeline->instances.count; i++)
 		TC_TRY(tc_meta_add_buffer(out->meta, timeline->instances.items[i], clock,
 					  out->meta->layout.page_size, timeline->nr_cpus));
+	if (timeline->overwritten) {
+		char statistics[64];
+
+		snprintf(statistics, sizeof(statistics), "All CPUs\noverrun: %" PRIu64 "\n",
+			 timeline->overwritten);
+		TC_TRY(tc_meta_add_text_option(out->meta, TC_OPTION_CPUSTAT, statistics));
+		out->result->lost += timeline->overwritten;
+	}
 	return tc_types_declare(&timeline->types, out);
 }
 

@@ -12,6 +12,8 @@ struct tc_text_lane {
 	uint16_t buffer, cpu;
 	uint64_t last_ts;
 	int64_t lost; /* before its next event */
+	bool starts_here; /* a line said that older events than its next one were overwritten */
+	uint64_t overwritten; /* the timeline's count when it last had an event */
 	/* Where lines name no task: the one that runs now, and the one before the first switch. */
 	int32_t pid, first_pid;
 };
@@ -40,6 +42,7 @@ struct tc_timeline {
 	struct tc_map lanes;
 	struct tc_map cut_names; /* the pids whose names came from a narrow column */
 	uint32_t nr_cpus; /* raise it if a header says that there are more */
+	uint64_t overwritten; /* events of any CPU, by the headers so far */
 	size_t most_frames;
 	bool in_ticks;
 	struct tc_line_tally backwards;
