@@ -296,9 +296,9 @@ static struct tc_error *copy_side(struct side *side)
 		for (uint32_t cpu = 0; cpu < side->meta->buffers[buffer].nr_cpus; cpu++)
 			TC_TRY(copy_cpu(side, buffer, cpu));
 	}
-	damage = tc_trace_damage(side->trace);
-	if (!damage)
+	if (tc_file_is_intact(side->trace->files[0]))
 		return NULL;
+	damage = tc_trace_damage(side->trace);
 	return tc_error_hint(tc_error_new(TC_ECORRUPT, "%s", damage->text),
 			     "nothing was changed; 'trace-cmd convert' makes a sound copy");
 }
@@ -332,8 +332,11 @@ static struct tc_error *attach_run(void *parsed, int argc, char **argv)
 	TC_TRY(copy_side(&a.host));
 	TC_TRY(copy_side(&a.guest));
 	TC_TRY(tc_writer_finish(a.host.writer));
-	return tc_error_hint(tc_writer_finish(a.guest.writer),
-			     "only %s was changed; it is safe to run attach again", argv[0]);
+	TC_TRY(tc_error_hint(tc_writer_finish(a.guest.writer),
+			     "only %s was changed; it is safe to run attach again", argv[0]));
+	return tc_error_hint(tc_error_join(tc_trace_damage(a.host.trace),
+					   tc_trace_damage(a.guest.trace)),
+			     "the files were attached");
 }
 
 CLI_COMMAND(cmd_attach) = {

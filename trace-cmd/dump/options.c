@@ -98,7 +98,7 @@ static void show_time_shift(struct dump *d, struct tc_cursor *c)
 	tc_error_free(fractions.err);
 }
 
-static const struct {
+static const struct kind {
 	const char *name;
 	void (*show)(struct dump *d, struct tc_cursor *c); /* NULL if it points to a section */
 } kinds[] = {
@@ -127,15 +127,24 @@ static const struct {
 	[TC_OPTION_MODULES] = { "MODULES", NULL },
 };
 
+static struct kind kind_of(uint16_t id)
+{
+	if (id == TC_OPTION_NOTICE || id == TC_OPTION_INCOMPLETE)
+		return (struct kind){ id == TC_OPTION_NOTICE ? "NOTICE" : "INCOMPLETE", show_text };
+	return id < TC_ARRAY_SIZE(kinds) ? kinds[id] : (struct kind){ 0 };
+}
+
 static void show_plain(struct dump *d, uint16_t id, struct tc_cursor *c)
 {
-	if (id >= TC_ARRAY_SIZE(kinds) || !kinds[id].name) {
+	const struct kind kind = kind_of(id);
+
+	if (!kind.name) {
 		tc_buf_printf(&d->out, " %u %zu\t[Unknown option, size - skipping]\n", id, c->size);
 		return;
 	}
-	tc_buf_printf(&d->out, "\t\t[Option %s, %zu bytes]%s", kinds[id].name, c->size,
-		      kinds[id].show ? "\n" : " @ ");
-	(kinds[id].show ? kinds[id].show : show_link)(d, c);
+	tc_buf_printf(&d->out, "\t\t[Option %s, %zu bytes]%s", kind.name, c->size,
+		      kind.show ? "\n" : " @ ");
+	(kind.show ? kind.show : show_link)(d, c);
 }
 
 static void quoted(struct dump *d, const char *before, const char *text, const char *after)

@@ -93,6 +93,11 @@ struct tc_error *tc_error_first(struct tc_error *first, struct tc_error *second)
 	return first;
 }
 
+struct tc_error *tc_error_join(struct tc_error *first, struct tc_error *second)
+{
+	return tc_error_first(second ? tc_error_hint(first, "%s", second->text) : first, second);
+}
+
 void tc_error_free(struct tc_error *err)
 {
 	if (!err || err == &no_memory)

@@ -56,6 +56,8 @@ struct tc_error *tc_error_wrap(struct tc_error *err, const char *fmt, ...) TC_PR
 struct tc_error *tc_error_hint(struct tc_error *err, const char *fmt, ...) TC_PRINTF(2, 3);
 /* Returns `first` if there is one, freeing `second`; otherwise `second`. */
 struct tc_error *tc_error_first(struct tc_error *first, struct tc_error *second);
+/* The same, but the text of `second` follows that of `first`. */
+struct tc_error *tc_error_join(struct tc_error *first, struct tc_error *second);
 void tc_error_free(struct tc_error *err);
 TC_DEFINE_AUTO(tc_error, tc_error_free)
 

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /* Keeps track of what a damaged file lacks, and tells it. */
+#include "base/escape.h"
 #include "dat/file-private.h"
 
 /* Enough for a cut that takes every CPU. */
@@ -172,6 +173,49 @@ static void put_loss(struct telling *t)
 	tc_buf_puts(&t->text, loss->cause);
 }
 
+/* A line for each of the file's options `id`, between `before` and `after`. Returns their count. */
+static size_t put_remarks(const struct tc_file *file, uint16_t id, const char *before,
+			  const char *after, struct tc_buf *out)
+{
+	size_t count = 0;
+
+	for (size_t i = 0; i < file->meta->nr_options; i++) {
+		const char *text = file->meta->options[i].payload.data;
+
+		if (file->meta->options[i].id != id || count++ >= MAX_LINES)
+			continue;
+		tc_buf_puts(out, before);
+		tc_escape_terminal(out, text, strlen(text), false);
+		tc_buf_puts(out, after);
+	}
+	if (count > MAX_LINES)
+		tc_buf_printf(out, "%sand %zu more, which 'trace-cmd dump --options' shows%s",
+			      before, count - MAX_LINES, after);
+	return count;
+}
+
+struct tc_error *tc_file_tell_notices(const struct tc_file *file)
+{
+	TC_AUTO_BUF lines = { 0 };
+
+	put_remarks(file, TC_OPTION_NOTICE, "", "\n", &lines);
+	TC_TRY(tc_buf_error(&lines));
+	for (const char *line = tc_buf_str(&lines), *end; (end = strchr(line, '\n'));
+	     line = end + 1)
+		tc_log(file->log, TC_LOG_WARNING, "%s: %.*s", file->name, (int)(end - line), line);
+	return NULL;
+}
+
+bool tc_file_is_intact(struct tc_file *file)
+{
+	bool intact;
+
+	pthread_mutex_lock(&file->lock);
+	intact = !file->nr_losses && !file->more_losses;
+	pthread_mutex_unlock(&file->lock);
+	return intact;
+}
+
 struct tc_error *tc_file_damage_with(struct tc_file *file, const struct tc_time_printer *printer)
 {
 	struct telling t = { .file = file, .printer = printer };
@@ -188,14 +232,14 @@ struct tc_error *tc_file_damage_with(struct tc_file *file, const struct tc_time_
 	}
 	more |= t.count < file->nr_losses;
 	pthread_mutex_unlock(&file->lock);
-	if (!t.count && !more)
+	if (!put_remarks(file, TC_OPTION_INCOMPLETE, "\n  ", "", &t.text) && !t.count && !more)
 		return NULL;
 	for (int lines = 0; t.next < t.count && lines < MAX_LINES; lines++)
 		put_loss(&t);
 	if (t.next < t.count || more)
 		tc_buf_puts(&t.text, "\n  and there is more damage than can be listed");
-	err = tc_error_new(TC_EDAMAGED, "%s: the file is damaged:%s", file->name,
-			   tc_buf_str(&t.text));
+	err = tc_error_new(TC_EDAMAGED, "%s: the file is %s:%s", file->name,
+			   t.count || more ? "damaged" : "incomplete", tc_buf_str(&t.text));
 	tc_buf_free(&t.text);
 	free(t.losses);
 	return err;

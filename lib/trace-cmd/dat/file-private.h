@@ -176,3 +176,5 @@ void tc_file_note(struct tc_file *file, const struct tc_spot *spot, const char *
 /* Notes and frees an error that tells of damage, and returns any other. */
 struct tc_error *tc_file_tolerate(struct tc_file *file, const struct tc_spot *spot,
 				  struct tc_error *err);
+/* Logs each TC_OPTION_NOTICE as a warning. */
+struct tc_error *tc_file_tell_notices(const struct tc_file *file);

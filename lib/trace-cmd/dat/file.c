@@ -54,6 +54,7 @@ static struct tc_error *load(struct tc_file *file)
 	TC_TRY(err);
 	TC_TRY(tc_file_map_chunks(file));
 	tc_index_free(&file->index);
+	TC_TRY(tc_file_tell_notices(file));
 	return make_schema(file);
 }
 

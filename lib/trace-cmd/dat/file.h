@@ -16,7 +16,7 @@ struct tc_file;
 /*
  * `path` may be "-" or a pipe, and the file may be wrapped in gzip, xz or zstd. One that is
  * damaged still opens if its records can be given meaning: see tc_file_damage(). Errors name
- * the file. `log` may be NULL, and is borrowed for the file's life.
+ * the file. `log` may be NULL, and is borrowed for the file's life. It gets the file's notices.
  */
 struct tc_error *tc_file_open(const char *path, const struct tc_log *log, struct tc_file **out);
 /* The descriptor stays the caller's. `name` is for messages. */
@@ -106,7 +106,12 @@ struct tc_time_printer {
 	const void *context;
 };
 
-/* TC_EDAMAGED with a line for each loss met so far (its CPU, time range and cause), or NULL. */
+/* No damage was met so far. The file may still say of itself that it is incomplete. */
+bool tc_file_is_intact(struct tc_file *file);
+/*
+ * TC_EDAMAGED with a line for each TC_OPTION_INCOMPLETE, and for each loss met so far (its CPU,
+ * time range and cause), or NULL.
+ */
 struct tc_error *tc_file_damage(struct tc_file *file);
 /* The same, with times as `printer` gives them instead of as seconds that are not corrected. */
 struct tc_error *tc_file_damage_with(struct tc_file *file, const struct tc_time_printer *printer);

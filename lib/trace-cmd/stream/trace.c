@@ -220,10 +220,8 @@ struct tc_error *tc_trace_damage(struct tc_trace *trace)
 
 	for (uint32_t i = 0; i < trace->nr_files; i++) {
 		struct tc_time_printer printer = { print_time, &(struct one_input){ trace, i } };
-		TC_AUTO(tc_error) *err = tc_file_damage_with(trace->files[i], &printer);
 
-		if (err)
-			all = all ? tc_error_hint(all, "%s", err->text) : TC_TAKE(err);
+		all = tc_error_join(all, tc_file_damage_with(trace->files[i], &printer));
 	}
 	return all;
 }
