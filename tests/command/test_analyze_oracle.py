@@ -68,7 +68,7 @@ def test_every_wakeup(name):
             if following in woken:
                 expected.append((event.time - woken.pop(following), event.time, int(following)))
     answer = ask("latency", "wakeup", "--worst", 20, trace(name))
-    assert answer["total"]["count"] == len(expected)
+    assert answer["total"]["count"] == len(expected) > 0
     assert answer["total"]["total_ns"] == sum(time for time, _, _ in expected)
     worst = [(case["duration_ns"], case["end_ns"], case["pid"]) for case in answer["worst"]]
     assert sorted(worst) == sorted(expected)[-20:]
@@ -89,7 +89,7 @@ def test_call_durations():
     for exit in (event.fields for event in events(name) if event.name == "funcgraph_exit"):
         expected[exit["func"]] += int(exit["rettime"], 16) - int(exit["calltime"], 16)
     rows = ask("latency", "function", trace(name))["groups"]
-    assert {row["name"]: row["total_ns"] for row in rows} == expected
+    assert {row["name"]: row["total_ns"] for row in rows} == expected and expected
 
 
 def test_stack_counts():
@@ -100,7 +100,7 @@ def test_stack_counts():
     for line in ours("flamegraph", "--folded", path).stdout.splitlines():
         frames, count = line.split(";", 1)[1].rsplit(" ", 1)
         found[frames] += int(count)
-    assert found == collections.Counter(";".join(reversed(each)) for each in names)
+    assert found == collections.Counter(";".join(reversed(each)) for each in names) and found
 
 
 @pytest.mark.parametrize("name", corpus_names("dat"))
@@ -109,4 +109,7 @@ def test_any_trace_gets_an_answer_or_advice(name):
     assert "Machine" in ours("summary", path).stdout
     for question in "latency wakeup", "latency irq", "latency syscall", "flamegraph -o -":
         result = ours(*question.split(), path, status=None)
-        assert result.returncode == 0 or "to get them: trace-cmd record" in result.stderr
+        advised = "to get them: trace-cmd record" in result.stderr
+        assert (result.returncode, advised) == (1, True) or (
+            not result.returncode and result.stdout
+        )

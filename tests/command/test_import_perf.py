@@ -2,6 +2,7 @@
 
 import gzip
 import shutil
+import struct
 import time
 from pathlib import Path
 
@@ -102,11 +103,40 @@ def test_corpus(name):
     assert "trace-cmd import" in harness.ours("report", path, status=1).stderr
     samples, used, unused = counts(harness.ours("import", path).stderr)
     found = [row for row in rows("-t", "-N") if not row.name.endswith("_stack")]
-    assert samples == used == len(found) and not unused
+    assert samples == used == len(found) > 0 and not unused
     theirs = rows("-t", "-N", program=harness.debian)
     assert [row[:5] for row in theirs] == [row[:5] for row in rows("-t", "-N")]
-    if shutil.which("perf"):
-        script = harness.run("perf", "script", "--ns", "-f", "-G", "-i", path, status=None)
-        wanted = perf_script_rows(script.stdout)
-        # It refuses files from a newer perf.
-        assert script.returncode or [row[:5] for row in wanted] == [row[:5] for row in found]
+
+
+def for_older_perf(path):
+    """A copy whose attributes end where Linux 6.1's do, since its perf refuses longer ones."""
+    data, known = bytearray(path.read_bytes()), 128
+    if struct.unpack_from("<Q", data, 8) == (16,):  # A pipe has no table of them.
+        return path
+    stride, start, size = struct.unpack_from("<3Q", data, 16)
+    table = bytearray()
+    for entry in (data[at:][:stride] for at in range(start, start + size, stride)):
+        attribute, ids = entry[:-16][:known], entry[-16:]
+        struct.pack_into("<I", attribute, 4, len(attribute))
+        table += attribute + ids
+    struct.pack_into(f"{len(table)}s", data, start, table)
+    struct.pack_into("<3Q", data, 16, len(attribute) + 16, start, len(table))
+    Path("older.data").write_bytes(data)
+    return "older.data"
+
+
+@pytest.mark.parametrize("name", harness.corpus_names("perf"))
+def test_the_samples_are_those_of_perf_script(name):
+    path = harness.corpus(name)
+    if not shutil.which("perf"):
+        pytest.skip("perf is not installed")
+    harness.ours("import", path)
+    found = [row for row in rows("-t", "-N") if not row.name.endswith("_stack")]
+    script = harness.run("perf", "script", "--ns", "-f", "-G", "-i", for_older_perf(path))
+    wanted = perf_script_rows(script.stdout)
+    if name == "perf/linuxtracepoints.perf.data":
+        # It was recorded in a pid namespace: perf shows that one's pids, and we the kernel's.
+        assert len(found) == 539 and [row[2:] for row in found] == [row[2:] for row in wanted]
+        assert all(row.comm == other.comm for row, other in zip(found, wanted) if other.pid > 0)
+    else:
+        assert found and [row[:5] for row in found] == [row[:5] for row in wanted]
