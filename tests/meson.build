@@ -59,16 +59,22 @@ test_programs += shared_module('zeroed-heap', 'tools/zeroed-heap.c',
   build_by_default: false,
 )
 
-# Without libFuzzer they are only compiled, so that they keep up with the code.
-foreach name : ['container', 'format', 'message', 'page', 'perf', 'text']
-  source = 'fuzz' / name + '.c'
-  if get_option('fuzzers')
-    executable('fuzz-' + name, source, dependencies: support, link_args: '-fsanitize=fuzzer')
-  else
-    test_programs += static_library('fuzz-' + name, source,
-      dependencies: support,
-      build_by_default: false,
-    )
-  endif
+# Without libFuzzer they run the inputs that they are given.
+fuzz_main = static_library('fuzz-main', 'support/fuzz-main.c', build_by_default: false)
+fuzzers = [
+  'container',
+  'format',
+  'message',
+  'page',
+  'perf',
+  'text',
+]
+foreach name : fuzzers
+  test_programs += executable('fuzz-' + name, 'fuzz' / name + '.c',
+    dependencies: support,
+    link_args: get_option('fuzzers') ? '-fsanitize=fuzzer' : [],
+    link_with: get_option('fuzzers') ? [] : fuzz_main,
+    build_by_default: false,
+  )
 endforeach
 alias_target('test-programs', test_programs)

@@ -12,6 +12,10 @@
 #include "schema/tep.h"
 #include "schema/text.h"
 
+/* A build without the sanitizer has neither. */
+#pragma weak __lsan_disable
+#pragma weak __lsan_enable
+
 /* libtraceevent gets records as `report` hands them over: followed by zeros. */
 #define MAX_RECORD_SIZE (64U << 10)
 #define PADDING (192U << 10)
@@ -98,9 +102,11 @@ static void run(struct tc_schema *schema, struct tc_blob tables, struct tc_blob 
 		return;
 	run_printer(moved, event, record);
 	/* It leaks when it fails to parse a format, which is not ours to mend. */
-	__lsan_disable();
+	if (__lsan_disable)
+		__lsan_disable();
 	run_libtraceevent(schema, event, record);
-	__lsan_enable();
+	if (__lsan_enable)
+		__lsan_enable();
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
