@@ -3,11 +3,13 @@
 import functools
 import os
 import shutil
+import signal
 import subprocess
 import tempfile
 from pathlib import Path
 
 import pytest
+import sanitizers
 
 ROOT = Path(__file__).resolve().parent.parent
 BUILD = (ROOT / os.environ.get("TRACE_CMD_BUILD", "build")).resolve()
@@ -17,6 +19,8 @@ FIXTURES = ROOT / "tests/fixtures"
 SHARED = ROOT.parent / "shared"
 SANITIZED = "TRACE_CMD_SANITIZED" in os.environ
 NOBODY = 65534
+FAULTS = signal.SIGABRT, signal.SIGBUS, signal.SIGFPE, signal.SIGILL, signal.SIGSEGV
+CRASHES = {sanitizers.EXIT_STATUS, *(-fault for fault in FAULTS)}
 
 
 @functools.cache
@@ -64,7 +68,7 @@ def unprivileged():
 
 
 def run(*argv, status=0, env=None, **options):
-    """Runs a program without root, and checks its exit status unless `status` is None.
+    """Runs a program without root, and checks its exit status; None is any but a crash.
 
     Output is text unless `encoding=None` is given.
     """
@@ -78,7 +82,9 @@ def run(*argv, status=0, env=None, **options):
         options.setdefault("stdin", subprocess.DEVNULL)
     env = {**os.environ, "HOME": str(scratch()), "LC_ALL": "C", "TZ": "UTC", **(env or {})}
     result = subprocess.run([str(word) for word in argv], env=env, **unprivileged(), **options)
-    assert status in (None, result.returncode), f"{argv}: exit {result.returncode}\n{result.stderr}"
+    failure = f"{argv}: exit {result.returncode}\n{result.stderr}"
+    assert status in (None, result.returncode), failure
+    assert status is not None or result.returncode not in CRASHES, failure
     return result
 
 
@@ -110,8 +116,9 @@ def fixture(name):
 def corpus(name):
     """A file of the shared corpus, such as "dat/x.dat". Skips the test if there is none."""
     path = SHARED / "corpus" / name
-    if not path.exists():
+    if not (SHARED / "corpus").exists():
         pytest.skip("the shared corpus is not beside this checkout")
+    assert path.exists(), f"the corpus has no {name}"
     return reachable(path)
 
 

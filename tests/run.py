@@ -1,6 +1,7 @@
 """Runs suites of tests against the build that TRACE_CMD_BUILD names, and counts them.
 
-Each leaves JUnit files in BUILD/results. With --count, it only adds up the results in some builds.
+Each leaves JUnit files in BUILD/results. With --count, it only adds up the results in some builds,
+and there a skip is a failure unless skips.txt lists it.
 """
 
 import argparse
@@ -10,45 +11,88 @@ import subprocess
 import sys
 from collections import Counter
 from collections.abc import Iterable
+from fnmatch import fnmatchcase
 from pathlib import Path
 from xml.etree import ElementTree
 
+import sanitizers
 from guest import BUILD, TESTS
 
 RESULTS = BUILD / "results"
 DEFAULT = ["unit", "command", "kernel"]
+# The suite `threads`, for a build with ThreadSanitizer.
+THREADED_UNITS = ["api", "base", "dat", "net", "stream"]
+THREADED_COMMANDS = ["listen", "restore", "threads"]
 
 
-def run_units() -> bool:
-    programs = [path for path in sorted(BUILD.glob("tests/unit-*")) if path.is_file()]
+def run_units(programs: list[Path]) -> bool:
+    sanitizers.watch(RESULTS)
     statuses = [subprocess.call([path, f"--xml={RESULTS / path.name}.xml"]) for path in programs]
-    return bool(statuses) and not any(statuses)
+    reports = sanitizers.take_reports(RESULTS)
+    print(reports, end="", flush=True)
+    return bool(statuses) and not any(statuses) and not reports
 
 
-def run_pytest(suite: str) -> bool:
+def run_pytest(suite: str, *selection: str | Path) -> bool:
     command = [sys.executable, "-m", "pytest", "-q", f"--junitxml={RESULTS / suite}.xml"]
     # Guests run one at a time, with nothing heavy beside them.
-    if suite == "plain":
-        suite, command = "command", [*command, "-m", "plain"]
-    if suite == "command":
+    if suite not in ("kernel", "package"):
         command += ["--numprocesses", str(len(os.sched_getaffinity(0))), "--dist", "load"]
-    return subprocess.call([*command, TESTS / suite]) == 0
+    return subprocess.call([*command, *selection]) == 0
 
 
-def count(folders: Iterable[Path]) -> Counter[str]:
+def run_suite(suite: str) -> bool:
+    if suite == "unit":
+        return run_units([path for path in sorted(BUILD.glob("tests/unit-*")) if path.is_file()])
+    if suite == "plain":
+        return run_pytest(suite, "-m", "plain", TESTS / "command")
+    if suite == "threads":
+        units = run_units([BUILD / f"tests/unit-{name}" for name in THREADED_UNITS])
+        files = (TESTS / f"command/test_{name}.py" for name in THREADED_COMMANDS)
+        return run_pytest(suite, *files) and units
+    return run_pytest(suite, TESTS / suite)
+
+
+def may_skip(name: str, reason: str) -> bool:
+    lines = (TESTS / "skips.txt").read_text().splitlines()
+    rules = (line.split(" | ") for line in lines if line and not line.startswith("#"))
+    return any(
+        fnmatchcase(name, names) and fnmatchcase(reason, why) and not any(map(shutil.which, unless))
+        for names, why, *unless in rules
+    )
+
+
+def outcome(case: ElementTree.Element, strict: bool) -> str:
+    if {child.tag for child in case} & {"failure", "error"}:
+        return "failed"
+    skip = case.find("skipped")
+    if skip is None:
+        return "passed"
+    name, reason = f"{case.get('classname')}.{case.get('name')}", skip.get("message", "")
+    if strict and not may_skip(name, reason):
+        print(f"tests/skips.txt does not allow this skip: {name} | {reason}")
+        return "failed"
+    return "skipped"
+
+
+def count(builds: Iterable[Path], strict: bool) -> Counter[str]:
     outcomes: Counter[str] = Counter()
-    for path in (path for folder in folders for path in folder.glob("*.xml")):
-        for case in ElementTree.parse(path).iter("testcase"):
-            tags = {child.tag for child in case}
-            failed = bool(tags & {"failure", "error"})
-            outcomes["failed" if failed else "skipped" if "skipped" in tags else "passed"] += 1
+    for build in builds:
+        files = [ElementTree.parse(path) for path in build.glob("results/*.xml")]
+        for suite in (suite for file in files for suite in file.iter("testsuite")):
+            for case in suite.iter("testcase"):
+                case.attrib.setdefault("classname", suite.get("name", ""))  # Criterion has none.
+                outcomes[outcome(case, strict)] += 1
+        if not files:
+            print(f"No test has run in {build}")
+            outcomes["failed"] += 1
     return outcomes
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument(
-        "suites", nargs="*", metavar="SUITE", help=f"{', '.join(DEFAULT)}, plain or package"
+        "suites", nargs="*", metavar="SUITE", help=f"{', '.join(DEFAULT)}, plain, threads, package"
     )
     parser.add_argument("--count", nargs="+", type=Path, metavar="BUILD")
     args = parser.parse_args()
@@ -58,9 +102,9 @@ def main() -> int:
         RESULTS.mkdir(parents=True)
         for suite in args.suites or DEFAULT:
             print(f"== {suite} tests", flush=True)
-            if not (run_units() if suite == "unit" else run_pytest(suite)):
+            if not run_suite(suite):
                 broken.append(suite)
-    outcomes = count(build / "results" for build in args.count or [BUILD])
+    outcomes = count(args.count or [BUILD], strict=bool(args.count))
     if broken:
         print(f"These suites did not pass: {', '.join(broken)}")
     print(", ".join(f"{outcomes[name]} {name}" for name in ("passed", "failed", "skipped")))

@@ -243,8 +243,7 @@ def test_data_beyond_4_gib_is_found():
     assert ours("report", "sparse.dat").stdout == ours("report").stdout
 
 
-@pytest.mark.plain
-@pytest.mark.skipif(harness.SANITIZED, reason="the sanitizers use memory of their own")
+@pytest.mark.plain(only=True)  # The sanitizers use memory of their own.
 def test_memory_does_not_grow_with_data_or_cpus():
     """512 CPUs with 4.25 MiB each: more than 2 GiB, from copies of one chunk."""
     trace = traces.Trace().cpus(512)
