@@ -8,7 +8,8 @@ NEED = tests/tools/install-packages
 SETTINGS = $(CC) | $(CFLAGS) | $(LDFLAGS) | $(OPTIONS)
 export TRACE_CMD_BUILD = $(BUILD)
 
-.PHONY: all configure install doc demo test-programs test test-package bench fuzz lint deb static clean
+.PHONY: all configure install doc demo test-programs test test-threads test-package faults \
+	bench fuzz lint deb static clean
 
 all: configure
 	ninja -C $(BUILD)
@@ -47,9 +48,21 @@ test-programs:
 test: test-programs
 	$(PYTHON) tests/run.py $(SUITES)
 
+# The threaded paths under ThreadSanitizer, in a build of their own without the unit tests.
+TSAN = -Db_sanitize=thread -Db_lundef=false -Doptimization=0 -Ddoc=disabled -Dpython=disabled
+test-threads:
+	@$(NEED) build test
+	@$(MAKE) --no-print-directory configure BUILD=$(BUILD)-threads OPTIONS='$(OPTIONS) $(TSAN)'
+	ninja -C $(BUILD)-threads all test-tools
+	TRACE_CMD_SANITIZED=1 TRACE_CMD_BUILD=$(BUILD)-threads $(PYTHON) tests/run.py threads
+
 test-package: test-programs
 	@$(NEED) package
 	$(PYTHON) tests/run.py package
+
+# Counts again how `report` differs from Debian's on the corpus, into tests/faults.txt.
+faults: test-programs
+	$(PYTHON) tests/faults.py
 
 # AREAS picks among the files of tests/bench.
 bench: test-programs

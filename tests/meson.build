@@ -46,14 +46,15 @@ tools = [
   'count-events', 'generate', 'hog', 'markers', 'pace', 'ping-pong', 'record-itself', 'replay',
   'settings', 'write-sample',
 ]
+test_tools = []
 foreach name : tools
-  test_programs += executable(name, 'tools' / name + '.c',
+  test_tools += executable(name, 'tools' / name + '.c',
     dependencies: support,
     build_by_default: false,
   )
 endforeach
 
-test_programs += shared_module('zeroed-heap', 'tools/zeroed-heap.c',
+test_tools += shared_module('zeroed-heap', 'tools/zeroed-heap.c',
   name_prefix: '',
   override_options: ['b_sanitize=none'],
   build_by_default: false,
@@ -77,4 +78,5 @@ foreach name : fuzzers
     build_by_default: false,
   )
 endforeach
-alias_target('test-programs', test_programs)
+alias_target('test-tools', test_tools)
+alias_target('test-programs', test_programs + test_tools)

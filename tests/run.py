@@ -20,12 +20,12 @@ from guest import BUILD, TESTS
 
 RESULTS = BUILD / "results"
 DEFAULT = ["unit", "command", "kernel"]
-# The suite `threads`, for a build with ThreadSanitizer.
-THREADED_UNITS = ["api", "base", "dat", "net", "stream"]
-THREADED_COMMANDS = ["listen", "restore", "threads"]
+# The command tests of the suite `threads`. Criterion cannot start under ThreadSanitizer.
+THREADED = ["listen", "restore", "threads"]
 
 
-def run_units(programs: list[Path]) -> bool:
+def run_units() -> bool:
+    programs = [path for path in sorted(BUILD.glob("tests/unit-*")) if path.is_file()]
     sanitizers.watch(RESULTS)
     statuses = [subprocess.call([path, f"--xml={RESULTS / path.name}.xml"]) for path in programs]
     reports = sanitizers.take_reports(RESULTS)
@@ -43,13 +43,11 @@ def run_pytest(suite: str, *selection: str | Path) -> bool:
 
 def run_suite(suite: str) -> bool:
     if suite == "unit":
-        return run_units([path for path in sorted(BUILD.glob("tests/unit-*")) if path.is_file()])
+        return run_units()
     if suite == "plain":
         return run_pytest(suite, "-m", "plain", TESTS / "command")
     if suite == "threads":
-        units = run_units([BUILD / f"tests/unit-{name}" for name in THREADED_UNITS])
-        files = (TESTS / f"command/test_{name}.py" for name in THREADED_COMMANDS)
-        return run_pytest(suite, *files) and units
+        return run_pytest(suite, *(TESTS / f"command/test_{name}.py" for name in THREADED))
     return run_pytest(suite, TESTS / suite)
 
 
