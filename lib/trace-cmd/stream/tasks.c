@@ -44,6 +44,15 @@ struct tc_namer tc_namer_for(const struct tc_event *event)
 		namer.pairs[0].name = tc_event_field(event, "newcomm");
 		namer.count = namer.pairs[0].pid && namer.pairs[0].name;
 		namer.renames = true;
+		namer.lacks_pid = !pid;
+		return namer;
+	}
+	/* A thread that execs takes its leader's pid, so `pid` is named and `old_pid` is not. */
+	if (tc_streq(event->name, "sched_process_exec")) {
+		namer.pairs[0].pid = tc_event_field(event, "pid");
+		namer.pairs[0].name = tc_event_field(event, "filename");
+		namer.count = namer.pairs[0].pid && namer.pairs[0].name;
+		namer.is_exec = true;
 		return namer;
 	}
 	for (size_t i = 0; i < TC_ARRAY_SIZE(fields) && namer.count < TC_ARRAY_SIZE(namer.pairs);
@@ -55,12 +64,46 @@ struct tc_namer tc_namer_for(const struct tc_event *event)
 	return namer;
 }
 
+static void set_name(struct tc_tasks *tasks, struct tc_task *task, struct tc_blob text)
+{
+	const char *name = text.size ? tc_intern(&tasks->names, text.data, text.size) : NULL;
+
+	if (name) {
+		task->name = name;
+		task->settled = !tasks->follow_renames;
+	}
+}
+
+/* The kernel names a task after the last part of the path, unless that is only a descriptor. */
+static void learn_program(struct tc_tasks *tasks, struct tc_task *task, struct tc_blob path)
+{
+	static const char descriptors[] = "/dev/fd/";
+	const char *start = path.data, *slash = path.size ? memrchr(start, '/', path.size) : NULL;
+	size_t folder = slash ? (size_t)(slash + 1 - start) : 0;
+
+	if (!path.size ||
+	    (folder == strlen(descriptors) && memcmp(start, descriptors, folder) == 0))
+		return;
+	task->heard[0] = '\0';
+	set_name(tasks, task,
+		 (struct tc_blob){ start + folder,
+				   TC_MIN(path.size - folder, (size_t)TC_COMM_SIZE - 1) });
+}
+
+/* Only the saved name can show that a task renamed itself, and not another thread. */
+static bool is_saved_name(struct tc_tasks *tasks, const struct tc_field *field,
+			  const struct tc_row *row)
+{
+	struct tc_blob text = tc_field_string(field, row->data, row->size);
+	const char *saved = tc_schema_task(tasks->schema, row->pid);
+
+	return saved && text.size && text.size == strlen(saved) &&
+	       memcmp(text.data, saved, text.size) == 0;
+}
+
 static void learn(struct tc_tasks *tasks, struct tc_task *task, const struct tc_field *field,
 		  const struct tc_row *row)
 {
-	struct tc_blob text;
-	const char *name;
-
 	if (field->size == TC_COMM_SIZE && (uint64_t)field->offset + TC_COMM_SIZE <= row->size) {
 		if (memcmp(task->heard, row->data + field->offset, TC_COMM_SIZE) == 0)
 			return;
@@ -68,12 +111,7 @@ static void learn(struct tc_tasks *tasks, struct tc_task *task, const struct tc_
 	} else {
 		task->heard[0] = '\0';
 	}
-	text = tc_field_string(field, row->data, row->size);
-	name = text.size ? tc_intern(&tasks->names, text.data, text.size) : NULL;
-	if (name) {
-		task->name = name;
-		task->settled = !tasks->follow_renames;
-	}
+	set_name(tasks, task, tc_field_string(field, row->data, row->size));
 }
 
 void tc_tasks_learn(struct tc_tasks *tasks, const struct tc_namer *namer, const struct tc_row *row)
@@ -81,8 +119,13 @@ void tc_tasks_learn(struct tc_tasks *tasks, const struct tc_namer *namer, const 
 	for (unsigned int i = 0; i < namer->count; i++) {
 		int32_t pid = (int32_t)tc_field_number(namer->pairs[i].pid, row->data, row->size);
 		struct tc_task *task = tc_tasks_get(tasks, pid);
+		const struct tc_field *name = namer->pairs[i].name;
 
-		if (!task->settled)
-			learn(tasks, task, namer->pairs[i].name, row);
+		if (task->settled || (namer->lacks_pid && !is_saved_name(tasks, name, row)))
+			continue;
+		if (!namer->is_exec)
+			learn(tasks, task, name, row);
+		else if (tasks->follow_renames)
+			learn_program(tasks, task, tc_field_string(name, row->data, row->size));
 	}
 }

@@ -32,6 +32,8 @@ struct tc_namer {
 	} pairs[2];
 	unsigned int count;
 	bool renames; /* the name holds only after the event */
+	bool is_exec; /* the name is the program's path */
+	bool lacks_pid; /* a rename that may be of any thread of the process */
 };
 
 void tc_tasks_free(struct tc_tasks *tasks);

@@ -129,6 +129,48 @@ Test(names, are_saved_or_current)
 		   "1:<...> 2:first 3:first 4:last 5:six 6:other 7:<idle> ");
 }
 
+Test(names, follow_an_exec_from_a_thread)
+{
+	TC_AUTO(tc_trace) *trace = open_script(
+		"task 5 last\n1 0 6 sched_waking pid=5 comm=app\n2 0 5 cpu_idle\n"
+		"3 0 5 sched_process_exec filename=/bin/a-very-long-program pid=5 old_pid=6\n"
+		"4 0 5 sched_process_exec filename=/dev/fd/3 pid=5 old_pid=5\n"
+		"5 0 5 sched_waking pid=5 comm=app",
+		AS_SAVED, false);
+
+	check_rows(trace, &(struct tc_stream_options){ .naming = TC_NAMING_CURRENT },
+		   "1:<...> 2:app 3:a-very-long-pro 4:a-very-long-pro 5:app ");
+	check_rows(trace, &(struct tc_stream_options){ .naming = TC_NAMING_SAVED },
+		   "1:<...> 2:last 3:last 4:last 5:last ");
+}
+
+Test(names, pass_over_a_rename_that_may_be_of_another_thread)
+{
+	TC_AUTO(tc_trace) *trace =
+		open_script("event task/task_rename \"char oldcomm[16]; char newcomm[16]\"\n"
+			    "task 5 main\n1 0 5 sched_waking pid=5 comm=server\n"
+			    "2 0 5 task_rename oldcomm=server newcomm=pool-1\n"
+			    "3 0 5 task_rename oldcomm=server newcomm=main\n4 0 5 cpu_idle",
+			    AS_SAVED, false);
+
+	check_rows(trace, &(struct tc_stream_options){ .naming = TC_NAMING_CURRENT },
+		   "1:server 2:server 3:server 4:main ");
+}
+
+Test(flags, are_the_same_for_both_stacks_in_either_order)
+{
+	TC_AUTO(tc_trace) *trace =
+		open_script("1 0 6 sched_waking pid=5\n2 0 6 user_stack\n3 0 6 kernel_stack\n"
+			    "4 0 6 sched_waking pid=7\n5 0 6 user_stack\n6 0 6 kernel_stack\n"
+			    "7 0 6 sched_waking pid=5\n8 0 6 kernel_stack\n9 0 6 user_stack",
+			    AS_SAVED, false);
+	struct tc_selection task = { .pids = &(int32_t){ 5 }, .nr_pids = 1, .with_targets = true };
+	struct tc_selection range = { .from = { true, .value = 2 }, .to = { true, .value = 4 } };
+
+	check_rows(trace, &(struct tc_stream_options){ .selection = &task }, "1 2 3 7 8 9 ");
+	check_rows(trace, &(struct tc_stream_options){ .selection = &range }, "4 5 6 ");
+}
+
 Test(flags, mark_hidden_rows_and_orphaned_stacks)
 {
 	TC_AUTO(tc_trace) *trace =
