@@ -44,7 +44,7 @@ static struct tc_error *hist_run(void *parsed, int argc, char **argv)
 	TC_TRY(open_input(args, argc, argv, &trace));
 	TC_TRY(tc_hist(trace, &args->selection, args->all_pids, &text));
 	TC_TRY(cli_write(&text));
-	return tc_trace_damage(trace);
+	return cli_finish_reading(trace, &args->selection);
 }
 
 static struct tc_error *mem_run(void *parsed, int argc, char **argv)
@@ -60,7 +60,7 @@ static struct tc_error *mem_run(void *parsed, int argc, char **argv)
 	if (!found)
 		cli_warn(
 			"no allocations were found; to get them: trace-cmd record -e 'kmalloc*' -e kfree -e 'kmem_cache_*'");
-	return tc_trace_damage(trace);
+	return cli_finish_reading(trace, &args->selection);
 }
 
 static void cleanup(void *args)

@@ -24,6 +24,8 @@ static struct tc_error *want_events(void *context, const char *pattern)
 {
 	struct list_args *args = context;
 
+	if (args->events && *args->events)
+		cli_warn("-e: given again, so '%s' is dropped", args->events);
 	args->events = pattern ? pattern : "";
 	args->awaiting = pattern ? NULL : &args->events;
 	return NULL;
@@ -33,6 +35,8 @@ static struct tc_error *want_functions(void *context, const char *pattern)
 {
 	struct list_args *args = context;
 
+	if (args->functions && *args->functions)
+		cli_warn("-f: given again, so '%s' is dropped", args->functions);
 	args->functions = pattern ? pattern : "";
 	args->awaiting = pattern ? NULL : &args->functions;
 	return NULL;

@@ -49,6 +49,11 @@ static struct tc_error *set_size(void *context, const char *text)
 			    &args->targets[args->nr_targets - 1].size_kb);
 }
 
+static size_t last_target(const void *context)
+{
+	return ((const struct reset_args *)context)->nr_targets;
+}
+
 static struct tc_error *set_remove(void *context, const char *value TC_UNUSED)
 {
 	struct reset_args *args = context;
@@ -147,7 +152,8 @@ static const struct cli_option reset_options[] = {
 		 "reset this instance instead of the top buffer"),
 	CLI_CALL(add_target, 'a', NULL, NULL, "reset every instance instead"),
 	CLI_CALL(add_top, 't', NULL, NULL, "with -B or -a, reset the top buffer too"),
-	CLI_CALL(set_size, 'b', NULL, "KB", "resize the buffers of the last -B, -a or -t"),
+	CLI_SET(set_size, last_target, 'b', NULL, "KB",
+		"resize the buffers of the last -B, -a or -t"),
 	CLI_CALL(set_remove, 'd', NULL, NULL, "remove the instances of the last -B or -a"),
 	CLI_CALL(keep_kind, 'k', NULL, "kprobe|kretprobe|uprobe|uretprobe|eprobe|fprobe|synth|all",
 		 "keep these dynamic events"),

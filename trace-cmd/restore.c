@@ -210,10 +210,10 @@ static const struct cli_option restore_options[] = {
 	CLI_FLAG(struct restore_args, partial, 'c', NULL,
 		 "only save this machine's metadata, for -i on another"),
 	CLI_STR(struct restore_args, input, 'i', NULL, "FILE", "take the metadata that -c saved"),
-	CLI_STR(struct restore_args, copy, 't', NULL, "DIR",
-		"take the metadata from a copy of tracefs"),
-	CLI_STR(struct restore_args, symbols, 'k', NULL, "FILE",
-		"take the symbols from a copy of kallsyms"),
+	CLI_ONCE(struct restore_args, copy, 't', NULL, "DIR",
+		 "take the metadata from a copy of tracefs"),
+	CLI_ONCE(struct restore_args, symbols, 'k', NULL, "FILE",
+		 "take the symbols from a copy of kallsyms"),
 	CLI_END
 };
 

@@ -52,7 +52,7 @@ static const struct cli_option sqlhist_options[] = {
 	CLI_STR(struct sqlhist_args, request.name, 'n', NULL, "NAME",
 		"name the synthetic event (default: Anonymous)"),
 	CLI_FLAG(struct sqlhist_args, request.execute, 'e', NULL, "run the commands too"),
-	CLI_STR(struct sqlhist_args, file, 'f', NULL, "FILE", "read the statement from a file"),
+	CLI_ONCE(struct sqlhist_args, file, 'f', NULL, "FILE", "read the statement from a file"),
 	CLI_STR(struct sqlhist_args, request.on_maximum, 'm', NULL, "VAR",
 		"act when VAR reaches a new maximum"),
 	CLI_STR(struct sqlhist_args, request.on_change, 'c', NULL, "VAR", "act when VAR changes"),

@@ -3,12 +3,13 @@
 
 #include "cli/output.h"
 #include "cli/shared-options.h"
+#include "stream/absent.h"
 
 const struct cli_option cli_analysis_options[] = {
 	CLI_STR(struct cli_analysis_args, input, 'i', "input", "FILE",
 		"trace to read (default: trace.dat)"),
-	CLI_STR(struct cli_analysis_args, instance, 'B', "instance", "NAME",
-		"read only this instance; '' is the top buffer"),
+	CLI_ONCE(struct cli_analysis_args, instance, 'B', "instance", "NAME",
+		 "read only this instance; '' is the top buffer"),
 	CLI_INCLUDE(struct cli_analysis_args, selection, cli_selection_options),
 	CLI_THREADS(struct cli_analysis_args, threads), CLI_END
 };
@@ -70,6 +71,23 @@ struct tc_error *cli_analysis_open(const struct cli_analysis_args *args, const c
 	else
 		choose_clock(out);
 	return tc_pool_new(args->threads, &out->spans.pool);
+}
+
+struct tc_error *cli_analysis_finish(const struct cli_analysis *analysis)
+{
+	const struct tc_absent_options options = { .only_source = analysis->spans.only_source,
+						   .as_spans = true,
+						   .pool = analysis->spans.pool,
+						   .log = &cli_log };
+
+	return tc_selection_finish(analysis->spans.selection, analysis->trace, &options);
+}
+
+struct tc_error *cli_analysis_explain(const struct cli_analysis *analysis, struct tc_error *err)
+{
+	if (err && (err->code == TC_EFAILED || err->code == TC_EUNSUPPORTED))
+		tc_error_free(cli_analysis_finish(analysis));
+	return err;
 }
 
 void cli_analysis_close(struct cli_analysis *analysis)

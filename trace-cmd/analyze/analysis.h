@@ -23,6 +23,10 @@ struct cli_analysis {
 /* `args` must outlive `out`, which is to be closed even on failure. */
 struct tc_error *cli_analysis_open(const struct cli_analysis_args *args, const char *path,
 				   struct cli_analysis *out);
+/* The command's result: warns of what was selected in vain, and returns the damage. */
+struct tc_error *cli_analysis_finish(const struct cli_analysis *analysis);
+/* Returns `err`. If that is a failure to find anything, the same warnings may say why. */
+struct tc_error *cli_analysis_explain(const struct cli_analysis *analysis, struct tc_error *err);
 void cli_analysis_close(struct cli_analysis *analysis);
 #define CLI_AUTO_ANALYSIS __attribute__((cleanup(cli_analysis_close))) struct cli_analysis
 /* Warns if the engine passed over events because several buffers have them. */

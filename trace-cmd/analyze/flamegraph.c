@@ -85,13 +85,14 @@ static struct tc_error *flamegraph_run(void *parsed, int argc, char **argv)
 	options.spans = analysis.spans;
 	if (args->off_cpu || args->stacks || args->events.count)
 		options.kind = args->off_cpu ? TC_FLAME_OFF_CPU : TC_FLAME_STACKS;
-	TC_TRY(tc_flame_new(analysis.trace, &options, &flame));
+	TC_TRY(cli_analysis_explain(&analysis, tc_flame_new(analysis.trace, &options, &flame)));
 	cli_warn_of_repeats(flame->engine);
 	if (!flame->frames[0].total)
-		return tc_error_new(TC_EFAILED, "%s: nothing %sis left to draw", input,
-				    flame->left_out ? "whole " : "that is selected ");
+		return cli_analysis_explain(
+			&analysis, tc_error_new(TC_EFAILED, "%s: nothing %sis left to draw", input,
+						flame->left_out ? "whole " : "that is selected "));
 	TC_TRY(write_flame(args, flame, input, output));
-	return tc_trace_damage(analysis.trace);
+	return cli_analysis_finish(&analysis);
 }
 
 static void flamegraph_cleanup(void *args)

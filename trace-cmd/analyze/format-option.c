@@ -7,6 +7,7 @@ static struct tc_error *set_format(void *format, const char *value)
 }
 
 const struct cli_option cli_table_format_options[] = {
-	CLI_CALL(set_format, 0, "format", "text|csv|json", "form of the output (default: text)"),
+	CLI_SET(set_format, NULL, 0, "format", "text|csv|json",
+		"form of the output (default: text)"),
 	CLI_END
 };

@@ -2,7 +2,9 @@
 #include "analyze/latency.h"
 
 #include "analyze/analysis.h"
+#include "cli/output.h"
 #include "cli/shared-options.h"
+#include "stream/absent.h"
 
 #define ROWS_IN_TEXT 15
 #define DEFAULT_WORST 3
@@ -61,13 +63,13 @@ static struct tc_error *set_sort(void *parsed, const char *value)
 static const struct cli_option latency_options[] = {
 	CLI_CALL(set_between, 0, "between", "EVENT.field",
 		 "instead of a kind: from this event to a second one, which follows"),
-	CLI_STR(struct latency_args, baseline, 0, "baseline", "FILE",
-		"show what changed since this trace"),
-	CLI_CALL(set_by, 0, "by", "task|comm|name", "what a row is"),
+	CLI_ONCE(struct latency_args, baseline, 0, "baseline", "FILE",
+		 "show what changed since this trace"),
+	CLI_SET(set_by, NULL, 0, "by", "task|comm|name", "what a row is"),
 	CLI_LIST(struct latency_args, names, 0, "name", "GLOB",
 		 "only the functions, calls, interrupts or devices with this name"),
-	CLI_CALL(set_sort, 0, "sort", "max|p99|p50|total|self|count",
-		 "order of the rows (default: max)"),
+	CLI_SET(set_sort, NULL, 0, "sort", "max|p99|p50|total|self|count",
+		"order of the rows (default: max)"),
 	CLI_INT(struct latency_args, worst, 0, "worst", "N", 0, 10000,
 		"worst cases to explain (default: 3)"),
 	CLI_FLAG(struct latency_args, histograms, 0, "histograms", "draw a histogram for each row"),
@@ -139,8 +141,12 @@ static struct tc_error *measure(const struct latency_args *args, struct tc_laten
 		TC_TRY(tc_error_wrap(tc_span_end_parse(analysis->trace->sources->schema,
 						       args->between[i], &options.spans.between[i]),
 				     "%s", path));
-	TC_TRY(tc_latency_measure(analysis->trace, &options, out));
+	TC_TRY(cli_analysis_explain(analysis, tc_latency_measure(analysis->trace, &options, out)));
 	cli_warn_of_repeats((*out)->engine);
+	if (args->names.count && !(*out)->nr_groups)
+		cli_warn(
+			"%s has nothing to time that --name matches; --by name, without it, lists the names",
+			path);
 	return NULL;
 }
 
@@ -154,6 +160,7 @@ static struct tc_error *latency_run(void *parsed, int argc TC_UNUSED, char **arg
 	TC_AUTO(tc_latency) *before = NULL;
 	TC_AUTO(tc_tables) *tables = NULL;
 	const char *path = NULL;
+	struct tc_error *err;
 
 	TC_TRY(resolve_kind(args, &options, &path));
 	TC_TRY(resolve_table(args, &options));
@@ -169,8 +176,12 @@ static struct tc_error *latency_run(void *parsed, int argc TC_UNUSED, char **arg
 		TC_TRY(tc_latency_print_worst(now, tables));
 	}
 	TC_TRY(tc_tables_finish(tables));
-	return tc_error_first(tc_trace_damage(analysis.trace),
-			      baseline.trace ? tc_trace_damage(baseline.trace) : NULL);
+	err = cli_analysis_finish(&analysis);
+	if (!args->baseline)
+		return err;
+	/* A task that was met in one of the traces may be missing from the other. */
+	err = tc_error_first(tc_selection_watch(&args->analysis.selection), err);
+	return tc_error_join(err, cli_analysis_finish(&baseline));
 }
 
 static void latency_cleanup(void *args)

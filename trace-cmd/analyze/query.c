@@ -16,7 +16,7 @@ struct query_args {
 static const struct cli_option query_options[] = {
 	CLI_INCLUDE(struct query_args, analysis, cli_analysis_options),
 	CLI_INCLUDE(struct query_args, tables.format, cli_table_format_options),
-	CLI_STR(struct query_args, script, 'f', "file", "FILE", "read the SQL from a file"),
+	CLI_ONCE(struct query_args, script, 'f', "file", "FILE", "read the SQL from a file"),
 	CLI_FLAG(struct query_args, schema, 0, "schema", "list the tables and their columns"),
 	CLI_END
 };
@@ -109,7 +109,7 @@ static struct tc_error *query_run(void *parsed, int argc, char **argv)
 	TC_TRY(tc_query_new(analysis.trace, tc_buf_str(&sql), &options, &query));
 	TC_TRY(cli_tables_new(&args->tables, NULL, false, false, &tables));
 	TC_TRY(print_rows(query, tables));
-	return tc_trace_damage(analysis.trace);
+	return cli_analysis_finish(&analysis);
 }
 
 static void query_cleanup(void *args)

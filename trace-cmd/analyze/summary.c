@@ -34,7 +34,7 @@ static struct tc_error *summary_run(void *parsed, int argc, char **argv)
 	TC_TRY(cli_tables_new(&args->tables, "tasks", in_ticks, in_ticks, &tables));
 	TC_TRY(tc_summary_print(summary, tables));
 	TC_TRY(tc_tables_finish(tables));
-	return tc_trace_damage(analysis.trace);
+	return cli_analysis_finish(&analysis);
 }
 
 static void summary_cleanup(void *args)

@@ -15,6 +15,13 @@ enum cli_kind {
 	CLI_KIND_INCLUDE,
 };
 
+/* What it means when an option comes again with another value. */
+enum cli_repeat {
+	CLI_REPEAT_ADDS, /* nothing is dropped: a list, or a callback that adds or refuses */
+	CLI_REPEAT_REPLACES, /* the last value wins, with a warning */
+	CLI_REPEAT_REFUSED, /* to drop either would give a wrong result */
+};
+
 struct cli_option {
 	enum cli_kind kind;
 	char letter; /* or 0 */
@@ -31,6 +38,9 @@ struct cli_option {
 	/* `value` is NULL if there is none, and lasts as long as argv. */
 	struct tc_error *(*call)(void *args, const char *value);
 	const struct cli_option *table;
+	enum cli_repeat repeat;
+	/* Optional: numbers the instance or input that the option has just been applied to. */
+	size_t (*scope)(const void *args);
 };
 
 /* offsetof(), which also checks the member's type. */
@@ -46,18 +56,28 @@ struct cli_option {
 #define CLI_FLAG(args, member, letter, name, help)                                                 \
 	CLI_ROW(FLAG, letter, name, NULL, help, .offset = CLI_OFFSET(args, member, bool))
 #define CLI_STR(args, member, letter, name, value, help)                                           \
-	CLI_ROW(STR, letter, name, value, help, .offset = CLI_OFFSET(args, member, const char *))
+	CLI_ROW(STR, letter, name, value, help, .offset = CLI_OFFSET(args, member, const char *),  \
+		.repeat = (letter) == 'i' ? CLI_REPEAT_REFUSED : CLI_REPEAT_REPLACES)
+/* A CLI_STR that names what to read, and so takes no second value. -i is always one. */
+#define CLI_ONCE(args, member, letter, name, value, help)                                          \
+	CLI_ROW(STR, letter, name, value, help, .offset = CLI_OFFSET(args, member, const char *),  \
+		.repeat = CLI_REPEAT_REFUSED)
 #define CLI_INT(args, member, letter, name, value, min_, max_, help)                               \
 	CLI_ROW(INT, letter, name, value, help, .offset = CLI_OFFSET(args, member, int64_t),       \
-		.min = (min_), .max = (max_))
+		.min = (min_), .max = (max_), .repeat = CLI_REPEAT_REPLACES)
 #define CLI_DURATION(args, member, letter, name, value, help)                                      \
-	CLI_ROW(DURATION, letter, name, value, help, .offset = CLI_OFFSET(args, member, uint64_t))
+	CLI_ROW(DURATION, letter, name, value, help, .offset = CLI_OFFSET(args, member, uint64_t), \
+		.repeat = CLI_REPEAT_REPLACES)
 #define CLI_LIST(args, member, letter, name, value, help)                                          \
 	CLI_ROW(LIST, letter, name, value, help,                                                   \
 		.offset = CLI_OFFSET(args, member, struct tc_strings))
 /* For options that depend on their order. The callback gets the struct that its table describes. */
 #define CLI_CALL(call_, letter, name, value, help)                                                 \
 	CLI_ROW(CALL, letter, name, value, help, .call = (call_))
+/* A CLI_CALL that keeps only its last value: one for each `scope`, or with NULL one in all. */
+#define CLI_SET(call_, scope_, letter, name, value, help)                                          \
+	CLI_ROW(CALL, letter, name, value, help, .call = (call_), .scope = (scope_),               \
+		.repeat = CLI_REPEAT_REPLACES)
 /* The rows of another table, which describes the struct `member`, or this same struct. */
 #define CLI_INCLUDE(args, member, table_)                                                          \
 	CLI_ROW(INCLUDE, 0, NULL, NULL, NULL, .offset = offsetof(args, member), .table = (table_))

@@ -77,11 +77,17 @@ static struct tc_error *set_frequency(void *parsed, const char *value)
 	return NULL;
 }
 
+static size_t last_input(const void *parsed)
+{
+	return ((const struct cli_inputs_args *)parsed)->filter.nr_inputs;
+}
+
 const struct cli_option cli_inputs_options[] = {
 	CLI_CALL(add_input, 'i', "input", "FILE", "trace to read; several are merged"),
-	CLI_CALL(set_offset, 0, "ts-offset", "N", "add N to the times of the last -i file"),
-	CLI_CALL(set_frequency, 0, "ts2secs", "HZ",
-		 "turn a counter of this frequency into seconds"),
+	CLI_SET(set_offset, last_input, 0, "ts-offset", "N",
+		"add N to the times of the last -i file"),
+	CLI_SET(set_frequency, last_input, 0, "ts2secs", "HZ",
+		"turn a counter of this frequency into seconds"),
 	CLI_INCLUDE(struct cli_inputs_args, filter, cli_filter_options), CLI_END
 };
 

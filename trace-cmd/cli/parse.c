@@ -11,10 +11,30 @@
 #define FIRST_LONG 256
 
 static const struct cli_option common_options[] = {
-	CLI_CALL(cli_set_verbosity, 0, "verbose", "[LEVEL]",
-		 "messages to show: none, critical, error, warning, info, debug or all"),
+	CLI_SET(cli_set_verbosity, NULL, 0, "verbose", "[LEVEL]",
+		"messages to show: none, critical, error, warning, info, debug or all"),
 	CLI_CALL(NULL, 'h', "help", NULL, "show this help"), CLI_END
 };
+
+/* The value that an option holds so far. */
+struct setting {
+	const struct cli_option *row;
+	size_t scope;
+	const char *value;
+};
+
+/* Warnings wait for the end of the line, where --verbose may yet turn them off. */
+struct repeats {
+	struct setting *settings;
+	size_t count;
+	struct tc_strings warnings;
+};
+
+static void free_repeats(struct repeats *repeats)
+{
+	free(repeats->settings);
+	tc_strings_free(&repeats->warnings);
+}
 
 static bool is_taken(const struct cli_option *rows, size_t count, char letter, const char *name)
 {
@@ -113,6 +133,48 @@ static struct tc_error *name_option(struct tc_error *err, const struct cli_optio
 				  tc_error_wrap(err, "--%s", row->name);
 }
 
+/* Two rows may be spellings of one option. */
+static struct setting *find_setting(const struct repeats *repeats, const struct setting *like)
+{
+	for (size_t i = 0; i < repeats->count; i++) {
+		struct setting *setting = &repeats->settings[i];
+
+		if (setting->row->offset == like->row->offset &&
+		    setting->row->call == like->row->call && setting->scope == like->scope)
+			return setting;
+	}
+	return NULL;
+}
+
+static struct tc_error *check_repeat(struct repeats *repeats, const struct cli_option *row, int key,
+				     const char *value, const void *args)
+{
+	struct setting now = { row, .value = value ? value : "" }, *earlier;
+	TC_AUTO(tc_error) *warning = NULL;
+
+	if (row->repeat == CLI_REPEAT_ADDS)
+		return NULL;
+	if (row->scope)
+		now.scope = row->scope((const char *)args + row->offset);
+	earlier = find_setting(repeats, &now);
+	if (!earlier) {
+		TC_TRY_ALLOC(earlier = TC_PUSH(repeats->settings, repeats->count));
+	} else if (!tc_streq(earlier->value, now.value)) {
+		if (row->repeat == CLI_REPEAT_REFUSED)
+			return name_option(
+				tc_error_new(TC_EUSAGE,
+					     "only one can be given, not both '%s' and '%s'",
+					     earlier->value, now.value),
+				row, key);
+		warning = name_option(tc_error_new(TC_EUSAGE, "given again, so '%s' replaces '%s'",
+						   now.value, earlier->value),
+				      row, key);
+		TC_TRY_ALLOC(tc_strings_add(&repeats->warnings, warning->text));
+	}
+	*earlier = now;
+	return NULL;
+}
+
 static struct tc_error *bad_option(const struct cli_option *rows, size_t count, const char *word)
 {
 	const struct cli_option *row = find_row(rows, count, optopt);
@@ -161,6 +223,7 @@ static struct tc_error *scan(const struct cli_option *rows, size_t count, int ar
 {
 	TC_AUTO_FREE struct option *names = calloc(count + 1, sizeof(*names));
 	TC_AUTO_BUF letters = { 0 };
+	__attribute__((cleanup(free_repeats))) struct repeats repeats = { 0 };
 	int key;
 
 	TC_TRY_ALLOC(names);
@@ -172,15 +235,19 @@ static struct tc_error *scan(const struct cli_option *rows, size_t count, int ar
 	       (key = getopt_long(argc, argv, tc_buf_str(&letters), names, NULL)) != -1) {
 		const struct cli_option *row = find_row(rows, count, key);
 
-		if (key == 1)
+		if (key == 1) {
 			TC_TRY(add_operand(out, optarg));
-		else if (row)
-			TC_TRY(name_option(apply(row, optarg, out), row, key));
-		else
+			continue;
+		}
+		if (!row)
 			return bad_option(rows, count, argv[optind - 1]);
+		TC_TRY(name_option(apply(row, optarg, out), row, key));
+		TC_TRY(check_repeat(&repeats, row, key, optarg, out->args));
 	}
 	for (int i = optind; !out->help && i < argc; i++)
 		TC_TRY(add_operand(out, argv[i]));
+	for (size_t i = 0; i < repeats.warnings.count; i++)
+		cli_warn("%s", repeats.warnings.items[i]);
 	return NULL;
 }
 

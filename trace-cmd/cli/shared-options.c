@@ -2,6 +2,8 @@
 #include "cli/shared-options.h"
 
 #include "base/units.h"
+#include "cli/output.h"
+#include "stream/absent.h"
 
 static struct tc_error *set_from(void *args, const char *value)
 {
@@ -31,17 +33,20 @@ static struct tc_error *add_cpu_range(struct tc_selection *selection, char *rang
 	return NULL;
 }
 
-static struct tc_error *split_list(const char *value, struct tc_strings *items)
+static struct tc_error *split_list(const char *value, const char *separators,
+				   struct tc_strings *items)
 {
-	TC_TRY_ALLOC(tc_strings_split(items, value, ",:"));
-	return items->count ? NULL : tc_error_new(TC_EUSAGE, "the list is empty");
+	size_t before = items->count;
+
+	TC_TRY_ALLOC(tc_strings_split(items, value, separators));
+	return items->count > before ? NULL : tc_error_new(TC_EUSAGE, "the list is empty");
 }
 
 static struct tc_error *add_cpus(void *args, const char *value)
 {
 	TC_AUTO_STRINGS ranges = { 0 };
 
-	TC_TRY(split_list(value, &ranges));
+	TC_TRY(split_list(value, ",:", &ranges));
 	for (size_t i = 0; i < ranges.count; i++)
 		TC_TRY(add_cpu_range(args, ranges.items[i]));
 	return NULL;
@@ -52,7 +57,7 @@ static struct tc_error *add_pids(void *args, const char *value)
 	struct tc_selection *selection = args;
 	TC_AUTO_STRINGS pids = { 0 };
 
-	TC_TRY(split_list(value, &pids));
+	TC_TRY(split_list(value, ",:", &pids));
 	for (size_t i = 0; i < pids.count; i++) {
 		int32_t *slot;
 		int64_t pid;
@@ -62,23 +67,32 @@ static struct tc_error *add_pids(void *args, const char *value)
 		TC_TRY_ALLOC(slot);
 		*slot = (int32_t)pid;
 	}
-	return NULL;
+	return tc_selection_watch(selection);
 }
 
 static struct tc_error *add_comms(void *args, const char *value)
 {
-	TC_TRY_ALLOC(tc_strings_split(&((struct tc_selection *)args)->comms, value, ","));
-	return NULL;
+	struct tc_selection *selection = args;
+
+	TC_TRY(split_list(value, ",", &selection->comms));
+	return tc_selection_watch(selection);
 }
 
 const struct cli_option cli_selection_options[] = {
-	CLI_CALL(set_from, 0, "from", "TIME", "start at TIME: seconds, or +1.5s from the start"),
-	CLI_CALL(set_to, 0, "to", "TIME", "end at TIME"),
+	CLI_SET(set_from, NULL, 0, "from", "TIME",
+		"start at TIME: seconds, or +1.5s from the start"),
+	CLI_SET(set_to, NULL, 0, "to", "TIME", "end at TIME"),
 	CLI_CALL(add_cpus, 0, "cpu", "LIST", "only these CPUs: 0,2-3"),
 	CLI_CALL(add_pids, 0, "pid", "LIST", "only the tasks with these ids"),
 	CLI_CALL(add_comms, 0, "comm", "LIST", "only the tasks with these names (globs)"),
 	CLI_END
 };
+
+struct tc_error *cli_finish_reading(struct tc_trace *trace, const struct tc_selection *selection)
+{
+	return tc_selection_finish(selection, trace,
+				   &(struct tc_absent_options){ .log = &cli_log });
+}
 
 const struct cli_option cli_format_options[] = {
 	CLI_INT(struct cli_format_args, version, 0, "file-version", "6|7", 6, 7,

@@ -7,6 +7,8 @@
 
 /* --from, --to, --cpu, --pid and --comm, for a struct tc_selection. Free it in `cleanup`. */
 extern const struct cli_option cli_selection_options[];
+/* A reading command's result: warns of what was selected in vain, and returns the damage. */
+struct tc_error *cli_finish_reading(struct tc_trace *trace, const struct tc_selection *selection);
 
 /* --file-version and --compression. Zeroed is neither given. */
 struct cli_format_args {

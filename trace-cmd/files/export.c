@@ -81,7 +81,7 @@ static struct tc_error *export_run(void *parsed, int argc TC_UNUSED, char **argv
 	if (!events)
 		cli_warn("no event was selected, so the export has none");
 	tc_log(&cli_log, TC_LOG_INFO, "wrote %" PRIu64 " events", events);
-	return tc_trace_damage(trace);
+	return cli_finish_reading(trace, options.selection);
 }
 
 static void export_cleanup(void *parsed)

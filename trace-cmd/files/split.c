@@ -98,6 +98,11 @@ static struct tc_error *rename_buffer(void *parsed, const char *name)
 	return NULL;
 }
 
+static size_t last_buffer(const void *parsed)
+{
+	return ((const struct split_args *)parsed)->nr_buffers;
+}
+
 static const struct cli_option split_options[] = {
 	CLI_STR(struct split_args, input, 'i', "input", "FILE",
 		"trace to read (default: trace.dat)"),
@@ -115,7 +120,7 @@ static const struct cli_option split_options[] = {
 	CLI_CALL(keep_buffer, 'B', NULL, "INSTANCE", "keep this instance (default: all buffers)"),
 	CLI_CALL(keep_buffer, 0, "top", NULL, "keep the top buffer"),
 	CLI_CALL(make_top, 't', NULL, NULL, "make the instance before this the top buffer"),
-	CLI_CALL(rename_buffer, 'b', NULL, "NAME", "rename the buffer before this"),
+	CLI_SET(rename_buffer, last_buffer, 'b', NULL, "NAME", "rename the buffer before this"),
 	CLI_FLAG(struct split_args, trim, 0, "trim",
 		 "keep only the formats and symbols that the events use"),
 	CLI_INCLUDE(struct split_args, format, cli_format_options),
@@ -172,7 +177,7 @@ static struct tc_error *split_run(void *parsed, int argc, char **argv)
 		cli_warn("no event was selected, so the file has none");
 	tc_log(&cli_log, TC_LOG_INFO, "wrote %" PRIu64 " events to %" PRIu64 " file%s",
 	       totals.events, totals.files, totals.files == 1 ? "" : "s");
-	return tc_trace_damage(trace);
+	return cli_finish_reading(trace, &args->filter.selection);
 }
 
 static void split_cleanup(void *parsed)

@@ -25,7 +25,8 @@ static struct tc_error *set_duration(void *context, const char *text)
 }
 
 const struct cli_option record_reader_options[] = {
-	CLI_CALL(set_interval, 's', NULL, "USEC", "read the buffers this often, not as they fill"),
+	CLI_SET(set_interval, NULL, 's', NULL, "USEC",
+		"read the buffers this often, not as they fill"),
 	CLI_FLAG(struct record_args, session.busy_poll, 0, "poll",
 		 "read without ever sleeping, so that the kernel wakes no one"),
 	CLI_INT(struct record_args, priority, 'r', NULL, "PRIORITY", 1, 99,
@@ -44,7 +45,7 @@ const struct cli_option record_reader_options[] = {
 };
 
 const struct cli_option record_lifetime_options[] = {
-	CLI_CALL(set_duration, 0, "duration", "TIME", "stop after this long, such as 5s"),
+	CLI_SET(set_duration, NULL, 0, "duration", "TIME", "stop after this long, such as 5s"),
 	CLI_FLAG(struct record_args, private_buffer, 0, "private",
 		 "use an instance of its own instead of the top buffer"),
 	CLI_FLAG(struct record_args, session.keep, 'k', NULL,
@@ -57,6 +58,13 @@ struct tc_error *record_args_init(void *context)
 	struct record_args *args = context;
 
 	return tc_plan_new(&args->plan);
+}
+
+size_t record_args_machine(const void *context)
+{
+	const struct record_args *args = context;
+
+	return args->for_agent ? args->remote.nr_agents : 0;
 }
 
 void record_args_cleanup(void *context)

@@ -48,6 +48,8 @@ extern const struct cli_option record_remote_options[];
 
 /* For a command's `init`, `cleanup` and, with the remote options, `intercept`. */
 struct tc_error *record_args_init(void *context);
+/* The scope of an option that each agent has for itself: 0 for this machine. */
+size_t record_args_machine(const void *context);
 void record_args_cleanup(void *context);
 struct tc_error *record_args_intercept(void *context, const struct cli_option *row,
 				       const char *value, bool *taken);

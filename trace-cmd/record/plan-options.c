@@ -14,6 +14,13 @@ static struct tc_plan_buffer *current(struct record_args *args)
 	return &args->plan->buffers[args->buffer];
 }
 
+static size_t buffer_or_agent(const void *context)
+{
+	const struct record_args *args = context;
+
+	return args->for_agent ? SIZE_MAX - args->remote.nr_agents : args->buffer;
+}
+
 static struct tc_error *add_text(struct tc_strings *list, const char *text)
 {
 	return tc_strings_add(list, text) ? NULL : tc_error_nomem();
@@ -254,8 +261,10 @@ const struct cli_option record_plan_options[] = {
 		 "trace only these functions: a glob or a regex"),
 	CLI_CALL(add_notrace, 'n', NULL, "FUNCTION", "do not trace these functions"),
 	CLI_CALL(add_graph_function, 'g', NULL, "FUNCTION", "graph only these, and what they call"),
-	CLI_CALL(set_module, 0, "module", "MODULE", "apply -l and -n to one module's functions"),
-	CLI_CALL(set_depth, 0, "max-graph-depth", "N", "graph calls at most N deep"),
+	CLI_SET(set_module, buffer_or_agent, 0, "module", "MODULE",
+		"apply -l and -n to one module's functions"),
+	CLI_SET(set_depth, buffer_or_agent, 0, "max-graph-depth", "N",
+		"graph calls at most N deep"),
 	CLI_CALL(take_function_stacks, 0, "func-stack", NULL,
 		 "take a stack trace at each function"),
 	CLI_CALL(force, 0, "force", NULL, "allow --func-stack without a function filter"),
@@ -264,13 +273,15 @@ const struct cli_option record_plan_options[] = {
 	CLI_CALL(no_ftrace, 'D', NULL, NULL, "turn function tracing off for the whole machine"),
 	CLI_CALL(add_pids, 'P', NULL, "PID,...", "trace only these tasks"),
 	CLI_CALL(follow_children, 'c', NULL, NULL, "with -F or -P, trace their children too"),
-	CLI_CALL(set_cpumask, 'M', NULL, "MASK",
-		 "trace only these CPUs: hexadecimal, or -1 for all"),
-	CLI_CALL(set_clock, 'C', NULL, "CLOCK", "stamp events with this clock"),
+	CLI_SET(set_cpumask, buffer_or_agent, 'M', NULL, "MASK",
+		"trace only these CPUs: hexadecimal, or -1 for all"),
+	CLI_SET(set_clock, buffer_or_agent, 'C', NULL, "CLOCK", "stamp events with this clock"),
 	CLI_CALL(add_option, 'O', NULL, "OPTION", "turn an ftrace option on, or noOPTION off"),
-	CLI_CALL(set_size, 'b', NULL, "KB", "size of each CPU's ring buffer"),
-	CLI_CALL(set_subbuf_size, 0, "subbuf-size", "KB", "size of the ring buffer's pages"),
-	CLI_CALL(set_cmdlines_size, 0, "cmdlines-size", "N", "task names for the kernel to keep"),
+	CLI_SET(set_size, buffer_or_agent, 'b', NULL, "KB", "size of each CPU's ring buffer"),
+	CLI_SET(set_subbuf_size, buffer_or_agent, 0, "subbuf-size", "KB",
+		"size of the ring buffer's pages"),
+	CLI_SET(set_cmdlines_size, record_args_machine, 0, "cmdlines-size", "N",
+		"task names for the kernel to keep"),
 	CLI_CALL(no_reset, 'K', NULL, NULL,
 		 "add to what is being traced, and do not reset it first"),
 	CLI_END

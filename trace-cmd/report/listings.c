@@ -140,6 +140,9 @@ static struct tc_error *list_formats(struct tc_file *file, const char *wanted, s
 		tc_buf_add(out, meta->formats[i].text.data, meta->formats[i].text.size);
 		tc_buf_putc(out, '\n');
 	}
+	if (wanted && !*system)
+		cli_warn("%s has no event type that matches '%s'; -E lists those that it has",
+			 tc_file_name(file), wanted);
 	return NULL;
 }
 

@@ -82,7 +82,7 @@ static const struct cli_option report_options[] = {
 
 	CLI_THREADS(struct report_args, threads),
 	CLI_CALL(set_quiet, 'q', NULL, NULL, "show no warnings"),
-	CLI_CALL(cli_set_verbosity, 'V', NULL, "[LEVEL]", "the same as --verbose"),
+	CLI_SET(cli_set_verbosity, NULL, 'V', NULL, "[LEVEL]", "the same as --verbose"),
 	CLI_END
 };
 
@@ -192,7 +192,7 @@ static struct tc_error *report_run(void *parsed, int argc, char **argv)
 		TC_TRY(cli_inputs_add(&args->inputs, argv[i]));
 	TC_TRY(cli_inputs_open(&args->inputs, args->align_times, &trace));
 	TC_TRY(report(args, trace));
-	return tc_trace_damage(trace);
+	return cli_finish_reading(trace, &args->inputs.filter.selection);
 }
 
 static void report_cleanup(void *parsed)

@@ -1,4 +1,5 @@
 core_sources += files(
+  'absent.c',
   'clock.c',
   'copy-meta.c',
   'copy-trim.c',

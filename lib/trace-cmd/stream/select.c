@@ -2,9 +2,9 @@
 #include "stream/select.h"
 
 #include <errno.h>
-#include <fnmatch.h>
 
 #include "base/units.h"
+#include "stream/absent.h"
 
 struct tc_error *tc_time_bound_parse(const char *text, struct tc_time_bound *out)
 {
@@ -52,6 +52,7 @@ void tc_selection_free(struct tc_selection *selection)
 	free(selection->cpus);
 	free(selection->pids);
 	free(selection->filters);
+	free(selection->sightings);
 	tc_strings_free(&selection->comms);
 	*selection = (struct tc_selection){ 0 };
 }
@@ -144,14 +145,7 @@ static bool task_selected(const struct tc_selection *selection, struct tc_tasks 
 	if (task->judged == task->name)
 		return task->selected;
 	task->judged = task->name;
-	task->selected = false;
-	for (size_t i = 0; i < selection->nr_pids; i++)
-		task->selected |= selection->pids[i] == pid;
-	for (size_t i = 0; i < selection->comms.count; i++) {
-		const char *glob = selection->comms.items[i];
-
-		task->selected |= tc_streq(glob, task->name) || fnmatch(glob, task->name, 0) == 0;
-	}
+	task->selected = tc_selection_meet(selection, pid, task->name);
 	return task->selected;
 }
 
@@ -159,17 +153,19 @@ static bool concerns_selected_task(const struct tc_selection *selection,
 				   const struct tc_rules *rules, struct tc_tasks *tasks,
 				   const struct tc_row *row)
 {
-	if ((!selection->nr_pids && !selection->comms.count) ||
-	    task_selected(selection, tasks, row->pid))
+	bool selected;
+
+	if (!selection->nr_pids && !selection->comms.count)
 		return true;
+	/* Each of the row's tasks is judged, so that each counts as met. */
+	selected = task_selected(selection, tasks, row->pid);
 	for (size_t i = 0; i < TC_ARRAY_SIZE(rules->targets); i++) {
-		if (rules->targets[i] &&
-		    task_selected(selection, tasks,
-				  (int32_t)tc_field_number(rules->targets[i], row->data,
-							   row->size)))
-			return true;
+		if (rules->targets[i])
+			selected |= task_selected(selection, tasks,
+						  (int32_t)tc_field_number(rules->targets[i],
+									   row->data, row->size));
 	}
-	return false;
+	return selected;
 }
 
 static enum tc_verdict apply_filters(const struct tc_rules *rules, struct tc_schema *schema,

@@ -106,6 +106,7 @@ struct tc_selection {
 	uint8_t hidden_flags; /* hides the events that have any of these bits in common_flags */
 	struct tc_filter_spec *filters;
 	size_t nr_filters;
+	struct tc_sightings *sightings; /* optional: see tc_selection_watch() */
 };
 
 /* Frees the arrays, but not the filters' texts. */
