@@ -4,8 +4,6 @@
 
 #include "base/error.h"
 
-#define DAEMON_PID_FILE "/var/run/trace-cmd-record.pid"
-
 struct daemon;
 
 /*
