@@ -15,6 +15,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
+import time
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -29,6 +30,7 @@ KERNEL_PACKAGES = {
     "newest": "linux-image-amd64",
 }
 NEWEST_SUITE = "trixie-backports"
+DISK_MODULES = ["virtio_blk", "crc32c_generic", "ext4"]
 BOOT_SECONDS = 90
 PATH = os.environ["PATH"] + ":/usr/sbin:/sbin"
 
@@ -42,6 +44,8 @@ class Job:
     modules: tuple[str, ...] = ()
     programs: tuple[str, ...] = ()  # names on PATH, or paths: each goes to the same place
     timeout: int = 60
+    # It gets an empty ext4 disk, /dev/vda, and calls cut_power. Its outcome is what the disk holds.
+    power_cut: bool = False
 
 
 @dataclass(frozen=True)
@@ -157,23 +161,45 @@ def make_image(image: Path, kernel: Path, jobs: Sequence[Job]) -> None:
     for folder in "busybox", "modules", "jobs":
         (image / folder).mkdir()
     shutil.copy(shutil.which("busybox") or "busybox", image / "busybox")
-    add_modules(image, kernel, (name for job in jobs for name in job.modules))
+    disk = DISK_MODULES if any(job.power_cut for job in jobs) else []
+    add_modules(image, kernel, [*disk, *(name for job in jobs for name in job.modules)])
     add_programs(image, sorted({name for job in jobs for name in job.programs}))
     for number, job in enumerate(jobs):
         (image / f"jobs/{number:03}-{job.timeout}").write_text(job.script)
 
 
-def emulate(kernel: Path, initrd: Path, shared: Path, seconds: int) -> str:
+def emulate(kernel: Path, initrd: Path, shared: Path, disk: Path, seconds: int) -> str:
     """Boots the guest, and returns what its console and the emulator said."""
     console = initrd.with_name("console")
     # One emulator thread: with one a CPU, the guest can panic while ftrace patches its code.
-    command = f"""timeout {seconds} qemu-system-x86_64 -accel tcg,thread=single -cpu max -smp 2
+    command = """qemu-system-x86_64 -accel tcg,thread=single -cpu max -smp 2
         -m 1024 -nodefaults -display none -no-reboot""".split()
     command += ["-serial", f"file:{console}", "-kernel", f"{kernel}/vmlinuz"]
     command += ["-initrd", str(initrd), "-append", "console=ttyS0 quiet panic=-1 mitigations=off"]
     command += ["-virtfs", f"local,path={shared},mount_tag=out,security_model=none"]
-    said = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, text=True).stderr
-    return said + (console.read_text(errors="replace") if console.exists() else "")
+    if disk.exists():
+        command += ["-drive", f"file={disk},format=raw,if=virtio"]
+    said, deadline = initrd.with_name("said"), time.monotonic() + seconds
+    with open(said, "w") as log:
+        qemu = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=log, stderr=log)
+    try:
+        while qemu.poll() is None and time.monotonic() < deadline:
+            if (shared / "cut-power").exists():
+                break
+            time.sleep(0.05)
+    finally:
+        qemu.kill()
+        qemu.wait()
+    return said.read_text() + (console.read_text(errors="replace") if console.exists() else "")
+
+
+def read_disk(disk: Path, folder: Path) -> Outcome:
+    """Replays the journal as the next mount would, and copies the files out for anyone to use."""
+    folder.mkdir(parents=True, exist_ok=True)
+    log = output_of("e2fsck", "-p", "-E", "journal_only", disk)
+    output_of("debugfs", "-R", f"rdump / {folder}", disk)
+    output_of("chmod", "-R", "a+rwX", folder)
+    return Outcome(folder, log, 0, 0)
 
 
 def collect(shared: Path, number: int, folder: Path, console: str) -> Outcome:
@@ -193,6 +219,7 @@ def collect(shared: Path, number: int, folder: Path, console: str) -> Outcome:
 def boot(jobs: Sequence[Job], folders: Sequence[Path]) -> list[Outcome]:
     """Runs jobs for one kernel in one boot. Guests queue, so that one runs at a time."""
     (version,) = {job.kernel for job in jobs}
+    assert not any(job.power_cut for job in jobs[:-1]), "a power cut ends the guest"
     CACHE.mkdir(parents=True, exist_ok=True)
     with open(CACHE / "lock", "w") as lock, tempfile.TemporaryDirectory() as temporary:
         fcntl.flock(lock, fcntl.LOCK_EX)
@@ -202,8 +229,14 @@ def boot(jobs: Sequence[Job], folders: Sequence[Path]) -> list[Outcome]:
         make_image(image, kernel, jobs)
         pack = "find . | cpio -o -H newc -R 0:0 --quiet >../initrd"
         subprocess.run(pack, shell=True, cwd=image, check=True)
-        console = emulate(kernel, initrd, shared, BOOT_SECONDS + sum(job.timeout for job in jobs))
-        return [collect(shared, number, folder, console) for number, folder in enumerate(folders)]
+        disk, seconds = Path(temporary) / "disk", BOOT_SECONDS + sum(job.timeout for job in jobs)
+        if jobs[-1].power_cut:
+            output_of("mkfs.ext4", "-q", "-E", "lazy_itable_init=0", disk, "64M")
+        console = emulate(kernel, initrd, shared, disk, seconds)
+        outcomes = [collect(shared, index, folder, console) for index, folder in enumerate(folders)]
+        if (shared / "cut-power").exists():
+            outcomes[-1] = read_disk(disk, folders[-1])
+        return outcomes
 
 
 def run(job: Job, folder: Path) -> Outcome:

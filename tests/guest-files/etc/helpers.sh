@@ -37,3 +37,9 @@ few_symbols() {
 	{ if [ $# = 0 ]; then head -n 50; else grep -E "$1"; fi; } </proc/kallsyms >/tmp/few-symbols
 	mount --bind /tmp/few-symbols /proc/kallsyms
 }
+
+# cut_power: for a job with `power_cut`, ends the guest as a power failure would.
+cut_power() {
+	: >/out/cut-power
+	sleep 60
+}
