@@ -44,7 +44,7 @@ endforeach
 
 tools = [
   'count-events', 'generate', 'hog', 'markers', 'pace', 'ping-pong', 'record-itself', 'replay',
-  'settings', 'write-sample',
+  'settings', 'threads', 'write-sample',
 ]
 test_tools = []
 foreach name : tools

@@ -2,8 +2,10 @@
 #include "kernel/reset.h"
 #include "base/suggest.h"
 #include "base/units.h"
+#include "cli/cli.h"
+#include "cli/output.h"
+#include "kernel/instance-mark.h"
 #include "kernel/tracefs.h"
-#include "record/instances.h"
 
 /* One -t, -B or -a, with the -b and -d that followed it. */
 struct target {
@@ -90,6 +92,24 @@ static struct tc_error *keep_kind(void *context, const char *name)
 			       tc_error_new(TC_EUSAGE, "'%s' is no kind of dynamic event", name));
 }
 
+static bool remove_if_ours(const char *name)
+{
+	TC_AUTO(tc_error) *err = NULL;
+
+	if (!tc_instance_take_mark(name)) {
+		cli_warn(
+			"the instance %s stays, since no start, set or record -k made it: -d removes it",
+			name);
+		return false;
+	}
+	err = tc_tracefs_remove_instance(name);
+	if (err) {
+		cli_warn("%s: it is only reset", err->text);
+		tc_instance_mark(name);
+	}
+	return !err;
+}
+
 static struct tc_error *reset_one(const struct target *target, const char *name)
 {
 	struct tc_error *err;
@@ -97,10 +117,12 @@ static struct tc_error *reset_one(const struct target *target, const char *name)
 
 	if (*name && !tc_tracefs_exists(name, ""))
 		return NULL; /* An earlier target removed it. */
-	if (target->remove || (*name && target->name && !target->size_kb)) {
-		if (instance_take_mark(name) || target->remove)
-			return tc_tracefs_remove_instance(name);
+	if (target->remove) {
+		tc_instance_take_mark(name);
+		return tc_tracefs_remove_instance(name);
 	}
+	if (*name && target->name && !target->size_kb && remove_if_ours(name))
+		return NULL;
 	err = tc_reset_buffer(name);
 	snprintf(size, sizeof(size), "%lld", (long long)target->size_kb);
 	return target->size_kb ?

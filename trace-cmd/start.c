@@ -4,7 +4,6 @@
 #include "kernel/setup.h"
 #include "kernel/tracefs.h"
 #include "record/args.h"
-#include "record/instances.h"
 #include "record/workload.h"
 
 struct start_args {
@@ -34,24 +33,11 @@ static struct tc_error *configure(const struct record_args *args, struct workloa
 	return NULL;
 }
 
-/* The new instances that `set` is to make without giving them anything to trace. */
-static struct tc_error *list_bare(const struct record_args *args, struct tc_strings *names)
-{
-	for (size_t i = 1; args->settings_only && i < args->plan->nr_buffers; i++) {
-		const struct tc_plan_buffer *buffer = &args->plan->buffers[i];
-
-		if (!tc_plan_traces(buffer) && !tc_tracefs_exists(buffer->name, ""))
-			TC_TRY_ALLOC(tc_strings_add(names, buffer->name));
-	}
-	return NULL;
-}
-
 static struct tc_error *start_run(void *context, int argc, char **argv)
 {
 	struct start_args *start = context;
 	struct record_args *args = &start->record;
 	TC_AUTO(workload) *workload = NULL;
-	TC_AUTO_STRINGS bare = { 0 };
 	TC_AUTO_BUF script = { 0 };
 	const char *root;
 
@@ -61,11 +47,8 @@ static struct tc_error *start_run(void *context, int argc, char **argv)
 		TC_TRY(configure(args, NULL, &script));
 		return cli_write(&script);
 	}
-	TC_TRY(list_bare(args, &bare));
 	TC_TRY(workload_new(argv, &(struct workload_options){ .user = args->user }, &workload));
 	TC_TRY(configure(args, workload, NULL));
-	for (size_t i = 0; i < bare.count; i++)
-		instance_mark_bare(bare.items[i]);
 	return start->fork ? NULL : workload_reap(workload, true);
 }
 

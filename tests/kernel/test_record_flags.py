@@ -170,10 +170,7 @@ def test_the_command_is_followed_alone_or_with_its_children(guest):
         "sched_process_exec",
         "sched_process_exit",
     ]
-    assert [re.search(r"/(\w+) pid=", e.body)[1] for e in recorded(guest, "family")] == [
-        "sh",
-        "markers",
-    ]
+    assert [e.task for e in recorded(guest, "family")] == ["sh", "markers"]
 
 
 @files
@@ -223,7 +220,9 @@ def test_address_maps_are_those_at_exit(guest):
 
 @files
 def test_a_size_limit_keeps_the_newest(guest):
-    for numbers in ftrace.markers(ours("report", guest.path("most.dat")).stdout).values():
+    cpus = ftrace.markers(ours("report", guest.path("most.dat")).stdout)
+    assert len(cpus) == 2
+    for numbers in cpus.values():
         assert 800 < len(numbers) <= 2100 and numbers == list(range(numbers[0], 10000))
 
 
@@ -285,7 +284,8 @@ MODES = r"""
     pid=$(cat /var/run/trace-cmd-record.pid)
     markers 5
     run second trace-cmd record --daemonize --private -p nop -o second.dat
-    kill -INT $pid; await '[ ! -e /var/run/trace-cmd-record.pid ]'
+    run third trace-cmd record --daemonize -p nop -o third.dat
+    kill -INT $pid $(cat /var/run/trace-cmd-record.2.pid); await '[ -z "$(ls /var/run/*.pid)" ]'
     run daemon-mistake trace-cmd record --daemonize -e nonesuch
 
     echo precious >flight.dat.2
@@ -324,7 +324,10 @@ def test_adding_to_what_is_traced_and_keeping_it(guest):
 @modes
 def test_a_daemon_is_recording_when_it_returns(guest):
     assert len(ftrace.events(guest.path("daemon.dat"))) == 10
-    assert guest.result("second").returncode == 1 and "belongs to" in guest.text("second.err")
+    succeeded(guest, "second")
+    assert "is in /var/run/trace-cmd-record.2.pid" in guest.text("second.err")
+    assert guest.path("second.dat").exists()
+    assert guest.result("third").returncode == 1 and "being recorded" in guest.text("third.err")
     assert guest.result("daemon-mistake").returncode == 2
 
 
@@ -372,15 +375,18 @@ def test_profile_sums_up_live(guest):
     loop='for i in $(seq 200); do /busybox/true; done; sleep 2; echo 4096 >$T/saved_cmdlines_size'
     trace-cmd record -e sched_process_exit sh -c "$loop"
     trace-cmd record --private -e sched_process_exit -o private.dat sh -c "$loop"
+    # Here it saves none at all, as for a task that ends while its list is being read.
+    loop='for i in $(seq 200); do /busybox/true; done'
+    trace-cmd record -O norecord-cmd -e sched_process_exit -o unsaved.dat -F -c sh -c "$loop"
     """,
 )
-@pytest.mark.parametrize("name", ["trace.dat", "private.dat"])
+@pytest.mark.parametrize("name", ["trace.dat", "private.dat", "unsaved.dat"])
 def test_short_lived_tasks_have_names(guest, name):
-    """But for the few that end while the recorder reads the kernel's list."""
     saved = debian("dump", "--cmd-lines", "-i", guest.path(name)).stdout
-    assert len(re.findall(r"^\d+ true$", saved, re.M)) >= 190
+    assert len(re.findall(r"^\d+ true$", saved, re.M)) >= 200
     tasks = [event.task for event in ftrace.events(guest.path(name)) if "comm=true " in event.body]
-    assert len(tasks) == 200 and tasks.count("true") >= 190
+    assert tasks == ["true"] * 200
+    assert "<...>" not in {event.task for event in ftrace.events(guest.path(name))}
 
 
 CONTAINED = r"""

@@ -143,7 +143,7 @@ SHARING = r"""
     set -- -e sched_switch -f 'prev_comm == "sh"' -b 900 -C mono -l vfs_read -p function \
         -B x --kprobe 'vfs_read n=$arg3' -T
     run dry trace-cmd record --dry-run -o dry.dat "$@" touch ran; settings -q >dry.after; ls >files
-    run dry-start trace-cmd start --dry-run "$@"
+    trace-cmd start --dry-run "$@" >dry-start.out
     sh -e dry-start.out; settings -q >replayed; trace-cmd reset -t -a -d
     trace-cmd start "$@"; settings -q >started; trace-cmd reset -t -a -d
 
@@ -185,7 +185,7 @@ def test_the_next_run_tells_of_a_killed_one_which_is_whole_to_the_last_second(gu
     assert "trace.dat.restored.1" in succeeded(guest, "restore")
     text = ours("report", guest.path("trace.dat.restored.1")).stdout
     assert ftrace.markers(text) == {0: [0, 1, 2], 1: [0, 1, 2]}
-    assert re.search(r"markers-\d+ ", text) and "filename=/usr/local/bin/markers" in text
+    assert "<...>" not in text and "filename=/usr/local/bin/markers" in text
 
 
 @sharing

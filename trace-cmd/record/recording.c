@@ -84,6 +84,7 @@ static struct tc_error *prepare(struct recording *r, char **argv)
 	struct record_args *args = r->args;
 	const struct workload_options workload = {
 		.user = args->user,
+		.ends_with_us = true,
 		.signal_mask = &r->old_mask,
 		.before_exit = args->session.proc_map ? save_map : NULL,
 		.context = r,
@@ -173,6 +174,8 @@ struct tc_error *recording_run(struct record_args *args, char **argv, struct rec
 	args->session.version = TC_VERSION;
 	args->session.log = &cli_log;
 	TC_TRY(cli_format_resolve(&args->format, TC_FILE_FORMAT_DEFAULT, &format));
+	args->session.beside = (struct tc_spool_options){ args->output ?: "trace.dat",
+							  args->temp_dir, format, .log = &cli_log };
 	TC_TRY(remote_agents_new(&args->remote, args->output, format, args->plan, &r.agents));
 	TC_TRY(tc_tracefs_root(&root));
 	if (args->dry_run)

@@ -77,6 +77,8 @@ void tally_say_total(const struct record_args *args, struct tc_session *session,
 		tc_buf_printf(&line, "%" PRIu64 " lost", total.lost);
 	else if (has_records)
 		tc_buf_puts(&line, "none lost");
+	if (tc_session_was_disturbed(session))
+		tc_buf_puts(&line, " while tracing ran as set up (it was stopped or changed)");
 	if (file_size)
 		tc_buf_printf(&line, ", %s", tc_show_size(file_size).text);
 	record_say(args, "%s", tc_buf_str(&line));

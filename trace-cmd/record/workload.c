@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <grp.h>
 #include <pwd.h>
+#include <sys/prctl.h>
 #include <sys/ptrace.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
@@ -59,15 +60,18 @@ static int become(const struct passwd *user)
 }
 
 static _Noreturn void be_child(int channel, const char *path, char **argv,
-			       const struct passwd *user, const sigset_t *mask)
+			       const struct passwd *user, const struct workload_options *options)
 {
 	int failure = user ? become(user) : 0;
 	char go;
 
+	/* After the change of user, which would clear it. */
+	if (options->ends_with_us)
+		prctl(PR_SET_PDEATHSIG, SIGTERM);
 	if (read(channel, &go, 1) != 1)
 		_exit(CANNOT_RUN);
-	if (mask)
-		sigprocmask(SIG_SETMASK, mask, NULL);
+	if (options->signal_mask)
+		sigprocmask(SIG_SETMASK, options->signal_mask, NULL);
 	if (!failure) {
 		execvp(path, argv);
 		failure = errno;
@@ -111,7 +115,7 @@ struct tc_error *workload_new(char **argv, const struct workload_options *option
 	workload->pid = fork();
 	if (workload->pid == 0) {
 		close(ends[0]);
-		be_child(ends[1], path, argv, user, options->signal_mask);
+		be_child(ends[1], path, argv, user, options);
 	}
 	close(ends[1]);
 	workload->channel = ends[0];

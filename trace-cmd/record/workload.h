@@ -15,6 +15,7 @@ struct workload_options {
 	struct tc_error *(*before_exit)(void *context, int32_t pid);
 	void *context;
 	bool watch_children;
+	bool ends_with_us; /* it gets SIGTERM if this thread ends, even by SIGKILL */
 };
 
 /* With no words in `argv` the workload is NULL, which every call accepts. Call it unthreaded. */

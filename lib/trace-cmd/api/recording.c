@@ -103,6 +103,7 @@ struct tracecmd_error *tracecmd_recording_start(struct tracecmd_recording *recor
 	options.log = spool.log = &recording->log.log;
 	spool.output = recording->path;
 	spool.format = recording->format;
+	options.beside = spool;
 	TC_API_TRY(tc_spool_sink_new(&spool, &sink));
 	TC_API_TRY(tc_session_new(recording->plan, &options, &session));
 	TC_API_TRY(tc_session_start(session, sink));

@@ -5,5 +5,8 @@ core_sources += files(
   'page-queue.c',
   'readers.c',
   'session.c',
+  'side-files.c',
+  'snapshots.c',
   'spool-sink.c',
+  'why-empty.c',
 )

@@ -4,12 +4,16 @@
 #include <pthread.h>
 
 #include "base/map.h"
+#include "kernel/tasks.h"
 #include "kernel/tracefs.h"
 
 struct tc_names {
 	pthread_mutex_t lock;
-	struct tc_map by_pid;
+	struct tc_map saved; /* by ftrace, which has a task's name as of its events */
+	struct tc_map followed; /* the latest name, for the tasks that ftrace missed */
 	struct tc_intern texts;
+	struct tc_sideband *sideband;
+	bool all_tasks; /* are followed, not just some and their descendants */
 	bool changed;
 	bool proc_agrees; /* a pid in /proc is the same task as in the trace */
 };
@@ -27,75 +31,155 @@ void tc_names_free(struct tc_names *names)
 {
 	if (!names)
 		return;
-	tc_map_free(&names->by_pid, NULL);
+	tc_sideband_free(names->sideband);
+	tc_map_free(&names->saved, NULL);
+	tc_map_free(&names->followed, NULL);
 	tc_intern_free(&names->texts);
 	pthread_mutex_destroy(&names->lock);
 	free(names);
 }
 
-static bool learn(struct tc_names *names, int32_t pid, const char *name)
+/* With the lock held. */
+static struct tc_error *learn(struct tc_names *names, struct tc_map *map, int32_t pid,
+			      const char *name)
 {
-	const char *kept;
-	bool stored;
+	const char *kept = tc_intern(&names->texts, name, strlen(name));
+
+	names->changed |= kept != tc_map_get(map, pid);
+	TC_TRY_ALLOC(kept && tc_map_put(map, pid, (void *)kept));
+	return NULL;
+}
+
+static struct tc_error *ask_proc(struct tc_names *names, int32_t pid)
+{
+	TC_AUTO_FREE char *name = names->proc_agrees ? tc_tasks_read_name(pid) : NULL;
+
+	/* /proc adds to a worker's name what it works on. */
+	if (name && tc_starts_with(name, "kworker/") && name[strlen("kworker/")] != 'R')
+		name[strcspn(name, "-+")] = '\0';
+	if (name && strlen(name) >= TC_TASK_NAME_SIZE)
+		name[TC_TASK_NAME_SIZE - 1] = '\0';
+	return name ? learn(names, &names->followed, pid, name) : NULL;
+}
+
+struct tc_error *tc_names_follow(struct tc_names *names, const struct tc_plan *plan,
+				 int32_t command_pid, const struct tc_log *log)
+{
+	TC_AUTO(tc_error) *refusal = names->proc_agrees ? tc_sideband_open(&names->sideband) : NULL;
+	TC_AUTO_STRINGS all = { 0 };
+
+	if (refusal)
+		tc_log(log, TC_LOG_INFO, "%s: a short-lived task may lack its name", refusal->text);
+	if (!names->sideband)
+		return NULL;
+	for (size_t i = 0; i < plan->nr_buffers; i++) {
+		const struct tc_plan_buffer *buffer = &plan->buffers[i];
+
+		names->all_tasks |= tc_plan_records(plan, buffer) && !buffer->nr_pids &&
+				    !buffer->follow_command;
+		for (size_t j = 0; j < buffer->nr_pids; j++)
+			TC_TRY(ask_proc(names, buffer->pids[j]));
+	}
+	TC_TRY(ask_proc(names, command_pid ? command_pid : getpid()));
+	if (names->all_tasks)
+		TC_TRY(tc_tasks_list_threads(0, &all));
+	for (size_t i = 0; i < all.count; i++)
+		TC_TRY(ask_proc(names, (int32_t)strtol(all.items[i], NULL, 10)));
+	return NULL;
+}
+
+int tc_names_fd(const struct tc_names *names)
+{
+	return names->sideband ? tc_sideband_fd(names->sideband) : -1;
+}
+
+static struct tc_error *take_news(void *context, const struct tc_task_news *news)
+{
+	struct tc_names *names = context;
+	const char *known = tc_map_get(&names->followed, news->parent ? news->parent : news->pid);
+	const char *name = news->parent ? known : news->name;
+
+	if (news->pid <= 0 || !name || !*name || strchr(name, '\n') || !(known || names->all_tasks))
+		return NULL;
+	return learn(names, &names->followed, news->pid, name);
+}
+
+static struct tc_error *catch_up(struct tc_names *names)
+{
+	return names->sideband ? tc_sideband_read(names->sideband, take_news, names) : NULL;
+}
+
+struct tc_error *tc_names_catch_up(struct tc_names *names)
+{
+	struct tc_error *err;
 
 	pthread_mutex_lock(&names->lock);
-	kept = tc_intern(&names->texts, name, strlen(name));
-	names->changed |= kept != tc_map_get(&names->by_pid, pid);
-	stored = kept && tc_map_put(&names->by_pid, pid, (void *)kept);
+	err = catch_up(names);
 	pthread_mutex_unlock(&names->lock);
-	return stored;
+	return err;
 }
 
 struct tc_error *tc_names_gather(struct tc_names *names)
 {
 	TC_AUTO_STRINGS lines = { 0 };
+	struct tc_error *err;
 
 	TC_TRY(tc_tracefs_read_lines("", "saved_cmdlines", &lines));
-	for (size_t i = 0; i < lines.count; i++) {
+	pthread_mutex_lock(&names->lock);
+	err = catch_up(names);
+	for (size_t i = 0; !err && i < lines.count; i++) {
 		char *name;
 		long pid = strtol(lines.items[i], &name, 10);
 
 		if (pid > 0 && pid <= INT32_MAX && *name++ == ' ' && *name &&
 		    !tc_streq(name, "<...>"))
-			TC_TRY_ALLOC(learn(names, (int32_t)pid, name));
+			err = learn(names, &names->saved, (int32_t)pid, name);
 	}
-	return NULL;
+	pthread_mutex_unlock(&names->lock);
+	return err;
+}
+
+static void spell(const struct tc_map *map, const struct tc_map *except, struct tc_buf *out)
+{
+	tc_map_for_each (entry, map) {
+		if (except && tc_map_get(except, entry->key))
+			continue;
+		tc_buf_udec(out, entry->key);
+		tc_buf_putc(out, ' ');
+		tc_buf_puts(out, entry->value);
+		tc_buf_putc(out, '\n');
+	}
 }
 
 struct tc_error *tc_names_spell(struct tc_names *names, bool only_news, struct tc_buf *out)
 {
 	pthread_mutex_lock(&names->lock);
 	if (names->changed || !only_news) {
-		tc_map_for_each (entry, &names->by_pid) {
-			tc_buf_udec(out, entry->key);
-			tc_buf_putc(out, ' ');
-			tc_buf_puts(out, entry->value);
-			tc_buf_putc(out, '\n');
-		}
+		spell(&names->saved, NULL, out);
+		spell(&names->followed, &names->saved, out);
 	}
 	names->changed &= !only_news;
 	pthread_mutex_unlock(&names->lock);
 	return tc_buf_error(out);
 }
 
-bool tc_names_find(struct tc_names *names, int32_t pid, char *name, size_t size)
+static const char *look_up(const struct tc_names *names, int32_t pid)
 {
-	TC_AUTO_FREE char *living = NULL;
+	return tc_map_get(&names->saved, pid) ?: tc_map_get(&names->followed, pid);
+}
+
+bool tc_names_find(struct tc_names *names, int32_t pid, char name[TC_TASK_NAME_SIZE])
+{
 	const char *known;
-	char path[32];
 
 	pthread_mutex_lock(&names->lock);
-	known = tc_map_get(&names->by_pid, pid);
+	if (!tc_map_get(&names->saved, pid))
+		tc_error_free(catch_up(names));
+	if (!look_up(names, pid))
+		tc_error_free(ask_proc(names, pid));
+	known = look_up(names, pid);
 	pthread_mutex_unlock(&names->lock);
-	if (!known) {
-		if (!names->proc_agrees)
-			return false;
-		snprintf(path, sizeof(path), "/proc/%d/comm", pid);
-		tc_error_free(tc_tracefs_read_text("", path, &living));
-		if (!living || !*living || strchr(living, '\n'))
-			return false;
-		learn(names, pid, living);
-	}
-	snprintf(name, size, "%s", known ? known : living);
-	return true;
+	if (known)
+		snprintf(name, TC_TASK_NAME_SIZE, "%s", known);
+	return known;
 }

@@ -5,15 +5,22 @@
 #include "capture/names.h"
 #include "capture/page-queue.h"
 #include "capture/readers.h"
+#include "capture/side-files.h"
+#include "capture/snapshots.h"
+#include "capture/why-empty.h"
 #include "kernel/clock.h"
 #include "kernel/events.h"
 #include "kernel/setup.h"
 #include "kernel/tracefs.h"
+#include "kernel/watch.h"
 
 /* The kernel's default is 128 names, which a build or a script goes through in an instant. */
 #define SAVED_NAMES 4096
 #define GATHER_INTERVAL (100 * TC_NSEC_PER_MSEC)
 #define GATHER_INTERVAL_ROOMY (400 * TC_NSEC_PER_MSEC)
+#define WATCH_INTERVAL (250 * TC_NSEC_PER_MSEC)
+/* So that the writes of one command make one notice. */
+#define WATCH_PAUSE (20 * TC_NSEC_PER_MSEC)
 #define SAVE_NAMES_INTERVAL (400 * TC_NSEC_PER_MSEC)
 /* Readers wake at this fill. The kernel's default, 50, leaves them half the buffer to be late in.
  */
@@ -32,7 +39,11 @@ struct tc_session {
 	struct tc_crew *crew;
 	struct tc_reader *readers;
 	struct tc_sink *sink;
-	bool begun, running;
+	struct tc_watch *watch;
+	struct tc_snapshots *snapshots;
+	pthread_mutex_t lock; /* of `notices` */
+	struct tc_strings notices;
+	bool begun, running, extracted;
 };
 
 /* A setting that serves only this recorder, and so is put back even with `keep`. */
@@ -156,6 +167,7 @@ static struct tc_error *create(const struct tc_plan *plan, const struct tc_sessi
 {
 	*out = calloc(1, sizeof(**out));
 	TC_TRY_ALLOC(*out);
+	pthread_mutex_init(&(*out)->lock, NULL);
 	(*out)->plan = plan;
 	(*out)->options = *options;
 	return NULL;
@@ -169,6 +181,10 @@ struct tc_error *tc_session_new(const struct tc_plan *plan,
 
 	TC_TRY(create(plan, options, &s));
 	TC_TRY(apply(s, NULL, &buffers));
+	if (tc_setup_gathered(s->setup)->snapshots.count && !options->keep &&
+	    !options->beside.output)
+		return tc_error_new(TC_EUNSUPPORTED,
+				    "a snapshot cannot be saved from here, and would be lost");
 	TC_TRY(describe(s, &buffers));
 	TC_TRY(tc_names_new(&s->names));
 	TC_TRY(tc_crew_new(&s->crew));
@@ -192,8 +208,10 @@ struct tc_error *tc_session_rehearse(const struct tc_plan *plan,
 /* The readers' files must be closed first: the kernel changes no tracer while they are open. */
 static struct tc_error *restore_kernel(struct tc_session *s)
 {
-	struct tc_error *err = s->journal ? tc_journal_undo(s->journal) : NULL;
+	struct tc_error *err;
 
+	tc_snapshots_free(TC_TAKE(s->snapshots));
+	err = s->journal ? tc_journal_undo(s->journal) : NULL;
 	tc_setup_free(TC_TAKE(s->setup));
 	tc_journal_free(TC_TAKE(s->journal));
 	return err;
@@ -213,6 +231,8 @@ void tc_session_free(struct tc_session *s)
 	free(s->readers);
 	tc_lanes_free(&s->lanes);
 	tc_names_free(s->names);
+	tc_watch_free(s->watch);
+	tc_strings_free(&s->notices);
 	tc_strings_free(&s->modules);
 	tc_meta_free(s->meta);
 	free(s);
@@ -227,10 +247,16 @@ static struct tc_error *gather_names(struct tc_crew *crew, void *argument)
 {
 	struct tc_session *s = argument;
 	uint64_t interval = s->roomy_names ? GATHER_INTERVAL_ROOMY : GATHER_INTERVAL, saved = 0;
+	uint64_t gathered = tc_now();
 
-	while (tc_crew_wait(crew, -1, interval) != TC_WAKE_STOP) {
+	while (tc_crew_wait(crew, tc_names_fd(s->names), interval) != TC_WAKE_STOP) {
 		TC_AUTO_BUF text = { 0 };
 
+		if (tc_now() - gathered < interval) {
+			TC_TRY(tc_names_catch_up(s->names));
+			continue;
+		}
+		gathered = tc_now();
 		TC_TRY(tc_names_gather(s->names));
 		if (!s->sink || !s->sink->names || tc_now() - saved < SAVE_NAMES_INTERVAL)
 			continue;
@@ -240,6 +266,47 @@ static struct tc_error *gather_names(struct tc_crew *crew, void *argument)
 			TC_TRY(s->sink->names(s->sink, text.data, text.len));
 	}
 	return NULL;
+}
+
+static struct tc_error *add_notice(void *context, const char *text)
+{
+	struct tc_session *s = context;
+	bool added;
+
+	tc_log(s->options.log, TC_LOG_WARNING, "%s", text);
+	pthread_mutex_lock(&s->lock);
+	added = tc_strings_add(&s->notices, text);
+	pthread_mutex_unlock(&s->lock);
+	TC_TRY_ALLOC(added);
+	return s->sink && s->sink->notice ? s->sink->notice(s->sink, text) : NULL;
+}
+
+static struct tc_error *keep_watch(struct tc_crew *crew, void *argument)
+{
+	struct tc_session *s = argument;
+	enum tc_wake wake;
+
+	while ((wake = tc_crew_wait(crew, tc_watch_fd(s->watch), WATCH_INTERVAL)) != TC_WAKE_STOP) {
+		if (wake == TC_WAKE_READY)
+			tc_crew_wait(crew, -1, WATCH_PAUSE);
+		TC_TRY(tc_watch_check(s->watch));
+		TC_TRY(s->snapshots ? tc_snapshots_drain(s->snapshots) : NULL);
+	}
+	return NULL;
+}
+
+static struct tc_error *prepare_watch(struct tc_session *s)
+{
+	const struct tc_strings *snapshots = &tc_setup_gathered(s->setup)->snapshots;
+
+	TC_TRY(tc_watch_new(add_notice, s, &s->watch));
+	for (size_t i = 0; i < s->meta->nr_buffers; i++) {
+		if (s->meta->buffers[i].nr_cpus)
+			TC_TRY(tc_watch_add(s->watch, s->meta->buffers[i].name));
+	}
+	if (snapshots->count && !s->options.keep)
+		TC_TRY(tc_snapshots_new(s->meta, snapshots, &s->options.beside, &s->snapshots));
+	return tc_crew_start(s->crew, "trace-cmd-watch", 0, keep_watch, s);
 }
 
 /* Those of this process's threads that are not among `earlier`. */
@@ -282,10 +349,13 @@ struct tc_error *tc_session_start(struct tc_session *s, struct tc_sink *sink)
 		TC_TRY(tc_tracefs_list("", "/proc/self/task", &earlier));
 	TC_TRY(begin(s, sink));
 	TC_TRY(save_process_maps(s));
+	TC_TRY(tc_names_follow(s->names, s->plan, s->options.command_pid, s->options.log));
 	TC_TRY(tc_setup_arm(s->setup));
 	TC_TRY(tc_lanes_open(&s->lanes, s->meta, "trace_pipe_raw"));
 	tc_lanes_forget_losses(&s->lanes);
-	if (!s->options.no_readers && sink->splice)
+	TC_TRY(prepare_watch(s));
+	/* A snapshot swaps the kernel's counts too, so then the events are counted here. */
+	if (!s->options.no_readers && sink->splice && !s->snapshots)
 		tc_lanes_go_direct(&s->lanes);
 	if (!s->options.no_readers)
 		TC_TRY(tc_readers_start(s->crew, &s->lanes, sink, &s->options, &s->readers));
@@ -295,7 +365,8 @@ struct tc_error *tc_session_start(struct tc_session *s, struct tc_sink *sink)
 	if (s->options.keep)
 		tc_journal_keep(s->journal);
 	s->running = true;
-	return tc_setup_switch(s->setup, true);
+	TC_TRY(tc_setup_switch(s->setup, true));
+	return tc_watch_start(s->watch);
 }
 
 int tc_session_failure_fd(const struct tc_session *s)
@@ -306,13 +377,17 @@ int tc_session_failure_fd(const struct tc_session *s)
 struct tc_error *tc_session_stop(struct tc_session *s)
 {
 	bool was_running = s->running;
-	struct tc_error *err = was_running ? tc_setup_switch(s->setup, false) : NULL;
+	struct tc_error *err = was_running ? tc_watch_stop(s->watch) : NULL;
 
+	if (was_running)
+		err = tc_error_first(err, tc_setup_switch(s->setup, false));
 	s->running = false;
 	if (s->crew)
 		err = tc_error_first(err, tc_crew_stop(s->crew));
 	if (was_running && s->sink)
 		err = tc_error_first(err, tc_lanes_read(&s->lanes, TC_REACH_END, s->sink));
+	if (was_running)
+		err = tc_error_first(err, tc_watch_check_all(s->watch));
 	/* Without a sink, the pages wait for a last dump. */
 	if (!was_running || s->sink)
 		tc_lanes_close(&s->lanes);
@@ -332,6 +407,30 @@ static struct tc_error *refresh_symbols(struct tc_session *s, struct tc_meta *me
 	return NULL;
 }
 
+/* Their notice is about one file, unlike the others, which hold for the rest of the recording. */
+static struct tc_error *save_snapshots(struct tc_session *s, struct tc_meta *meta)
+{
+	TC_AUTO_FREE char *notice = NULL;
+
+	if (s->snapshots)
+		TC_TRY(tc_snapshots_save(s->snapshots, meta->parts[TC_PART_CMDLINES], &notice));
+	if (!notice)
+		return NULL;
+	tc_log(s->options.log, TC_LOG_WARNING, "%s", notice);
+	return tc_meta_add_text_option(meta, TC_OPTION_NOTICE, notice);
+}
+
+static struct tc_error *add_notices(struct tc_session *s, struct tc_meta *meta)
+{
+	struct tc_error *err = NULL;
+
+	pthread_mutex_lock(&s->lock);
+	for (size_t i = 0; !err && !(s->sink && s->sink->notice) && i < s->notices.count; i++)
+		err = tc_meta_add_text_option(meta, TC_OPTION_NOTICE, s->notices.items[i]);
+	pthread_mutex_unlock(&s->lock);
+	return err;
+}
+
 /* Adds what is known only at the end. */
 static struct tc_error *complete(struct tc_session *s, struct tc_meta *meta)
 {
@@ -347,7 +446,9 @@ static struct tc_error *complete(struct tc_session *s, struct tc_meta *meta)
 		TC_TRY(add_formats(meta, false));
 	TC_TRY(tc_metadata_add_formats_by_id(meta, s->lanes.ids));
 	TC_TRY(tc_metadata_read_part(meta, TC_PART_PRINTK));
-	return refresh_symbols(s, meta);
+	TC_TRY(add_notices(s, meta));
+	TC_TRY(refresh_symbols(s, meta));
+	return save_snapshots(s, meta);
 }
 
 static void *run_restore(void *session)
@@ -370,15 +471,38 @@ static struct tc_error *end_while_restoring(struct tc_session *s)
 	return tc_error_first(err, unrestored);
 }
 
+static bool is_empty(const struct tc_session *s)
+{
+	for (size_t i = 0; i < s->lanes.count; i++) {
+		if (s->lanes.items[i].bytes)
+			return false;
+	}
+	return s->lanes.count;
+}
+
+/* While the kernel is still as it was during the recording. */
+static struct tc_error *look_back(struct tc_session *s)
+{
+	const struct tc_gathered *gathered = tc_setup_gathered(s->setup);
+
+	if (is_empty(s) && !s->snapshots && !gathered->histograms.count)
+		tc_explain_empty(s->plan, s->extracted, tc_session_was_disturbed(s),
+				 s->options.log);
+	if (s->options.keep)
+		return NULL;
+	return tc_save_histograms(&gathered->histograms, s->options.beside.output, s->options.log);
+}
+
 struct tc_error *tc_session_end(struct tc_session *s)
 {
 	struct tc_error *err;
 
 	tc_lanes_close(&s->lanes);
+	err = s->begun ? look_back(s) : NULL;
 	if (!s->begun || !s->sink)
-		return restore_kernel(s);
+		return tc_error_first(restore_kernel(s), err);
 	s->begun = false;
-	err = save_process_maps(s);
+	err = tc_error_first(err, save_process_maps(s));
 	err = tc_error_first(err, complete(s, s->meta));
 	return tc_error_first(end_while_restoring(s), err);
 }
@@ -386,6 +510,16 @@ struct tc_error *tc_session_end(struct tc_session *s)
 struct tc_cpu_counts tc_session_counts(struct tc_session *s, size_t buffer, uint32_t cpu)
 {
 	return tc_lanes_counts(&s->lanes, buffer, cpu);
+}
+
+bool tc_session_was_disturbed(struct tc_session *s)
+{
+	bool disturbed;
+
+	pthread_mutex_lock(&s->lock);
+	disturbed = s->notices.count;
+	pthread_mutex_unlock(&s->lock);
+	return disturbed;
 }
 
 struct tc_error *tc_session_pull(struct tc_session *s)
@@ -401,6 +535,7 @@ struct tc_error *tc_session_dump(struct tc_session *s, struct tc_sink *sink)
 	/* First the pages, before the moment of interest is overwritten. */
 	TC_TRY(tc_page_queue_new(s->meta, &queue));
 	TC_TRY(tc_lanes_read(&s->lanes, s->running ? TC_REACH_NOW : TC_REACH_END, &queue->sink));
+	TC_TRY(s->running ? tc_watch_check_all(s->watch) : NULL);
 	TC_TRY(save_process_maps(s));
 	TC_TRY(tc_meta_copy(s->meta, &meta));
 	TC_TRY(complete(s, meta));
@@ -418,6 +553,7 @@ struct tc_error *tc_session_extract(struct tc_session *s, struct tc_sink *sink, 
 	TC_TRY(tc_metadata_read_part(s->meta, TC_PART_CMDLINES));
 	TC_TRY(tc_metadata_add_latency_texts(s->meta));
 	TC_TRY(begin(s, sink));
+	s->extracted = true;
 	if (snapshot)
 		tc_lanes_forget_losses(&s->lanes);
 	err = tc_lanes_read(&s->lanes, TC_REACH_END, sink);
@@ -427,5 +563,5 @@ struct tc_error *tc_session_extract(struct tc_session *s, struct tc_sink *sink, 
 
 bool tc_session_task_name(struct tc_session *s, int32_t pid, char name[TC_TASK_NAME_SIZE])
 {
-	return tc_names_find(s->names, pid, name, TC_TASK_NAME_SIZE);
+	return tc_names_find(s->names, pid, name);
 }

@@ -6,7 +6,9 @@
 #pragma once
 
 #include "capture/sink.h"
+#include "dat/spool.h"
 #include "kernel/plan.h"
+#include "kernel/sideband.h"
 
 struct tc_session;
 
@@ -26,6 +28,11 @@ struct tc_session_options {
 	int priority; /* the readers' SCHED_FIFO priority; 0 for none */
 	uint64_t interval_us; /* -s: readers wake by the clock; 0 for when there is data */
 	int32_t command_pid; /* of the workload, which has not run yet; 0 for none */
+	/*
+	 * Snapshots and histograms that the plan's triggers gather are saved in files beside this
+	 * output. Without one, or `keep`, a snapshot trigger is refused.
+	 */
+	struct tc_spool_options beside;
 	const char *version; /* for the file's VERSION option */
 	const struct tc_log *log;
 };
@@ -56,6 +63,9 @@ struct tc_error *tc_session_end(struct tc_session *session);
 /* So far; exact once stopped. */
 struct tc_cpu_counts tc_session_counts(struct tc_session *session, size_t buffer, uint32_t cpu);
 
+/* Whether the recording was stopped or changed behind its back, as the log has said. */
+bool tc_session_was_disturbed(struct tc_session *session);
+
 /* With `no_readers`: moves what the buffers hold now into the sink. */
 struct tc_error *tc_session_pull(struct tc_session *session);
 /* With `no_readers`, running or stopped: gives `sink` a whole recording of what they hold now. */
@@ -67,7 +77,6 @@ struct tc_error *tc_session_dump(struct tc_session *session, struct tc_sink *sin
 struct tc_error *tc_session_extract(struct tc_session *session, struct tc_sink *sink,
 				    bool snapshot);
 /* Copies a task's name, as far as it is known by now. */
-#define TC_TASK_NAME_SIZE 16
 bool tc_session_task_name(struct tc_session *session, int32_t pid, char name[TC_TASK_NAME_SIZE]);
 
 /* Appends the shell commands that would start this recording, and changes nothing. */

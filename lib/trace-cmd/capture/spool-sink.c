@@ -62,6 +62,14 @@ static struct tc_error *set_names(struct tc_sink *sink, const void *text, size_t
 	return point_to_spool(s, tc_spool_set_part(s->spool, TC_PART_CMDLINES, text, size));
 }
 
+static struct tc_error *add_notice(struct tc_sink *sink, const char *text)
+{
+	struct spool_sink *s = self(sink);
+
+	return point_to_spool(s, tc_spool_add_option(s->spool, TC_OPTION_NOTICE, text,
+						     strlen(text) + 1));
+}
+
 static struct tc_error *finish(struct spool_sink *s, const struct tc_meta *meta)
 {
 	for (int part = 0; part < TC_NR_PARTS; part++) {
@@ -109,7 +117,8 @@ struct tc_error *tc_spool_sink_new(const struct tc_spool_options *options, struc
 	struct spool_sink *s = calloc(1, sizeof(*s));
 
 	TC_TRY_ALLOC(s);
-	s->sink = (struct tc_sink){ begin, add_pages, splice_pages, set_names, end, release };
+	s->sink = (struct tc_sink){ begin, add_pages, splice_pages, set_names,
+				    end,   release,   add_notice };
 	s->options = *options;
 	s->options.output = s->output = strdup(options->output);
 	s->options.temp_dir = s->temp_dir = options->temp_dir ? strdup(options->temp_dir) : NULL;

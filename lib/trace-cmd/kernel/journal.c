@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "kernel/journal.h"
 
+#include "kernel/instance-mark.h"
 #include "kernel/lock.h"
 #include "kernel/tracefs.h"
 #include "kernel/undo.h"
@@ -150,8 +151,11 @@ struct tc_error *tc_journal_remove_instance(struct tc_journal *journal, const ch
 
 void tc_journal_keep(struct tc_journal *journal)
 {
-	if (journal->undo)
-		tc_undo_keep(journal->undo);
+	if (!journal->undo)
+		return;
+	tc_undo_keep(journal->undo);
+	for (size_t i = 0; i < journal->made.count; i++)
+		tc_instance_mark(journal->made.items[i]);
 }
 
 struct tc_error *tc_journal_undo(struct tc_journal *journal)

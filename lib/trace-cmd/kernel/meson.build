@@ -5,6 +5,7 @@ core_sources += files(
   'events.c',
   'features.c',
   'functions.c',
+  'instance-mark.c',
   'journal.c',
   'lock.c',
   'metadata.c',
@@ -17,7 +18,10 @@ core_sources += files(
   'setup-functions.c',
   'setup-settings.c',
   'setup.c',
+  'sideband.c',
   'synthetic.c',
+  'tasks.c',
   'tracefs.c',
   'undo.c',
+  'watch.c',
 )

@@ -86,6 +86,19 @@ static struct tc_error *set_filter(struct tc_setup *setup, const struct tc_setup
 	return err;
 }
 
+static struct tc_error *expect_histogram(struct tc_setup *setup, const char *instance,
+					 const char *event)
+{
+	struct tc_event_path file = tc_event_file(event, "hist");
+	TC_AUTO_FREE char *path = NULL;
+
+	TC_TRY(tc_tracefs_require(instance, file.text));
+	TC_TRY(tc_tracefs_path(instance, file.text, &path));
+	if (!tc_strings_has(&setup->gathered.histograms, path))
+		TC_TRY_ALLOC(tc_strings_add(&setup->gathered.histograms, path));
+	return NULL;
+}
+
 static struct tc_error *add_trigger(struct tc_setup *setup, const char *instance, const char *event,
 				    const char *trigger)
 {
@@ -98,9 +111,9 @@ static struct tc_error *add_trigger(struct tc_setup *setup, const char *instance
 	if (tc_strings_has(&present, trigger))
 		return NULL;
 	if (tc_starts_with(trigger, "hist") && tc_tracefs_exists(instance, file.text))
-		TC_TRY(tc_tracefs_require(instance, tc_event_file(event, "hist").text));
-	if (strstr(trigger, "snapshot"))
-		TC_TRY(tc_setup_expect_snapshot(setup, instance));
+		TC_TRY(expect_histogram(setup, instance, event));
+	if (*trigger != '!' && strstr(trigger, "snapshot"))
+		TC_TRY(tc_setup_expect_snapshot(setup, instance, true));
 	return tc_journal_change(setup->journal,
 				 &(struct tc_change){ instance, file.text, trigger,
 						      .undo = *trigger == '!' ? trigger + 1 :

@@ -185,6 +185,8 @@ static struct tc_error *apply_list(struct tc_setup *setup, struct tc_setup_buffe
 					    .append = true };
 
 		TC_TRY_ALLOC(removal);
+		if (*command != '!' && strstr(command, ":snapshot"))
+			TC_TRY(tc_setup_expect_snapshot(setup, instance, true));
 		TC_TRY(tc_journal_change(setup->journal, &change));
 	}
 	return NULL;

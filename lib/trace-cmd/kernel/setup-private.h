@@ -39,6 +39,7 @@ struct tc_setup {
 	struct tc_strings events; /* with the probes to come; sorted */
 	struct tc_functions functions;
 	struct tc_setup_buffer *buffers; /* as many as the plan's */
+	struct tc_gathered gathered;
 };
 
 /* The buffer whose files show what `buffer` will offer: the top one, if it is yet to be made. */
@@ -58,4 +59,5 @@ struct tc_error *tc_setup_apply_settings(struct tc_setup *setup, struct tc_setup
 /* Whether the buffer will take a stack trace at each function. */
 bool tc_setup_wants_function_stacks(const struct tc_setup_buffer *buffer);
 /* Call it before a change that makes the kernel allocate a snapshot buffer. */
-struct tc_error *tc_setup_expect_snapshot(struct tc_setup *setup, const char *instance);
+struct tc_error *tc_setup_expect_snapshot(struct tc_setup *setup, const char *instance,
+					  bool by_trigger);

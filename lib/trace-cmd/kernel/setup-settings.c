@@ -9,6 +9,7 @@
 #include "kernel/cpus.h"
 #include "kernel/features.h"
 #include "kernel/setup-private.h"
+#include "kernel/tasks.h"
 #include "kernel/tracefs.h"
 
 #define FUNCTION_STACKS "func_stack_trace"
@@ -60,9 +61,46 @@ bool tc_setup_wants_function_stacks(const struct tc_setup_buffer *buffer)
 	       tc_strings_has(&buffer->plan->options, FUNCTION_STACKS);
 }
 
+static bool is_listed(const struct tc_plan_buffer *plan, long pid)
+{
+	for (size_t i = 0; i < plan->nr_pids; i++) {
+		if (plan->pids[i] == pid)
+			return true;
+	}
+	return false;
+}
+
+/* `covered` has a thread of each process that has been looked at. */
+static struct tc_error *tell_of_other_threads(struct tc_setup *setup,
+					      const struct tc_plan_buffer *plan, int32_t pid,
+					      struct tc_strings *covered)
+{
+	const size_t most_named = 64;
+	TC_AUTO_STRINGS threads = { 0 };
+	TC_AUTO_BUF others = { 0 };
+	size_t count = 0;
+
+	TC_TRY(tc_tasks_list_threads(pid, &threads));
+	if (!threads.count || tc_strings_has(covered, threads.items[0]))
+		return NULL;
+	TC_TRY_ALLOC(tc_strings_add(covered, threads.items[0]));
+	for (size_t i = 0; i < threads.count; i++) {
+		if (!is_listed(plan, strtol(threads.items[i], NULL, 10)) && count++ < most_named)
+			tc_buf_printf(&others, "%s%s", others.len ? "," : "", threads.items[i]);
+	}
+	if (count)
+		tc_log(setup->options.log, TC_LOG_WARNING,
+		       "-P %d names one thread%s, and leaves out %zu more of its process: add -P %s%s",
+		       pid,
+		       plan->follow_children ? " (-c adds only what it starts from now on)" : "",
+		       count, tc_buf_str(&others), count > most_named ? ",..." : "");
+	return NULL;
+}
+
 static struct tc_error *check_tasks(struct tc_setup *setup, const struct tc_plan_buffer *plan)
 {
 	bool same_pids = tc_tracefs_shares_pids();
+	TC_AUTO_STRINGS covered = { 0 };
 
 	if (!same_pids && plan->follow_command)
 		return tc_error_hint(
@@ -75,6 +113,8 @@ static struct tc_error *check_tasks(struct tc_setup *setup, const struct tc_plan
 		if (plan->pids[i] && kill(plan->pids[i], 0) < 0 && errno == ESRCH)
 			tc_log(setup->options.log, TC_LOG_WARNING, "there is no process %d",
 			       plan->pids[i]);
+		else if (plan->pids[i])
+			TC_TRY(tell_of_other_threads(setup, plan, plan->pids[i], &covered));
 	}
 	return NULL;
 }

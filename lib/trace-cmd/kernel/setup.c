@@ -104,11 +104,19 @@ void tc_setup_free(struct tc_setup *setup)
 	}
 	free(setup->buffers);
 	tc_strings_free(&setup->events);
+	tc_strings_free(&setup->gathered.snapshots);
+	tc_strings_free(&setup->gathered.histograms);
 	tc_functions_free(&setup->functions);
 	free(setup);
 }
 
-struct tc_error *tc_setup_expect_snapshot(struct tc_setup *setup, const char *instance)
+const struct tc_gathered *tc_setup_gathered(const struct tc_setup *setup)
+{
+	return &setup->gathered;
+}
+
+struct tc_error *tc_setup_expect_snapshot(struct tc_setup *setup, const char *instance,
+					  bool by_trigger)
 {
 	TC_AUTO_CLOSE int fd = -1;
 	char start[256] = "";
@@ -116,6 +124,8 @@ struct tc_error *tc_setup_expect_snapshot(struct tc_setup *setup, const char *in
 	tc_error_free(tc_tracefs_open(instance, "snapshot", O_RDONLY, &fd));
 	if (fd < 0 || read(fd, start, sizeof(start) - 1) < 0 || !strstr(start, "Snapshot is freed"))
 		return NULL;
+	if (by_trigger)
+		TC_TRY_ALLOC(tc_strings_add(&setup->gathered.snapshots, instance));
 	return tc_journal_change(setup->journal,
 				 &(struct tc_change){ instance, "snapshot", .undo = "0" });
 }
@@ -182,7 +192,7 @@ static struct tc_error *start_tracer(struct tc_setup *setup, const struct tc_set
 	    tc_tracefs_exists("", FTRACE_ENABLED))
 		TC_TRY(tc_journal_set(setup->journal, "", FTRACE_ENABLED, "1"));
 	if (tc_is_latency_tracer(tracer))
-		TC_TRY(tc_setup_expect_snapshot(setup, buffer->name));
+		TC_TRY(tc_setup_expect_snapshot(setup, buffer->name, false));
 	/* These tracers all raise the maximum, which an earlier run may have left out of reach. */
 	if (!tc_starts_with(tracer, "function") && buffer->exists &&
 	    tc_tracefs_exists(buffer->name, "tracing_max_latency")) {

@@ -25,6 +25,14 @@ struct tc_error *tc_setup_new(const struct tc_plan *plan, const struct tc_setup_
 void tc_setup_free(struct tc_setup *setup);
 TC_DEFINE_AUTO(tc_setup, tc_setup_free)
 
+/* What the plan's triggers make the kernel gather, and undoing the plan would free. */
+struct tc_gathered {
+	struct tc_strings snapshots; /* the instances that have one */
+	struct tc_strings histograms; /* the paths of their files */
+};
+
+const struct tc_gathered *tc_setup_gathered(const struct tc_setup *setup);
+
 /* The steps, in order. First, with tracing off, all but the tracers. */
 struct tc_error *tc_setup_apply(struct tc_setup *setup);
 /* Then the tracers, which slow the whole machine from here on; and it empties the buffers. */

@@ -104,6 +104,9 @@ static _Noreturn void guard(struct log *log, int lifeline, int lock_fd)
 	send(lifeline, &ready, 1, MSG_NOSIGNAL);
 	while (read(lifeline, &ready, 1) < 0 && errno == EINTR)
 		;
+	if (log->newest)
+		tc_tracefs_put("/dev/kmsg", true,
+			       "<5>trace-cmd: a recorder was killed; putting ftrace back\n");
 	while (log->newest)
 		failed |= replay_newest(log, &retries) != 0;
 	if (failed)
