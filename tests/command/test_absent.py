@@ -68,8 +68,9 @@ def test_a_name_that_matches_nothing():
 def test_a_baseline_is_checked_too():
     other = traces.Trace().add(1.0, 0, 3, "sched_wakeup", comm="b", pid=4)
     other.switch(2.0, 0, (3, "a"), (4, "b")).write("other.dat")
-    stderr = ours("latency", "wakeup", "--pid=7", "--baseline=other.dat").stderr
-    assert "other.dat has no events of pid 7" in stderr and "trace.dat has no" not in stderr
+    for files in [("trace.dat", "other.dat"), ("other.dat", "trace.dat")]:
+        stderr = ours("latency", "wakeup", "--pid=7", "--baseline", *files).stderr
+        assert "other.dat has no events of pid 7" in stderr and "trace.dat has no" not in stderr
 
 
 @pytest.mark.parametrize(

@@ -150,6 +150,14 @@ static struct tc_error *measure(const struct latency_args *args, struct tc_laten
 	return NULL;
 }
 
+/* A task that was met in one of two traces may be missing from the other. */
+static struct tc_error *finish_afresh(struct latency_args *args,
+				      const struct cli_analysis *analysis)
+{
+	TC_TRY(tc_selection_watch(&args->analysis.selection));
+	return cli_analysis_finish(analysis);
+}
+
 static struct tc_error *latency_run(void *parsed, int argc TC_UNUSED, char **argv TC_UNUSED)
 {
 	struct latency_args *args = parsed;
@@ -176,12 +184,10 @@ static struct tc_error *latency_run(void *parsed, int argc TC_UNUSED, char **arg
 		TC_TRY(tc_latency_print_worst(now, tables));
 	}
 	TC_TRY(tc_tables_finish(tables));
-	err = cli_analysis_finish(&analysis);
 	if (!args->baseline)
-		return err;
-	/* A task that was met in one of the traces may be missing from the other. */
-	err = tc_error_first(tc_selection_watch(&args->analysis.selection), err);
-	return tc_error_join(err, cli_analysis_finish(&baseline));
+		return cli_analysis_finish(&analysis);
+	err = finish_afresh(args, &analysis);
+	return tc_error_join(err, finish_afresh(args, &baseline));
 }
 
 static void latency_cleanup(void *args)
