@@ -40,9 +40,9 @@ CALLS = """
 2.9 0 5 sys_enter id=2
 lost 0 5
 2.95 0 5 sys_exit id=2
-3.0 0 5 softirq_raise vec=5
-3.3 0 5 softirq_entry vec=5
-3.4 0 5 softirq_exit vec=5
+3.0 0 5 softirq_raise vec=4
+3.3 0 5 softirq_entry vec=4
+3.4 0 5 softirq_exit vec=4
 3.5 1 5 softirq_entry vec=12
 3.7 1 5 softirq_exit vec=12
 4.0 0 5 irq_handler_entry irq=3 name=x

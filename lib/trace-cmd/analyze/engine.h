@@ -14,6 +14,7 @@ enum family {
 	FAMILY_WAKING,
 	FAMILY_WAKEUP,
 	FAMILY_WAKEUP_NEW,
+	FAMILY_MIGRATE,
 	FAMILY_NEWTASK,
 	FAMILY_FORK,
 	FAMILY_CALL,
@@ -44,9 +45,24 @@ struct identity {
 	bool selected;
 };
 
+/* A request or a pair that has begun. */
+struct pending {
+	struct pending *next; /* a later one with the same key */
+	struct identity who;
+	struct watch begun;
+	uint64_t first_sector, nr_sectors, sectors_left;
+	bool requeued; /* and not yet inserted again */
+};
+
+struct pendings {
+	struct tc_map lists; /* the oldest of each key */
+	size_t count;
+};
+
 /* An open call, interrupt or marker. */
 struct frame {
 	uint64_t start, nested;
+	uint64_t first_callee; /* when that started; 0 until one has ended */
 	uint64_t key; /* the function's address, or the interrupt's number */
 	const char *name;
 	struct tc_path *path;
@@ -77,12 +93,14 @@ struct task {
 	bool named_by_exec; /* since its system call began */
 	bool listed; /* among its machine's `dead` */
 	uint16_t left_cpu;
+	int32_t last_child;
 	uint32_t held_in; /* the last sweep that found a pointer to it */
 	uint64_t left_at;
 	const char *left_state;
 	struct tc_path *left_path;
 	uint64_t woken_at;
 	struct watch queued;
+	struct watch moved; /* to the CPU of its last migration, until it runs */
 	struct tc_waker waker;
 
 	struct stack calls, interrupts, markers;
@@ -128,10 +146,16 @@ struct machine {
 	struct task **dead; /* to forget at the next sweep, unless their pids are in use again */
 	size_t nr_dead;
 	uint32_t sweeps;
-	struct tc_map inserted, requests, pairs; /* struct pending */
-	struct tc_map symbols, states, syscalls; /* names by number */
+	struct pendings inserted, requests, pairs;
+	struct tc_map symbols, states, syscalls, softirqs; /* names by number */
 	struct handler **handlers; /* by the event's index */
 	int arch; /* an enum tc_arch, or -1 until it is needed */
+};
+
+/* Half of an event's stack, held back in case the other half follows. */
+struct sample {
+	struct tc_span span;
+	bool held, of_user, selected;
 };
 
 /* One CPU of one buffer. */
@@ -142,8 +166,8 @@ struct lane {
 	bool lost; /* it lost events before that */
 	const struct tc_event *last_event[TC_CONTEXT_IRQ + 1];
 	struct task *left; /* the task that the last event switched out */
-	struct tc_span sample; /* a kernel stack, held back in case a user stack follows */
-	bool has_sample, sample_selected;
+	struct sample samples[TC_CONTEXT_IRQ + 1];
+	uint64_t full_at; /* the time of its last event, if later ones may have been dropped */
 };
 
 struct tc_spans {
@@ -348,11 +372,28 @@ void tc_spans_break_syscall(struct tc_spans *e, struct task *task);
 
 void tc_spans_pair_start(struct tc_spans *e);
 void tc_spans_pair_end(struct tc_spans *e);
-/* Counts and frees what is pending. */
-void tc_spans_drop_pending(struct tc_spans *e, struct tc_map *pending, enum tc_span_kind kind);
+/* Of the present task, beginning now. NULL when out of memory. */
+struct pending *tc_pending_new(struct tc_spans *e);
+/* Counts it as broken and frees it, unless it is NULL. */
+void tc_pending_drop(struct tc_spans *e, struct pending *pending, enum tc_span_kind kind);
+/* The span of `pending`. If that is NULL or broken, it is counted, and there is none. */
+struct tc_span *tc_pending_draft(struct tc_spans *e, const struct pending *pending,
+				 enum tc_span_kind kind);
+/* Takes over `pending`, as the last of its key. */
+void tc_pendings_add(struct tc_spans *e, struct pendings *set, uint64_t key,
+		     struct pending *pending);
+/* Hands back `pending`, which is NULL or in the list of `key`. */
+struct pending *tc_pendings_take(struct tc_spans *e, struct pendings *set, uint64_t key,
+				 struct pending *pending);
+void tc_pendings_free(struct pendings *set);
+/* Counts them all as broken, and frees them. */
+void tc_pendings_drop(struct tc_spans *e, struct pendings *set, enum tc_span_kind kind);
+/* Drops them all if they have reached their limit. */
+void tc_pendings_make_room(struct tc_spans *e, struct pendings *set, enum tc_span_kind kind);
 
 /* spans-stacks.c */
 
 /* Sees each row before its handler does, if stacks are wanted. */
 void tc_spans_track_stacks(struct tc_spans *e, const struct handler *h);
-void tc_spans_flush_sample(struct tc_spans *e, struct lane *lane);
+/* Delivers what is held of `context`, and of those that can interrupt it. */
+void tc_spans_flush_samples(struct tc_spans *e, struct lane *lane, enum tc_context context);

@@ -4,6 +4,7 @@
 
 #include <inttypes.h>
 
+#include "analyze/event-stack.h"
 #include "analyze/tally.h"
 #include "base/escape.h"
 
@@ -11,7 +12,7 @@
 /* Of a chain that is pieced together from traced functions, the innermost that are kept. */
 #define MAX_CALLERS 1024U
 
-enum role { ROLE_EVENT, ROLE_FUNCTION, ROLE_ENTRY, ROLE_EXIT, ROLE_STACK };
+enum role { ROLE_EVENT, ROLE_FUNCTION, ROLE_ENTRY, ROLE_EXIT, ROLE_STACK, ROLE_USER_STACK };
 
 struct kind {
 	enum role role;
@@ -42,6 +43,7 @@ struct calls {
 struct pending {
 	struct name *event;
 	struct calls *calls;
+	struct tc_event_stack stack;
 };
 
 struct hist {
@@ -117,8 +119,9 @@ static struct tc_tally_node *task_node(struct hist *h, const struct calls *calls
 	return tc_tally_child(&h->tally, &h->tally.root, h->all_pids ? 0 : (uint32_t)calls->pid);
 }
 
-/* Counts the task's calls, under `event` if there is one. */
-static void count_calls(struct hist *h, const struct calls *calls, struct name *event)
+/* Counts the task's calls, under `event` if there is one, and returns the outermost. */
+static struct tc_tally_node *count_calls(struct hist *h, const struct calls *calls,
+					 struct name *event)
 {
 	struct tc_tally_node *node = task_node(h, calls);
 
@@ -126,6 +129,7 @@ static void count_calls(struct hist *h, const struct calls *calls, struct name *
 		node = count_under(h, node, event);
 	for (size_t i = calls->count; i; i--)
 		node = count_under(h, node, calls->frames[i - 1].name);
+	return node;
 }
 
 static void push(struct hist *h, struct calls *calls, struct name *name, int64_t depth)
@@ -169,23 +173,21 @@ static void on_graph(struct hist *h, struct calls *calls, struct name *entered, 
 	}
 }
 
-static void on_stack(struct hist *h, const struct kind *kind, const struct tc_row *row,
-		     const struct pending *pending)
+/* Returns the outermost of the kernel's frames. */
+static struct tc_tally_node *count_kernel_stack(struct hist *h, const struct pending *pending)
 {
-	uint64_t frames[TC_MAX_FRAMES];
-	size_t count = tc_row_frames(row, kind->fields[0], kind->fields[1], frames);
+	const struct tc_event_stack *stack = &pending->stack;
 	struct tc_tally_node *node = count_under(h, task_node(h, pending->calls), pending->event);
 	size_t first = 0;
 
 	/* A function's stack has the function itself, after the tracer's own frames. */
-	for (size_t i = 0; i < count && !first && !pending->event->is_event; i++) {
-		if (function_at(h, frames[i]) == pending->event)
+	for (size_t i = 0; i < stack->nr_kernel && !first && !pending->event->is_event; i++) {
+		if (function_at(h, tc_event_stack_frame(stack, i)) == pending->event)
 			first = i + 1;
 	}
-	if (!pending->event->is_event)
-		pending->calls->uncounted = false;
-	for (size_t i = first; i < count; i++)
-		node = count_under(h, node, function_at(h, frames[i]));
+	for (size_t i = first; i < stack->nr_kernel; i++)
+		node = count_under(h, node, function_at(h, tc_event_stack_frame(stack, i)));
+	return node;
 }
 
 static const struct kind *kind_of(struct hist *h, const struct tc_event *event)
@@ -195,13 +197,14 @@ static const struct kind *kind_of(struct hist *h, const struct tc_event *event)
 		[ROLE_ENTRY] = { "funcgraph_entry", "func", "depth" },
 		[ROLE_EXIT] = { "funcgraph_exit", "func", "depth" },
 		[ROLE_STACK] = { "kernel_stack", "caller", "size" },
+		[ROLE_USER_STACK] = { "user_stack", "caller", "size" },
 	};
 	struct kind *kind = remember(h, &h->kinds, event->id, sizeof(*kind));
 
 	if (!kind || kind->name)
 		return kind;
 	kind->name = get_name(h, event->name, strlen(event->name), true);
-	for (enum role role = ROLE_FUNCTION; role <= ROLE_STACK; role++) {
+	for (enum role role = ROLE_FUNCTION; role <= ROLE_USER_STACK; role++) {
 		if (tc_streq(event->system, "ftrace") && tc_streq(event->name, special[role][0])) {
 			kind->role = role;
 			kind->fields[0] = tc_event_field(event, special[role][1]);
@@ -213,8 +216,19 @@ static const struct kind *kind_of(struct hist *h, const struct tc_event *event)
 
 static void flush(struct hist *h, struct pending *pending)
 {
-	if (pending->event && pending->event->is_event)
-		count_calls(h, pending->calls, pending->event);
+	struct tc_event_stack *stack = &pending->stack;
+	struct tc_tally_node *node = NULL;
+
+	if (!pending->event)
+		return;
+	h->failed |= stack->frames.failed;
+	if (stack->has_kernel)
+		node = count_kernel_stack(h, pending);
+	else if (pending->event->is_event)
+		node = count_calls(h, pending->calls, pending->event);
+	for (size_t i = stack->nr_kernel; node && i < tc_event_stack_count(stack); i++)
+		node = count_under(h, node, function_at(h, tc_event_stack_frame(stack, i)));
+	tc_event_stack_clear(stack);
 	pending->event = NULL;
 }
 
@@ -232,21 +246,25 @@ static void add_row(struct hist *h, const struct tc_row *row)
 	if (h->failed)
 		return;
 	calls->pid = row->pid;
-	if (kind->role == ROLE_STACK) {
-		if (pending->event)
-			on_stack(h, kind, row, pending);
-		pending->event = NULL;
+	if (kind->role >= ROLE_STACK) {
+		if (!pending->event)
+			return;
+		if (kind->role == ROLE_STACK && !pending->event->is_event &&
+		    !pending->stack.has_kernel)
+			pending->calls->uncounted = false;
+		tc_event_stack_add(&pending->stack, row, kind->fields[0], kind->fields[1]);
 		return;
 	}
 	/* Only an interrupt can come between an event and its stack. */
 	for (unsigned int i = kind->role == ROLE_EVENT ? context : 0; i < TC_NR_CONTEXTS; i++)
 		flush(h, &h->pending[lane][i]);
+	pending->calls = calls;
 	first = tc_field_number(kind->fields[0], row->data, row->size);
 	second = tc_field_number(kind->fields[1], row->data, row->size);
 	if (kind->role == ROLE_EVENT) {
-		*pending = (struct pending){ kind->name, calls };
+		pending->event = kind->name;
 	} else if (kind->role == ROLE_FUNCTION) {
-		*pending = (struct pending){ function_at(h, first), calls };
+		pending->event = function_at(h, first);
 		on_function(h, calls, pending->event, function_at(h, second));
 	} else {
 		on_graph(h, calls, kind->role == ROLE_ENTRY ? function_at(h, first) : NULL,
@@ -382,6 +400,10 @@ static void hist_free(struct hist *h)
 	tc_map_free(&h->names, free);
 	tc_map_free(&h->functions, NULL);
 	tc_map_free(&h->tasks, free_calls);
+	for (uint32_t lane = 0; h->pending && lane < h->trace->nr_lanes; lane++) {
+		for (unsigned int i = 0; i < TC_NR_CONTEXTS; i++)
+			tc_buf_free(&h->pending[lane][i].stack.frames);
+	}
 	free(h->pending);
 }
 

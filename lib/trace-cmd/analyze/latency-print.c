@@ -68,9 +68,14 @@ static void say_counts(const struct tc_latency *latency, const char *prefix,
 {
 	const struct tc_latency_kind *kind = latency->options.kind;
 	uint64_t count = latency->all.figures[TC_FIGURE_COUNT];
-	char left_out[128] = "";
+	const char *limit = tc_spans_counts(latency->engine)->limit;
+	char left_out[160] = "";
 
-	if (latency->left_out)
+	if (latency->left_out && limit)
+		snprintf(left_out, sizeof(left_out),
+			 "; %s more left out, past the limit of %s or with an end missing",
+			 tc_show_count(latency->left_out).text, limit);
+	else if (latency->left_out)
 		snprintf(left_out, sizeof(left_out), "; %s more left out, %s",
 			 tc_show_count(latency->left_out).text,
 			 kind->span == TC_SPAN_PAIR ?
@@ -237,7 +242,8 @@ static void advise(const struct tc_latency *latency, struct tc_tables *tables)
 	const struct tc_selection *selection = latency->options.spans.selection;
 	enum tc_span_kind kind = latency->options.kind->span;
 
-	if (!latency->left_out || kind == TC_SPAN_PAIR || kind == TC_SPAN_MARKER)
+	if (!latency->left_out || kind == TC_SPAN_PAIR || kind == TC_SPAN_MARKER ||
+	    tc_spans_counts(latency->engine)->limit)
 		return;
 	if (selection && (selection->from.set || selection->to.set))
 		tc_tables_say(tables, "Only those that lie wholly in the time range count.");

@@ -313,7 +313,7 @@ struct tc_error *tc_latency_print_worst(const struct tc_latency *latency, struct
 		TC_TRY(put_case(latency, i, tables));
 	tc_table_end(tables);
 	tc_table_begin(tables, &causes);
-	for (size_t i = 0; i < latency->nr_worst; i++)
+	for (size_t i = 0; i < latency->nr_worst && tc_table_is_shown(tables); i++)
 		TC_TRY(put_causes(latency, i, tables));
 	tc_table_end(tables);
 	return NULL;

@@ -483,6 +483,7 @@ static struct tc_error *first_pass(struct tc_latency *latency)
 	for (size_t i = 0; i < latency->nr_groups; i++)
 		add_to_whole(latency, latency->groups[i]);
 	latency->left_out = sum_of(counts->broken, spans->kinds);
+	tc_spans_warn_of_limit(latency->engine);
 	latency->has_switches = counts->events[TC_SPAN_RUN];
 	return check_events(latency);
 }

@@ -1,6 +1,8 @@
 core_sources += files(
   'causes.c',
+  'cpu-stats.c',
   'describe.c',
+  'event-stack.c',
   'hist.c',
   'latency-print.c',
   'latency-worst.c',
@@ -15,6 +17,8 @@ core_sources += files(
   'query.c',
   'ranking.c',
   'samples.c',
+  'softirq.c',
+  'spans-block.c',
   'spans-keyed.c',
   'spans-nested.c',
   'spans-sched.c',

@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "analyze/profile-state.h"
+#include "analyze/softirq.h"
 #include "analyze/task-state.h"
 #include "base/escape.h"
 
@@ -105,11 +106,9 @@ static void put_callers(struct printer *p, struct tc_tally_node *node)
 static void put_label(struct printer *p, const struct tc_event *event, unsigned int rank,
 		      uint64_t value)
 {
-	static const char *const softirqs[] = { "HI",	   "TIMER",	   "NET_TX",  "NET_RX",
-						"BLOCK",   "BLOCK_IOPOLL", "TASKLET", "SCHED",
-						"HRTIMER", "RCU" };
 	bool softirq = tc_streq(event->name, "softirq_raise") ||
 		       tc_streq(event->name, "softirq_entry");
+	struct tc_blob name = softirq ? tc_softirq_name(event, value) : (struct tc_blob){ 0 };
 
 	if (tc_streq(event->name, "function") || tc_streq(event->name, "funcgraph_entry")) {
 		tc_buf_puts(&p->text, "func: ");
@@ -123,8 +122,8 @@ static void put_label(struct printer *p, const struct tc_event *event, unsigned 
 
 		for (const char *c = letters.text; *c; c++)
 			tc_escape_terminal(&p->text, c, *c != '|', false);
-	} else if (softirq && value < TC_ARRAY_SIZE(softirqs)) {
-		tc_buf_puts(&p->text, softirqs[value]);
+	} else if (name.size) {
+		tc_escape_terminal(&p->text, name.data, name.size, false);
 	} else if (softirq || tc_streq(event->name, "sys_enter")) {
 		tc_buf_sdec(&p->text,
 			    tc_sign_extend(value, tc_schema_layout(p->schema)->long_size));
@@ -253,7 +252,7 @@ static void put_owner(struct printer *p, struct tc_tally_node *owner, bool by_co
 struct tc_error *tc_profile_print(struct tc_profile *profile, struct tc_buf *out)
 {
 	struct printer p = { .text = *out };
-	struct tc_error *err = NULL;
+	struct tc_error *err = tc_profile_settle(profile);
 
 	tc_buf_puts(&p.indent, INDENT);
 	for (size_t i = 0; i < profile->trace->nr_files && !err; i++) {

@@ -167,8 +167,12 @@ void tc_profile_free(struct tc_profile *profile)
 		struct tc_profile_open *open = profile->made;
 
 		profile->made = open->next_made;
-		tc_buf_free(&open->stack);
+		tc_buf_free(&open->stack.frames);
 		free(open);
+	}
+	for (uint32_t lane = 0; profile->lanes && lane < profile->trace->nr_lanes; lane++) {
+		for (unsigned int i = 0; i < TC_NR_CONTEXTS; i++)
+			tc_buf_free(&profile->lanes[lane].targets[i].stack.frames);
 	}
 	tc_intern_free(&profile->names);
 	free(profile->inputs);
@@ -188,8 +192,9 @@ static struct tc_profile_kind classify(const struct tc_profile_input *input,
 		  TC_ROLE_SWITCH,
 		  { "prev_pid", "prev_comm", "next_pid", "next_comm", "prev_state" } },
 		{ "sched_wakeup", TC_ROLE_WAKEUP, { "pid", "success" } },
-		{ "sched_process_exec", TC_ROLE_EXEC, { "pid" } },
+		{ "sched_process_exec", TC_ROLE_EXEC, { "old_pid" } },
 		{ "kernel_stack", TC_ROLE_STACK, { "caller", "size" } },
+		{ "user_stack", TC_ROLE_STACK, { "caller" } },
 	};
 	struct tc_profile_kind kind = { .role = TC_ROLE_COUNTED };
 

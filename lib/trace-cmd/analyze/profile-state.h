@@ -5,6 +5,7 @@
  */
 #pragma once
 
+#include "analyze/event-stack.h"
 #include "analyze/profile.h"
 #include "analyze/tally.h"
 
@@ -39,7 +40,8 @@ enum tc_profile_role {
 
 struct tc_profile_kind {
 	enum tc_profile_role role;
-	/* Counted: the value. Switch: as named in profile-setup.c. Wakeup: pid and success. */
+	/* Counted: the value. Switch: as named in profile-setup.c. Wakeup: pid and success.
+	 * Exec: old_pid. */
 	const struct tc_field *fields[5];
 };
 
@@ -60,7 +62,7 @@ struct tc_profile_open {
 	uint64_t ts, stack_ts;
 	uint64_t serial; /* 0 once it has ended */
 	uint32_t lane;
-	struct tc_buf stack; /* of uint64_t */
+	struct tc_event_stack stack;
 	struct tc_profile_open *next_made;
 };
 
@@ -75,6 +77,7 @@ struct tc_profile_target {
 	struct tc_profile_open *open;
 	uint64_t serial;
 	struct tc_tally_node *value;
+	struct tc_event_stack stack; /* of the counted event, until it is sure to be whole */
 };
 
 struct tc_profile_lane {
@@ -91,6 +94,9 @@ struct tc_profile {
 	struct tc_profile_open *made, *spare;
 	uint64_t serial, lost_at;
 };
+
+/* profile.c: counts the stacks that are still held back. */
+struct tc_error *tc_profile_settle(struct tc_profile *profile);
 
 /* profile-setup.c */
 struct tc_error *tc_profile_kind_new(struct tc_profile_input *input, const struct tc_event *event,

@@ -47,13 +47,43 @@ static struct tc_tally_node *value_node(const struct step *s, struct tc_tally_no
 			      value);
 }
 
-static struct tc_error *add_stack(const struct step *s, struct tc_tally_node *node,
-				  const uint64_t *frames, size_t count, uint64_t time, uint64_t at)
+static struct tc_error *add_stack(struct tc_profile_input *input, struct tc_tally_node *node,
+				  const struct tc_event_stack *stack, uint64_t time, uint64_t at)
 {
-	for (size_t i = 0; i < count; i++) {
-		node = tc_tally_child(&s->input->tally, node, frames[i]);
+	for (size_t i = 0; i < tc_event_stack_count(stack); i++) {
+		node = tc_tally_child(&input->tally, node, tc_event_stack_frame(stack, i));
 		TC_TRY_ALLOC(node);
 		tc_tally_add(node, time, at);
+	}
+	return NULL;
+}
+
+/* No more of a stack can come for the target. */
+static struct tc_error *settle(struct tc_profile_input *input, struct tc_profile_target *target)
+{
+	struct tc_error *err = add_stack(input, target->value, &target->stack, 0, 0);
+
+	tc_event_stack_clear(&target->stack);
+	target->open = NULL;
+	target->value = NULL;
+	return err;
+}
+
+static struct tc_error *settle_lane(struct tc_profile_input *input, struct tc_profile_lane *lane)
+{
+	for (unsigned int i = 0; i < TC_NR_CONTEXTS; i++)
+		TC_TRY(settle(input, &lane->targets[i]));
+	return NULL;
+}
+
+struct tc_error *tc_profile_settle(struct tc_profile *profile)
+{
+	for (size_t i = 0; i < profile->trace->nr_sources; i++) {
+		const struct tc_source *source = &profile->trace->sources[i];
+
+		for (uint32_t cpu = 0; cpu < source->buffer->nr_cpus; cpu++)
+			TC_TRY(settle_lane(&profile->inputs[source->input],
+					   &profile->lanes[source->first_lane + cpu]));
 	}
 	return NULL;
 }
@@ -79,9 +109,10 @@ static struct tc_error *open_span(const struct step *s, struct tc_profile_open *
 	open->ts = s->row->ts;
 	open->serial = ++profile->serial;
 	open->lane = s->lane;
-	open->stack.len = 0;
+	tc_event_stack_clear(&open->stack);
 	*list = open;
-	*s->target = (struct tc_profile_target){ .open = open, .serial = open->serial };
+	s->target->open = open;
+	s->target->serial = open->serial;
 	return NULL;
 }
 
@@ -125,8 +156,7 @@ static struct tc_error *close_span(const struct step *s, struct tc_profile_open 
 		uint64_t time = s->row->ts - open->ts;
 
 		tc_tally_add(open->value, time, s->row->ts);
-		err = add_stack(s, open->value, (const uint64_t *)open->stack.data,
-				open->stack.len / sizeof(uint64_t), time, open->stack_ts);
+		err = add_stack(s->input, open->value, &open->stack, time, open->stack_ts);
 	}
 	drop_open(s, link);
 	return err;
@@ -226,21 +256,66 @@ static struct tc_error *on_wakeup(const struct step *s)
 			 value_node(s, node, TC_RANK_WAKEUP, s->row->event, pid));
 }
 
-static struct tc_error *on_stack(const struct step *s, struct tc_profile_target target)
+static struct tc_error *on_stack(const struct step *s)
 {
-	uint64_t frames[TC_MAX_FRAMES];
-	size_t count = tc_row_frames(s->row, s->kind->fields[0], s->kind->fields[1], frames);
+	struct tc_profile_target *target = s->target;
+	struct tc_event_stack *stack = &target->stack;
 
-	if (target.value)
-		return add_stack(s, target.value, frames, count, 0, 0);
-	if (!target.open || target.open->serial != target.serial)
-		return NULL;
-	target.open->stack_ts = s->row->ts;
-	tc_buf_add(&target.open->stack, frames, count * sizeof(*frames));
-	return tc_buf_error(&target.open->stack);
+	if (!target->value) {
+		if (!target->open || target->open->serial != target->serial)
+			return NULL;
+		stack = &target->open->stack;
+		if (!stack->has_kernel)
+			target->open->stack_ts = s->row->ts;
+	}
+	tc_event_stack_add(stack, s->row, s->kind->fields[0], s->kind->fields[1]);
+	return tc_buf_error(&stack->frames);
 }
 
-static struct tc_error *on_own_role(const struct step *s, struct tc_profile_target previous)
+/* Gives `heir` the starts that wait under one of `type`'s values, in place of its own. */
+static struct tc_error *hand_over(const struct step *s, struct tc_tally_node *type,
+				  struct tc_tally_node *heir)
+{
+	struct tc_tally *tally = &s->input->tally;
+
+	tc_tally_for_each (value, type) {
+		struct tc_profile_open *list;
+		struct tc_tally_node *to;
+
+		if (!value->data)
+			continue;
+		to = tc_tally_child(tally, tc_tally_child(tally, heir, type->key), value->key);
+		TC_TRY_ALLOC(to);
+		for (list = to->data; list;)
+			drop_open(s, &list);
+		to->data = TC_TAKE(value->data);
+		for (list = to->data; list; list = list->older)
+			list->value = to;
+	}
+	return NULL;
+}
+
+/* A thread that execs takes the pid of its leader, which has gone to sleep for ever. */
+static struct tc_error *on_exec(const struct step *s)
+{
+	uint32_t pid = s->row->pid, old_pid = bits(s, s->kind->fields[0]);
+	struct tc_tally_node *node = task_node(s, pid), *thread;
+	struct tc_profile_task *task;
+
+	TC_TRY_ALLOC(node);
+	task = node->data;
+	task->name = NULL;
+	if (!old_pid || old_pid == pid)
+		return NULL;
+	drop_open(s, &task->off_cpu);
+	thread = task_node(s, old_pid);
+	TC_TRY_ALLOC(thread);
+	tc_tally_for_each (type, thread)
+		TC_TRY(hand_over(s, type, node));
+	return NULL;
+}
+
+static struct tc_error *on_own_role(const struct step *s)
 {
 	struct tc_tally_node *node;
 
@@ -250,12 +325,9 @@ static struct tc_error *on_own_role(const struct step *s, struct tc_profile_targ
 	case TC_ROLE_WAKEUP:
 		return on_wakeup(s);
 	case TC_ROLE_STACK:
-		return on_stack(s, previous);
+		return on_stack(s);
 	case TC_ROLE_EXEC:
-		node = task_node(s, (uint32_t)s->row->pid);
-		TC_TRY_ALLOC(node);
-		((struct tc_profile_task *)node->data)->name = NULL;
-		return NULL;
+		return on_exec(s);
 	case TC_ROLE_COUNTED:
 		node = value_node(s, task_node(s, (uint32_t)s->row->pid), TC_RANK_OTHER,
 				  s->row->event, bits(s, s->kind->fields[0]));
@@ -273,14 +345,14 @@ static struct tc_error *add_row(struct tc_profile *profile, const struct tc_row 
 	const struct tc_source *source = &profile->trace->sources[row->source];
 	struct step s = { profile, &profile->inputs[source->input], row,
 			  .lane = source->first_lane + row->cpu };
-	struct tc_profile_target previous;
 	struct tc_profile_kind *kind;
 
 	if (row->cpu >= source->buffer->nr_cpus)
 		return NULL;
-	if (row->lost || (row->flags & TC_ROW_AFTER_DAMAGE))
-		profile->lanes[s.lane] =
-			(struct tc_profile_lane){ .lost_at = profile->lost_at = profile->serial };
+	if (row->lost || (row->flags & TC_ROW_AFTER_DAMAGE)) {
+		TC_TRY(settle_lane(s.input, &profile->lanes[s.lane]));
+		profile->lanes[s.lane].lost_at = profile->lost_at = profile->serial;
+	}
 	if (!row->event || (row->flags & (TC_ROW_HIDDEN | TC_ROW_ORPHAN)))
 		return NULL;
 	kind = tc_map_get(&s.input->kinds, row->event->id);
@@ -288,9 +360,9 @@ static struct tc_error *add_row(struct tc_profile *profile, const struct tc_row 
 		TC_TRY(tc_profile_kind_new(s.input, row->event, &kind));
 	s.kind = kind;
 	s.target = &profile->lanes[s.lane].targets[tc_context_of(row->data[2])];
-	previous = *s.target;
-	*s.target = (struct tc_profile_target){ 0 };
-	TC_TRY(on_own_role(&s, previous));
+	if (kind->role != TC_ROLE_STACK)
+		TC_TRY(settle(s.input, s.target));
+	TC_TRY(on_own_role(&s));
 	/* Ends first: one event may end a span and start the next. */
 	for (int start = 0; start < 2 && kind->role != TC_ROLE_COUNTED; start++) {
 		for (size_t i = 0; i < s.input->nr_pairs; i++) {

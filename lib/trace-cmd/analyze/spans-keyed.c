@@ -1,62 +1,31 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* Spans whose ends are matched by a key: block requests, and pairs of any two events. */
+/* What waits under a key for its end, and the pairs of any two events. */
 #include "analyze/engine.h"
 
 #include "base/suggest.h"
 
 /* More than this many open at once means that their ends are not being recorded. */
 #define MAX_PENDING (1U << 20)
-/* A request that is merged into another is never issued, so its note must go some time. */
-#define MAX_INSERTED (1U << 14)
-#define SECTOR_SIZE 512U
-#define MINOR_BITS 20
 
-struct pending {
-	struct identity who;
-	struct watch begun;
-	uint64_t first_sector, nr_sectors, sectors_left;
-};
+struct pending *tc_pending_new(struct tc_spans *e)
+{
+	struct pending *pending = malloc(sizeof(*pending));
 
-static void drop(struct tc_spans *e, struct pending *pending, enum tc_span_kind kind)
+	e->failed |= !pending;
+	if (pending)
+		*pending = (struct pending){ .who = e->task->who, .begun = watch_on(e, e->cpu) };
+	return pending;
+}
+
+void tc_pending_drop(struct tc_spans *e, struct pending *pending, enum tc_span_kind kind)
 {
 	if (pending)
 		tc_spans_count_broken(e, kind, &pending->who, pending->begun.cpu->number);
 	free(pending);
 }
 
-void tc_spans_drop_pending(struct tc_spans *e, struct tc_map *pending, enum tc_span_kind kind)
-{
-	tc_map_for_each (entry, pending)
-		drop(e, entry->value, kind);
-	tc_map_free(pending, NULL);
-}
-
-/* Takes over `pending`. Of two with one key, the earlier is given up. */
-static void keep(struct tc_spans *e, struct tc_map *map, enum tc_span_kind kind, uint64_t key,
-		 struct pending *pending)
-{
-	if (map->count == MAX_PENDING)
-		tc_spans_drop_pending(e, map, kind);
-	drop(e, tc_map_remove(map, key), kind);
-	if (!pending || !tc_map_put(map, key, pending)) {
-		free(pending);
-		e->failed = true;
-	}
-}
-
-static struct pending *new_pending(struct tc_spans *e, uint64_t sector, uint64_t nr_sectors)
-{
-	struct pending *pending = malloc(sizeof(*pending));
-
-	if (pending)
-		*pending = (struct pending){ e->task->who, watch_on(e, e->cpu), sector, nr_sectors,
-					     nr_sectors };
-	return pending;
-}
-
-/* The span of `pending`, which may be NULL, or NULL if it is broken. */
-static struct tc_span *draft(struct tc_spans *e, const struct pending *pending,
-			     enum tc_span_kind kind)
+struct tc_span *tc_pending_draft(struct tc_spans *e, const struct pending *pending,
+				 enum tc_span_kind kind)
 {
 	struct tc_span *span;
 
@@ -70,119 +39,73 @@ static struct tc_span *draft(struct tc_spans *e, const struct pending *pending,
 	return span;
 }
 
-enum { DEV, SECTOR, NR_SECTOR, RWBS, ERROR, ERRORS };
-
-struct request {
-	const char *operation;
-	uint64_t device, sector, nr_sectors;
-};
-
-static struct request read_request(struct tc_spans *e, const struct handler *h)
+void tc_pendings_add(struct tc_spans *e, struct pendings *set, uint64_t key,
+		     struct pending *pending)
 {
-	static const struct {
-		char letter;
-		const char *name;
-	} operations[] = {
-		{ 'D', "discard" }, { 'W', "write" }, { 'R', "read" }, { 'F', "flush" }
-	};
-	struct request request = { "other", number_of(e, h, DEV), number_of(e, h, SECTOR),
-				   number_of(e, h, NR_SECTOR) };
-	struct tc_blob letters = string_of(e, h, RWBS);
+	struct pending *last = tc_map_get(&set->lists, key);
 
-	/* A request without data has the sector 0 when it is issued, and -1 when it completes. */
-	if (!request.nr_sectors)
-		request.sector = 0;
-	for (size_t i = 0; i < TC_ARRAY_SIZE(operations); i++) {
-		if (memchr(letters.data, operations[i].letter, letters.size)) {
-			request.operation = operations[i].name;
-			break;
-		}
-	}
-	return request;
-}
-
-static uint64_t key_of(const struct request *request)
-{
-	uint64_t parts[] = { request->device, request->sector, !request->nr_sectors,
-			     (uint8_t)request->operation[0] };
-
-	return tc_hash_bytes(parts, sizeof(parts));
-}
-
-/* A queued request is often issued by a worker, so this notes whose it is. */
-static void on_insert(struct tc_spans *e, const struct handler *h)
-{
-	struct tc_map *inserted = &e->cpu->machine->inserted;
-	struct request request = read_request(e, h);
-
-	if (inserted->count == MAX_INSERTED)
-		tc_map_free(inserted, free);
-	free(tc_map_remove(inserted, key_of(&request)));
-	keep(e, inserted, TC_SPAN_BLOCK, key_of(&request), new_pending(e, 0, 0));
-}
-
-static void on_issue(struct tc_spans *e, const struct handler *h)
-{
-	struct machine *machine = e->cpu->machine;
-	struct request request = read_request(e, h);
-	TC_AUTO_FREE struct pending *inserted = tc_map_remove(&machine->inserted, key_of(&request));
-	struct pending *pending = new_pending(e, request.sector, request.nr_sectors);
-
-	e->counts.events[TC_SPAN_BLOCK]++;
-	if (pending && inserted && watch_holds(e, &inserted->begun))
-		pending->who = inserted->who;
-	keep(e, &machine->requests, TC_SPAN_BLOCK, key_of(&request), pending);
-}
-
-/* The device did not take the request, which will be issued again. */
-static void on_requeue(struct tc_spans *e, const struct handler *h)
-{
-	struct request request = read_request(e, h);
-
-	free(tc_map_remove(&e->cpu->machine->requests, key_of(&request)));
-}
-
-static void on_complete(struct tc_spans *e, const struct handler *h)
-{
-	struct tc_map *requests = &e->cpu->machine->requests;
-	struct request request = read_request(e, h);
-	TC_AUTO_FREE struct pending *pending = tc_map_remove(requests, key_of(&request));
-	struct tc_span *span;
-	char name[48];
-	int length;
-
-	e->counts.events[TC_SPAN_BLOCK]++;
-	/* The write that asked for a flush completes too, without ever being issued. */
-	if (!pending && !request.nr_sectors)
-		return;
-	if (pending && request.nr_sectors < pending->sectors_left) {
-		pending->sectors_left -= request.nr_sectors;
-		request.sector += request.nr_sectors;
-		keep(e, requests, TC_SPAN_BLOCK, key_of(&request), TC_TAKE(pending));
+	if (!pending || (!last && !tc_map_put(&set->lists, key, pending))) {
+		free(pending);
+		e->failed = true;
 		return;
 	}
-	span = draft(e, pending, TC_SPAN_BLOCK);
-	if (!span)
-		return;
-	length = snprintf(name, sizeof(name), "%u:%u %s", (uint32_t)request.device >> MINOR_BITS,
-			  (uint32_t)request.device & ((1U << MINOR_BITS) - 1), request.operation);
-	span->name = tc_spans_intern(e, name, length);
-	span->address = pending->first_sector;
-	span->bytes = pending->nr_sectors * SECTOR_SIZE;
-	span->result = (int64_t)number_of(e, h, h->fields[ERROR] ? ERROR : ERRORS);
-	tc_spans_add(e, span, pending->who.selected);
+	while (last && last->next)
+		last = last->next;
+	if (last)
+		last->next = pending;
+	set->count++;
 }
 
-#define BLOCK TC_SPAN_BIT(TC_SPAN_BLOCK)
-#define REQUEST_FIELDS "dev", "sector", "nr_sector", "rwbs", "error", "errors"
+struct pending *tc_pendings_take(struct tc_spans *e, struct pendings *set, uint64_t key,
+				 struct pending *pending)
+{
+	struct pending *before = pending ? tc_map_get(&set->lists, key) : NULL;
 
-const struct rule tc_spans_block_rules[] = {
-	{ NULL, "block_rq_insert", on_insert, FAMILY_INSERT, BLOCK, { REQUEST_FIELDS } },
-	{ NULL, "block_rq_issue", on_issue, FAMILY_ISSUE, BLOCK, { REQUEST_FIELDS } },
-	{ NULL, "block_rq_requeue", on_requeue, FAMILY_ISSUE, BLOCK, { REQUEST_FIELDS } },
-	{ NULL, "block_rq_complete", on_complete, FAMILY_COMPLETE, BLOCK, { REQUEST_FIELDS } },
-	{ 0 },
-};
+	if (!before)
+		return NULL;
+	if (before != pending) {
+		while (before->next && before->next != pending)
+			before = before->next;
+		before->next = pending->next;
+	} else {
+		tc_map_remove(&set->lists, key);
+		e->failed |= pending->next && !tc_map_put(&set->lists, key, pending->next);
+	}
+	pending->next = NULL;
+	set->count--;
+	return pending;
+}
+
+static void free_list(void *list)
+{
+	for (struct pending *pending = list, *next; pending; pending = next) {
+		next = pending->next;
+		free(pending);
+	}
+}
+
+void tc_pendings_free(struct pendings *set)
+{
+	tc_map_free(&set->lists, free_list);
+	set->count = 0;
+}
+
+void tc_pendings_drop(struct tc_spans *e, struct pendings *set, enum tc_span_kind kind)
+{
+	tc_map_for_each (entry, &set->lists) {
+		for (const struct pending *pending = entry->value; pending; pending = pending->next)
+			tc_spans_count_broken(e, kind, &pending->who, pending->begun.cpu->number);
+	}
+	tc_pendings_free(set);
+}
+
+void tc_pendings_make_room(struct tc_spans *e, struct pendings *set, enum tc_span_kind kind)
+{
+	if (set->count < MAX_PENDING)
+		return;
+	tc_pendings_drop(e, set, kind);
+	e->counts.limit = "1,048,576 open requests or pairs";
+}
 
 /* `text` is set if the key is no number. */
 static uint64_t pair_key(struct tc_spans *e, const struct tc_field *field, const char **text)
@@ -200,20 +123,31 @@ static uint64_t pair_key(struct tc_spans *e, const struct tc_field *field, const
 	return (uintptr_t)*text;
 }
 
+static struct pending *take_pair(struct tc_spans *e, uint64_t key)
+{
+	struct pendings *pairs = &e->cpu->machine->pairs;
+
+	return tc_pendings_take(e, pairs, key, tc_map_get(&pairs->lists, key));
+}
+
+/* Of two with one key, the earlier is given up. */
 void tc_spans_pair_start(struct tc_spans *e)
 {
+	struct pendings *pairs = &e->cpu->machine->pairs;
 	const char *text;
 	uint64_t key = pair_key(e, e->options.between[0].field, &text);
 
-	keep(e, &e->cpu->machine->pairs, TC_SPAN_PAIR, key, new_pending(e, 0, 0));
+	tc_pending_drop(e, take_pair(e, key), TC_SPAN_PAIR);
+	tc_pendings_make_room(e, pairs, TC_SPAN_PAIR);
+	tc_pendings_add(e, pairs, key, tc_pending_new(e));
 }
 
 void tc_spans_pair_end(struct tc_spans *e)
 {
 	const char *text;
 	uint64_t key = pair_key(e, e->options.between[1].field, &text);
-	TC_AUTO_FREE struct pending *pending = tc_map_remove(&e->cpu->machine->pairs, key);
-	struct tc_span *span = draft(e, pending, TC_SPAN_PAIR);
+	TC_AUTO_FREE struct pending *pending = take_pair(e, key);
+	struct tc_span *span = tc_pending_draft(e, pending, TC_SPAN_PAIR);
 
 	if (!span)
 		return;

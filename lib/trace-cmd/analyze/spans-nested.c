@@ -2,8 +2,12 @@
 /* Spans that nest within a task: calls, interrupts and markers. */
 #include "analyze/engine.h"
 
+#include "analyze/softirq.h"
+
 /* Far above the kernel's limit for calls: a deeper stack is one whose ends are not recorded. */
 #define MAX_DEPTH 1024U
+/* More than lies between a call's calltime and its entry event. */
+#define ENTRY_SLACK (10 * TC_NSEC_PER_USEC)
 
 /* Counts and removes the frames above the first `count`. */
 static void unwind(struct tc_spans *e, struct task *task, struct stack *stack, uint32_t count)
@@ -35,8 +39,12 @@ static struct frame *push(struct tc_spans *e, struct task *task, struct stack *s
 	struct frame *frame;
 
 	e->counts.events[kind]++;
-	if (stack->count == MAX_DEPTH)
+	if (stack->count == MAX_DEPTH) {
 		unwind(e, task, stack, 0);
+		e->counts.limit = kind == TC_SPAN_CALL	 ? "1,024 nested calls" :
+				  kind == TC_SPAN_MARKER ? "1,024 nested markers" :
+							   "1,024 nested interrupts";
+	}
 	if (!stack->frames || stack->count == stack->capacity) {
 		uint32_t capacity = TC_MAX(stack->capacity * 2, 2);
 
@@ -169,6 +177,22 @@ static void place_call(struct tc_spans *e, struct task *task, struct tc_span *sp
 	span->start = difference(span->end, span->duration);
 }
 
+/* Under nosleep-time the kernel moves calltime on by as long as the task was off its CPU. */
+static void start_at_entry(const struct tc_spans *e, const struct stack *stack,
+			   struct tc_span *span)
+{
+	const struct frame *frame = &stack->frames[stack->count];
+	struct frame *caller = parent_of(stack, frame);
+	uint64_t entry = frame->start + difference(span->end, e->now);
+
+	if (difference(span->start, entry) > ENTRY_SLACK)
+		span->start = entry;
+	if (frame->first_callee)
+		span->start = TC_MIN(span->start, frame->first_callee);
+	if (caller && !caller->first_callee)
+		caller->first_callee = span->start;
+}
+
 static void on_return(struct tc_spans *e, const struct handler *h)
 {
 	uint64_t calltime = number_of(e, h, CALLTIME), rettime = number_of(e, h, RETTIME);
@@ -196,6 +220,7 @@ static void on_return(struct tc_spans *e, const struct handler *h)
 		return;
 	if (timed)
 		place_call(e, task, span, calltime, rettime);
+	start_at_entry(e, stack, span);
 	span->address = address;
 	add_popped(e, task, stack, span);
 }
@@ -263,12 +288,18 @@ static void on_irq_exit(struct tc_spans *e, const struct handler *h)
 
 static void on_softirq_entry(struct tc_spans *e, const struct handler *h)
 {
-	static const char *const names[] = { "HI",	 "TIMER",   "NET_TX", "NET_RX",	 "BLOCK",
-					     "IRQ_POLL", "TASKLET", "SCHED",  "HRTIMER", "RCU" };
+	struct tc_map *names = &e->cpu->machine->softirqs;
 	uint64_t vector = number_of(e, h, NUMBER);
-	const char *name = vector < TC_ARRAY_SIZE(names) ? names[vector] : "unknown";
+	const char *name = tc_map_get(names, vector);
 
-	enter_interrupt(e, TC_SPAN_SOFTIRQ, vector, tc_spans_intern(e, name, strlen(name)));
+	if (!name) {
+		struct tc_blob text = tc_softirq_name(e->row->event, vector);
+
+		if (!text.size)
+			text = (struct tc_blob){ "unknown", strlen("unknown") };
+		name = tc_spans_remember(e, names, vector, text.data, text.size);
+	}
+	enter_interrupt(e, TC_SPAN_SOFTIRQ, vector, name);
 }
 
 static void on_softirq_exit(struct tc_spans *e, const struct handler *h)

@@ -5,6 +5,7 @@
 #include "analyze/task-state.h"
 
 enum { NEXT_PID, NEXT_COMM, NEXT_PRIO, PREV_PID, PREV_COMM, PREV_STATE, PREV_PRIO };
+enum { MOVED_PID, ORIG_CPU, DEST_CPU };
 enum { WOKEN_PID, WOKEN_COMM, TARGET_CPU, SUCCESS };
 
 static const char *state_name(struct tc_spans *e, uint64_t state)
@@ -168,11 +169,50 @@ static void add_absence(struct tc_spans *e, const struct task *task, int32_t pri
 	tc_spans_add(e, span, task->who.selected);
 }
 
+/* The task has been on that CPU since it left its own, and may have run there unseen. */
+static void check_visit(struct tc_spans *e, struct task *task, uint64_t number)
+{
+	const struct machine *machine = e->cpu->machine;
+
+	if ((task->state != TASK_ASLEEP && task->state != TASK_PREEMPTED) ||
+	    number >= machine->nr_cpus || number == task->left_cpu)
+		return;
+	if (machine->cpus[number].dark || machine->cpus[number].lit_at > task->left_at)
+		tc_spans_break_task(e, task);
+}
+
+/* Whether the CPU that the task was last moved to has had events missing since. */
+static bool check_move(struct tc_spans *e, struct task *task)
+{
+	const struct cpu *cpu = TC_TAKE(task->moved.cpu);
+
+	if (TC_LIKELY(!cpu || (!cpu->dark && cpu->losses == task->moved.losses)))
+		return false;
+	tc_spans_break_task(e, task);
+	return true;
+}
+
+static void on_migrate(struct tc_spans *e, const struct handler *h)
+{
+	struct machine *machine = e->cpu->machine;
+	struct task *task = tc_map_get(&machine->tasks, (int32_t)number_of(e, h, MOVED_PID));
+	uint64_t destination = number_of(e, h, DEST_CPU);
+
+	if (!task || task->state == TASK_RUNNING)
+		return;
+	check_visit(e, task, number_of(e, h, ORIG_CPU));
+	if (check_move(e, task))
+		drop_wakeup(e, task);
+	if (h->fields[DEST_CPU] && destination < machine->nr_cpus)
+		task->moved = watch_on(e, &machine->cpus[destination]);
+}
+
 static void switch_in(struct tc_spans *e, struct task *task, int32_t prio)
 {
+	bool strayed = check_move(e, task);
 	bool absent = task->state == TASK_ASLEEP || task->state == TASK_PREEMPTED;
 	bool woken = task->wake_state != WAKE_NONE && task->state != TASK_RUNNING;
-	bool whole = !woken || watch_holds(e, &task->queued);
+	bool whole = !woken || (!strayed && watch_holds(e, &task->queued));
 	struct frame *softirq = top_frame(&task->interrupts);
 
 	if (woken && whole) {
@@ -199,6 +239,11 @@ static void on_switch(struct tc_spans *e, const struct handler *h)
 	struct task *task = pid == e->task->who.pid ? e->task : task_here(e, pid);
 	struct cpu *cpu = e->cpu;
 
+	/* A leader dies under the pid of the thread that took its own by an exec. */
+	if (TC_UNLIKELY(task != cpu->running) && tc_task_state_is_dead(state) &&
+	    task->state == TASK_RUNNING && cpu->running && !cpu->run_broken &&
+	    cpu->running->who.pid && cpu->running->state == TASK_RUNNING)
+		task = cpu->running;
 	e->counts.events[TC_SPAN_RUN]++;
 	e->counts.events[TC_SPAN_PREEMPT]++;
 	e->counts.events[TC_SPAN_SLEEP]++;
@@ -250,6 +295,11 @@ static void wake(struct tc_spans *e, const struct handler *h, struct task *task,
 	name_task(e, task, h, WOKEN_COMM);
 	if (seen->cpu && (seen->cpu->dark || seen->cpu->losses != seen->losses))
 		tc_spans_break_task(e, task);
+	/* The CPU that sched_waking names is where the task last ran. */
+	if (stage == WAKE_BEGUN)
+		check_visit(e, task, target);
+	if (stage == WAKE_BEGUN || (task->moved.cpu && task->moved.cpu->number != target))
+		check_move(e, task);
 	/* sched_wakeup may come from the target CPU, so sched_waking knows the waker better. */
 	if (stage == WAKE_BEGUN || task->wake_state != WAKE_BEGUN ||
 	    task->queued.cpu->losses != task->queued.losses) {
@@ -292,5 +342,11 @@ const struct rule tc_spans_sched_rules[] = {
 	{ NULL, "sched_waking", on_waking, FAMILY_WAKING, ALL_KINDS, { WAKE_FIELDS } },
 	{ NULL, "sched_wakeup", on_wakeup, FAMILY_WAKEUP, ALL_KINDS, { WAKE_FIELDS } },
 	{ NULL, "sched_wakeup_new", on_wakeup_new, FAMILY_WAKEUP_NEW, ALL_KINDS, { WAKE_FIELDS } },
+	{ NULL,
+	  "sched_migrate_task",
+	  on_migrate,
+	  FAMILY_MIGRATE,
+	  ALL_KINDS,
+	  { "pid", "orig_cpu", "dest_cpu" } },
 	{ 0 },
 };

@@ -2,6 +2,8 @@
 /* Makes and frees a span engine, and reads a trace into it. */
 #include "analyze/engine.h"
 
+#include "analyze/cpu-stats.h"
+
 /* Few enough that their spans are still in the CPU's cache when the caller reads them. */
 #define ROWS_AT_ONCE 128U
 
@@ -51,6 +53,23 @@ static bool joins(const struct tc_spans *e, const struct machine *machine,
 	return tc_span_options_read(&e->options, source) && share_clock(machine->source, source);
 }
 
+/* A buffer that does not overwrite stops when it is full, and only its statistics say so. */
+static struct tc_error *find_full_lanes(struct tc_spans *e, const struct tc_source *source)
+{
+	struct tc_cpu_stats stats = { 0 };
+	struct tc_stamp last;
+
+	while (tc_cpu_stats_next(source, &stats)) {
+		if (!stats.dropped || stats.cpu >= source->buffer->nr_cpus)
+			continue;
+		TC_TRY(tc_file_last_event(source->file, source->buffer_index, stats.cpu, &last));
+		if (last.found)
+			e->lanes[source->first_lane + stats.cpu].full_at =
+				tc_clock_correct(source->clock, stats.cpu, last.ts);
+	}
+	return NULL;
+}
+
 static struct tc_error *add_machine(struct tc_spans *e, const struct tc_source *first)
 {
 	const struct tc_source *end = e->trace->sources + e->trace->nr_sources;
@@ -74,7 +93,9 @@ static struct tc_error *add_machine(struct tc_spans *e, const struct tc_source *
 			e->lanes[source->first_lane + i] =
 				(struct lane){ .cpu = &machine->cpus[i],
 					       .handlers = machine->handlers,
-					       .used = e->trace->nr_sources == e->trace->nr_files };
+					       .used = e->trace->nr_sources == e->trace->nr_files,
+					       .full_at = UINT64_MAX };
+		TC_TRY(find_full_lanes(e, source));
 	}
 	return NULL;
 }
@@ -146,12 +167,13 @@ static void free_machine(struct machine *machine)
 	tc_map_free(&machine->tasks, tc_spans_free_task);
 	tc_map_free(&machine->generations, NULL);
 	free(machine->dead);
-	tc_map_free(&machine->inserted, free);
-	tc_map_free(&machine->requests, free);
-	tc_map_free(&machine->pairs, free);
+	tc_pendings_free(&machine->inserted);
+	tc_pendings_free(&machine->requests);
+	tc_pendings_free(&machine->pairs);
 	tc_map_free(&machine->symbols, NULL);
 	tc_map_free(&machine->states, NULL);
 	tc_map_free(&machine->syscalls, NULL);
+	tc_map_free(&machine->softirqs, NULL);
 }
 
 void tc_spans_free(struct tc_spans *spans)

@@ -4,37 +4,40 @@
 
 #include "base/digits.h"
 
-/* The kernel's own limit is 256 frames. */
-#define MAX_FRAMES 1024U
-
 enum { CALLER, COUNT };
 
 static void on_kernel_stack(struct tc_spans *e, const struct handler *h);
 static void on_user_stack(struct tc_spans *e, const struct handler *h);
 
-void tc_spans_flush_sample(struct tc_spans *e, struct lane *lane)
+void tc_spans_flush_samples(struct tc_spans *e, struct lane *lane, enum tc_context context)
 {
 	static const struct identity nobody;
-	struct tc_span *span;
 
-	if (!lane->has_sample)
-		return;
-	lane->has_sample = false;
-	e->cpu = lane->cpu;
-	span = tc_spans_draft(e, TC_SPAN_STACK, &nobody, 0);
-	*span = lane->sample;
-	tc_spans_add(e, span, lane->sample_selected);
+	for (size_t i = context; i < TC_ARRAY_SIZE(lane->samples); i++) {
+		struct sample *sample = &lane->samples[i];
+		struct tc_span *span;
+
+		if (!sample->held)
+			continue;
+		sample->held = false;
+		e->cpu = lane->cpu;
+		span = tc_spans_draft(e, TC_SPAN_STACK, &nobody, 0);
+		*span = sample->span;
+		tc_spans_add(e, span, sample->selected);
+	}
 }
 
 void tc_spans_track_stacks(struct tc_spans *e, const struct handler *h)
 {
-	if (h->rule && h->rule->handle == on_user_stack)
+	enum tc_context context = context_of(e, h);
+
+	if (e->row->lost || e->row->flags & TC_ROW_AFTER_DAMAGE)
+		tc_spans_flush_samples(e, e->lane, TC_CONTEXT_TASK);
+	if (h->rule && (h->rule->handle == on_user_stack || h->rule->handle == on_kernel_stack))
 		return;
-	tc_spans_flush_sample(e, e->lane);
-	if (h->rule && h->rule->handle == on_kernel_stack)
-		return;
-	/* An interrupt's events may come between an event and its stack. */
-	e->lane->last_event[context_of(e, h)] = e->row->event;
+	/* An interrupt's events may come between an event and either half of its stack. */
+	tc_spans_flush_samples(e, e->lane, context);
+	e->lane->last_event[context] = e->row->event;
 	e->lane->left = NULL;
 }
 
@@ -51,7 +54,7 @@ static struct tc_path *read_stack(struct tc_spans *e, const struct handler *h,
 {
 	const struct tc_field *field = h->fields[CALLER];
 	size_t word = e->trace->sources[e->source].layout.long_size, count = 0;
-	uint64_t limit = TC_MIN(difference(e->row->size, field->offset) / word, MAX_FRAMES);
+	uint64_t limit = TC_MIN(difference(e->row->size, field->offset) / word, TC_MAX_FRAMES);
 	uint64_t stated = number_of(e, h, COUNT);
 	struct tc_path *path = NULL;
 
@@ -77,48 +80,47 @@ static void note_sleep(struct tc_spans *e, struct tc_path *path)
 		e->lane->left->left_path = path;
 }
 
-static void hold_sample(struct tc_spans *e, const struct handler *h, struct tc_path *path)
-{
-	const struct tc_event *event = e->lane->last_event[context_of(e, h)];
-	const struct task *task = e->task;
-	struct lane *lane = e->lane;
-
-	if (!path)
-		return;
-	e->counts.events[TC_SPAN_STACK]++;
-	lane->sample = *tc_spans_draft(e, TC_SPAN_STACK, &task->who, e->now);
-	event = event ? event : e->row->event;
-	lane->sample.name = tc_spans_intern(e, event->name, strlen(event->name));
-	lane->sample.path = path;
-	lane->sample_selected = task->who.selected;
-	lane->has_sample = true;
-	note_sleep(e, path);
-}
-
-static void on_kernel_stack(struct tc_spans *e, const struct handler *h)
-{
-	hold_sample(e, h, read_stack(e, h, tc_spans_symbol));
-}
-
 /* The frames of `path`, called from `base`. */
 static struct tc_path *graft(struct tc_spans *e, struct tc_path *base, const struct tc_path *path)
 {
 	return path ? tc_spans_path(e, graft(e, base, path->parent), path->name) : base;
 }
 
+/* Either half may come first: a stacktrace trigger fires after the user stack is written. */
+static void add_half(struct tc_spans *e, const struct handler *h, struct tc_path *path,
+		     bool of_user)
+{
+	enum tc_context context = context_of(e, h);
+	const struct tc_event *event = e->lane->last_event[context];
+	struct sample *sample = &e->lane->samples[context];
+	struct tc_span *span = &sample->span;
+
+	if (sample->held && sample->of_user != of_user && span->pid == e->row->pid) {
+		span->path = of_user ? graft(e, path, span->path) : graft(e, span->path, path);
+		note_sleep(e, span->path);
+		tc_spans_flush_samples(e, e->lane, context);
+		return;
+	}
+	tc_spans_flush_samples(e, e->lane, context);
+	if (!path)
+		return;
+	e->counts.events[TC_SPAN_STACK]++;
+	*sample = (struct sample){ *tc_spans_draft(e, TC_SPAN_STACK, &e->task->who, e->now), true,
+				   of_user, e->task->who.selected };
+	event = event ? event : e->row->event;
+	span->name = tc_spans_intern(e, event->name, strlen(event->name));
+	span->path = path;
+	note_sleep(e, path);
+}
+
+static void on_kernel_stack(struct tc_spans *e, const struct handler *h)
+{
+	add_half(e, h, read_stack(e, h, tc_spans_symbol), false);
+}
+
 static void on_user_stack(struct tc_spans *e, const struct handler *h)
 {
-	struct tc_path *path = read_stack(e, h, user_frame_name);
-	struct lane *lane = e->lane;
-
-	if (lane->has_sample && lane->sample.pid == e->row->pid) {
-		lane->sample.path = graft(e, path, lane->sample.path);
-		note_sleep(e, lane->sample.path);
-	} else {
-		tc_spans_flush_sample(e, lane);
-		hold_sample(e, h, path);
-	}
-	tc_spans_flush_sample(e, lane);
+	add_half(e, h, read_stack(e, h, user_frame_name), true);
 }
 
 #define STACKS TC_SPAN_BIT(TC_SPAN_STACK)

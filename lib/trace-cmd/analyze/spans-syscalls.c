@@ -134,9 +134,11 @@ static void on_raw_exit(struct tc_spans *e, const struct handler *h)
 
 static void on_named_enter(struct tc_spans *e, const struct handler *h)
 {
-	/* The field was called nr until Linux 4.6. */
-	const struct tc_field *field = h->fields[1] ? h->fields[1] : h->fields[2];
+	const struct tc_field *field = h->fields[1], *old = h->fields[2];
 
+	/* It was an int called nr until Linux 4.6. An argument of that name is unsigned or long. */
+	if (!field && old && old->size == sizeof(int32_t) && old->flags & TC_FIELD_SIGNED)
+		field = old;
 	enter(e, NAMED, field ? (int64_t)tc_field_number(field, e->row->data, e->row->size) : -1,
 	      h->name);
 }

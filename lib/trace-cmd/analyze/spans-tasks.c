@@ -160,16 +160,45 @@ struct task *tc_spans_birth(struct tc_spans *e, int32_t pid, enum birth_stage st
 	return task;
 }
 
-enum { PID, NAME };
+enum { PID, NAME, OLD_PID };
+
+static void on_birth(struct tc_spans *e, const struct handler *h, enum birth_stage stage)
+{
+	int32_t pid = (int32_t)number_of(e, h, PID);
+
+	name_task(e, tc_spans_birth(e, pid, stage), h, NAME);
+	e->task->last_child = pid;
+}
 
 static void on_newtask(struct tc_spans *e, const struct handler *h)
 {
-	name_task(e, tc_spans_birth(e, (int32_t)number_of(e, h, PID), BIRTH_NEWTASK), h, NAME);
+	on_birth(e, h, BIRTH_NEWTASK);
 }
 
 static void on_fork(struct tc_spans *e, const struct handler *h)
 {
-	name_task(e, tc_spans_birth(e, (int32_t)number_of(e, h, PID), BIRTH_FORK), h, NAME);
+	on_birth(e, h, BIRTH_FORK);
+}
+
+/* A thread that execs takes its leader's pid, and goes on with its run and its system call. */
+static void take_over(struct tc_spans *e, struct task *leader, struct task *thread)
+{
+	struct cpu *cpu = e->cpu;
+
+	if (!watch_holds(e, &thread->seen))
+		tc_spans_break_task(e, thread);
+	/* Otherwise the thread has already been switched in under its new pid. */
+	if (cpu->running != leader)
+		tc_spans_end_task(e, leader);
+	tc_spans_break_syscall(e, leader);
+	leader->syscall = thread->syscall;
+	leader->seen = watch_on(e, cpu);
+	memset(&thread->syscall, 0, sizeof(thread->syscall));
+	if (cpu->running == thread) {
+		cpu->running = leader;
+		leader->state = thread->state;
+	}
+	tc_spans_end_task(e, thread);
 }
 
 static void on_exec(struct tc_spans *e, const struct handler *h)
@@ -179,18 +208,37 @@ static void on_exec(struct tc_spans *e, const struct handler *h)
 	const char *base = slash ? slash + 1 : file.data;
 	size_t length = (const char *)file.data + file.size - base;
 	struct task *task = find_task(e, (int32_t)number_of(e, h, PID));
+	struct task *thread =
+		tc_map_get(&e->cpu->machine->tasks, (int32_t)number_of(e, h, OLD_PID));
 
+	if (thread && thread != task && thread->seen.cpu && task->who.pid)
+		take_over(e, task, thread);
 	tc_spans_rename(e, task, (struct tc_blob){ base, TC_MIN(length, COMM_SIZE - 1) });
 	task->named_by_exec = true;
+}
+
+static bool is_saved_as(const struct tc_spans *e, int32_t pid, struct tc_blob name)
+{
+	const char *saved = tc_schema_task(e->cpu->machine->source->schema, pid);
+
+	return saved && strlen(saved) == name.size && memcmp(saved, name.data, name.size) == 0;
 }
 
 static void on_rename(struct tc_spans *e, const struct handler *h)
 {
 	enum { NEW_NAME, RENAMED };
-	/* Some kernels leave the pid out. */
-	int32_t pid = h->fields[RENAMED] ? (int32_t)number_of(e, h, RENAMED) : e->row->pid;
+	int32_t child = e->task->last_child;
 
-	name_task(e, find_task(e, pid), h, NEW_NAME);
+	/*
+	 * Some kernels leave the pid out, though a thread can name another, most often the one that
+	 * it has just made. The saved names then tell which it was.
+	 */
+	if (h->fields[RENAMED])
+		name_task(e, find_task(e, (int32_t)number_of(e, h, RENAMED)), h, NEW_NAME);
+	else if (is_saved_as(e, e->row->pid, string_of(e, h, NEW_NAME)))
+		name_task(e, e->task, h, NEW_NAME);
+	else if (child && is_saved_as(e, child, string_of(e, h, NEW_NAME)))
+		name_task(e, find_task(e, child), h, NEW_NAME);
 }
 
 const struct rule tc_spans_task_rules[] = {
@@ -201,7 +249,12 @@ const struct rule tc_spans_task_rules[] = {
 	  FAMILY_FORK,
 	  ALL_KINDS,
 	  { "child_pid", "child_comm" } },
-	{ NULL, "sched_process_exec", on_exec, FAMILY_SHARED, ALL_KINDS, { "pid", "filename" } },
+	{ NULL,
+	  "sched_process_exec",
+	  on_exec,
+	  FAMILY_SHARED,
+	  ALL_KINDS,
+	  { "pid", "filename", "old_pid" } },
 	{ NULL, "task_rename", on_rename, FAMILY_SHARED, ALL_KINDS, { "newcomm", "pid" } },
 	{ 0 },
 };

@@ -267,7 +267,7 @@ static inline void handle_row(struct tc_spans *e, const struct handler *h, bool 
 	if (h->starts_pair && owns(e, FAMILY_PAIR_START))
 		tc_spans_pair_start(e);
 	e->cpu->last_ts = e->now;
-	e->cpu->dark = row->flags & TC_ROW_BEFORE_LOSS;
+	e->cpu->dark = row->flags & TC_ROW_BEFORE_LOSS || e->now >= e->lane->full_at;
 }
 
 static struct tc_error *deliver(struct tc_spans *e, const struct tc_row *rows, size_t nr_rows,
@@ -334,14 +334,14 @@ static void finish_machine(struct tc_spans *e, struct machine *machine)
 	}
 	tc_map_for_each (entry, &machine->tasks)
 		tc_spans_end_task(e, entry->value);
-	tc_spans_drop_pending(e, &machine->requests, TC_SPAN_BLOCK);
-	tc_spans_drop_pending(e, &machine->pairs, TC_SPAN_PAIR);
+	tc_pendings_drop(e, &machine->requests, TC_SPAN_BLOCK);
+	tc_pendings_drop(e, &machine->pairs, TC_SPAN_PAIR);
 }
 
 struct tc_error *tc_spans_finish(struct tc_spans *spans, const struct tc_span_batch **out)
 {
 	for (uint32_t i = 0; i < spans->trace->nr_lanes; i++)
-		tc_spans_flush_sample(spans, &spans->lanes[i]);
+		tc_spans_flush_samples(spans, &spans->lanes[i], TC_CONTEXT_TASK);
 	for (size_t i = 0; i < spans->nr_machines; i++)
 		finish_machine(spans, &spans->machines[i]);
 	return deliver(spans, NULL, 0, out);
@@ -350,4 +350,14 @@ struct tc_error *tc_spans_finish(struct tc_spans *spans, const struct tc_span_ba
 const struct tc_span_counts *tc_spans_counts(const struct tc_spans *spans)
 {
 	return &spans->counts;
+}
+
+void tc_spans_warn_of_limit(const struct tc_spans *spans)
+{
+	const struct tc_file *file = spans->trace->files[0];
+
+	if (spans->counts.limit)
+		tc_log(tc_file_log(file), TC_LOG_WARNING,
+		       "%s goes past the limit of %s, so some are left out", tc_file_name(file),
+		       spans->counts.limit);
 }

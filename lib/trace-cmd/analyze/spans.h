@@ -56,9 +56,10 @@ struct tc_span {
 	/*
 	 * On the trace's timeline. A call lasts as long as the kernel measured (rettime less
 	 * calltime, as `report` shows), so its ends are near its two events rather than on them.
+	 * Under nosleep-time that leaves out its sleeps, which are still between its ends.
 	 */
 	uint64_t start, end;
-	uint64_t duration; /* end - start, except for a call under a counter clock */
+	uint64_t duration; /* end - start, except for a call */
 	/*
 	 * The duration less what was nested: callees in a call, markers in a marker, interrupts in
 	 * a run or an interrupt, and the wait after the wakeup in a sleep.
@@ -162,6 +163,7 @@ struct tc_span_counts {
 	uint64_t events[TC_NR_SPAN_KINDS];
 	uint64_t call_entries;
 	uint64_t repeated; /* events that were passed over since another buffer has them too */
+	const char *limit; /* the last that the trace went past ("1,024 nested calls"), or NULL */
 };
 
 struct tc_spans;
@@ -186,5 +188,7 @@ struct tc_error *tc_spans_finish(struct tc_spans *spans, const struct tc_span_ba
 
 /* So far; complete at the end. */
 const struct tc_span_counts *tc_spans_counts(const struct tc_spans *spans);
+/* Warns through the file's log if the trace went past a limit. */
+void tc_spans_warn_of_limit(const struct tc_spans *spans);
 /* The selection's time range on the trace's timeline: 0 and UINT64_MAX where it is open. */
 void tc_spans_window(const struct tc_spans *spans, uint64_t *from, uint64_t *to);

@@ -86,6 +86,45 @@ static void describe_losses(const struct tc_summary *s, struct tc_buf *out)
 			      tc_show_count(s->kernel_lost).text);
 }
 
+static bool is_notice(const struct tc_option *option)
+{
+	return option->id == TC_OPTION_NOTICE || option->id == TC_OPTION_INCOMPLETE;
+}
+
+static void tell_notices(const struct view *v)
+{
+	const struct tc_meta *meta = tc_file_meta(v->source->file);
+
+	for (size_t i = 0; i < meta->nr_options; i++) {
+		const struct tc_option *option = &meta->options[i];
+
+		if (is_notice(option))
+			tc_tables_say(v->tables, "%-9s %s",
+				      option->id == TC_OPTION_NOTICE ? "Notice" : "Missing",
+				      (const char *)option->payload.data);
+	}
+}
+
+static void print_notices(const struct view *v)
+{
+	static const struct tc_column columns[] = { { .name = "kind" }, { .name = "text" } };
+	static const struct tc_table table = { "notices", TC_COLUMNS(columns) };
+	const struct tc_meta *meta = tc_file_meta(v->source->file);
+
+	tc_table_begin(v->tables, &table);
+	for (size_t i = 0; i < meta->nr_options; i++) {
+		const struct tc_option *option = &meta->options[i];
+		struct tc_cell cells[] = {
+			tc_cell_text(option->id == TC_OPTION_NOTICE ? "notice" : "incomplete"),
+			tc_cell_text(is_notice(option) ? option->payload.data : NULL),
+		};
+
+		if (is_notice(option))
+			tc_table_row(v->tables, cells);
+	}
+	tc_table_end(v->tables);
+}
+
 static struct tc_error *tell_trace(const struct view *v)
 {
 	const struct tc_summary *s = v->summary;
@@ -110,6 +149,7 @@ static struct tc_error *tell_trace(const struct view *v)
 	text.len = 0;
 	describe_losses(s, &text);
 	tc_tables_say(t, "Lost      %s", tc_buf_str(&text));
+	tell_notices(v);
 	if (v->source->buffer->is_latency)
 		tc_tables_say(t,
 			      "The file holds a latency tracer's text: trace-cmd report shows it.");
@@ -401,8 +441,10 @@ struct tc_error *tc_summary_print(const struct tc_summary *summary, struct tc_ta
 		print_tasks(&v);
 	if (!prose || summary->nr_events)
 		print_events(&v);
-	if (!prose)
+	if (!prose) {
 		print_timeline(&v);
+		print_notices(&v);
+	}
 	tell_limits(&v);
 	return NULL;
 }

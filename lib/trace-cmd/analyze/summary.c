@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "analyze/summary.h"
 
+#include "analyze/cpu-stats.h"
 #include "analyze/ranking.h"
 
 struct buffer_counts {
@@ -225,6 +226,7 @@ static struct tc_error *read_trace(struct gathering *g)
 		end_tasks(g, batch);
 	}
 	s->end = TC_MAX(TC_MIN(s->end, g->to), s->start);
+	tc_spans_warn_of_limit(s->engine);
 	s->runs_left_out = counts->broken[TC_SPAN_RUN];
 	return NULL;
 }
@@ -311,36 +313,20 @@ static void list_tasks(struct tc_summary *s)
 		qsort_r(s->tasks, s->nr_tasks, sizeof(*s->tasks), compare_tasks, NULL);
 }
 
-static uint64_t statistic(const char *text, const char *label)
-{
-	const char *at = strstr(text, label);
-
-	return at ? strtoull(at + strlen(label), NULL, 10) : 0;
-}
-
 /* A buffer that does not overwrite drops new events, and only its statistics say so. */
 static void count_kernel_losses(struct tc_summary *s)
 {
-	static const char heading[] = "\nBuffer: ";
-	const struct tc_meta *meta = tc_file_meta(s->trace->files[0]);
-	const struct tc_source *only = s->options.only_source;
-	bool wanted = !only || !*only->buffer->name;
+	for (size_t i = 0; i < s->trace->nr_sources; i++) {
+		const struct tc_source *source = &s->trace->sources[i];
+		struct tc_cpu_stats stats = { 0 };
 
-	for (size_t i = 0; i < meta->nr_options; i++) {
-		const char *text = meta->options[i].payload.data;
-
-		if (meta->options[i].id != TC_OPTION_CPUSTAT)
+		if (s->options.only_source && source != s->options.only_source)
 			continue;
-		if (only && tc_starts_with(text, heading)) {
-			const char *name = text + strlen(heading);
-
-			wanted = strcspn(name, "\n") == strlen(only->buffer->name) &&
-				 tc_starts_with(name, only->buffer->name);
+		while (tc_cpu_stats_next(source, &stats)) {
+			if (tc_summary_has_cpu(s, stats.cpu))
+				s->kernel_lost +=
+					stats.overwritten + stats.commit_overruns + stats.dropped;
 		}
-		if (wanted && tc_summary_has_cpu(s, statistic(text, "CPU: ")))
-			s->kernel_lost += statistic(text, "\noverrun: ") +
-					  statistic(text, "\ncommit overrun: ") +
-					  statistic(text, "\ndropped events: ");
 	}
 }
 

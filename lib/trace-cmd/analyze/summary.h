@@ -61,7 +61,7 @@ struct tc_error *tc_summary_new(struct tc_trace *trace, const struct tc_span_opt
 void tc_summary_free(struct tc_summary *summary);
 TC_DEFINE_AUTO(tc_summary, tc_summary_free)
 
-/* The tables trace, cpus, tasks, events and timeline. */
+/* The tables trace, cpus, tasks, events, timeline and notices. */
 struct tc_error *tc_summary_print(const struct tc_summary *summary, struct tc_tables *tables);
 /* Whether the selection has this CPU. */
 bool tc_summary_has_cpu(const struct tc_summary *summary, uint32_t cpu);

@@ -449,6 +449,11 @@ bool tc_table_row(struct tc_tables *tables, const struct tc_cell *cells)
 	return !tables->err;
 }
 
+bool tc_table_is_shown(const struct tc_tables *tables)
+{
+	return tables->table;
+}
+
 void tc_table_end(struct tc_tables *tables)
 {
 	if (!tables->table)

@@ -124,6 +124,8 @@ void tc_table_begin(struct tc_tables *tables, const struct tc_table *table);
  * false once the output has failed, so that a long table can stop.
  */
 bool tc_table_row(struct tc_tables *tables, const struct tc_cell *cells);
+/* Whether the table that was begun is printed: if not, its rows need not be worked out. */
+bool tc_table_is_shown(const struct tc_tables *tables);
 void tc_table_end(struct tc_tables *tables);
 /* A line of prose, escaped; only in text, and not with `only`. An empty one is a blank line. */
 void tc_tables_say(struct tc_tables *tables, const char *fmt, ...) TC_PRINTF(2, 3);

@@ -59,6 +59,7 @@ static struct tc_error *read_trace(struct builder *b, struct tc_trace *trace)
 		for (size_t i = 0; batch && i < batch->nr_spans; i++)
 			TC_TRY(weigh(b, &batch->spans[i]));
 	} while (batch);
+	tc_spans_warn_of_limit(b->flame->engine);
 	return NULL;
 }
 
