@@ -165,10 +165,79 @@ def test_raw_fields_are_debians():
 
 @pytest.mark.skipif(not HAS_PLUGINS, reason="libtraceevent's plugins are not installed")
 def test_a_plugins_helper_gets_its_arguments():
-    call = "scsi_trace_parse_cdb(p, __get_dynamic_array(cmnd), REC->len)"
-    trace = traces.Trace().define("scsi/go", "u32 len; __data_loc u8[] cmnd", f'"%s", {call}')
-    trace.add(1, 0, 1, "go", len=10, cmnd=[0x28, 0, 0, 0, 1, 2, 0, 0, 8, 0])
-    assert bodies(trace.write()) == ["lba=258 txlen=8 protect=0"]
+    trace = traces.Trace().define("xen/go", "u32 op", '"%s", xen_hypercall_name(REC->op)')
+    assert bodies(trace.add(1, 0, 1, "go", op=1).write()) == ["(mmu_update)"]
+
+
+CDB = "scsi_trace_parse_cdb(p, __get_dynamic_array(data), 0)"
+ADMIN, IO, FABRICS = (
+    f"nvme_trace_parse_{kind}_cmd(p, REC->n, __get_dynamic_array(data))"
+    for kind in ("admin", "nvm", "fabrics")
+)
+DECODED = [
+    (CDB, 0, "08 e0 01 02 00 00", "lba=258 txlen=256"),
+    (CDB, 0, "28 20 00 00 01 02 00 00 08 00", "lba=258 txlen=8 protect=1"),
+    (CDB, 0, "93 08 0000000100000000 00000010 0000", "lba=4294967296 txlen=16 protect=0 unmap=1"),
+    (CDB, 0, "42 00 00 00 00 00 00 00 28 00", "regions=2"),
+    (CDB, 0, "94 04 0000000000002000 00000000 01 00", "RESET_WRITE_POINTER zone=8192 all=1"),
+    (CDB, 0, "9e 1f", "UNKNOWN"),
+    (CDB, 0, "12 00 00 00 24 00", "-"),
+    (CDB, 0, "28 00 01", "n=0 data=ARRAY[28, 00, 01]"),
+    (ADMIN, 6, "01 00 02 01", "cns=1, ctrlid=258"),
+    (
+        IO,
+        2,
+        "0001000000000000 0700 0080" + "00" * 8,
+        "slba=256, len=7, ctrl=0x8000, dsmgmt=0, reftag=0",
+    ),
+    (IO, 0x79, "00" * 12 + "04 01", "slba=0, zsa=4:reset zone, all=1"),
+    (IO, 0, "ab" * 24, "cdw10=" + " ".join(["ab"] * 24)),
+    (FABRICS, 4, "01000000 1c000000", "attrib=1, ofst=0x1c"),
+    ("nullb_trace_disk_name(p, __get_str(data))", 0, "73 64 00", "disk=sd, "),
+    ("libata_trace_parse_status(p, REC->n)", 0x41, "", "{ DRDY ERR }"),
+    ("libata_trace_parse_qc_flags(p, REC->n)", 0x1000B, "", "1000b{ ACTIVE DMAMAP IO FAILED }"),
+    ("libata_trace_parse_eh_action(p, REC->n)", 0, "", "0"),
+    ("libata_trace_parse_subcmd(p, 0x9f, REC->n, 0)", 2, "", "FINISH_ZONE"),
+    ("mc_event_error_type(REC->n)", 3, "", "Fatal"),
+    ("usb_speed_string(REC->n)", 99, "", "UNKNOWN"),
+    ("usb_speed_string(REC->n)", 3, "", "high-speed"),
+    ("usb_state_string(REC->n)", 7, "", "configured"),
+    ("blk_op_str(REC->n)", 1, "", "WRITE"),
+]
+
+
+@pytest.mark.parametrize("layout", [{}, dict(big_endian=True, long_size=4)])
+def test_the_helpers_of_drivers_need_no_plugin(layout):
+    trace = traces.Trace(**layout)
+    for i, (call, n, data, _) in enumerate(DECODED):
+        trace.define(f"test/e{i}", "u32 n; __data_loc u8[] data", f'"%s", {call}')
+        trace.add(i + 1, 0, 1, f"e{i}", n=n, data=list(bytes.fromhex(data)))
+    assert bodies("-N", trace.write()) == [text for *_, text in DECODED]
+
+
+def test_a_format_reaches_the_common_fields_through_ent():
+    trace = traces.Trace().define("test/own", "int a", '"pid=%d %d", REC->ent.pid, REC->a')
+    assert bodies(trace.add(1, 0, 77, "own", a=5).write()) == ["pid=77 5"]
+
+
+def test_the_data_of_a_write_is_bytes_and_text():
+    fields = "u64 buf; u64 count; __data_loc u8[] __buf_val"
+    print_fmt = '"(%s), count: %lu", __print_dynamic_array(__buf_val, 1), REC->count'
+    trace = traces.Trace().define("syscalls/sys_enter_write", fields, print_fmt)
+    for count, data in (3, b"hi\x1b"), (9, b"hi"), (2, b"\1\xff"):
+        trace.add(1, 0, 1, "sys_enter_write", count=count, **{"__buf_val": list(data)})
+    assert bodies(trace.write()) == [
+        '(68:69:1b) "hi.", count: 3',
+        '(68:69, ...) "hi"..., count: 9',
+        "(01:ff), count: 2",
+    ]
+
+
+@pytest.mark.parametrize("flag", ["-r", "-n"])
+def test_a_pattern_that_matches_no_event_type_is_a_warning(flag):
+    path = traces.Trace().marker(1, 0, 1, "x").write()
+    assert "no event type of the trace matches 'zz'" in ours("report", flag, "zz", path).stderr
+    assert ours("report", flag, "print", path).stderr == ""
 
 
 def test_a_string_that_a_probe_could_not_read_is_a_fault():

@@ -101,7 +101,7 @@ def test_twins_print_what_the_stock_plugins_do(layout, options):
     trace.define("syscalls/sys_enter_futex", "; ".join(f"u64 {name}" for name in futex))
     for step in range(16):
         trace.add(1.0, 0, 7, "sys_enter_futex", **futex | dict(op=step | step % 4 << 7))
-        trace.add(1.0, 0, 7, "tlb_flush", reason=step % 6, pages=step - 1)
+        trace.add(1.0, 0, 7, "tlb_flush", reason=step % 4, pages=step - 1)
         trace.add(1.0, 0, 7, "function", ip=f"@f{step % 5}", parent_ip=f"@f{step % 3}+0x4")
     for code in "@tick", 0x10:
         trace.add(1.0, 0, 7, "hrtimer_start", hrtimer=5, function=code, expires=9, softexpires=8)
@@ -117,6 +117,15 @@ def test_twins_print_what_the_stock_plugins_do(layout, options):
     copies = ours("report", "-L", "-V", *options.split(), env=env)
     assert "copies/plugin_kmem.so" in copies.stderr
     assert ours("report", *options.split()).stdout == copies.stdout
+
+
+@pytest.mark.skipif(not STOCK, reason="libtraceevent's stock plugins are not installed")
+def test_every_reason_for_a_tlb_flush_has_its_name():
+    trace = Trace().define("tlb/tlb_flush", "int reason; unsigned long pages")
+    for reason in 4, 5:
+        trace.add(1.0, 0, 7, "tlb_flush", reason=reason, pages=1)
+    wanted = ["pages=1 reason=remote ipi send (4)", "pages=1 reason=remote wrong CPU (5)"]
+    assert bodies(trace.write()) == wanted
 
 
 def syscall_trace(machine, path, **layout):

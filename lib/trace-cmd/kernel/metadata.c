@@ -2,8 +2,11 @@
 #include "kernel/metadata.h"
 
 #include <inttypes.h>
+#include <linux/magic.h>
 #include <sys/random.h>
+#include <sys/statfs.h>
 #include <sys/utsname.h>
+#include <time.h>
 
 #include "base/io.h"
 #include "kernel/clock.h"
@@ -11,6 +14,8 @@
 #include "kernel/events.h"
 #include "kernel/journal.h"
 #include "kernel/tracefs.h"
+#include "schema/enumerators.h"
+#include "schema/lexer.h"
 
 #define KPTR_RESTRICT "/proc/sys/kernel/kptr_restrict"
 
@@ -69,7 +74,7 @@ struct tc_error *tc_metadata_read_part(struct tc_meta *meta, enum tc_part part)
 		[TC_PART_HEADER_EVENT] = "events/header_event",
 		[TC_PART_PRINTK] = "printk_formats",
 		[TC_PART_CMDLINES] = "saved_cmdlines",
-		[TC_PART_BTF] = "/sys/kernel/btf/vmlinux",
+		[TC_PART_BTF] = (TC_BTF_FOLDER "/vmlinux"),
 		[TC_PART_MODULES] = "/proc/modules",
 	};
 
@@ -158,9 +163,55 @@ static bool find_missing(const struct tc_meta *meta, const uint8_t *wanted, uint
 	return any;
 }
 
+/* No trace holds the length of a tick, so a call of jiffies_to_msecs() becomes its arithmetic. */
+static struct tc_error *spell_out_ticks(struct tc_buf *format)
+{
+	static const char function[] = "jiffies_to_msecs(";
+	const char *from = tc_buf_str(format), *call = strstr(from, function);
+	const char *end = from + format->len;
+	TC_AUTO_BUF edited = { 0 };
+	struct timespec tick;
+	long hz;
+
+	if (!call || clock_getres(CLOCK_MONOTONIC_COARSE, &tick) || !tick.tv_nsec)
+		return NULL;
+	hz = ((long)TC_NSEC_PER_SEC + tick.tv_nsec / 2) / tick.tv_nsec;
+	for (; call; call = strstr(from, function)) {
+		const char *argument = call + strlen(function) - 1;
+		struct tc_lexer lexer = { .rest = { argument, end } };
+
+		tc_lexer_advance(&lexer);
+		tc_lexer_skip_group(&lexer);
+		tc_buf_add(&edited, from, call - from);
+		for (from = lexer.text.at; tc_is_blank(from[-1]);)
+			from--;
+		tc_buf_printf(&edited, "(((%.*s * 1000ULL) + %ld) / %ld)", (int)(from - argument),
+			      argument, hz - 1, hz);
+	}
+	tc_buf_add(&edited, from, end - from);
+	format->len = 0;
+	tc_buf_add(format, edited.data, edited.len);
+	return tc_error_first(tc_buf_error(&edited), tc_buf_error(format));
+}
+
+/* A copy of a tracefs tree may be of another kernel, with other values and another tick. */
+static bool is_running_kernel(void)
+{
+	const char *root;
+	TC_AUTO(tc_error) *err = tc_tracefs_root(&root);
+	struct statfs system;
+
+	return !err && statfs(root, &system) == 0 &&
+	       (system.f_type == TRACEFS_MAGIC || system.f_type == DEBUGFS_MAGIC);
+}
+
 static struct tc_error *add_formats(struct tc_meta *meta, const struct tc_strings *events,
 				    uint8_t *ids)
 {
+	TC_AUTO(tc_enumerators) *enumerators = tc_enumerators_new(TC_BTF_FOLDER);
+	bool is_running = is_running_kernel();
+
+	TC_TRY_ALLOC(enumerators);
 	for (size_t i = 0; i < events->count; i++) {
 		struct tc_event_path file = tc_event_file(events->items[i], "format");
 		TC_AUTO_FREE char *system =
@@ -175,8 +226,13 @@ static struct tc_error *add_formats(struct tc_meta *meta, const struct tc_string
 			continue;
 		TC_TRY(TC_TAKE(err));
 		id = format_id((struct tc_blob){ tc_buf_str(&text), text.len });
-		if (ids[id / 8] >> id % 8 & 1)
-			TC_TRY(tc_meta_add_format(meta, system, text.data, text.len));
+		if (!(ids[id / 8] >> id % 8 & 1))
+			continue;
+		if (is_running) {
+			TC_TRY(spell_out_ticks(&text));
+			TC_TRY(tc_enumerators_resolve(enumerators, &meta->layout, &text));
+		}
+		TC_TRY(tc_meta_add_format(meta, system, text.data, text.len));
 		ids[id / 8] &= ~(1 << id % 8);
 	}
 	return NULL;

@@ -9,7 +9,7 @@
  * clocks, the tracers' formats, printk formats, uname and a new trace id.
  */
 struct tc_error *tc_metadata_new(const struct tc_strings *buffers, struct tc_meta **out);
-/* Adds the formats of these events, "SYSTEM:EVENT", unless they are there. */
+/* Adds the formats of these events, "SYSTEM:EVENT", unless they are there; see enumerators.h. */
 struct tc_error *tc_metadata_add_formats(struct tc_meta *meta, const struct tc_strings *events);
 /* Adds the formats that are missing for the ids whose bit is set; bit N is in ids[N / 8]. */
 struct tc_error *tc_metadata_add_formats_by_id(struct tc_meta *meta, const uint8_t *ids);

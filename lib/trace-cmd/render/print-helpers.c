@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /* The kernel's __print_flags() and its kin. */
 #include "render/print.h"
+#include "schema/decoders.h"
 
 enum { DUMP_PREFIX_NONE, DUMP_PREFIX_ADDRESS, DUMP_PREFIX_OFFSET };
 
@@ -95,6 +96,36 @@ static void print_stack(struct tc_print_context *context, struct tc_blob bytes, 
 	}
 }
 
+static bool is_printable(uint8_t c)
+{
+	return c >= ' ' && c <= '~';
+}
+
+static void print_ascii(const uint8_t *bytes, size_t count, struct tc_buf *out)
+{
+	for (size_t i = 0; i < count; i++)
+		tc_buf_putc(out, is_printable(bytes[i]) ? (char)bytes[i] : '.');
+}
+
+void tc_print_user_data(struct tc_print_context *context, const struct tc_expr *data,
+			const struct tc_field *size, struct tc_buf *out)
+{
+	struct tc_blob blob = tc_print_evaluate_bytes(context, data);
+	bool is_cut = blob.size < tc_field_number(size, context->data, context->size);
+	const uint8_t *bytes = blob.data;
+	bool has_text = false;
+
+	tc_print_hex_bytes(bytes, blob.size, ':', out);
+	tc_buf_puts(out, is_cut ? ", ...)" : ")");
+	for (size_t i = 0; i < blob.size && !has_text; i++)
+		has_text = is_printable(bytes[i]);
+	if (!has_text)
+		return;
+	tc_buf_puts(out, " \"");
+	print_ascii(bytes, blob.size, out);
+	tc_buf_puts(out, is_cut ? "\"..." : "\"");
+}
+
 struct dump {
 	size_t row, group;
 	bool ascii;
@@ -112,8 +143,7 @@ static void print_dump_row(const struct tc_print_context *context, struct dump d
 	}
 	if (dump.ascii) {
 		tc_buf_fill(out, ' ', ascii_column - out->len);
-		for (size_t i = 0; i < count; i++)
-			tc_buf_putc(out, bytes[i] >= ' ' && bytes[i] <= '~' ? (char)bytes[i] : '.');
+		print_ascii(bytes, count, out);
 	}
 	tc_buf_putc(out, '\n');
 }
@@ -144,6 +174,22 @@ static void print_hex_dump(struct tc_print_context *context, struct tc_expr *con
 	}
 }
 
+static void print_decoded(struct tc_print_context *context, const struct tc_expr *e,
+			  struct tc_buf *out)
+{
+	struct tc_decoding in = { .table = e->decoder->table };
+	size_t nr_numbers = 0;
+
+	for (size_t i = 0; i < e->count; i++) {
+		if (e->decoder->arguments[i] == 'b')
+			in.bytes = tc_print_evaluate_bytes(context, e->items[i]);
+		else if (e->decoder->arguments[i] == 'n')
+			in.numbers[nr_numbers++] = tc_print_evaluate(context, e->items[i]);
+	}
+	if (!e->decoder->print(&in, out))
+		context->failure = TC_PRINT_OUT_OF_BOUNDS;
+}
+
 void tc_print_helper(struct tc_print_context *context, const struct tc_expr *e, struct tc_buf *out)
 {
 	struct tc_blob bytes;
@@ -165,6 +211,9 @@ void tc_print_helper(struct tc_print_context *context, const struct tc_expr *e, 
 	case TC_OP_BITMASK:
 		bytes = tc_print_evaluate_bytes(context, e->a);
 		tc_print_bitmap(context, bytes, 8 * bytes.size, out);
+		break;
+	case TC_OP_CALL:
+		print_decoded(context, e, out);
 		break;
 	case TC_OP_STACK:
 		print_stack(context, tc_print_evaluate_bytes(context, e->a), out);

@@ -56,6 +56,9 @@ void tc_print_piece(struct tc_print_context *context, const struct tc_print_piec
 
 /* print-helpers.c: appends a TC_EXPR_TEXT that a helper of the kernel's writes. */
 void tc_print_helper(struct tc_print_context *context, const struct tc_expr *e, struct tc_buf *out);
+/* Appends `68:69) "hi"` for the bytes that a record has of a buffer of `size`. */
+void tc_print_user_data(struct tc_print_context *context, const struct tc_expr *data,
+			const struct tc_field *size, struct tc_buf *out);
 
 /* print-number.c */
 /* These take the value of a * in a conversion. */

@@ -9,6 +9,7 @@ enum step_kind {
 	STEP_STRING, /* %s of a fixed array */
 	STEP_TEXT, /* any other %s without a width */
 	STEP_PROBED, /* a string that a probe fetched, with its quotes */
+	STEP_USER_DATA, /* the start of a system call's buffer, and the ")" after it */
 	STEP_GENERAL,
 };
 
@@ -39,6 +40,7 @@ struct tc_printer {
 	enum special special;
 	const struct tc_field *ip, *format, *arguments; /* of a bprint */
 	const struct tc_field *depth, *callers; /* of a stack */
+	const struct tc_field *user_size; /* for STEP_USER_DATA */
 	struct tc_print_fmt *fmt;
 	struct step *steps;
 	size_t nr_steps;
@@ -152,6 +154,40 @@ static void plan_probed_strings(struct tc_printer *printer)
 	}
 }
 
+/* The field after a buffer's address, which is "buf" for the data "__buf_val", is its size. */
+static const struct tc_field *size_of_user_data(const struct tc_event *event,
+						const struct tc_field *data)
+{
+	for (uint32_t i = event->nr_common; i + 1 < event->nr_fields; i++) {
+		struct tc_scan name =
+			tc_scan_of((struct tc_blob){ data->name, strlen(data->name) });
+
+		if (tc_scan_accept(&name, "__") && tc_scan_accept(&name, event->fields[i].name) &&
+		    tc_scan_is(name, "_val"))
+			return &event->fields[i + 1];
+	}
+	return NULL;
+}
+
+/* The format of a call such as write() has "(%s)" for an array. The kernel's own code says more. */
+static void plan_user_data(struct tc_printer *printer, const struct tc_event *event)
+{
+	for (size_t i = 0; i + 1 < printer->nr_steps && !printer->user_size; i++) {
+		struct step *step = &printer->steps[i], *next = step + 1;
+
+		if (step->kind != STEP_TEXT || step->value->op != TC_OP_ELEMENTS ||
+		    step->value->a->op != TC_OP_ARRAY || !next->literal_length ||
+		    *next->literal != ')')
+			continue;
+		printer->user_size = size_of_user_data(event, step->value->a->field);
+		if (!printer->user_size)
+			continue;
+		step->kind = STEP_USER_DATA;
+		next->literal++;
+		next->literal_length--;
+	}
+}
+
 /* A stack's format is one line for each of eight callers. The first serves for any number. */
 static bool is_stack_format(const struct tc_print_fmt *fmt, const struct tc_field *callers)
 {
@@ -183,6 +219,8 @@ struct tc_error *tc_printer_compile(struct tc_schema *schema, const struct tc_ev
 		TC_TRY(plan_steps(printer, schema));
 		if (tc_event_field(event, "__probe_ip") || tc_event_field(event, "__probe_func"))
 			plan_probed_strings(printer);
+		if (tc_streq(event->system, "syscalls"))
+			plan_user_data(printer, event);
 		if (printer->callers && is_stack_format(printer->fmt, printer->callers))
 			printer->special = SPECIAL_STACK;
 	}
@@ -267,6 +305,9 @@ static void run_steps(const struct tc_printer *printer, struct tc_print_context 
 				tc_print_text(context, step->value, out);
 			else if (step->kind == STEP_PROBED)
 				print_probed(context, step->value, out);
+			else if (step->kind == STEP_USER_DATA)
+				tc_print_user_data(context, step->value->a, printer->user_size,
+						   out);
 			else
 				tc_print_piece(context, step->piece, out);
 			to = tc_buf_reserve(out, printer->room);

@@ -4,22 +4,13 @@
 #include "base/escape.h"
 #include "render/twins.h"
 
-#define RELEASE(major, minor) ((major)*1000U + (minor))
-
-/* RELEASE() of the traced kernel. A file that does not say is taken for a recent one. */
+/* TC_RELEASE() of the traced kernel. A file that does not say is taken for a recent one. */
 static unsigned int kernel_release(struct tc_file *file)
 {
 	const struct tc_option *uname = tc_meta_option(tc_file_meta(file), TC_OPTION_UNAME);
-	const char *text = uname ? uname->payload.data : "";
-	unsigned long major;
-	char *end;
+	unsigned int release = tc_kernel_release(uname ? uname->payload.data : NULL);
 
-	for (int word = 0; word < 2; word++) {
-		text += strcspn(text, " ");
-		text += strspn(text, " ");
-	}
-	major = strtoul(text, &end, 10);
-	return *end == '.' ? RELEASE(major, strtoul(end + 1, NULL, 10)) : UINT32_MAX;
+	return release ? release : UINT32_MAX;
 }
 
 static char interrupts_letter(unsigned int flags, bool bh_off, bool unsupported)
@@ -53,8 +44,8 @@ static char context_letter(unsigned int flags)
 static void set_flag_letters(struct tc_render_input *input)
 {
 	unsigned int release = kernel_release(input->file);
-	unsigned int bh_off = release >= RELEASE(5, 17) ? TC_FLAG_BH_OFF : 0;
-	unsigned int unsupported = release < RELEASE(6, 12) ? TC_FLAG_LAZY : 0;
+	unsigned int bh_off = release >= TC_RELEASE(5, 17) ? TC_FLAG_BH_OFF : 0;
+	unsigned int unsupported = release < TC_RELEASE(6, 12) ? TC_FLAG_LAZY : 0;
 	unsigned int lazy = (TC_FLAG_BH_OFF | TC_FLAG_LAZY) ^ bh_off ^ unsupported;
 
 	for (unsigned int flags = 0; flags < TC_ARRAY_SIZE(input->flag_letters); flags++) {
@@ -117,7 +108,23 @@ struct tc_error *tc_event_pattern_compile(const char *text, bool whole, regex_t 
 	return tc_error_new(TC_EUSAGE, "'%s' is not a regular expression: %s", text, why);
 }
 
-static struct tc_error *compile_patterns(const struct tc_strings *texts,
+static bool matches_any_event(const struct tc_trace *trace, const regex_t *pattern)
+{
+	for (size_t i = 0; i < trace->nr_files; i++) {
+		const struct tc_schema *schema = tc_file_schema(trace->files[i]);
+		const char *system, *name;
+
+		for (size_t index = 0; index < tc_schema_nr_events(schema); index++) {
+			tc_schema_event_names(schema, index, &system, &name);
+			if (tc_event_pattern_matches(pattern, system, name))
+				return true;
+		}
+	}
+	return false;
+}
+
+static struct tc_error *compile_patterns(const struct tc_renderer *renderer,
+					 const struct tc_strings *texts,
 					 struct tc_event_patterns *out)
 {
 	if (!texts || !texts->count)
@@ -127,6 +134,11 @@ static struct tc_error *compile_patterns(const struct tc_strings *texts,
 	for (; out->count < texts->count; out->count++)
 		TC_TRY(tc_event_pattern_compile(texts->items[out->count], true,
 						&out->items[out->count]));
+	for (size_t i = 0; i < out->count; i++) {
+		if (!matches_any_event(renderer->trace, &out->items[i]))
+			tc_log(renderer->options.log, TC_LOG_WARNING,
+			       "no event type of the trace matches '%s'", texts->items[i]);
+	}
 	return NULL;
 }
 
@@ -223,8 +235,8 @@ struct tc_error *tc_renderer_new(struct tc_trace *trace, const struct tc_formatt
 	if (options)
 		renderer->options = *options;
 	options = &renderer->options;
-	TC_TRY(compile_patterns(options->raw_events, &renderer->raw_events));
-	TC_TRY(compile_patterns(options->plain_events, &renderer->plain_events));
+	TC_TRY(compile_patterns(renderer, options->raw_events, &renderer->raw_events));
+	TC_TRY(compile_patterns(renderer, options->plain_events, &renderer->plain_events));
 	TC_TRY(make_source_labels(renderer));
 	TC_TRY(tc_print_contexts_init(&renderer->contexts, trace));
 	renderer->inputs = calloc(trace->nr_files, sizeof(*renderer->inputs));

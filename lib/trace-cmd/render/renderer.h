@@ -113,6 +113,7 @@ struct tc_error *tc_print_contexts_init(struct tc_print_contexts *contexts,
 					const struct tc_trace *trace);
 void tc_print_contexts_free(struct tc_print_contexts *contexts);
 
+bool tc_event_pattern_matches(const regex_t *pattern, const char *system, const char *name);
 /* The style of an event type, or of unknown ids for NULL. Only tc_renderer_style() calls it. */
 struct tc_error *tc_style_new(struct tc_renderer *renderer, struct tc_render_input *input,
 			      const struct tc_event *event, struct tc_style **out);

@@ -5,11 +5,15 @@
 
 #define NAME_WIDTH 20U
 
+bool tc_event_pattern_matches(const regex_t *pattern, const char *system, const char *name)
+{
+	return regexec(pattern, name, 0, NULL, 0) == 0 || regexec(pattern, system, 0, NULL, 0) == 0;
+}
+
 static bool matches(const struct tc_event_patterns *patterns, const struct tc_event *event)
 {
 	for (size_t i = 0; i < patterns->count; i++) {
-		if (regexec(&patterns->items[i], event->name, 0, NULL, 0) == 0 ||
-		    regexec(&patterns->items[i], event->system, 0, NULL, 0) == 0)
+		if (tc_event_pattern_matches(&patterns->items[i], event->system, event->name))
 			return true;
 	}
 	return false;

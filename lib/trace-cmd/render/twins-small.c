@@ -64,7 +64,8 @@ static void print_tlb_flush(struct tc_print_context *context TC_UNUSED, const st
 			    const struct tc_note *note, struct tc_buf *out)
 {
 	static const char *const reasons[] = { "flush on task switch", "remote shootdown",
-					       "local shootdown", "local mm shootdown" };
+					       "local shootdown",      "local mm shootdown",
+					       "remote ipi send",      "remote wrong CPU" };
 	uint64_t reason = tc_twin_unsigned(note, row, REASON);
 
 	tc_buf_puts(out, "pages=");

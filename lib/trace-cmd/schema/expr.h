@@ -18,7 +18,7 @@ enum tc_op {
 	/* Of any kind. */
 	TC_OP_CHOOSE, /* a ? b : c */
 	TC_OP_SEQUENCE, /* a, b */
-	TC_OP_CALL, /* the function `text` of `items`, which only a plugin may know */
+	TC_OP_CALL, /* the function `text` of `items`, which `decoder` or a plugin may know */
 	TC_OP_UNKNOWN, /* `text` says what */
 
 	/* Numbers. */
@@ -93,6 +93,7 @@ struct tc_expr {
 	struct tc_expr *a, *b, *c;
 	uint64_t value;
 	const struct tc_field *field;
+	const struct tc_decoder *decoder;
 	struct tc_blob text; /* with a NUL after it */
 	union {
 		struct tc_expr **items;

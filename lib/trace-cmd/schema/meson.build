@@ -1,6 +1,9 @@
 core_sources += files(
   'constants.c',
   'conversion.c',
+  'decode-commands.c',
+  'decoders.c',
+  'enumerators.c',
   'event.c',
   'expr.c',
   'format.c',

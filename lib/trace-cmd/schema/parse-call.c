@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /* The helpers of the kernel's trace events, and the functions of its compiler. */
+#include "schema/decoders.h"
 #include "schema/parser.h"
 
 struct call {
@@ -288,6 +289,26 @@ static struct tc_expr *foreign_call(struct tc_parser *p, struct tc_scan name,
 	return call;
 }
 
+static struct tc_expr *decoded_call(struct tc_parser *p, const struct tc_decoder *decoder,
+				    const struct tc_expr *args)
+{
+	for (size_t i = 0; i < args->count; i++) {
+		char letter = decoder->arguments[i];
+
+		if (letter == 'p')
+			args->items[i] = tc_expr_constant(p, 0, p->ulong);
+		else
+			args->items[i] = tc_expr_as(p, args->items[i],
+						    letter == 'b' ? TC_EXPR_BYTES : TC_EXPR_NUMBER);
+	}
+	return new_text(p, (struct tc_expr){
+				   .op = TC_OP_CALL,
+				   .decoder = decoder,
+				   .text = tc_parser_keep(p, decoder->name, strlen(decoder->name)),
+				   .items = args->items,
+				   .count = args->count });
+}
+
 /* What checks types at compile time. The kernel did compile, so 0 is as good as any answer. */
 static bool is_compile_time_check(struct tc_scan name)
 {
@@ -297,6 +318,7 @@ static bool is_compile_time_check(struct tc_scan name)
 
 struct tc_expr *tc_parse_call(struct tc_parser *p, struct tc_scan name)
 {
+	const struct tc_decoder *decoder;
 	const struct tc_expr *args;
 
 	for (size_t i = 0; i < TC_ARRAY_SIZE(accessors); i++) {
@@ -320,5 +342,6 @@ struct tc_expr *tc_parse_call(struct tc_parser *p, struct tc_scan name)
 					      wanted);
 		return f->build(p, &(struct call){ args->items, args->count, f->variant });
 	}
-	return foreign_call(p, name, args);
+	decoder = p->err ? NULL : tc_decoder_find(name, args->count);
+	return decoder ? decoded_call(p, decoder, args) : foreign_call(p, name, args);
 }

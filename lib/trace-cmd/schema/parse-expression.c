@@ -37,8 +37,32 @@ static const struct binary_operator *find_operator(struct tc_scan token)
 	return NULL;
 }
 
+/* In the kernel, the common fields are the members of the record's `ent`. */
+static const struct tc_field *accept_common_field(struct tc_parser *p)
+{
+	static const char *const members[] = { "type", "flags", "preempt_count", "pid" };
+	struct tc_lexer ahead = p->lexer;
+	char name[32];
+
+	if (!tc_lexer_accept(&ahead, "ent") || !tc_lexer_accept(&ahead, "."))
+		return NULL;
+	for (size_t i = 0; i < TC_ARRAY_SIZE(members); i++) {
+		if (!tc_lexer_accept(&ahead, members[i]))
+			continue;
+		snprintf(name, sizeof(name), "common_%s", members[i]);
+		if (tc_event_field(p->event, name))
+			p->lexer = ahead;
+		return tc_event_field(p->event, name);
+	}
+	return NULL;
+}
+
 const struct tc_field *tc_parse_field_name(struct tc_parser *p)
 {
+	const struct tc_field *common = accept_common_field(p);
+
+	if (common)
+		return common;
 	for (uint32_t i = 0; i < p->event->nr_fields; i++) {
 		if (tc_lexer_accept(&p->lexer, p->event->fields[i].name))
 			return &p->event->fields[i];
@@ -94,6 +118,12 @@ static struct tc_expr *parse_name(struct tc_parser *p)
 		return local;
 	if (tc_kernel_constant(name, &value))
 		return tc_expr_constant(p, value, TC_TYPE_INT);
+	/* "p" is where the kernel's helpers write. */
+	if (!tc_scan_is(name, "p")) {
+		if (!TC_PUSH(p->fmt->unknown_names, p->fmt->nr_unknown_names))
+			return tc_parser_fail(p, "out of memory");
+		p->fmt->unknown_names[p->fmt->nr_unknown_names - 1] = name;
+	}
 	return tc_expr_gap(p, TC_GAP_VALUE, "the kernel's value of ", name);
 }
 

@@ -197,6 +197,7 @@ void tc_print_fmt_free(struct tc_print_fmt *fmt)
 		free(block);
 	}
 	free(fmt->pieces);
+	free(fmt->unknown_names);
 	free(fmt);
 }
 

@@ -24,6 +24,9 @@ struct tc_print_fmt {
 	uint32_t min_size; /* a record this long holds every TC_OP_FIELD */
 	bool has_locals;
 	bool is_plain; /* it is within what libtraceevent can parse */
+	/* The variables and enumerators whose values it lacks, where they stand in its text. */
+	struct tc_scan *unknown_names;
+	size_t nr_unknown_names;
 	struct tc_print_block *memory;
 };
 

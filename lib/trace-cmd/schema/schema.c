@@ -68,6 +68,48 @@ static struct slot *find_slot(struct shared *shared, const char *system, const c
 	return NULL;
 }
 
+unsigned int tc_kernel_release(const char *uname)
+{
+	struct tc_scan text = tc_scan_of((struct tc_blob){ uname, uname ? strlen(uname) : 0 });
+	uint64_t major, minor;
+
+	tc_scan_word(&text);
+	tc_scan_word(&text);
+	if (!tc_scan_number(&text, 10, &major) || !tc_scan_accept(&text, ".") ||
+	    !tc_scan_number(&text, 10, &minor))
+		return 0;
+	return TC_RELEASE(major, minor);
+}
+
+/* `wide` is for struct blk_io_trace2, whose action has 64 bits. */
+static char *block_format(uint32_t id, bool wide)
+{
+	return tc_format(
+		"name: blktrace\nID: %u\nformat:\n"
+		"\tfield:unsigned short common_type;\toffset:0;\tsize:2;\tsigned:0;\n"
+		"\tfield:unsigned char common_flags;\toffset:2;\tsize:1;\tsigned:0;\n"
+		"\tfield:unsigned char common_preempt_count;\toffset:3;\tsize:1;\tsigned:0;\n"
+		"\tfield:int common_pid;\toffset:4;\tsize:4;\tsigned:1;\n\n"
+		"\tfield:u64 sector;\toffset:16;\tsize:8;\tsigned:0;\n"
+		"\tfield:int bytes;\toffset:24;\tsize:4;\tsigned:1;\n"
+		"%s\nprint fmt: \"%%d\", REC->pid\n",
+		id,
+		wide ? "\tfield:int pid;\toffset:28;\tsize:4;\tsigned:1;\n"
+		       "\tfield:u64 action;\toffset:32;\tsize:8;\tsigned:0;\n"
+		       "\tfield:int device;\toffset:40;\tsize:4;\tsigned:1;\n"
+		       "\tfield:int cpu;\toffset:44;\tsize:4;\tsigned:1;\n"
+		       "\tfield:short error;\toffset:48;\tsize:2;\tsigned:1;\n"
+		       "\tfield:short pdu_len;\toffset:50;\tsize:2;\tsigned:1;\n"
+		       "\tfield:u8 data[];\toffset:64;\tsize:0;\tsigned:0;\n" :
+		       "\tfield:int action;\toffset:28;\tsize:4;\tsigned:1;\n"
+		       "\tfield:int pid;\toffset:32;\tsize:4;\tsigned:1;\n"
+		       "\tfield:int device;\toffset:36;\tsize:4;\tsigned:1;\n"
+		       "\tfield:int cpu;\toffset:40;\tsize:4;\tsigned:1;\n"
+		       "\tfield:short error;\toffset:44;\tsize:2;\tsigned:1;\n"
+		       "\tfield:short pdu_len;\toffset:46;\tsize:2;\tsigned:1;\n"
+		       "\tfield:u8 data[];\toffset:48;\tsize:0;\tsigned:0;\n");
+}
+
 /* The blk tracer's records have no format file. Their id follows that of another tracer's. */
 static struct tc_error *add_block_format(struct shared *shared)
 {
@@ -80,23 +122,7 @@ static struct tc_error *add_block_format(struct shared *shared)
 	id = before ? before->event.id + 1 : NR_IDS;
 	if (id >= NR_IDS || shared->slot_by_id[id])
 		return NULL;
-	shared->block_format = tc_format(
-		"name: blktrace\nID: %u\nformat:\n"
-		"\tfield:unsigned short common_type;\toffset:0;\tsize:2;\tsigned:0;\n"
-		"\tfield:unsigned char common_flags;\toffset:2;\tsize:1;\tsigned:0;\n"
-		"\tfield:unsigned char common_preempt_count;\toffset:3;\tsize:1;\tsigned:0;\n"
-		"\tfield:int common_pid;\toffset:4;\tsize:4;\tsigned:1;\n\n"
-		"\tfield:u64 sector;\toffset:16;\tsize:8;\tsigned:0;\n"
-		"\tfield:int bytes;\toffset:24;\tsize:4;\tsigned:1;\n"
-		"\tfield:int action;\toffset:28;\tsize:4;\tsigned:1;\n"
-		"\tfield:int pid;\toffset:32;\tsize:4;\tsigned:1;\n"
-		"\tfield:int device;\toffset:36;\tsize:4;\tsigned:1;\n"
-		"\tfield:int cpu;\toffset:40;\tsize:4;\tsigned:1;\n"
-		"\tfield:short error;\toffset:44;\tsize:2;\tsigned:1;\n"
-		"\tfield:short pdu_len;\toffset:46;\tsize:2;\tsigned:1;\n"
-		"\tfield:u8 data[];\toffset:48;\tsize:0;\tsigned:0;\n\n"
-		"print fmt: \"%%d\", REC->pid\n",
-		id);
+	shared->block_format = block_format(id, false);
 	TC_TRY_ALLOC(shared->block_format);
 	return add_slot(shared, "ftrace",
 			(struct tc_blob){ shared->block_format, strlen(shared->block_format) });
@@ -123,6 +149,23 @@ struct tc_error *tc_schema_new(const struct tc_schema_source *source, struct tc_
 		TC_TRY(add_slot(shared, source->formats[i].system, source->formats[i].text));
 	TC_TRY(add_block_format(shared));
 	*out = TC_TAKE(schema);
+	return NULL;
+}
+
+struct tc_error *tc_schema_set_uname(struct tc_schema *schema, const char *uname)
+{
+	struct shared *shared = schema->shared;
+	struct tc_event *event;
+	char *text;
+
+	if (!shared->block_format || tc_kernel_release(uname) < TC_RELEASE(6, 19))
+		return NULL;
+	event = &shared->slots[shared->nr_slots - 1].event;
+	text = block_format(event->id, true);
+	TC_TRY_ALLOC(text);
+	free(shared->block_format);
+	shared->block_format = text;
+	event->text = (struct tc_blob){ text, strlen(text) };
 	return NULL;
 }
 

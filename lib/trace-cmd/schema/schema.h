@@ -56,6 +56,13 @@ TC_DEFINE_AUTO(tc_schema, tc_schema_free)
 struct tc_error *tc_schema_relocate(struct tc_schema *schema, struct tc_blob last_boot_info,
 				    struct tc_schema **out);
 
+#define TC_RELEASE(major, minor) ((unsigned int)(major) << 8 | (unsigned int)(minor))
+/* TC_RELEASE() of the kernel in the text of a uname option, or 0 if it has none or is NULL. */
+unsigned int tc_kernel_release(const char *uname);
+
+/* Says which kernel it is, for records that have no format file. Call it before any lookup. */
+struct tc_error *tc_schema_set_uname(struct tc_schema *schema, const char *uname);
+
 const struct tc_layout *tc_schema_layout(const struct tc_schema *schema);
 struct tc_blob tc_schema_part(struct tc_schema *schema, enum tc_part part);
 
