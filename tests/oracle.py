@@ -2,7 +2,8 @@
 
     faults = oracle.assert_same_report("trace.dat", "-l")
 
-The result counts the events that differ, by the name of the fault that explains each.
+The result counts the events that differ, by the name of the fault that explains each. A fault
+excuses a whole class of differences, so a test must check these counts, as faults.py does.
 """
 
 import functools
@@ -147,6 +148,7 @@ def assert_same_report(path, *flags, debians_copy=None):
 
     my_text = ours("report", *flags, path).stdout
     their_text = debian("report", *flags, debians_copy or path).stdout
+    assert their_text, "Debian's report is empty"
     if my_text == their_text:
         return Counter()
     (mine, my_losses), (theirs, their_losses) = split(my_text), split(their_text, False)
