@@ -43,6 +43,7 @@ foreach module : units
 endforeach
 
 tools = [
+  'feed-spool', 'share-input',
   'count-events', 'generate', 'hog', 'markers', 'pace', 'ping-pong', 'record-itself', 'replay',
   'settings', 'threads', 'write-sample',
 ]

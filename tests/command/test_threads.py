@@ -1,4 +1,4 @@
-"""Every command that shares out its work, on enough data to keep several threads busy.
+"""Whatever shares out its work, on enough data to keep several threads busy.
 
 They are made for ThreadSanitizer, which runs the suite `threads`.
 """
@@ -81,3 +81,15 @@ def test_threads_change_nothing_that_is_salvaged(command):
     chunk = anatomy.chunks(data, anatomy.cpus(data)[1])[1]
     Path("bad.dat").write_bytes(anatomy.flipped(data, chunk.end - 2))
     assert_same_for_any_threads(command, Path("bad.dat").resolve(), status=3)
+
+
+def test_threads_share_a_handle_of_the_library_and_have_their_own():
+    said = harness.run(harness.tool("share-input"), busy()).stdout
+    assert said == f"{7 * STEPS} {7 * STEPS}\n" * 3
+
+
+@pytest.mark.parametrize("limit, kept", [(0, 500), (100, 100)])
+def test_each_cpu_feeds_the_spool_from_its_own_thread(limit, kept):
+    said = harness.run(harness.tool("feed-spool"), "trace.dat", limit * 4096).stdout
+    assert int(said) == 4 * kept * 4096
+    assert ours("report").stdout == "cpus=4\n"
