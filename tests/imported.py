@@ -1,5 +1,6 @@
 """What the tests of `import` share."""
 
+import csv
 import re
 from collections import namedtuple
 from pathlib import Path
@@ -38,12 +39,27 @@ def counts(summary):
     return [int(number.replace(",", "")) for number in re.findall(r"\d[\d,]*", line)]
 
 
+def formats(path):
+    """For each event, the C type of each field, without the common ones."""
+    text = harness.ours("dump", "--events", "--ftrace-events", "-i", path).stdout
+    return {
+        name: {
+            field: kind
+            for kind, field in re.findall(r"field:(.*?) ?\b(\w+)(?:\[[^;]*\])?;", declarations)
+            if not field.startswith("common_")
+        }
+        for name, declarations in re.findall(r"^name: (\w+)\n(.*?)^print fmt", text, re.M | re.S)
+    }
+
+
 def fields(name, path="trace.dat"):
-    """The C type of each field of an event, without the common ones."""
-    formats = harness.ours("dump", "--events", "--ftrace-events", "-i", path).stdout
-    text = re.search(rf"^name: {name}\n.*?^print fmt", formats, re.M | re.S)[0]
-    found = re.findall(r"field:(.*?) (\w+)(?:\[\d*\])?;", text)
-    return {field: kind for kind, field in found if not field.startswith("common_")}
+    return formats(path)[name]
+
+
+def query(sql, path="trace.dat"):
+    """The rows of the result, as text."""
+    lines = harness.ours("query", "--format=csv", "-i", path, sql).stdout.splitlines()
+    return list(csv.reader(lines))[1:]
 
 
 def perf_script_rows(text):

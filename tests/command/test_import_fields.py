@@ -32,7 +32,7 @@ KNOWN = {
     "suspend_resume: machine_suspend[3] begin": "action=machine_suspend val=3 start=1",
     "sys_exit: NR 2 = -13": "id=2 ret=-13",
     "block_rq_complete: 8,16 WS () 2048 + 8 be,0,4 [-5]": (
-        "dev=8388624 rwbs=WS cmd= sector=2048 nr_sector=8 error=-5 ioprio=be,0,4"
+        "dev=8388624 rwbs=WS cmd= sector=2048 nr_sector=8 error=-5 ioprio=16388"
     ),
 }
 
@@ -42,6 +42,8 @@ def test_known_events_get_real_fields_and_print_as_they_were(program):
     more = [
         "sys_enter: NR 202 (fb1000, 80, 2, 0, ffffffffffffffff, 7ffe813c3080)",
         "block_rq_issue: 179,0 WA 0 () 15142528 + 16 [mmcqd/0]",
+        "ma_read: find\tNode: 0000000000000010 (0 9) range: 1-2",
+        "contention_begin: 0000000011b52de4 (flags=SPIN|WRITE)",
         "task_rename: pid=7 oldcomm=a newcomm=b c oom_score_adj=-1000",
     ]
     assert "warning" not in load(text(*KNOWN, *more))
@@ -70,6 +72,13 @@ def test_task_states_of_any_era(states):
             "comm=a pid=9 prio=97 success=1 target_cpu=002",
         ),
         ("irq_handler_entry: irq=4 handler=ttyS0", "irq=4 name=ttyS0"),
+        ("kfree: (f+0x1) call_site=f+0x1 ptr=(nil)", "call_site=f+0x1 ptr=0000000000000000"),
+        (
+            "hrtimer_expire_entry: hrtimer=0x10 now=5 function=f/0x0",
+            "hrtimer=0000000000000010 function=f now=5",
+        ),
+        ("block_unplug: nr_rq=2 comm=dd", "[dd] 2"),
+        ("f <ffffffff81000000> <-g <ffffffff81000100>", "f <-- g"),
     ],
 )
 def test_other_layouts_become_the_kernels(old, new):
@@ -131,7 +140,10 @@ def test_markers_and_printks():
         (["p=00000204 n=007", "p=00000010 n=120"], dict(p="u64", n="s64")),
         (["a=10", "a=1f"], dict(a=STRING)),
         (["t=5 [ns] u=7% v=3ms w=1.5"], dict(t="s64", u="s64", v="s64", w=STRING)),
-        (['(f+0x0/0x9) s="a b=c" (n=1, m=x)'], dict(s=STRING, n="s64", m=STRING)),
+        (
+            ['(f+0x0/0x9) s="a b=c" (n=1, m=x)'],
+            dict(s=STRING, n="s64", m=STRING, __probe_ip="unsigned long"),
+        ),
         (["sda: n=1", "sdb: n=2"], dict(prefix=STRING, n="s64")),
         (["n=1 n=2 common_pid=3"], dict(n="s64", n_2="s64", _common_pid="s64")),
         (["n=1 text=2", "n=3"], dict(text=STRING, n="s64", text_2=STRING)),
@@ -155,8 +167,11 @@ def test_inferred_numbers_have_their_values():
 
 
 def test_a_body_without_a_name():
-    load(text("0:120:R   + [002]  5882: 94:R sleep"))
-    assert bodies() == ["text: 0:120:R   + [002]  5882: 94:R sleep"]
+    load(text("7,0    Q  WS 0 + 8 [dd]", "0:120:R   + [002]    5882: 94:R sleep"))
+    assert bodies() == [
+        "text: 7,0    Q  WS 0 + 8 [dd]",
+        "wakeup: 0:120:R   + [002]    5882: 94:R sleep",
+    ]
 
 
 def test_long_bodies_get_larger_pages():

@@ -1,31 +1,8 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "import/body.h"
 
-#include <inttypes.h>
-
 #define MARKER "tracing_mark_write"
 #define MAX_NAME 128
-
-/* Rewrites "fd: 3, buf: 7ffd" as the event's own format prints it. */
-static void add_syscall_arguments(struct tc_buf *out, const char *p, const char *end)
-{
-	while (p < end) {
-		const char *value = p, *rest;
-		uint64_t number;
-
-		tc_take_word(&value);
-		tc_take_literal(&value, ": ");
-		rest = value;
-		tc_buf_text(out, tc_text_between(p, value));
-		if (tc_take_hex(&rest, &number) && (rest == end || *rest == ','))
-			tc_buf_printf(out, "0x%08" PRIx64, number);
-		else
-			rest = value;
-		p = strstr(rest, ", ");
-		p = p ? p + strlen(", ") : end;
-		tc_buf_text(out, tc_text_between(rest, p));
-	}
-}
 
 /* "sys_read(fd: 3, ...)" or "sys_read -> 0x8". */
 static bool identify_syscall(const char *p, struct tc_buf *scratch, struct tc_body *out)
@@ -45,10 +22,7 @@ static bool identify_syscall(const char *p, struct tc_buf *scratch, struct tc_bo
 	tc_buf_puts(scratch, is_exit ? "sys_exit_" : "sys_enter_");
 	tc_buf_text(scratch, call);
 	length = scratch->len;
-	if (is_exit)
-		tc_buf_puts(scratch, p);
-	else
-		add_syscall_arguments(scratch, p, last);
+	tc_buf_text(scratch, is_exit ? tc_text_of(p) : tc_text_between(p, last));
 	tc_buf_str(scratch);
 	if (scratch->failed)
 		return false;

@@ -6,7 +6,7 @@
 
 struct tc_body {
 	struct tc_text name;
-	const char *text; /* as `report` would print it after the name */
+	const char *text; /* what follows the name; of a system call, its arguments or its result */
 	bool is_whole; /* nothing can follow */
 	bool had_arguments; /* those of a function, which `text` leaves out */
 };

@@ -59,6 +59,10 @@ bool tc_draft_can_print(struct tc_text text)
 void tc_draft_print(struct tc_draft *draft, struct tc_text text)
 {
 	for (size_t i = 0; i < text.length; i++) {
+		if (text.start[i] == '\t') {
+			tc_buf_puts(&draft->format, "\\t");
+			continue;
+		}
 		if (text.start[i] == '%')
 			tc_buf_putc(&draft->format, '%');
 		else if (text.start[i] == '"')

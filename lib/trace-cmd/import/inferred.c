@@ -5,6 +5,7 @@
 
 #define MAX_FIELDS TC_MAX_PAIRS
 #define MAX_UNIT 16
+#define MAX_SITES 2
 
 /* The ways to print a number, in order of preference. */
 enum style {
@@ -13,6 +14,7 @@ enum style {
 	STYLE_LOWER = 1 << 2, /* 0x1f */
 	STYLE_UPPER = 1 << 3, /* 0x1F */
 	STYLE_BARE = 1 << 4, /* a pointer: 8 or 16 digits, without 0x */
+	STYLE_DUMPED = 1 << 5, /* 0x1f (31), by the option `fields`; it prints as signed */
 };
 
 struct number {
@@ -44,6 +46,9 @@ struct tc_inferred {
 	uint64_t count, turn;
 	char *lead; /* of the first body */
 	bool lead_varies, irregular;
+	bool is_dumped; /* a value was like "0x1f (31)", so one like "(31)" is a number too */
+	size_t nr_sites; /* that every body starts with */
+	uint32_t site_offsets[MAX_SITES];
 	uint32_t text_offset; /* of the whole body or of the lead, if there is such a field */
 };
 
@@ -92,11 +97,14 @@ static unsigned int decimal_styles(const char *p)
 
 static struct number read_number(struct tc_text value)
 {
-	const char *p = value.start, *end = p + value.length, *digits;
+	const char *p = value.start, *end = p + value.length, *digits, *whole = p;
+	uint64_t dumped;
 	struct number n = { .negative = value.length && *p == '-' };
 	bool prefixed = value.length > 2 && tc_take_literal(&p, "0x"), lower = false, upper = false;
 
 	p += n.negative;
+	if (tc_take_dumped(&whole, &dumped) && whole == end)
+		return (struct number){ .styles = STYLE_DUMPED, .unit = { end, 0 } };
 	for (digits = p; p < end && tc_hex_value(*p) >= 0; p++) {
 		lower |= *p >= 'a';
 		upper |= *p >= 'A' && *p <= 'F';
@@ -169,10 +177,26 @@ static struct field *claim_field(struct tc_inferred *inferred, struct tc_text ke
 	return NULL;
 }
 
+/* A probe's body starts with "(function+0x0/0x9)", or on return "(caller+0x4/0x9 <- function)". */
+static size_t read_sites(const char *p, struct tc_symbol_text sites[MAX_SITES])
+{
+	const char *start = p;
+
+	if (!tc_take_char(&p, '(') || !tc_take_symbol(&p, &sites[0]) ||
+	    !memmem(start, p - start, "0x", 2))
+		return 0;
+	if (*p == ')')
+		return 1;
+	return tc_take_literal(&p, " <- ") && tc_take_symbol(&p, &sites[1]) && *p == ')' ? 2 : 0;
+}
+
 struct tc_error *tc_inferred_learn(struct tc_inferred *inferred, const char *body)
 {
+	struct tc_symbol_text sites[MAX_SITES];
+	size_t nr_sites = read_sites(body, sites);
 	struct tc_pairs pairs;
 
+	inferred->nr_sites = !inferred->count || inferred->nr_sites == nr_sites ? nr_sites : 0;
 	tc_pairs_split(body, inferred->joint, &pairs);
 	inferred->turn++;
 	if (!inferred->count++)
@@ -193,6 +217,7 @@ struct tc_error *tc_inferred_learn(struct tc_inferred *inferred, const char *bod
 		field->turn = inferred->turn;
 		field->count++;
 		learn_value(field, pair->value);
+		inferred->is_dumped |= field->styles == STYLE_DUMPED && *pair->value.start == '0';
 		if (field != &inferred->fields[i] || !tc_text_equal(pair->label, field->label) ||
 		    !tc_text_equal(pair->closer, field->closer))
 			inferred->irregular = true;
@@ -224,7 +249,7 @@ static char *choose_name(const struct tc_inferred *inferred, struct tc_text key,
 
 static void print_field(const struct field *field, struct tc_draft *draft)
 {
-	static const char conversions[] = "duxXx";
+	static const char conversions[] = "duxXxd";
 
 	tc_draft_print(draft, field->label);
 	if (field->styles) {
@@ -247,6 +272,8 @@ static const char *settle(struct tc_inferred *inferred)
 	for (size_t i = 0; i < inferred->nr_fields; i++) {
 		struct field *field = &inferred->fields[i];
 
+		if (!inferred->is_dumped)
+			field->styles &= ~(unsigned int)STYLE_DUMPED;
 		/* A number has no way to be absent. */
 		field->styles = field->count < inferred->count ? 0 : field->styles & -field->styles;
 		if (!tc_draft_can_print(field->label) || !tc_draft_can_print(field->closer))
@@ -262,6 +289,8 @@ static const char *settle(struct tc_inferred *inferred)
 
 struct tc_error *tc_inferred_declare(struct tc_inferred *inferred, struct tc_draft *draft)
 {
+	static const char *const site_names[][MAX_SITES] = { { "__probe_ip" },
+							     { "__probe_ret_ip", "__probe_func" } };
 	const char *text_name = settle(inferred);
 
 	if (text_name) {
@@ -272,7 +301,7 @@ struct tc_error *tc_inferred_declare(struct tc_inferred *inferred, struct tc_dra
 	}
 	for (size_t i = 0; i < inferred->nr_fields; i++) {
 		struct field *field = &inferred->fields[i];
-		bool is_signed = field->styles == STYLE_SIGNED;
+		bool is_signed = field->styles & (STYLE_SIGNED | STYLE_DUMPED);
 
 		TC_TRY_ALLOC(field->name = choose_name(inferred, field->key, text_name));
 		field->offset = field->styles ? tc_draft_number(draft, is_signed ? "s64" : "u64",
@@ -280,6 +309,13 @@ struct tc_error *tc_inferred_declare(struct tc_inferred *inferred, struct tc_dra
 						tc_draft_string(draft, field->name);
 		if (!inferred->irregular)
 			print_field(field, draft);
+	}
+	for (size_t i = 0; i < inferred->nr_sites; i++) {
+		const char *name = site_names[inferred->nr_sites - 1][i];
+
+		if (!is_taken(inferred, name, NULL))
+			inferred->site_offsets[i] =
+				tc_draft_number(draft, "unsigned long", name, 8, false);
 	}
 	return NULL;
 }
@@ -293,15 +329,24 @@ static uint64_t number_of(const struct field *field, const char *text)
 		return (uint64_t)number;
 	if (field->styles == STYLE_UNSIGNED)
 		tc_take_dec(&text, &value);
+	else if (field->styles == STYLE_DUMPED)
+		tc_take_dumped(&text, &value);
 	else
 		tc_take_hex(&text, &value);
 	return value;
 }
 
-void tc_inferred_encode(struct tc_inferred *inferred, const char *body, struct tc_output *out)
+void tc_inferred_encode(struct tc_inferred *inferred, const char *body, struct tc_output *out,
+			struct tc_import_symbols *symbols)
 {
+	struct tc_symbol_text sites[MAX_SITES];
 	struct tc_pairs pairs;
 
+	for (size_t i = inferred->nr_sites ? read_sites(body, sites) : 0; i--;) {
+		if (inferred->site_offsets[i])
+			tc_record_set_number(out, inferred->site_offsets[i], 8,
+					     tc_import_symbols_address(symbols, &sites[i]));
+	}
 	tc_pairs_split(body, inferred->joint, &pairs);
 	inferred->turn++;
 	if (inferred->text_offset)

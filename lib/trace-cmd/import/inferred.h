@@ -7,6 +7,7 @@
 #pragma once
 
 #include "import/draft.h"
+#include "import/symbols.h"
 
 struct tc_inferred;
 
@@ -17,6 +18,7 @@ void tc_inferred_free(struct tc_inferred *inferred);
 struct tc_error *tc_inferred_learn(struct tc_inferred *inferred, const char *body);
 struct tc_error *tc_inferred_declare(struct tc_inferred *inferred, struct tc_draft *draft);
 /* Fills in `out->record` from one of the bodies that it learnt from. */
-void tc_inferred_encode(struct tc_inferred *inferred, const char *body, struct tc_output *out);
+void tc_inferred_encode(struct tc_inferred *inferred, const char *body, struct tc_output *out,
+			struct tc_import_symbols *symbols);
 /* No record's fields take more, if no body was longer than `longest`. */
 size_t tc_inferred_size(const struct tc_inferred *inferred, size_t longest);

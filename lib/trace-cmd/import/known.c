@@ -8,6 +8,16 @@
 #define SHORT_TASK(which) "{comm " which "comm}:{pid " which "pid} [{int " which "prio}]"
 #define SECTORS "{u64 sector} + {uint nr_sector}"
 #define DEVICE "{dev dev} {chars rwbs}"
+#define STATE_INDEX(which) "{choice " which "state R S D T t X Z P I}"
+#define WAKEUP_TRACER(arrow)                                                                       \
+	"{uint%7u prev_pid}:{int%3d prev_prio}:" STATE_INDEX(                                      \
+		"prev_") " " arrow " [{int3 next_cpu}] "                                           \
+			 "{uint%7u next_pid}:{int%3d next_prio}:" STATE_INDEX(                     \
+				 "next_") " {chars comm}"
+#define HWLAT                                                                                      \
+	"#{uint%-5u seqnum} inner/outer(us): {u64%4llu duration}/{u64%-5llu outer_duration} "      \
+	"ts:{long tv_sec}.{long%09ld tv_nsec}"
+#define NOISE "start {seconds start} duration {u64 duration} ns"
 #define GRAPH_EXIT                                                                                 \
 	"<-- {symbol func} ({int depth}) (start: {hex calltime}  end: {hex rettime}) "             \
 	"over: {int overrun}"
@@ -37,12 +47,16 @@ static const struct tc_known_event known_events[] = {
 	{ "sched", "sched_migrate_task", { TASK " prio={int} orig_cpu={int} dest_cpu={int}" } },
 	{ "sched", "sched_process_exit sched_process_free sched_process_wait sched_wait_task", {
 		TASK " prio={int}",
+		TASK " prio={int} group_dead={choice group_dead false true}",
 	} },
 	{ "sched", "sched_process_fork", {
 		"comm={comm parent_comm} pid={pid parent_pid} child_comm={comm} child_pid={pid}",
 		"~parent_comm={comm} parent_pid={pid} child_comm={comm} child_pid={pid}",
 	} },
 	{ "sched", "sched_process_exec", { "filename={string} pid={pid} old_pid={pid}" } },
+	{ "sched", "sched_prepare_exec", {
+		"interp={string} filename={string} pid={pid} comm={string}",
+	} },
 	{ "sched", "sched_stat_runtime", {
 		TASK " runtime={u64} [ns] vruntime={u64} [ns]",
 		TASK " runtime={u64} [ns]",
@@ -96,7 +110,11 @@ static const struct tc_known_event known_events[] = {
 	} },
 	{ "power", "suspend_resume", { "{string action}[{uint val}] {choice start end begin}" } },
 
-	{ "raw_syscalls", "sys_enter", { "NR {long id} ({arguments args})" } },
+	{ "raw_syscalls", "sys_enter", { 
+		"NR {long id} ({arguments args})",
+		"NR {long id}",
+		"~id={long} args=<INVALID-SIZE>",
+	} },
 	{ "raw_syscalls", "sys_exit", { "NR {long id} = {long ret}", "~id={long} ret={long}" } },
 	{ "syscalls", "sys_exit_*", {
 		"0x{signed_hex ret}",
@@ -105,16 +123,51 @@ static const struct tc_known_event known_events[] = {
 
 	{ "block", "block_rq_issue block_rq_insert block_rq_merge block_io_start block_io_done", {
 		DEVICE " {uint bytes} ({string cmd}) " SECTORS " [{chars comm}]",
-		DEVICE " {uint bytes} ({string cmd}) " SECTORS " {string ioprio} [{chars comm}]",
+		DEVICE " {uint bytes} ({string cmd}) " SECTORS " {ioprio ioprio} [{chars comm}]",
 	} },
 	{ "block", "block_rq_complete block_rq_requeue block_rq_error", {
 		DEVICE " ({string cmd}) " SECTORS " [{int error}]",
-		DEVICE " ({string cmd}) " SECTORS " {string ioprio} [{int error}]",
+		DEVICE " ({string cmd}) " SECTORS " {ioprio ioprio} [{int error}]",
 	} },
 	{ "block", "block_bio_queue block_bio_backmerge block_bio_frontmerge block_getrq", {
 		DEVICE " " SECTORS " [{chars comm}]",
 	} },
+	{ "block", "block_touch_buffer block_dirty_buffer", {
+		"{dev dev} sector={u64} size={u64}",
+	} },
+	{ "block", "block_plug", { "[{chars comm}]" } },
+	{ "block", "block_unplug", { "[{chars comm}] {int nr_rq}" } },
+	{ "block", "block_split", { DEVICE " {u64 sector} / {u64 new_sector} [{chars comm}]" } },
+	{ "block", "block_bio_remap", {
+		DEVICE " " SECTORS " <- ({dev old_dev}) {u64 old_sector}",
+	} },
+	{ "block", "block_rq_remap", {
+		DEVICE " " SECTORS " <- ({dev old_dev}) {u64 old_sector} {uint nr_bios}",
+	} },
 	{ "block", "block_bio_complete", { DEVICE " " SECTORS " [{int error}]" } },
+
+	{ "osnoise", "thread_noise", { "{comm%8s comm}:{pid pid} " NOISE } },
+	{ "osnoise", "irq_noise", { "{string desc}:{int vector} " NOISE } },
+	{ "osnoise", "softirq_noise", { "{string%8s name}:{int vector} " NOISE } },
+	{ "osnoise", "nmi_noise", { NOISE } },
+	{ "osnoise", "sample_threshold", { NOISE " interference {u64 interference}" } },
+	{ "ftrace", "osnoise", {
+		"{u64 runtime} {u64%10llu noise} {uint%3u available}.{uint%05u available_part} "
+		"{u64%7llu max_sample} {uint%6u hw_count} {uint%6u nmi_count} {uint%6u irq_count} "
+		"{uint%6u softirq_count} {uint%6u thread_count}",
+	} },
+	{ "ftrace", "timerlat", {
+		"#{uint%-5u seqnum} context {choice%6s context irq thread user-ret} "
+		"timer_latency {u64%9llu timer_latency} ns",
+	} },
+	{ "ftrace", "hwlat", {
+		HWLAT,
+		HWLAT " count:{uint count}",
+		HWLAT " count:{uint count} nmi-count:{uint nmi_count}",
+		HWLAT " count:{uint count} nmi-total:{u64 nmi_total_ts} nmi-count:{uint nmi_count}",
+	} },
+	{ "ftrace", "wakeup", { WAKEUP_TRACER("  +") } },
+	{ "ftrace", "context_switch", { WAKEUP_TRACER("==>") } },
 
 	{ "ftrace", "function", {
 		"{symbol ip} <-- {symbol parent_ip}",
@@ -146,10 +199,17 @@ static const struct tc_known_event known_events[] = {
 };
 /* clang-format on */
 
-const struct tc_known_event *tc_known_events(size_t *count)
+const struct tc_known_event *tc_known_event_at(size_t index)
 {
-	*count = TC_ARRAY_SIZE(known_events);
-	return known_events;
+	if (index < TC_ARRAY_SIZE(known_events))
+		return &known_events[index];
+	index -= TC_ARRAY_SIZE(known_events);
+	return index < tc_nr_known_subsystem_events ? &tc_known_subsystem_events[index] : NULL;
+}
+
+bool tc_known_event_is_of_subsystem(const struct tc_known_event *event)
+{
+	return (uintptr_t)event - (uintptr_t)known_events >= sizeof(known_events);
 }
 
 static bool lists(const char *names, const char *name)
@@ -167,9 +227,11 @@ static bool lists(const char *names, const char *name)
 
 const struct tc_known_event *tc_known_event(const char *name)
 {
-	for (size_t i = 0; i < TC_ARRAY_SIZE(known_events); i++) {
-		if (lists(known_events[i].names, name))
-			return &known_events[i];
+	const struct tc_known_event *event;
+
+	for (size_t i = 0; (event = tc_known_event_at(i)); i++) {
+		if (lists(event->names, name))
+			return event;
 	}
 	return NULL;
 }

@@ -1,54 +1,44 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "import/pattern.h"
 
-#define MINOR_BITS 20
+#include "import/pairs.h"
+
 /* Tries at the ends of texts, for one body. No real one comes near it. */
 #define MAX_TRIES 256
 
-static const struct tc_field_kind kinds[] = {
-	{ "int", TC_SYNTAX_DECIMAL, "int", 4, true, "%d", "REC->@" },
-	{ "int3", TC_SYNTAX_PADDED, "int", 4, true, "%03d", "REC->@" },
-	{ "pid", TC_SYNTAX_DECIMAL, "pid_t", 4, true, "%d", "REC->@" },
-	{ "uint", TC_SYNTAX_DECIMAL, "unsigned int", 4, false, "%u", "REC->@" },
-	{ "long", TC_SYNTAX_DECIMAL, "long", 8, true, "%ld", "REC->@" },
-	{ "u64", TC_SYNTAX_DECIMAL, "u64", 8, false, "%llu", "REC->@" },
-	{ "hex", TC_SYNTAX_HEX, "unsigned long long", 8, false, "%llx", "REC->@" },
-	{ "signed_hex", TC_SYNTAX_HEX, "long", 8, true, "%lx", "REC->@" },
-	{ "choice", TC_SYNTAX_CHOICE, "int", 4, true, "%s", NULL },
-	{ "state", TC_SYNTAX_STATE, "long", 8, true, "%s%s", NULL },
-	{ "dev", TC_SYNTAX_DEVICE, "dev_t", 4, false, "%d,%d",
-	  "((unsigned int) ((REC->@) >> 20)), ((unsigned int) ((REC->@) & 0xfffff))" },
-	{ "symbol", TC_SYNTAX_SYMBOL, "unsigned long", 8, false, "%ps", "(void *)REC->@" },
-	{ "arguments", TC_SYNTAX_ARGUMENTS, "unsigned long", 8, false,
-	  "%lx, %lx, %lx, %lx, %lx, %lx",
-	  "REC->@[0], REC->@[1], REC->@[2], REC->@[3], REC->@[4], REC->@[5]" },
-	{ "printk", TC_SYNTAX_PRINTK, "const char *", 8, false, "%s", "REC->@" },
-	{ "chars", TC_SYNTAX_CHARS, "char", 1, false, "%s", "REC->@" },
-	/* The name of the task whose pid is in the same event. */
-	{ "comm", TC_SYNTAX_CHARS, "char", 1, false, "%s", "REC->@" },
-	{ "string", TC_SYNTAX_STRING, NULL, 4, false, "%s", "__get_str(@)" },
-	{ "line", TC_SYNTAX_TAIL, "char", 1, false, "%s", "REC->@" },
-	{ "printk_text", TC_SYNTAX_TAIL, "u32", 4, false, "", NULL },
-};
+/* The word before the "=" that `text` ends with. */
+static struct tc_text last_key(struct tc_text text)
+{
+	const char *equals = text.start + text.length - 1, *start = equals;
+
+	while (start > text.start && tc_is_word(start[-1]))
+		start--;
+	return tc_text_between(start, equals);
+}
+
+static void set_name(struct tc_step *step, struct tc_text name)
+{
+	snprintf(step->name, sizeof(step->name), "%.*s", (int)name.length, name.start);
+}
 
 static void compile_step(const char **at, struct tc_step *step)
 {
-	struct tc_text kind = tc_take_word(at), name;
-
-	for (step->kind = kinds; !tc_text_is(kind, step->kind->name);)
-		step->kind++;
-	if (tc_take_char(at, ' ')) {
-		name = tc_take_word(at);
-	} else {
-		const char *equals = step->before.start + step->before.length - 1, *start = equals;
-
-		while (start > step->before.start && tc_is_word(start[-1]))
-			start--;
-		name = tc_text_between(start, equals);
+	step->kind = tc_field_kind(tc_take_word(at));
+	step->conversion = tc_text_of(step->kind->conversion);
+	if (**at == '%') {
+		step->conversion = (struct tc_text){ *at, strcspn(*at, " }") };
+		*at += step->conversion.length;
+		step->width = (int)strtol(step->conversion.start + 1, NULL, 10);
 	}
-	snprintf(step->name, sizeof(step->name), "%.*s", (int)name.length, name.start);
-	step->choices = (struct tc_text){ *at, strcspn(*at, "}") };
-	*at += step->choices.length + 1;
+	if (tc_take_char(at, ' ')) {
+		if (tc_take_char(at, '+'))
+			step->alias = last_key(step->before);
+		set_name(step, tc_take_word(at));
+	} else {
+		set_name(step, last_key(step->before));
+	}
+	step->words = *at;
+	*at += strcspn(*at, "}") + 1;
 }
 
 void tc_pattern_compile(const char *text, struct tc_pattern *pattern)
@@ -69,102 +59,54 @@ void tc_pattern_compile(const char *text, struct tc_pattern *pattern)
 	pattern->after = tc_text_of(text);
 }
 
+/* What reads the value of a field of this kind when the event's print format is not used. */
+static const struct tc_field_kind *raw_kind(const struct tc_field_kind *known, struct tc_text value)
+{
+	const struct tc_field_kind *raw = tc_field_kind(tc_text_of("raw"));
+	const char *p = value.start;
+	uint64_t number;
+
+	if (!known)
+		return tc_take_value(&p, raw, NULL, &number) && p == value.start + value.length ?
+			       raw :
+			       tc_field_kind(tc_text_of("string"));
+	if (known->syntax == TC_SYNTAX_POINTER)
+		return tc_field_kind(tc_text_of("symbol"));
+	return known->syntax >= TC_SYNTAX_SYMBOL ? known : raw;
+}
+
+bool tc_pattern_of_keys(const char *body, tc_kind_finder *find, const void *context,
+			struct tc_pattern *pattern)
+{
+	struct tc_pairs pairs;
+
+	tc_pairs_split(body, "=", &pairs);
+	*pattern = (struct tc_pattern){ .only_reads = true, .after = tc_text_of("") };
+	if (pairs.lead.length || pairs.count > TC_MAX_STEPS)
+		return false;
+	for (const struct tc_pair *pair = pairs.items; pair < pairs.items + pairs.count; pair++) {
+		struct tc_step *step = &pattern->steps[pattern->nr_steps++];
+
+		if (pair->key.length >= TC_MAX_FIELD_NAME || pair->closer.length ||
+		    tc_starts_with(pair->key.start, "common_"))
+			return false;
+		*step = (struct tc_step){ .before = pair->label, .same_as = -1 };
+		set_name(step, pair->key);
+		step->kind = raw_kind(find(context, step->name), pair->value);
+		for (const struct tc_step *other = pattern->steps; other < step; other++) {
+			if (tc_streq(other->name, step->name))
+				return false;
+		}
+	}
+	return true;
+}
+
 static bool take_text(const char **at, struct tc_text text)
 {
 	if (strncmp(*at, text.start, text.length) != 0)
 		return false;
 	*at += text.length;
 	return true;
-}
-
-static bool take_decimal(const char **at, const struct tc_field_kind *kind, uint64_t *value)
-{
-	const char *start = *at;
-	int64_t number;
-
-	if (!kind->is_signed)
-		return tc_take_dec(at, value) && (kind->size == 8 || *value <= UINT32_MAX);
-	if (!tc_take_signed(at, &number) || (kind->size == 4 && number != (int32_t)number))
-		return false;
-	*value = (uint64_t)number;
-	return kind->syntax != TC_SYNTAX_PADDED || *at - start >= 3;
-}
-
-static bool take_choice(const char **at, const char *choices, uint64_t *value)
-{
-	struct tc_text word = tc_take_word(at);
-
-	for (*value = 0; tc_take_char(&choices, ' '); ++*value) {
-		if (tc_text_equal(word, tc_take_word(&choices)))
-			return true;
-	}
-	return false;
-}
-
-static bool take_state(const char **at, uint64_t *value)
-{
-	static const char letters[] = TC_STATE_LETTERS;
-
-	*value = 0;
-	if (!tc_take_char(at, 'R')) {
-		do {
-			const char *letter = **at ? strchr(letters, **at) : NULL;
-
-			if (!letter)
-				return false;
-			*value |= 1U << (letter - letters);
-			++*at;
-		} while (tc_take_char(at, '|'));
-	}
-	if (tc_take_char(at, '+'))
-		*value |= TC_STATE_PREEMPTED;
-	return true;
-}
-
-static bool take_device(const char **at, uint64_t *value)
-{
-	uint64_t major, minor;
-
-	if (!tc_take_dec(at, &major) || !tc_take_char(at, ',') || !tc_take_dec(at, &minor))
-		return false;
-	*value = major << MINOR_BITS | minor;
-	return !(major >> (32 - MINOR_BITS)) && !(minor >> MINOR_BITS);
-}
-
-bool tc_take_arguments(const char **at, uint64_t values[TC_SYSCALL_ARGUMENTS])
-{
-	for (size_t i = 0; i < TC_SYSCALL_ARGUMENTS; i++) {
-		if ((i && !tc_take_literal(at, ", ")) || !tc_take_hex(at, &values[i]))
-			return false;
-	}
-	return true;
-}
-
-static bool take_value(const char **at, const struct tc_step *step, uint64_t *value)
-{
-	uint64_t arguments[TC_SYSCALL_ARGUMENTS];
-	struct tc_symbol_text symbol;
-
-	*value = 0;
-	switch (step->kind->syntax) {
-	case TC_SYNTAX_DECIMAL:
-	case TC_SYNTAX_PADDED:
-		return take_decimal(at, step->kind, value);
-	case TC_SYNTAX_HEX:
-		return tc_take_hex(at, value);
-	case TC_SYNTAX_CHOICE:
-		return take_choice(at, step->choices.start, value);
-	case TC_SYNTAX_STATE:
-		return take_state(at, value);
-	case TC_SYNTAX_DEVICE:
-		return take_device(at, value);
-	case TC_SYNTAX_SYMBOL:
-		return tc_take_symbol(at, &symbol);
-	case TC_SYNTAX_ARGUMENTS:
-		return tc_take_arguments(at, arguments);
-	default:
-		return true;
-	}
 }
 
 struct matcher {
@@ -213,13 +155,17 @@ static bool match_from(struct matcher *m, size_t index, const char *p)
 
 		if (!take_text(&p, step->before))
 			return false;
+		if (step->width > 0)
+			tc_take_blanks(&p);
 		if (step->kind->syntax >= TC_SYNTAX_CHARS)
 			return match_text(m, index, p);
 		start = p;
-		if (!take_value(&p, step, &numbers[index]) ||
+		if (!tc_take_value(&p, step->kind, step->words, &numbers[index]) ||
 		    (step->same_as >= 0 && numbers[step->same_as] != numbers[index]))
 			return false;
 		m->match->texts[index] = tc_text_between(start, p);
+		while (p - start < -step->width && *p == ' ')
+			p++;
 	}
 	return match_end(m, p);
 }

@@ -50,6 +50,43 @@ bool tc_take_hex(const char **at, uint64_t *value)
 	return true;
 }
 
+bool tc_take_octal(const char **at, uint64_t *value)
+{
+	size_t length = strspn(*at, "01234567");
+
+	if (!length || length > 64 / 3)
+		return false;
+	for (*value = 0; length--; ++*at)
+		*value = *value * 8 + (uint64_t)(**at - '0');
+	return true;
+}
+
+bool tc_take_dumped(const char **at, uint64_t *value)
+{
+	const char *p = *at;
+	uint64_t v;
+	int64_t decimal;
+
+	if (p[0] == '0' && p[1] == 'x') {
+		/* The kernel cuts the decimal form of a pointer to 32 bits. */
+		if (!tc_take_hex(&p, &v) || !tc_take_literal(&p, " (") ||
+		    !tc_take_signed(&p, &decimal) || (uint32_t)decimal != (uint32_t)v)
+			return false;
+		v = v >> 32 ? v : (uint64_t)decimal;
+	} else {
+		if (p[0] == '\'' && p[1] && p[2] == '\'')
+			p += 3;
+		if (!tc_take_char(&p, '(') ||
+		    !(tc_starts_with(p, "0x") ? tc_take_hex(&p, &v) : tc_take_dec(&p, &v)))
+			return false;
+	}
+	if (!tc_take_char(&p, ')'))
+		return false;
+	*at = p;
+	*value = v;
+	return true;
+}
+
 bool tc_take_fixed(const char **at, unsigned int decimals, uint64_t *value)
 {
 	const char *p = *at;
@@ -112,5 +149,8 @@ bool tc_take_symbol(const char **at, struct tc_symbol_text *symbol)
 	}
 	scan_module(&p, symbol);
 	*at = p;
+	/* The option sym-addr adds this. */
+	if (tc_take_literal(&p, " <") && tc_take_hex(&p, &size) && tc_take_char(&p, '>'))
+		*at = p;
 	return true;
 }

@@ -97,10 +97,14 @@ bool tc_take_dec(const char **at, uint64_t *value);
 bool tc_take_signed(const char **at, int64_t *value);
 /* With or without 0x. */
 bool tc_take_hex(const char **at, uint64_t *value);
+bool tc_take_octal(const char **at, uint64_t *value);
+/* As the kernel's option `fields` shows a number: "0x1f (31)", "(0x1f)", "(31)" or "'a'(97)". */
+bool tc_take_dumped(const char **at, uint64_t *value);
 /* "12.5" with `decimals` 3 gives 12500. The fraction is optional, and at most that long. */
 bool tc_take_fixed(const char **at, unsigned int decimals, uint64_t *value);
 
-/* A kernel address as text: "name", "name+0x1c/0x40", "name [module]" or a number. */
+/* A kernel address as text: "name", "name+0x1c/0x40", "name [module]", "name <address>" or a
+ * number. */
 struct tc_symbol_text {
 	struct tc_text name, module;
 	uint64_t offset;

@@ -108,6 +108,8 @@ struct tc_error *tc_timeline_add(struct tc_timeline *timeline, const struct tc_o
 {
 	struct entry entry = { .origin = *origin };
 
+	if (tc_text_is(name, TC_UNNAMED_EVENT))
+		TC_TRY(tc_types_recognise(&timeline->types, body, &name));
 	TC_TRY(tc_types_get(&timeline->types, name, &entry.type));
 	if (!entry.type)
 		return tc_tally_unused(timeline->out, origin->line, origin->nr_lines, body,

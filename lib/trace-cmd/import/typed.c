@@ -31,9 +31,7 @@ struct layout {
 };
 
 struct tc_typed {
-	struct layout layouts[TC_MAX_PATTERNS];
-	size_t nr_layouts;
-	struct field fields[TC_MAX_KNOWN_FIELDS];
+	struct field fields[TC_MAX_KNOWN_FIELDS + TC_MAX_STEPS];
 	size_t nr_fields;
 	bool has_extra;
 	uint64_t states; /* all that were seen */
@@ -41,6 +39,10 @@ struct tc_typed {
 	const struct layout *printing;
 	const char *state_table;
 	uint32_t extra_offset;
+
+	char *keys; /* the body from which the last layout was made, if one was */
+	size_t nr_layouts;
+	struct layout layouts[]; /* with room for that one */
 };
 
 static struct field *field_of(struct tc_typed *typed, const struct tc_step *step)
@@ -68,20 +70,30 @@ static int find_pid_step(const struct tc_pattern *pattern, const struct tc_step 
 	return -1;
 }
 
+/* The layout after the last has its pattern. */
+static void add_layout(struct tc_typed *typed)
+{
+	struct layout *layout = &typed->layouts[typed->nr_layouts++];
+	const struct tc_pattern *pattern = &layout->pattern;
+
+	for (size_t step = 0; step < pattern->nr_steps; step++) {
+		layout->fields[step] = field_of(typed, &pattern->steps[step]);
+		layout->pid_steps[step] = find_pid_step(pattern, &pattern->steps[step]);
+	}
+}
+
 struct tc_error *tc_typed_new(const struct tc_known_event *known, struct tc_typed **out)
 {
-	struct tc_typed *typed = calloc(1, sizeof(*typed));
+	struct tc_typed *typed;
+	size_t count = 0;
 
+	while (count < TC_MAX_PATTERNS && known->patterns[count])
+		count++;
+	typed = calloc(1, sizeof(*typed) + (count + 1) * sizeof(*typed->layouts));
 	TC_TRY_ALLOC(typed);
-	for (size_t i = 0; i < TC_MAX_PATTERNS && known->patterns[i]; i++) {
-		struct layout *layout = &typed->layouts[typed->nr_layouts++];
-		struct tc_pattern *pattern = &layout->pattern;
-
-		tc_pattern_compile(known->patterns[i], pattern);
-		for (size_t step = 0; step < pattern->nr_steps; step++) {
-			layout->fields[step] = field_of(typed, &pattern->steps[step]);
-			layout->pid_steps[step] = find_pid_step(pattern, &pattern->steps[step]);
-		}
+	for (size_t i = 0; i < count; i++) {
+		tc_pattern_compile(known->patterns[i], &typed->layouts[i].pattern);
+		add_layout(typed);
 	}
 	*out = typed;
 	return NULL;
@@ -89,7 +101,57 @@ struct tc_error *tc_typed_new(const struct tc_known_event *known, struct tc_type
 
 void tc_typed_free(struct tc_typed *typed)
 {
+	if (typed)
+		free(typed->keys);
 	free(typed);
+}
+
+static const struct tc_field_kind *find_kind(const void *context, const char *name)
+{
+	const struct tc_typed *typed = context;
+
+	for (size_t i = 0; i < typed->nr_fields; i++) {
+		if (tc_streq(typed->fields[i].step->name, name))
+			return typed->fields[i].step->kind;
+	}
+	return NULL;
+}
+
+static bool has_fields_of(const struct tc_pattern *pattern, const struct tc_pattern *other)
+{
+	for (size_t i = 0; i < other->nr_steps; i++) {
+		size_t step = 0;
+
+		while (step < pattern->nr_steps &&
+		       !tc_streq(pattern->steps[step].name, other->steps[i].name))
+			step++;
+		if (step == pattern->nr_steps)
+			return false;
+	}
+	return true;
+}
+
+/* Adds a layout for a body that lists its fields by name, if it has enough to be printed. */
+static struct tc_error *add_keyed_layout(struct tc_typed *typed, const char *body)
+{
+	struct tc_pattern *pattern = &typed->layouts[typed->nr_layouts].pattern;
+	TC_AUTO_FREE char *keys = strdup(body);
+	struct tc_match match;
+
+	TC_TRY_ALLOC(keys);
+	if (!tc_pattern_of_keys(keys, find_kind, typed, pattern) ||
+	    !tc_pattern_match(pattern, body, false, &match))
+		return NULL;
+	for (size_t i = 0; i < typed->nr_layouts; i++) {
+		const struct tc_pattern *other = &typed->layouts[i].pattern;
+
+		if (!other->only_reads && has_fields_of(pattern, other)) {
+			typed->keys = TC_TAKE(keys);
+			add_layout(typed);
+			break;
+		}
+	}
+	return NULL;
 }
 
 static const struct layout *find_layout(const struct tc_typed *typed, const char *body,
@@ -106,13 +168,18 @@ static const struct layout *find_layout(const struct tc_typed *typed, const char
 	return NULL;
 }
 
-bool tc_typed_learn(struct tc_typed *typed, const char *body)
+struct tc_error *tc_typed_learn(struct tc_typed *typed, const char *body, bool *fits)
 {
 	struct tc_match match;
 	const struct layout *layout = find_layout(typed, body, &match);
 
+	if (!layout && !typed->keys) {
+		TC_TRY(add_keyed_layout(typed, body));
+		layout = find_layout(typed, body, &match);
+	}
+	*fits = layout != NULL;
 	if (!layout)
-		return false;
+		return NULL;
 	typed->layouts[layout - typed->layouts].seen = true;
 	typed->has_extra |= match.extra.length > 0;
 	for (size_t i = 0; i < layout->pattern.nr_steps; i++) {
@@ -123,7 +190,7 @@ bool tc_typed_learn(struct tc_typed *typed, const char *body)
 		if (layout->pattern.steps[i].kind->syntax == TC_SYNTAX_STATE)
 			typed->states |= match.numbers[i];
 	}
-	return true;
+	return NULL;
 }
 
 enum tc_fit tc_typed_fit(const struct tc_typed *typed, const char *body)
@@ -190,10 +257,9 @@ static const char *choose_state_table(const struct tc_typed *typed)
 	return TC_STATE_LETTERS;
 }
 
-static uint32_t declare_field(struct tc_draft *draft, const struct field *field)
+static uint32_t declare_field(struct tc_draft *draft, const struct field *field, const char *name)
 {
 	const struct tc_field_kind *kind = field->step->kind;
-	const char *name = field->step->name;
 
 	switch (kind->syntax) {
 	case TC_SYNTAX_CHARS:
@@ -203,11 +269,30 @@ static uint32_t declare_field(struct tc_draft *draft, const struct field *field)
 		return tc_draft_string(draft, name);
 	case TC_SYNTAX_ARGUMENTS:
 		return tc_draft_array(draft, kind->type, name, kind->size, TC_SYSCALL_ARGUMENTS);
+	case TC_SYNTAX_INTERNET:
+		return tc_draft_array(draft, kind->type, name, 1, kind->size);
 	case TC_SYNTAX_TAIL:
 		return tc_draft_array(draft, kind->type, name, kind->size, 0);
 	default:
 		return tc_draft_number(draft, kind->type, name, kind->size, kind->is_signed);
 	}
+}
+
+static void declare_with_alias(const struct tc_typed *typed, struct field *field,
+			       struct tc_draft *draft)
+{
+	struct tc_text alias = field->step->alias;
+	char name[TC_MAX_FIELD_NAME];
+
+	field->offset = declare_field(draft, field, field->step->name);
+	if (!alias.length)
+		return;
+	snprintf(name, sizeof(name), "%.*s", (int)alias.length, alias.start);
+	if (find_kind(typed, name))
+		return;
+	/* Both names are of the same bytes. */
+	draft->size = field->offset;
+	declare_field(draft, field, name);
 }
 
 static void print_state(struct tc_buf *out, const char *name, const char *table)
@@ -221,38 +306,14 @@ static void print_state(struct tc_buf *out, const char *name, const char *table)
 	tc_buf_printf(out, ") : \"R\", REC->%s & %#x ? \"+\" : \"\"", name, preempted);
 }
 
-static void print_choice(struct tc_buf *out, const struct tc_step *step)
-{
-	const char *p = step->choices.start;
-
-	tc_buf_printf(out, ", __print_symbolic(REC->%s", step->name);
-	for (unsigned int i = 0; tc_take_char(&p, ' '); i++) {
-		struct tc_text word = tc_take_word(&p);
-
-		tc_buf_printf(out, ", { %u, \"%.*s\" }", i, (int)word.length, word.start);
-	}
-	tc_buf_putc(out, ')');
-}
-
 static void print_step(const struct tc_typed *typed, const struct tc_step *step,
 		       struct tc_draft *draft)
 {
-	const char *arguments = step->kind->arguments;
-
 	tc_draft_print(draft, step->before);
-	tc_buf_puts(&draft->format, step->kind->conversion);
+	tc_buf_text(&draft->format, step->conversion);
 	if (step->kind->syntax == TC_SYNTAX_STATE)
 		print_state(&draft->arguments, step->name, typed->state_table);
-	if (step->kind->syntax == TC_SYNTAX_CHOICE)
-		print_choice(&draft->arguments, step);
-	if (arguments)
-		tc_buf_puts(&draft->arguments, ", ");
-	for (; arguments && *arguments; arguments++) {
-		if (*arguments == '@')
-			tc_buf_puts(&draft->arguments, step->name);
-		else
-			tc_buf_putc(&draft->arguments, *arguments);
-	}
+	tc_print_arguments(&draft->arguments, step->kind, step->words, step->name);
 }
 
 struct tc_error *tc_typed_declare(struct tc_typed *typed, struct tc_draft *draft)
@@ -274,7 +335,7 @@ struct tc_error *tc_typed_declare(struct tc_typed *typed, struct tc_draft *draft
 	tc_draft_print(draft, printing->pattern.after);
 	for (size_t i = 0; i < typed->nr_fields; i++) {
 		if (typed->fields[i].used)
-			typed->fields[i].offset = declare_field(draft, &typed->fields[i]);
+			declare_with_alias(typed, &typed->fields[i], draft);
 	}
 	if (typed->has_extra) {
 		typed->extra_offset = tc_draft_string(draft, EXTRA);
@@ -297,6 +358,7 @@ static void encode_step(const struct tc_typed *typed, const struct tc_field_kind
 			struct tc_output *out, struct tc_import_symbols *symbols)
 {
 	uint32_t offset = field->offset;
+	uint8_t address[TC_MAX_ADDRESS_SIZE];
 	struct tc_symbol_text symbol;
 
 	switch (kind->syntax) {
@@ -315,9 +377,15 @@ static void encode_step(const struct tc_typed *typed, const struct tc_field_kind
 	case TC_SYNTAX_ARGUMENTS:
 		encode_arguments(out, offset, text.start);
 		return;
+	case TC_SYNTAX_INTERNET:
+		if (tc_take_internet(&text.start, kind->size, address))
+			memcpy(out->record.data + offset, address, kind->size);
+		return;
 	case TC_SYNTAX_SYMBOL:
-		tc_take_symbol(&text.start, &symbol);
-		number = tc_import_symbols_address(symbols, &symbol);
+		/* A pointer to data needs no name. */
+		if ((!number || field->step->kind->syntax == TC_SYNTAX_SYMBOL) &&
+		    tc_take_symbol(&text.start, &symbol))
+			number = tc_import_symbols_address(symbols, &symbol);
 		break;
 	case TC_SYNTAX_STATE:
 		number = renumber_state(number, typed->state_table);

@@ -11,8 +11,7 @@ struct tc_typed;
 struct tc_error *tc_typed_new(const struct tc_known_event *known, struct tc_typed **out);
 void tc_typed_free(struct tc_typed *typed);
 
-/* False if no pattern fits. */
-bool tc_typed_learn(struct tc_typed *typed, const char *body);
+struct tc_error *tc_typed_learn(struct tc_typed *typed, const char *body, bool *fits);
 
 enum tc_fit {
 	TC_FIT_NONE,

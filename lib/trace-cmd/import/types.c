@@ -2,18 +2,23 @@
 #include "import/types.h"
 
 #include "import/inferred.h"
+#include "import/syscall.h"
 
 /* Text does not name the system. Guessing would hand inferred fields to plugins for real ones. */
 #define UNKNOWN_SYSTEM "imported"
+#define SYSCALLS "syscalls"
 /* More than the fixed fields of any known event, common ones included. */
-#define MAX_FIXED_SIZE 256
+#define MAX_FIXED_SIZE 512
 
 struct tc_type {
 	const char *name, *system;
 	const struct tc_known_event *known;
 	struct tc_typed *typed;
+	struct tc_syscall_entry *syscall;
 	struct tc_inferred *inferred; /* of the bodies that no known layout fits */
 	bool fitted, counted;
+	bool may_vary; /* its layouts are less sure, so it is inferred if many bodies do not fit */
+	uint64_t nr_bodies, nr_unfit;
 	size_t longest;
 	uint16_t id;
 	uint32_t size;
@@ -26,8 +31,10 @@ void tc_types_free(struct tc_types *types)
 
 		if (type && type->inferred)
 			tc_inferred_free(type->inferred);
-		if (type)
+		if (type) {
 			tc_typed_free(type->typed);
+			tc_syscall_entry_free(type->syscall);
+		}
 		free(type);
 	}
 	free(types->all);
@@ -45,7 +52,10 @@ static struct tc_error *add_type(struct tc_types *types, struct tc_text name, ui
 	type = *out = *slot;
 	type->name = tc_intern(&types->names, name.start, name.length);
 	TC_TRY_ALLOC(type->name && tc_map_put(&types->by_name, key, type));
+	if (tc_starts_with(type->name, "sys_enter_"))
+		return tc_syscall_entry_new(&type->syscall);
 	type->known = tc_known_event(type->name);
+	type->may_vary = type->known && tc_known_event_is_of_subsystem(type->known);
 	return type->known ? tc_typed_new(type->known, &type->typed) : NULL;
 }
 
@@ -62,20 +72,29 @@ struct tc_error *tc_types_get(struct tc_types *types, struct tc_text name, struc
 static bool is_syscall_entry(const struct tc_type *type, const char *body)
 {
 	tc_take_word(&body);
-	return tc_starts_with(type->name, "sys_enter_") && (!*body || *body == ':');
+	return type->syscall && (!*body || *body == ':');
 }
 
 struct tc_error *tc_type_learn(struct tc_type *type, const char *body)
 {
+	bool fits = type->syscall && tc_syscall_entry_learn(type->syscall, body);
+
 	type->longest = TC_MAX(type->longest, strlen(body));
-	if (type->typed && tc_typed_learn(type->typed, body))
-		type->fitted = true;
-	if (type->fitted)
+	if (type->typed)
+		TC_TRY(tc_typed_learn(type->typed, body, &fits));
+	type->nr_bodies++;
+	type->nr_unfit += !fits;
+	type->fitted = type->nr_unfit < type->nr_bodies;
+	/* One body may have been cut short, and a few may be garbled. */
+	if (type->may_vary && type->nr_unfit > 1 + type->nr_bodies / 100)
+		type->fitted = false;
+	if (type->fitted && !type->may_vary)
 		return NULL;
 	if (!type->inferred) {
 		bool is_syscall = is_syscall_entry(type, body);
 
-		type->system = is_syscall ? "syscalls" : UNKNOWN_SYSTEM;
+		type->system = is_syscall || tc_starts_with(body, "__syscall_nr=") ? SYSCALLS :
+										     UNKNOWN_SYSTEM;
 		TC_TRY(tc_inferred_new(is_syscall ? ": " : "=", &type->inferred));
 	}
 	return tc_inferred_learn(type->inferred, body);
@@ -91,6 +110,23 @@ struct tc_error *tc_types_fit(struct tc_types *types, struct tc_text name, const
 	return NULL;
 }
 
+struct tc_error *tc_types_recognise(struct tc_types *types, const char *body, struct tc_text *name)
+{
+	static const char *const tracers[] = { "timerlat", "osnoise", "hwlat", "wakeup",
+					       "context_switch" };
+
+	for (size_t i = 0; i < TC_ARRAY_SIZE(tracers); i++) {
+		struct tc_type *type;
+
+		TC_TRY(tc_types_get(types, tc_text_of(tracers[i]), &type));
+		if (type && tc_typed_fit(type->typed, body) != TC_FIT_NONE) {
+			*name = tc_text_of(tracers[i]);
+			break;
+		}
+	}
+	return NULL;
+}
+
 size_t tc_types_longest_record(const struct tc_types *types)
 {
 	size_t longest = 0;
@@ -98,7 +134,7 @@ size_t tc_types_longest_record(const struct tc_types *types)
 	for (size_t i = 0; i < types->count; i++) {
 		const struct tc_type *type = types->all[i];
 		size_t size = type->fitted || !type->inferred ?
-				      type->longest :
+				      type->longest * (type->syscall ? 2 : 1) :
 				      tc_inferred_size(type->inferred, type->longest);
 
 		longest = TC_MAX(longest, size);
@@ -110,7 +146,10 @@ static struct tc_error *declare_type(struct tc_type *type, struct tc_output *out
 {
 	TC_AUTO_DRAFT draft = { .out = out };
 
-	if (type->fitted) {
+	if (type->fitted && type->syscall) {
+		type->system = SYSCALLS;
+		tc_syscall_entry_declare(type->syscall, &draft);
+	} else if (type->fitted) {
 		type->system = type->known->system;
 		TC_TRY(tc_typed_declare(type->typed, &draft));
 	} else if (type->inferred) {
@@ -144,10 +183,12 @@ struct tc_error *tc_type_encode(struct tc_types *types, struct tc_type *type, co
 	TC_TRY(tc_buf_error(&out->record));
 	tc_record_set_number(out, 0, sizeof(type->id), type->id);
 	*fits = true;
-	if (type->fitted)
+	if (type->fitted && type->syscall)
+		*fits = tc_syscall_entry_encode(type->syscall, body, out);
+	else if (type->fitted)
 		TC_TRY(tc_typed_encode(type->typed, body, out, &types->symbols, tasks, fits));
 	else
-		tc_inferred_encode(type->inferred, body, out);
+		tc_inferred_encode(type->inferred, body, out, &types->symbols);
 	out->result->event_types += !type->counted;
 	type->counted = true;
 	return tc_buf_error(&out->record);

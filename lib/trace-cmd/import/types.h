@@ -26,6 +26,9 @@ struct tc_error *tc_type_learn(struct tc_type *type, const char *body);
 struct tc_error *tc_types_fit(struct tc_types *types, struct tc_text name, const char *body,
 			      enum tc_fit *fit);
 
+/* Sets `name` if `body` is of a tracer's own event, which the kernel prints without one. */
+struct tc_error *tc_types_recognise(struct tc_types *types, const char *body, struct tc_text *name);
+
 /* After all learning: no record is longer. */
 size_t tc_types_longest_record(const struct tc_types *types);
 /* Adds the formats to the file. */

@@ -7,10 +7,9 @@
 /* The table is trusted, so this is where a mistake in it shows. */
 Test(known, every_pattern_is_within_the_limits)
 {
-	size_t count;
-	const struct tc_known_event *events = tc_known_events(&count);
+	const struct tc_known_event *event;
 
-	for (const struct tc_known_event *event = events; event < events + count; event++) {
+	for (size_t index = 0; (event = tc_known_event_at(index)); index++) {
 		TC_AUTO_STRINGS fields = { 0 };
 
 		cr_assert_neq(event->patterns[0][0], '~', "%s cannot be printed", event->names);
