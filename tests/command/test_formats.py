@@ -146,10 +146,22 @@ def test_bad_formats_are_named(command):
     assert ("helped" in ours(*command, "trace.dat", status=1).stdout) != HAS_PLUGINS
 
 
+UNPRINTABLE = {
+    "dat/azure-5.0-all-events.dat": 7,
+    "dat/lisa-arm64-rtapp-bprint.dat": 9,
+    "dat/trappy-arm32-thermal-dynarray.dat": 17,
+    "dat/trappy-arm32-thermal.dat": 17,
+    "dat/v7none-6.8-ppc64le-64k-128cpu-funcgraph.dat": 39,
+    "dat/v7zlib-5.15-kvm-pair-guest.dat": 48,
+    "dat/v7zlib-6.8rt-no-events.dat": 59,
+}
+
+
 @pytest.mark.parametrize("name", corpus_names("dat"))
 def test_real_formats_fail_only_for_want_of_the_kernel(name):
     result = ours("check-events", "-N", corpus(name), status=None)
-    assert result.returncode in (0, 1, 3)
+    assert result.returncode == int(name in UNPRINTABLE)
+    assert len(result.stdout.splitlines()) == UNPRINTABLE.get(name, 0)
     assert all("the print format needs" in line for line in result.stdout.splitlines())
 
 

@@ -75,7 +75,7 @@ def test_the_default_layout():
 )
 def test_the_text_is_debians(flags):
     faults = oracle.assert_same_report(varied().write(), *flags.split())
-    assert set(faults) <= {"stack_depth"}
+    assert dict(faults) == ({"stack_depth": 1} if flags in ("-N", "-L", "-R") else {})
 
 
 @pytest.mark.parametrize("layout", [dict(big_endian=True), dict(long_size=4, big_endian=True)])
