@@ -32,13 +32,13 @@ def spawn(*argv, **options):
 class Listener:
     """Saves into `folder`, with its messages in `log`, until the `with` block ends."""
 
-    def __init__(self, *args, host="127.0.0.1", **options):
+    def __init__(self, *args, host="127.0.0.1", wrapper=(), **options):
         self.host = host
         self.folder = harness.new_folder("listen")
         self.log_path = self.folder.with_suffix(".log")
         command = [harness.program(), "listen", "--bind", host, "-p", 0, "-d", self.folder, *args]
         with open(self.log_path, "w") as log:
-            self.process = spawn(*command, stdout=log, stderr=log, **options)
+            self.process = spawn(*wrapper, *command, stdout=log, stderr=log, **options)
         self.port = int(self.await_log(r"listening on .*:(\d+)\n")[0])
 
     def __enter__(self):

@@ -47,9 +47,10 @@ static struct tc_error *open_sink(void *context, struct tc_file_format format, s
 	return tc_spool_sink_new(&options, out);
 }
 
-static void report_outcome(const struct recording *recording, const struct tc_intake_totals *totals,
-			   bool whole)
+static void report_outcome(const struct recording *recording,
+			   const struct tc_listener_outcome *outcome, bool failed)
 {
+	const struct tc_intake_totals *totals = &outcome->totals;
 	const struct tc_log *log = &recording->client->log;
 
 	if (totals->lost_events)
@@ -58,8 +59,9 @@ static void report_outcome(const struct recording *recording, const struct tc_in
 	if (totals->lost_pages)
 		tc_log(log, TC_LOG_WARNING, "%s pages of events lost over UDP",
 		       tc_show_count(totals->lost_pages).text);
-	server_say("Saved %s: %s of events%s", recording->path,
-		   tc_show_size(totals->page_bytes).text, whole ? "" : ", cut short");
+	server_say("Saved %s: %s of events%s%s", recording->path,
+		   tc_show_size(totals->page_bytes).text, outcome->incomplete ? ", incomplete" : "",
+		   failed ? ", cut short" : "");
 }
 
 static struct tc_error *serve(const struct server_client *client, void *context)
@@ -79,7 +81,7 @@ static struct tc_error *serve(const struct server_client *client, void *context)
 	server_say("Connected with %s%s:%u", mark, host.text, port);
 	err = tc_listener_serve(client->fd, &options, &outcome);
 	if (outcome.saved)
-		report_outcome(&recording, &outcome.totals, !err);
+		report_outcome(&recording, &outcome, err);
 	free(recording.stem);
 	free(recording.path);
 	return err;

@@ -28,8 +28,14 @@ def marked(count=MARKS, cpus=2, text=lambda: "", **layout):
     return trace
 
 
-def report(path):
-    return ours("report", "-t", path).stdout
+def report(path, status=0):
+    return ours("report", "-t", path, status=status).stdout
+
+
+def lacks(path):
+    """The lines in which a file says how it is incomplete."""
+    said = ours("report", path, status=3).stderr
+    return [line.strip() for line in said.partition("the file is incomplete:\n")[2].splitlines()]
 
 
 def marks(text, cpu):
@@ -178,7 +184,7 @@ def test_what_udp_loses_is_counted_exactly(listener):
     step(client, "sent")
     os.kill(server, signal.SIGCONT)
     warning = finish(client)
-    text = report(listener.saved()[0])
+    text = report(listener.saved()[0], 3)
     lost = 0
     for cpu in 0, 1:
         position = 0
@@ -189,15 +195,69 @@ def test_what_udp_loses_is_counted_exactly(listener):
         assert position == count
     assert lost > 0
     assert f"UDP lost {lost:,} events" in warning
-    assert f"{lost:,} events lost over UDP" in listener.log
+    assert f"{lost:,} events lost over UDP" in listener.log and ", incomplete" in listener.log
+    assert lacks(listener.saved()[0]) == [f"{lost:,} events lost over UDP"]
 
 
 def test_a_mangled_datagram_of_an_older_client_is_marked_as_a_loss(listener, recording):
     client = Client(listener, recording, udp=True).begin().send_pages(0, 1)
     client.lanes[0].send(recording.pages[0][1][:100])
     client.send_pages(2).end()
-    assert "CPU:0 [EVENTS DROPPED]" in report(listener.saved()[0])
+    assert "CPU:0 [EVENTS DROPPED]" in report(listener.saved()[0], 3)
     assert "1 pages of events lost over UDP" in listener.log
+    assert lacks(listener.saved()[0]) == ["1 pages of events lost over UDP"]
+
+
+@pytest.mark.parametrize("udp", [False, True])
+def test_a_file_says_when_losses_cannot_be_known(listener, recording, udp):
+    Client(listener, recording, udp).begin().send_pages().end()
+    said = ours("report", listener.saved()[0]).stderr
+    assert "what the network lost is not known" in said if udp else said == ""
+    assert "incomplete" not in listener.log
+
+
+def reset(peer):
+    peer.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
+    peer.close()
+
+
+def test_each_cpu_that_is_lost_is_named_in_the_log_and_the_file(listener):
+    recording = Recording(marked(cpus=4).write(**traces.FORMATS["v6"]))
+    client = Client(listener, recording).greet().negotiate().send_head()
+    client.lanes = [listener.connect(port) for port in client.ports[:3]]
+    client.send_pages(0, 1)
+    for page in recording.pages[0][1:]:
+        client.lanes[0].sendall(page)
+    client.lanes[2].sendall(recording.pages[2][1][:1000])
+    reset(client.lanes[1])
+    client.end()
+    (path,) = listener.saved()
+    assert lacks(path) == [
+        "CPU 1: its last events are missing: Connection reset by peer",
+        "CPU 2: the data ends 1000 bytes into a page",
+        "CPU 3: all events are missing: its connection was never made",
+    ]
+    assert marks(report(path, 3), 0) == marks(debian("report", path).stdout, 0)
+    assert marks(report(path, 3), 0) == list(range(MARKS))
+    listener.await_log(r"Saved .*, incomplete, cut short\n.*" + r"\n +".join(lacks(path)))
+
+
+def test_a_version_1_client_that_is_reset_did_not_end_its_recording(listener, recording):
+    client = Client(listener, recording).begin_old().send_pages()
+    peers.until(lambda: list(listener.folder.iterdir()))
+    reset(client.control)
+    client.die()
+    assert lacks(listener.saved()[0]) == [
+        "the recording was cut short: cannot read: Connection reset by peer"
+    ]
+
+
+@pytest.mark.parametrize("flags", [[], ["-u"], ["-p"]], ids=" ".join)
+def test_a_late_notice_reaches_the_file_or_else_the_user(listener, source, flags):
+    warning = finish(listener.replay(source, "-n", "tracing stopped", *flags))
+    said = ours("report", listener.saved()[0]).stderr
+    told, silent = (warning, said) if flags == ["-p"] else (said, warning)
+    assert told.endswith(": tracing stopped\n") and silent == ""
 
 
 def test_50_clients_at_once_while_one_stalls_and_one_is_killed(source, recording, expected):
@@ -223,8 +283,8 @@ def test_50_clients_at_once_while_one_stalls_and_one_is_killed(source, recording
     assert len({path.read_bytes() for path in whole}) <= 2
     for path in {path.read_bytes(): path for path in whole}.values():
         assert report(path) == expected
-    assert marks(report(cut), 1) == marks(debian("report", cut).stdout, 1) == list(range(MARKS))
-    partial = marks(report(listener.saved(52)[51]), 0)
+    assert marks(report(cut, 3), 1) == marks(debian("report", cut).stdout, 1) == list(range(MARKS))
+    partial = marks(report(listener.saved(52)[51], 3), 0)
     assert partial and partial == list(range(len(partial)))
 
 
@@ -232,7 +292,8 @@ def test_a_client_that_dies_inside_a_page_leaves_its_whole_pages(listener, recor
     client = Client(listener, recording).begin().send_pages(0, 2)
     client.lanes[0].sendall(recording.pages[0][2][:1000])
     client.die()
-    text = report(listener.saved()[0])
+    assert lacks(listener.saved()[0]) == ["the recording was cut short: the peer hung up"]
+    text = report(listener.saved()[0], 3)
     assert marks(text, 0) == marks(text, 1) == list(range(len(marks(text, 0)))) != []
     listener.await_log("cut short\n.*the peer hung up")
 
@@ -254,7 +315,7 @@ def test_every_wait_has_a_timeout(source, recording):
         frozen.send_signal(signal.SIGCONT)
         assert "the peer says: the peer has stalled" in frozen.communicate("\n\n")[1]
         finish(patient)
-        assert listener.log.count("cut short") == 3 and len(listener.saved(4)) == 4
+        assert listener.log.count(", cut short") == 3 and len(listener.saved(4)) == 4
 
 
 def tinit(cpus, options=0, body=b""):
@@ -342,7 +403,9 @@ def test_a_signal_saves_what_has_arrived(recording, expected):
         peers.until(lambda: list(listener.folder.iterdir()))
         listener.process.send_signal(signal.SIGINT)
         assert listener.process.wait(60) == 0
-        assert [report(path) for path in listener.folder.iterdir()] == [expected]
+        (path,) = listener.folder.iterdir()
+        assert report(path, 3) == expected
+        assert lacks(path) == ["the recording was cut short: stopped by a signal"]
         client.die()
 
 

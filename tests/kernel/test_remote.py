@@ -383,7 +383,9 @@ def test_the_agent_restores_its_kernel(guest, name):
 def test_what_had_arrived_from_a_lost_agent_is_readable(guest, name):
     result = guest.result(f"{name}/client")
     assert result.returncode == 1 and "what had arrived is in its file" in result.stderr
-    marks = re.findall(r"mark 0 (\d+)", ours("report", guest.path(f"{name}/trace-a.dat")).stdout)
+    report = ours("report", guest.path(f"{name}/trace-a.dat"), status=3)
+    assert "the file is incomplete:\n    the recording was cut short: " in report.stderr
+    marks = re.findall(r"mark 0 (\d+)", report.stdout)
     assert marks and [int(n) for n in marks] == list(range(len(marks)))
     assert_linked(guest.path(f"{name}/trace.dat"), guest.path(f"{name}/trace-a.dat"))
 

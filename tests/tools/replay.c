@@ -1,13 +1,15 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /*
- * Sends a file to `trace-cmd listen` as `record -N` would: replay [-u] [-p] [-w] HOST PORT FILE
- * -u is UDP, and -p leaves out the extensions. With -w it says "begun" and "sent" on the way, and
- * after each waits for a line of input. As in a recording, the task names come only at the end.
+ * Sends a file to `trace-cmd listen` as `record -N` would: replay [-u] [-p] [-w] [-n TEXT] HOST
+ * PORT FILE -u is UDP, and -p leaves out the extensions. With -w it says "begun" and "sent" on the
+ * way, and after each waits for a line of input. As in a recording, the task names come only at the
+ * end, and so does the notice of -n.
  */
 #include "dat/file.h"
 #include "net/upload.h"
 
 static bool waiting;
+static const char *notice;
 
 static void checkpoint(const char *word)
 {
@@ -60,6 +62,8 @@ static struct tc_error *replay(struct tc_upload_options *options, char **argv)
 	checkpoint("sent");
 	names = tc_file_part(file, TC_PART_CMDLINES);
 	TC_TRY(tc_meta_set_part(meta, TC_PART_CMDLINES, names.data, names.size));
+	if (notice)
+		TC_TRY(tc_meta_add_text_option(meta, TC_OPTION_NOTICE, notice));
 	return sink->end(sink, meta);
 }
 
@@ -72,14 +76,16 @@ int main(int argc, char **argv)
 	TC_AUTO(tc_error) *err = NULL;
 	int option;
 
-	while ((option = getopt(argc, argv, "upw")) != -1 && option != '?') {
+	while ((option = getopt(argc, argv, "upwn:")) != -1 && option != '?') {
 		if (option == 'u')
 			options.transport = TC_TRANSPORT_UDP;
+		if (option == 'n')
+			notice = optarg;
 		options.plain |= option == 'p';
 		waiting |= option == 'w';
 	}
 	if (option == '?' || argc - optind != 3) {
-		fputs("usage: replay [-u] [-p] [-w] HOST PORT FILE\n", stderr);
+		fputs("usage: replay [-u] [-p] [-w] [-n TEXT] HOST PORT FILE\n", stderr);
 		return 2;
 	}
 	err = replay(&options, argv + optind);

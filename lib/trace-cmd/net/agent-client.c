@@ -27,6 +27,7 @@ struct tc_agent_client {
 	int stop; /* an eventfd */
 	/* The thread's results. */
 	struct tc_error *err;
+	bool cut_short;
 	struct tc_buf own_options; /* from a proxy, for this machine's file */
 };
 
@@ -246,6 +247,7 @@ static void *run(void *argument)
 	shutdown(tc_link_fd(client->link), SHUT_RDWR);
 	if (err && !tc_readable(client->stop, 0))
 		tc_log(&client->log, TC_LOG_WARNING, "its recording ends here: %s", err->text);
+	client->cut_short = err;
 	client->err = tc_error_first(err, tc_receiver_drain(client->receiver, !err));
 	return NULL;
 }
@@ -322,8 +324,9 @@ struct tc_error *tc_agent_client_finish(struct tc_agent_client *client, struct t
 
 	join(client);
 	tc_sync_finish(client->sync, !client->err);
+	unsaved = tc_intake_note_incomplete(client->intake, client->err, client->cut_short);
 	err = tc_error_first(TC_TAKE(client->err), link_files(client, local));
-	unsaved = tc_intake_end(client->intake);
+	unsaved = unsaved ?: tc_intake_end(client->intake);
 	err = tc_error_first(unsaved, tc_error_hint(err, "what had arrived is in its file"));
 	return tc_error_wrap(err, "agent %s", client->options.name);
 }

@@ -267,6 +267,7 @@ static struct tc_error *agent_end(struct tc_sink *sink, const struct tc_meta *me
 	TC_TRY(tc_meta_new(&meta->layout, 0, &agent->for_client));
 	if (agent->sync)
 		TC_TRY(tc_meta_copy_conversions(agent->for_client, meta));
+	tc_sender_warn_of_unsent(agent->sender, meta, &agent->log);
 	return tc_sender_end(agent->sender, meta, false);
 }
 

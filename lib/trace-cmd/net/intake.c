@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "net/intake.h"
 
+#include "base/units.h"
 #include "dat/file.h"
 #include "net/loss.h"
 #include "net/option-records.h"
@@ -126,8 +127,33 @@ struct tc_error *tc_intake_begin(struct tc_intake *intake, struct tc_sink *sink)
 	return NULL;
 }
 
+struct tc_error *tc_intake_note_incomplete(struct tc_intake *intake, const struct tc_error *cause,
+					   bool cut_short)
+{
+	TC_AUTO_FREE char *text = NULL;
+	TC_AUTO_STRINGS lines = { 0 };
+
+	if (!cause)
+		return NULL;
+	text = tc_format("%s%s", cut_short ? "the recording was cut short: " : "", cause->text);
+	TC_TRY_ALLOC(text && tc_strings_split(&lines, text, "\n"));
+	for (size_t i = 0; i < lines.count; i++)
+		TC_TRY(tc_meta_add_text_option(intake->meta, TC_OPTION_INCOMPLETE, lines.items[i]));
+	return NULL;
+}
+
+static struct tc_error *note_udp_loss(struct tc_intake *intake, uint64_t count, const char *unit)
+{
+	char text[80];
+
+	snprintf(text, sizeof(text), "%s %s lost over UDP", tc_show_count(count).text, unit);
+	return count ? tc_meta_add_text_option(intake->meta, TC_OPTION_INCOMPLETE, text) : NULL;
+}
+
 struct tc_error *tc_intake_end(struct tc_intake *intake)
 {
+	TC_TRY(note_udp_loss(intake, intake->totals.lost_events, "events"));
+	TC_TRY(note_udp_loss(intake, intake->totals.lost_pages, "pages of events"));
 	return intake->sink->end(intake->sink, intake->meta);
 }
 

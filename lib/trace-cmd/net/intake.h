@@ -47,6 +47,12 @@ struct tc_error *tc_intake_pages(struct tc_intake *intake, uint32_t cpu, const v
 				 size_t size);
 /* So many pages of the top buffer were dropped before this CPU's next ones. */
 void tc_intake_note_dropped(struct tc_intake *intake, uint32_t cpu, uint64_t pages);
-/* Calls end() of the sink. */
+/*
+ * Has the file say that it lacks data, with a line for each of `cause`, which may be NULL. The
+ * whole recording was `cut_short`, or else the lines name the CPUs.
+ */
+struct tc_error *tc_intake_note_incomplete(struct tc_intake *intake, const struct tc_error *cause,
+					   bool cut_short);
+/* Calls end() of the sink. The file tells of what was lost on the way. */
 struct tc_error *tc_intake_end(struct tc_intake *intake);
 struct tc_intake_totals tc_intake_totals(const struct tc_intake *intake);

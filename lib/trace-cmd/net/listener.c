@@ -12,6 +12,7 @@
 #define MAX_OLD_OPTIONS 16
 /* Version 1 does not mark the end of its head, so that is tried at each pause of this length. */
 #define OLD_PAUSE (50 * TC_NSEC_PER_MSEC)
+#define UNNUMBERED "it came in UDP datagrams without numbers: what the network lost is not known"
 
 struct client {
 	const struct tc_listener_options *options;
@@ -202,8 +203,22 @@ static struct tc_error *begin(struct client *client)
 		TC_TRY(tc_receiver_read_head(client->receiver));
 		TC_TRY(tc_intake_parse_head(client->intake));
 	}
+	if (client->request.transport == TC_TRANSPORT_UDP && !client->request.extended)
+		TC_TRY(tc_meta_add_text_option(tc_intake_meta(client->intake), TC_OPTION_NOTICE,
+					       UNNUMBERED));
 	TC_TRY(options->open(options->context, tc_intake_format(client->intake), &client->sink));
 	return tc_intake_begin(client->intake, client->sink);
+}
+
+/* Version 1 ends by hanging up. */
+static struct tc_error *await_old_end(struct client *client)
+{
+	char byte;
+
+	TC_TRY(tc_receiver_wait(client->receiver, tc_link_fd(client->link)));
+	if (read(tc_link_fd(client->link), &byte, 1) < 0 && errno != EAGAIN)
+		return tc_error_errno(errno, "cannot read");
+	return NULL;
 }
 
 static struct tc_error *receive(struct client *client)
@@ -211,7 +226,7 @@ static struct tc_error *receive(struct client *client)
 	struct tc_message message;
 
 	if (client->old)
-		return tc_receiver_wait(client->receiver, tc_link_fd(client->link));
+		return await_old_end(client);
 	if (client->request.extended)
 		TC_TRY(tc_link_send_plain(client->link, TC_MSG_CONT, NULL, 0));
 	TC_TRY(tc_receiver_run(client->receiver, -1, false, &message));
@@ -235,12 +250,16 @@ static void send_receipt(struct client *client, const struct tc_intake_totals *t
 static struct tc_error *serve(struct client *client, struct tc_listener_outcome *outcome)
 {
 	struct tc_error *err, *unsaved;
+	bool cut_short;
 
 	TC_TRY(begin(client));
 	err = receive(client);
+	cut_short = err;
 	err = tc_error_first(err, tc_receiver_drain(client->receiver, !err));
 	outcome->totals = tc_intake_totals(client->intake);
-	unsaved = tc_intake_end(client->intake);
+	unsaved = tc_intake_note_incomplete(client->intake, err, cut_short) ?:
+			  tc_intake_end(client->intake);
+	outcome->incomplete = tc_meta_option(tc_intake_meta(client->intake), TC_OPTION_INCOMPLETE);
 	outcome->saved = !unsaved;
 	if (!err && !unsaved && client->request.extended)
 		send_receipt(client, &outcome->totals);

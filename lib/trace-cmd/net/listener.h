@@ -15,6 +15,7 @@ struct tc_listener_options {
 
 struct tc_listener_outcome {
 	bool saved; /* the sink's end() succeeded, even if there is an error */
+	bool incomplete; /* the file says so */
 	struct tc_intake_totals totals;
 };
 

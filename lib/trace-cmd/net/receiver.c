@@ -21,6 +21,8 @@ struct lane {
 	uint32_t cpu;
 	int fd; /* -1 once it has ended */
 	struct tc_buf partial; /* the start of a page */
+	int failure; /* the errno that ended it */
+	bool ended_early;
 	uint32_t drops; /* the socket's count, as last seen */
 };
 
@@ -32,6 +34,7 @@ struct tc_receiver {
 	size_t nr_lanes;
 	struct pollfd *fds;
 	struct tc_buf scratch;
+	bool end_is_early;
 };
 
 struct tc_error *tc_receiver_new(struct tc_link *link, struct tc_intake *intake,
@@ -124,6 +127,8 @@ static struct tc_error *read_stream(struct tc_receiver *receiver, struct lane *l
 		return NULL;
 	*heard = true;
 	if (n <= 0) {
+		lane->failure = n < 0 ? errno : 0;
+		lane->ended_early = receiver->end_is_early;
 		close(tc_take_fd(&lane->fd));
 		return NULL;
 	}
@@ -249,6 +254,7 @@ struct tc_error *tc_receiver_run(struct tc_receiver *receiver, int wake_fd, bool
 {
 	uint64_t since = tc_now();
 
+	receiver->end_is_early = wake_fd >= 0;
 	for (bool taken = true; taken;) {
 		if (due)
 			TC_TRY(tc_link_check_busy(receiver->link, since));
@@ -289,10 +295,23 @@ static struct tc_error *check_lane(struct tc_receiver *receiver, struct lane *la
 	    getsockopt(lane->fd, SOL_SOCKET, SO_MEMINFO, memory, &size) == 0 &&
 	    size > SK_MEMINFO_DROPS * sizeof(*memory))
 		note_drops(receiver, lane, memory[SK_MEMINFO_DROPS]);
-	if (order && lane->kind == TC_LANE_STREAM && lane->fd >= 0)
+	if (!order)
+		return NULL;
+	if (lane->kind == TC_LANE_LISTENER)
+		return tc_error_new(TC_EFAILED,
+				    "CPU %u: all events are missing: its connection was never made",
+				    lane->cpu);
+	if (lane->failure)
+		return tc_error_errno(lane->failure, "CPU %u: its last events are missing",
+				      lane->cpu);
+	if (lane->ended_early)
+		return tc_error_new(TC_EFAILED,
+				    "CPU %u: its connection ended before the recording did",
+				    lane->cpu);
+	if (lane->kind == TC_LANE_STREAM && lane->fd >= 0)
 		return tc_error_wrap(tc_error_silent(tc_link_patience(receiver->link)->timeout),
 				     "CPU %u", lane->cpu);
-	if (order && lane->partial.len)
+	if (lane->partial.len)
 		return tc_error_new(TC_ECORRUPT, "CPU %u: the data ends %zu bytes into a page",
 				    lane->cpu, lane->partial.len);
 	return NULL;
@@ -305,17 +324,18 @@ struct tc_error *tc_receiver_drain(struct tc_receiver *receiver, bool order)
 	uint64_t start = tc_now(), last = start, limit;
 	struct tc_error *err = NULL;
 
+	receiver->end_is_early = false;
 	while ((limit = lanes_patience(receiver, order)) && tc_now() < last + limit &&
 	       (order || last < start + LAST_CALL)) {
 		bool heard;
 
 		TC_TRY(take_turn(receiver, watched, last + limit, &heard));
 		if (receiver->fds[POLL_STOP].revents)
-			return tc_error_stopped();
+			return tc_error_wrap(tc_error_stopped(), "the last events may be missing");
 		if (heard)
 			last = tc_now();
 	}
 	for (size_t i = 0; i < receiver->nr_lanes; i++)
-		err = tc_error_first(err, check_lane(receiver, &receiver->lanes[i], order));
+		err = tc_error_join(err, check_lane(receiver, &receiver->lanes[i], order));
 	return err;
 }

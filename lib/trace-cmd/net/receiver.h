@@ -38,8 +38,12 @@ struct tc_error *tc_receiver_wait(struct tc_receiver *receiver, int fd);
 /*
  * Takes pages and parcels until another message comes, or until `wake_fd` (or -1) is readable,
  * which gives TC_MSG_BEAT. Unless a message is `due`, a peer without a heartbeat may be idle.
+ * With a `wake_fd`, the end is this side's to ask for, so a stream that ends now ends early.
  */
 struct tc_error *tc_receiver_run(struct tc_receiver *receiver, int wake_fd, bool due,
 				 struct tc_message *message);
-/* Takes the last pages. If the peer ended in good `order`, it waits for each stream's end. */
+/*
+ * Takes the last pages. If the peer ended in good `order`, it waits for each stream's end, and
+ * fails with a line for each CPU whose data is not whole.
+ */
 struct tc_error *tc_receiver_drain(struct tc_receiver *receiver, bool order);

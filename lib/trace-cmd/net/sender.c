@@ -289,3 +289,18 @@ struct tc_error *tc_sender_end(struct tc_sender *sender, const struct tc_meta *m
 	}
 	return tc_link_extended(sender->link) ? send_late_metadata(sender, meta) : NULL;
 }
+
+void tc_sender_warn_of_unsent(const struct tc_sender *sender, const struct tc_meta *meta,
+			      const struct tc_log *log)
+{
+	if (tc_link_extended(sender->link))
+		return;
+	for (size_t i = sender->in_head.nr_options; i < meta->nr_options; i++) {
+		const struct tc_option *option = &meta->options[i];
+
+		if (option->id == TC_OPTION_NOTICE || option->id == TC_OPTION_INCOMPLETE)
+			tc_log(log, TC_LOG_WARNING,
+			       "the peer has no way to note this in its file: %s",
+			       (const char *)option->payload.data);
+	}
+}

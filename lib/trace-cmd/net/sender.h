@@ -37,3 +37,6 @@ struct tc_error *tc_sender_pages(struct tc_sender *sender, size_t buffer, uint32
 struct tc_error *tc_sender_names(struct tc_sender *sender, const void *text, size_t size);
 /* Closes the lanes, if `linger` only once the peer has read them. Sends what is new in `meta`. */
 struct tc_error *tc_sender_end(struct tc_sender *sender, const struct tc_meta *meta, bool linger);
+/* Warns of each late notice in `meta` that the peer has no way to take. */
+void tc_sender_warn_of_unsent(const struct tc_sender *sender, const struct tc_meta *meta,
+			      const struct tc_log *log);

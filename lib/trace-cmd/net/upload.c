@@ -221,6 +221,8 @@ static struct tc_error *upload_end(struct tc_sink *sink, const struct tc_meta *m
 	struct upload *upload = upload_of(sink);
 	struct tc_error *err = NULL;
 
+	tc_sender_warn_of_unsent(upload->connections[upload->first].sender, meta,
+				 upload->options.log);
 	for (size_t i = 0; i < upload->nr_buffers; i++) {
 		if (upload->connections[i].link)
 			err = tc_error_first(err,
