@@ -108,9 +108,54 @@ struct tc_error *tc_scratch_open(const char *output, int *fd)
 		return tc_error_errno(*output ? EISDIR : ENOENT, "%s: cannot create", output);
 	*fd = mkostemp(path, O_CLOEXEC);
 	if (*fd < 0)
-		return tc_error_errno(errno, "%s: cannot create", elsewhere ? path : output);
+		return elsewhere ?
+			       tc_scratch_hint(output,
+					       tc_error_errno(errno,
+							      "%s: cannot create a temporary file",
+							      elsewhere)) :
+			       tc_error_errno(errno, "%s: cannot create", output);
 	unlink(path);
 	return NULL;
+}
+
+struct tc_error *tc_scratch_hint(const char *output, struct tc_error *err)
+{
+	if (!err || !tc_scratch_folder(output))
+		return err;
+	return tc_error_hint(err, "TMPDIR names the folder for temporary files");
+}
+
+static struct tc_error *sync_fd(int fd, const char *name)
+{
+	if (fsync(fd) == 0 || errno == EINVAL || errno == ENOTSUP || errno == ENOSYS)
+		return NULL;
+	return tc_error_errno(errno, "%s: cannot write", name);
+}
+
+struct tc_error *tc_sync_path(const char *path)
+{
+	TC_AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
+
+	/* A folder may take files without letting itself be read. */
+	if (fd < 0)
+		return errno == EACCES ? NULL : tc_error_errno(errno, "%s: cannot sync", path);
+	return sync_fd(fd, path);
+}
+
+struct tc_error *tc_sync_parent(const char *path)
+{
+	TC_AUTO_FREE char *copy = strdup(path);
+
+	TC_TRY_ALLOC(copy);
+	return tc_sync_path(dirname(copy));
+}
+
+void tc_sync_start_path(const char *path)
+{
+	TC_AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
+
+	if (fd >= 0)
+		sync_file_range(fd, 0, 0, SYNC_FILE_RANGE_WRITE);
 }
 
 void tc_raise_file_limit(void)
@@ -166,7 +211,12 @@ static struct tc_error *open_temp(struct tc_outfile *file, const struct stat *ol
 	if (!file->target)
 		return tc_error_errno(errno, "%s", file->path);
 	file->fd = open_unnamed(file->target, mode);
-	return file->fd >= 0 ? NULL : name_temp(file, mode);
+	if (file->fd < 0)
+		TC_TRY(name_temp(file, mode));
+	/* The umask is for new files. Some file systems have no modes to set. */
+	if (old)
+		fchmod(file->fd, mode);
+	return NULL;
 }
 
 struct tc_error *tc_outfile_open(const char *path, struct tc_outfile **out)
@@ -192,7 +242,7 @@ struct tc_error *tc_outfile_open(const char *path, struct tc_outfile **out)
 	return NULL;
 }
 
-struct tc_error *tc_outfile_commit(struct tc_outfile *file)
+struct tc_error *tc_outfile_commit_unsynced(struct tc_outfile *file)
 {
 	if (file->target)
 		TC_TRY(name_temp(file, 0));
@@ -202,6 +252,20 @@ struct tc_error *tc_outfile_commit(struct tc_outfile *file)
 		return tc_error_errno(errno, "%s: cannot replace", file->path);
 	free(TC_TAKE(file->temp));
 	return NULL;
+}
+
+struct tc_error *tc_outfile_commit(struct tc_outfile *file)
+{
+	if (!file->target)
+		return tc_outfile_commit_unsynced(file);
+	/* The long wait comes while there is no name that an interruption would leave behind. */
+	if (sync_file_range(file->fd, 0, 0, SYNC_FILE_RANGE_WRITE_AND_WAIT) < 0 &&
+	    (errno == EIO || errno == ENOSPC || errno == EDQUOT))
+		return tc_error_errno(errno, "%s: cannot write", file->path);
+	TC_TRY(name_temp(file, 0));
+	TC_TRY(sync_fd(file->fd, file->path));
+	TC_TRY(tc_outfile_commit_unsynced(file));
+	return tc_sync_parent(file->target);
 }
 
 void tc_outfile_free(struct tc_outfile *file)

@@ -23,6 +23,16 @@ struct tc_error *tc_scratch_open(const char *output, int *fd);
 /* The folder for such work, or NULL for beside the output. */
 const char *tc_scratch_folder(const char *output);
 
+/* Adds to a failure of such work what the user can set, if that would help. NULL stays NULL. */
+struct tc_error *tc_scratch_hint(const char *output, struct tc_error *err);
+
+/* Waits until a file or folder is on its disk, where the file system can tell. */
+struct tc_error *tc_sync_path(const char *path);
+/* The same for the folder that holds `path`, and so for its name. */
+struct tc_error *tc_sync_parent(const char *path);
+/* Sets a file on its way there. Several files are synced sooner if all were started first. */
+void tc_sync_start_path(const char *path);
+
 /* Raises the soft limit on open files to the hard one. */
 void tc_raise_file_limit(void);
 
@@ -39,7 +49,10 @@ struct tc_outfile {
 };
 
 struct tc_error *tc_outfile_open(const char *path, struct tc_outfile **out);
+/* Once it returns, the file and its name outlive a loss of power, unless it is written in place. */
 struct tc_error *tc_outfile_commit(struct tc_outfile *file);
+/* The same, without waiting for the disk. */
+struct tc_error *tc_outfile_commit_unsynced(struct tc_outfile *file);
 /* Removes what was written, unless it was committed. */
 void tc_outfile_free(struct tc_outfile *file);
 TC_DEFINE_AUTO(tc_outfile, tc_outfile_free)

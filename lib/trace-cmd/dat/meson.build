@@ -15,6 +15,7 @@ core_sources += files(
   'scan.c',
   'spool-assemble.c',
   'spool-folder.c',
+  'spool-sync.c',
   'spool.c',
   'write-layout.c',
   'write-meta.c',

@@ -15,12 +15,22 @@ struct segment {
 	uint64_t offset, size; /* `size` is in whole pages */
 };
 
+/* The CPU whose pages are being taken. */
+struct lane {
+	size_t buffer;
+	uint32_t cpu, page_size;
+	size_t next, end; /* its segments that are left */
+	uint64_t done; /* the offset after the last page that was taken */
+	uint64_t unread; /* bytes at the end of its chunks that nothing has made up for */
+};
+
 struct assembly {
 	const struct tc_spool_dir *dir;
 	const struct tc_log *log;
 	struct tc_writer *writer;
 	struct segment *segments; /* by buffer, CPU and offset */
 	size_t nr_segments, next_segment;
+	struct tc_coder *coder;
 	struct tc_buf pages;
 	struct tc_buf damage; /* a line for each place */
 	uint64_t page_bytes;
@@ -75,25 +85,137 @@ static struct tc_error *list_segments(struct assembly *a)
 	return NULL;
 }
 
-/*
- * Takes the whole chunks, without reading their contents. `done` gets the size of their pages, and
- * `unread` the bytes of the file that follow them.
- */
-static struct tc_error *add_packed(struct assembly *a, size_t buffer, uint32_t cpu, uint64_t *done,
-				   uint64_t *unread)
+/* No death of the process loses pages, but a loss of power can. */
+static struct tc_error *note_damage(struct assembly *a, const char *line)
 {
-	TC_AUTO_FREE char *path = tc_spool_packed_path(a->dir, buffer, cpu);
+	TC_TRY_ALLOC(line);
+	tc_buf_printf(&a->damage, "%s%s: %s", a->damage.len ? "\n" : "", a->dir->path, line);
+	return tc_meta_add_text_option(a->dir->meta, TC_OPTION_INCOMPLETE, line);
+}
+
+static struct tc_error *note_loss(struct assembly *a, const struct lane *lane, uint64_t size,
+				  const char *what)
+{
+	const char *name = a->dir->meta->buffers[lane->buffer].name;
+	TC_AUTO_FREE char *line = tc_format("%s%sCPU %u: %" PRIu64 " %s", name, *name ? ": " : "",
+					    lane->cpu, size, what);
+
+	return note_damage(a, line);
+}
+
+/* To be called before the `size` bytes at `offset` of the lane's pages are written. */
+static struct tc_error *advance(struct assembly *a, struct lane *lane, uint64_t offset,
+				uint64_t size)
+{
+	if (offset > lane->done) {
+		TC_TRY(note_loss(a, lane, offset - lane->done, "bytes of pages are missing"));
+		TC_TRY(tc_writer_add_lost(a->writer, lane->buffer, lane->cpu, TC_LOST_UNKNOWN));
+	}
+	lane->done = offset + size;
+	/* A chunk that was being packed is still there, raw. */
+	lane->unread = 0;
+	a->page_bytes += size;
+	return NULL;
+}
+
+static bool is_blank(const char *page, size_t size)
+{
+	return !page[0] && memcmp(page, page + 1, size - 1) == 0;
+}
+
+static struct tc_error *add_written_pages(struct assembly *a, struct lane *lane, uint64_t offset,
+					  const char *pages, size_t size)
+{
+	for (size_t start = 0, end; start < size; start = end + lane->page_size) {
+		end = a->dir->abandoned ? start : size;
+		while (end < size && !is_blank(pages + end, lane->page_size))
+			end += lane->page_size;
+		if (end == start)
+			continue;
+		TC_TRY(advance(a, lane, offset + start, end - start));
+		TC_TRY(tc_writer_add_pages(a->writer, lane->buffer, lane->cpu, pages + start,
+					   end - start));
+	}
+	return NULL;
+}
+
+/* Takes those of the segment's pages that the lane still lacks. */
+static struct tc_error *add_raw(struct assembly *a, struct lane *lane, const struct segment *s)
+{
+	TC_AUTO_FREE char *path = tc_spool_raw_path(a->dir, s->buffer, s->cpu, s->offset);
 	TC_AUTO_CLOSE int fd = path ? open(path, O_RDONLY | O_CLOEXEC) : -1;
-	size_t chunk_size = tc_writer_chunk_size(a->dir->meta->buffers[buffer].page_size);
-	bool swap = tc_layout_swap(&a->dir->meta->layout);
+	uint64_t skip = TC_MAX(lane->done, s->offset) - s->offset;
+	size_t step = tc_writer_chunk_size(lane->page_size);
+	struct tc_stored_chunk whole = { .offset = skip };
+	char *pages = tc_buf_reserve(&a->pages, step);
+
+	TC_TRY_ALLOC(path && pages);
+	if (fd < 0)
+		return tc_error_errno(errno, "%s", path);
+	if (a->dir->format.codec == TC_CODEC_NONE && !a->dir->abandoned) {
+		TC_TRY(tc_pread_all(fd, pages, 8, skip, path));
+		whole.first_ts = tc_load64(pages, tc_layout_swap(&a->dir->meta->layout));
+		whole.length = whole.size = s->size - skip;
+		TC_TRY(advance(a, lane, s->offset + skip, whole.size));
+		return tc_writer_add_stored(a->writer, s->buffer, s->cpu, &whole, path);
+	}
+	for (uint64_t at = skip; at < s->size; at += step) {
+		size_t size = TC_MIN(s->size - at, step);
+
+		TC_TRY(tc_pread_all(fd, pages, size, at, path));
+		TC_TRY(add_written_pages(a, lane, s->offset + at, pages, size));
+	}
+	return NULL;
+}
+
+static struct tc_error *add_raw_before(struct assembly *a, struct lane *lane, uint64_t limit)
+{
+	for (; lane->next < lane->end && a->segments[lane->next].offset < limit; lane->next++) {
+		const struct segment *s = &a->segments[lane->next];
+
+		if (s->offset + s->size > lane->done && s->offset % lane->page_size == 0)
+			TC_TRY(add_raw(a, lane, s));
+	}
+	return NULL;
+}
+
+/* Only the chunks of an abandoned spool are read. */
+static struct tc_error *check_chunk(struct assembly *a, int fd, const char *path,
+				    const struct tc_stored_chunk *chunk, bool *sound)
+{
+	TC_AUTO(tc_error) *err = NULL;
+	char *pages;
+
+	*sound = true;
+	if (!a->dir->abandoned)
+		return NULL;
+	pages = tc_buf_reserve(&a->pages, (size_t)chunk->size + chunk->length);
+	TC_TRY_ALLOC(pages);
+	if (!a->coder)
+		TC_TRY(tc_coder_new(a->dir->format.codec, &a->coder));
+	TC_TRY(tc_pread_all(fd, pages + chunk->size, chunk->length, chunk->offset, path));
+	err = tc_coder_decompress(a->coder, pages + chunk->size + TC_BLOCK_HEADER_SIZE,
+				  chunk->length - TC_BLOCK_HEADER_SIZE, pages, chunk->size);
+	*sound = !err;
+	return err && err->code != TC_ECORRUPT ? TC_TAKE(err) : NULL;
+}
+
+/* Takes the sound chunks, and raw pages in place of the others. */
+static struct tc_error *add_packed(struct assembly *a, struct lane *lane)
+{
+	TC_AUTO_FREE char *path = tc_spool_packed_path(a->dir, lane->buffer, lane->cpu);
+	TC_AUTO_CLOSE int fd = path ? open(path, O_RDONLY | O_CLOEXEC) : -1;
+	size_t chunk_size = tc_writer_chunk_size(lane->page_size);
+	bool swap = tc_layout_swap(&a->dir->meta->layout), sound;
 	uint8_t header[TC_SPOOL_STAMP_SIZE + TC_BLOCK_HEADER_SIZE];
 	struct stat status;
 
 	TC_TRY_ALLOC(path);
 	if (fd < 0 || fstat(fd, &status) < 0)
 		return errno == ENOENT ? NULL : tc_error_errno(errno, "%s", path);
-	*unread = status.st_size;
-	for (uint64_t at = 0; at + sizeof(header) < (uint64_t)status.st_size;) {
+	lane->unread = status.st_size;
+	for (uint64_t at = 0, offset = 0; at + sizeof(header) < (uint64_t)status.st_size;
+	     offset += chunk_size) {
 		struct tc_stored_chunk chunk = { .offset = at + TC_SPOOL_STAMP_SIZE };
 		uint32_t frame_size;
 
@@ -106,88 +228,39 @@ static struct tc_error *add_packed(struct assembly *a, size_t buffer, uint32_t c
 		if (chunk.size != chunk_size || frame_size > 2 * chunk_size ||
 		    at > (uint64_t)status.st_size)
 			break;
-		TC_TRY(tc_writer_add_stored(a->writer, buffer, cpu, &chunk, path));
-		*done += chunk.size;
-		*unread = status.st_size - at;
-	}
-	a->page_bytes += *done;
-	return NULL;
-}
-
-/* Takes the segment's pages from its byte `skip` on. */
-static struct tc_error *add_raw(struct assembly *a, const struct segment *s, uint64_t skip)
-{
-	TC_AUTO_FREE char *path = tc_spool_raw_path(a->dir, s->buffer, s->cpu, s->offset);
-	TC_AUTO_CLOSE int fd = path ? open(path, O_RDONLY | O_CLOEXEC) : -1;
-	size_t step = tc_writer_chunk_size(a->dir->meta->buffers[s->buffer].page_size);
-	struct tc_stored_chunk whole = { .offset = skip };
-	char *pages = tc_buf_reserve(&a->pages, step);
-
-	TC_TRY_ALLOC(path && pages);
-	if (fd < 0)
-		return tc_error_errno(errno, "%s", path);
-	a->page_bytes += s->size - skip;
-	if (a->dir->format.codec == TC_CODEC_NONE) {
-		TC_TRY(tc_pread_all(fd, pages, 8, skip, path));
-		whole.first_ts = tc_load64(pages, tc_layout_swap(&a->dir->meta->layout));
-		whole.length = whole.size = s->size - skip;
-		return tc_writer_add_stored(a->writer, s->buffer, s->cpu, &whole, path);
-	}
-	for (uint64_t at = skip; at < s->size; at += step) {
-		size_t size = TC_MIN(s->size - at, step);
-
-		TC_TRY(tc_pread_all(fd, pages, size, at, path));
-		TC_TRY(tc_writer_add_pages(a->writer, s->buffer, s->cpu, pages, size));
+		TC_TRY(check_chunk(a, fd, path, &chunk, &sound));
+		if (!sound)
+			continue;
+		TC_TRY(add_raw_before(a, lane, offset));
+		TC_TRY(advance(a, lane, offset, chunk.size));
+		TC_TRY(tc_writer_add_stored(a->writer, lane->buffer, lane->cpu, &chunk, path));
+		lane->unread = status.st_size - at;
 	}
 	return NULL;
-}
-
-/* No death of the process loses pages, but a loss of power can. */
-static void note_damage(struct assembly *a, size_t buffer, uint32_t cpu, uint64_t size,
-			const char *what)
-{
-	const char *name = a->dir->meta->buffers[buffer].name;
-
-	tc_buf_printf(&a->damage, "%s%s: %s%sCPU %u: %" PRIu64 " %s", a->damage.len ? "\n" : "",
-		      a->dir->path, name, *name ? ": " : "", cpu, size, what);
 }
 
 static struct tc_error *add_cpu(struct assembly *a, size_t buffer, uint32_t cpu)
 {
 	uint32_t page_size = a->dir->meta->buffers[buffer].page_size;
-	uint64_t limit = TC_MAX(a->dir->max_cpu_bytes / page_size, 1) * page_size, done = 0;
-	size_t first = a->next_segment, end = first;
-	uint64_t unread = 0;
+	uint64_t limit = TC_MAX(a->dir->max_cpu_bytes / page_size, 1) * page_size;
+	struct lane lane = { buffer, cpu, page_size, .next = a->next_segment,
+			     .end = a->next_segment };
 
-	while (end < a->nr_segments && a->segments[end].buffer == buffer &&
-	       a->segments[end].cpu == cpu)
-		end++;
-	a->next_segment = end;
+	while (lane.end < a->nr_segments && a->segments[lane.end].buffer == buffer &&
+	       a->segments[lane.end].cpu == cpu)
+		lane.end++;
+	a->next_segment = lane.end;
 	if (a->dir->format.codec != TC_CODEC_NONE)
-		TC_TRY(add_packed(a, buffer, cpu, &done, &unread));
-	if (a->dir->max_cpu_bytes && first < end) {
-		uint64_t total = a->segments[end - 1].offset + a->segments[end - 1].size;
+		TC_TRY(add_packed(a, &lane));
+	if (a->dir->max_cpu_bytes && lane.next < lane.end) {
+		uint64_t total = a->segments[lane.end - 1].offset + a->segments[lane.end - 1].size;
 
-		done = TC_MAX(total - TC_MIN(total, limit), a->segments[first].offset);
+		lane.done = TC_MAX(total - TC_MIN(total, limit), a->segments[lane.next].offset);
 	}
-	for (size_t i = first; i < end; i++) {
-		const struct segment *s = &a->segments[i];
-
-		if (s->offset + s->size <= done || s->offset % page_size)
-			continue;
-		/* A chunk that was being packed is still there, raw. */
-		unread = 0;
-		if (s->offset > done) {
-			note_damage(a, buffer, cpu, s->offset - done, "bytes of pages are missing");
-			TC_TRY(tc_writer_add_lost(a->writer, buffer, cpu, TC_LOST_UNKNOWN));
-			done = s->offset;
-		}
-		TC_TRY(add_raw(a, s, done - s->offset));
-		done = s->offset + s->size;
-	}
-	if (unread)
-		note_damage(a, buffer, cpu, unread, "compressed bytes at its end cannot be read");
-	return NULL;
+	TC_TRY(add_raw_before(a, &lane, UINT64_MAX));
+	if (!lane.unread)
+		return NULL;
+	return note_loss(a, &lane, lane.unread, "compressed bytes at its end cannot be read");
 }
 
 static struct tc_error *assemble(struct assembly *a, const char *output,
@@ -202,6 +275,9 @@ static struct tc_error *assemble(struct assembly *a, const char *output,
 
 	TC_TRY(tc_writer_new(output, meta, &options, &a->writer));
 	TC_TRY(list_segments(a));
+	if (a->dir->torn_parts)
+		TC_TRY(note_damage(a,
+				   "some of the kernel's symbols or other metadata are missing"));
 	for (size_t buffer = 0; buffer < meta->nr_buffers; buffer++) {
 		for (uint32_t cpu = 0; cpu < meta->buffers[buffer].nr_cpus; cpu++)
 			TC_TRY(add_cpu(a, buffer, cpu));
@@ -224,6 +300,7 @@ struct tc_error *tc_spool_dir_assemble(const struct tc_spool_dir *dir, const cha
 		err = tc_error_hint(tc_error_new(TC_EDAMAGED, "%s", tc_buf_str(&a.damage)),
 				    "all that was intact is in %s, and the folder is kept", output);
 	tc_writer_free(a.writer);
+	tc_coder_free(a.coder);
 	tc_buf_free(&a.damage);
 	tc_buf_free(&a.pages);
 	free(a.segments);
@@ -236,6 +313,7 @@ struct tc_error *tc_spool_recover(const char *folder, const char *output, const 
 	__attribute__((cleanup(tc_spool_dir_close))) struct tc_spool_dir dir;
 
 	TC_TRY(tc_spool_dir_open(&dir, folder));
+	TC_TRY(tc_meta_add_text_option(dir.meta, TC_OPTION_NOTICE, TC_SPOOL_RECOVERED));
 	TC_TRY(tc_spool_dir_assemble(&dir, output, NULL, log, totals));
 	tc_spool_dir_remove(&dir);
 	return NULL;

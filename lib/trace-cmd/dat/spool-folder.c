@@ -27,7 +27,7 @@ char *tc_spool_raw_path(const struct tc_spool_dir *dir, size_t buffer, uint32_t 
 	return tc_format("%s/%zu-%u-%" PRIu64 ".raw", dir->path, buffer, cpu, offset);
 }
 
-static char *part_path(const struct tc_spool_dir *dir, int part)
+char *tc_spool_part_path(const struct tc_spool_dir *dir, int part)
 {
 	return tc_format("%s/part-%d", dir->path, part);
 }
@@ -182,32 +182,73 @@ struct tc_error *tc_spool_dir_add(struct tc_spool_dir *dir, enum tc_spool_entry 
 	return commit_entries(dir, &entry);
 }
 
-struct tc_error *tc_spool_dir_set_part(struct tc_spool_dir *dir, enum tc_part part,
-				       struct tc_blob data)
+static struct tc_error *replace_file(const char *path, struct tc_blob data, bool sync)
 {
-	TC_AUTO_FREE char *path = part_path(dir, part);
 	TC_AUTO(tc_outfile) *file = NULL;
 
 	TC_TRY_ALLOC(path);
 	TC_TRY(tc_outfile_open(path, &file));
 	TC_TRY(tc_write_all(file->fd, data.data, data.size, path));
-	TC_TRY(tc_outfile_commit(file));
+	return sync ? tc_outfile_commit(file) : tc_outfile_commit_unsynced(file);
+}
+
+struct tc_error *tc_spool_dir_set_part(struct tc_spool_dir *dir, enum tc_part part,
+				       struct tc_blob data, bool sync)
+{
+	TC_AUTO_FREE char *path = tc_spool_part_path(dir, part);
+
+	TC_TRY(replace_file(path, data, sync));
 	return tc_meta_set_part(dir->meta, part, data.data, data.size);
+}
+
+static char *kept_names_path(const struct tc_spool_dir *dir)
+{
+	return tc_format("%s/part-%d.synced", dir->path, TC_PART_CMDLINES);
+}
+
+struct tc_error *tc_spool_dir_keep_names(const struct tc_spool_dir *dir, struct tc_blob names)
+{
+	TC_AUTO_FREE char *path = kept_names_path(dir);
+
+	return replace_file(path, names, true);
+}
+
+/* Takes the file's whole lines, if they are more than the part has. Only BTF is no text. */
+static struct tc_error *load_part(struct tc_spool_dir *dir, enum tc_part part, const char *path)
+{
+	TC_AUTO_BUF data = { 0 };
+	bool torn;
+
+	TC_TRY_ALLOC(path);
+	if (access(path, F_OK) < 0 && errno == ENOENT)
+		return NULL;
+	TC_TRY(tc_read_file(path, &data));
+	torn = !data.len || (part != TC_PART_BTF && strlen(tc_buf_str(&data)) < data.len);
+	if (torn && data.len) {
+		const char *end = strrchr(data.data, '\n');
+
+		data.len = end ? end + 1 - data.data : 0;
+	}
+	/* The names are always a little behind. */
+	dir->torn_parts |= torn && part != TC_PART_CMDLINES;
+	if (data.len <= dir->meta->parts[part].size)
+		return NULL;
+	return tc_meta_set_part(dir->meta, part, data.data, data.len);
 }
 
 static struct tc_error *load_parts(struct tc_spool_dir *dir)
 {
-	for (int part = 0; part < TC_NR_PARTS; part++) {
-		TC_AUTO_FREE char *path = part_path(dir, part);
-		TC_AUTO_BUF data = { 0 };
+	TC_AUTO_FREE char *kept = kept_names_path(dir);
 
-		TC_TRY_ALLOC(path);
-		if (access(path, F_OK) < 0 && errno == ENOENT)
-			continue;
-		TC_TRY(tc_read_file(path, &data));
-		TC_TRY(tc_meta_set_part(dir->meta, part, data.data, data.len));
+	for (int part = 0; part < TC_NR_PARTS; part++) {
+		TC_AUTO_FREE char *path = tc_spool_part_path(dir, part);
+
+		TC_TRY(load_part(dir, part, path));
 	}
-	return NULL;
+	/* Without it, the records would be taken for those of an ancient kernel. */
+	if (!dir->meta->parts[TC_PART_HEADER_PAGE].size && !dir->meta->layout.old_records)
+		TC_TRY(tc_meta_set_default_headers(dir->meta));
+	return load_part(dir, TC_PART_CMDLINES, kept);
 }
 
 /* EWOULDBLOCK if the recording is alive. A file system without locks cannot tell. */
@@ -258,6 +299,9 @@ static struct tc_error *open_journal(struct tc_spool_dir *dir, const char *path)
 	TC_TRY_ALLOC(dir->path);
 	TC_TRY(lock_journal(dir, O_RDONLY));
 	TC_TRY(tc_read_rest(dir->journal, &text, path));
+	/* After a loss of power, it may have its size but not its bytes. */
+	if (text.len && !text.data[0])
+		text.len = 0;
 	if (memcmp(text.data, MAGIC, TC_MIN(text.len, MAGIC_SIZE)) != 0)
 		return tc_error_new(TC_EFORMAT, "%s: it is not the spool of a recording", path);
 	if (text.len > MAGIC_SIZE)
@@ -276,6 +320,7 @@ static struct tc_error *open_journal(struct tc_spool_dir *dir, const char *path)
 struct tc_error *tc_spool_dir_open(struct tc_spool_dir *dir, const char *path)
 {
 	TC_TRY(open_journal(dir, path));
+	dir->abandoned = true;
 	return load_parts(dir);
 }
 
@@ -444,7 +489,7 @@ static struct tc_error *fill_folder(struct tc_spool_dir *dir,
 	TC_TRY(commit_entries(dir, &entries));
 	for (int part = 0; part < TC_NR_PARTS; part++) {
 		if (meta->parts[part].size)
-			TC_TRY(tc_spool_dir_set_part(dir, part, meta->parts[part]));
+			TC_TRY(tc_spool_dir_set_part(dir, part, meta->parts[part], false));
 	}
 	return tc_spool_dir_add(dir, TC_SPOOL_READY, 0, NULL, (struct tc_blob){ 0 });
 }
@@ -457,7 +502,8 @@ struct tc_error *tc_spool_dir_create(struct tc_spool_dir *dir,
 	struct tc_error *err;
 
 	*dir = (struct tc_spool_dir){ .journal = -1 };
-	TC_TRY(make_folder(dir, options, parent));
+	err = make_folder(dir, options, parent);
+	TC_TRY(options->temp_dir ? err : tc_scratch_hint(options->output, err));
 	err = fill_folder(dir, options, meta, !parent);
 	if (err) {
 		tc_spool_dir_remove(dir);

@@ -6,10 +6,11 @@
  *   journal          "TCSPOOL1", then entries: u32 kind, u32 number, u64 size, and that many
  *                    bytes. Its lock shows that the recording is alive.
  *   part-N           one enum tc_part
+ *   part-4.synced    older task names, in case a loss of power takes those in part-4
  *   B-C.packed       the oldest pages of CPU C of buffer B: for each chunk, the u64 stamp of its
  *                    first page and a block as a trace.dat has it
  *   B-C-OFFSET.raw   the pages from byte OFFSET of all that this CPU gave. It is removed only
- *                    after its chunk is in B-C.packed.
+ *                    after its chunk is in B-C.packed, on the disk.
  */
 #pragma once
 
@@ -27,6 +28,8 @@ struct tc_spool_dir {
 	struct tc_file_format format;
 	uint64_t max_cpu_bytes;
 	struct tc_meta *meta;
+	bool abandoned; /* so a loss of power may have left zeros anywhere near the ends */
+	bool torn_parts;
 };
 
 /* Close the folder after any of these, even if it failed. */
@@ -51,9 +54,11 @@ enum tc_spool_entry {
 struct tc_error *tc_spool_dir_add(struct tc_spool_dir *dir, enum tc_spool_entry kind,
 				  uint32_t number, const char *name, struct tc_blob data);
 struct tc_error *tc_spool_dir_set_part(struct tc_spool_dir *dir, enum tc_part part,
-				       struct tc_blob data);
+				       struct tc_blob data, bool sync);
+struct tc_error *tc_spool_dir_keep_names(const struct tc_spool_dir *dir, struct tc_blob names);
 
 /* The caller frees these. NULL when out of memory. */
+char *tc_spool_part_path(const struct tc_spool_dir *dir, int part);
 char *tc_spool_packed_path(const struct tc_spool_dir *dir, size_t buffer, uint32_t cpu);
 char *tc_spool_raw_path(const struct tc_spool_dir *dir, size_t buffer, uint32_t cpu,
 			uint64_t offset);

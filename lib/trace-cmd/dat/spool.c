@@ -7,15 +7,11 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <semaphore.h>
-#include <stdatomic.h>
 #include <sys/resource.h>
 
-#include "base/pool.h"
-#include "dat/spool-folder.h"
+#include "dat/spool-private.h"
 #include "dat/writer.h"
 
-#define MAX_PACKERS 16U
 #define MAX_SEGMENT_SIZE ((uint64_t)256 << 20)
 /* With more lanes, files are opened for each write: the recorder needs the descriptors. */
 #define MAX_OPEN_LANES 128U
@@ -25,51 +21,7 @@
 #define FLOOD_RECHECK (10 * TC_NSEC_PER_SEC)
 #define NAP_US 20000
 
-/* One CPU of one buffer. */
-struct lane {
-	uint32_t buffer, cpu, page_size;
-	int fd; /* of the last segment, or -1 */
-	bool cannot_splice;
-	uint64_t segment_size;
-	_Atomic uint64_t written; /* bytes of pages */
-	uint64_t retired; /* of those, how many were packed, or dropped for the size limit */
-};
-
-/* Packs every `nr_packers`th lane. */
-struct packer {
-	struct tc_spool *spool;
-	pthread_t thread;
-	_Atomic pid_t tid;
-	sem_t work;
-	_Atomic uint64_t arrived; /* bytes, in its lanes */
-};
-
-struct tc_spool {
-	struct tc_spool_dir dir;
-	struct tc_layout layout;
-	const struct tc_log *log;
-	struct lane *lanes;
-	size_t nr_lanes, nr_buffers;
-	size_t *first_lanes; /* of each buffer, and then `nr_lanes` */
-	bool packs_pages;
-
-	struct packer packers[MAX_PACKERS];
-	size_t nr_packers, nr_running;
-	atomic_bool stopping;
-	/* The first packer compresses this copy of the metadata into `sections`, and frees it. */
-	struct tc_meta *meta_to_pack;
-	struct tc_meta_sections sections;
-	double first_pace; /* of packing, in bytes a nanosecond; 0 if unknown */
-
-	pthread_mutex_t lock; /* for the metadata in `dir`, and `stale` */
-	bool stale[TC_NR_META_SECTIONS];
-
-	struct tc_error *_Atomic failure;
-	_Atomic uint64_t page_bytes, disk_bytes;
-};
-
-/* A copy of the first failure, which `err` becomes if there was none. */
-static struct tc_error *fail(struct tc_spool *s, struct tc_error *err)
+struct tc_error *tc_spool_fail(struct tc_spool *s, struct tc_error *err)
 {
 	struct tc_error *first = NULL, *copy;
 
@@ -84,7 +36,7 @@ static struct tc_error *fail(struct tc_spool *s, struct tc_error *err)
 	return copy;
 }
 
-static struct tc_error *remove_oldest_segment(struct tc_spool *s, struct lane *lane)
+struct tc_error *tc_spool_retire_segment(struct tc_spool *s, struct lane *lane)
 {
 	TC_AUTO_FREE char *path =
 		tc_spool_raw_path(&s->dir, lane->buffer, lane->cpu, lane->retired);
@@ -118,7 +70,7 @@ static struct tc_error *compress_gently(struct tc_spool *s, struct tc_coder *cod
 static struct tc_error *pack_segment(struct tc_spool *s, struct lane *lane, struct tc_coder *coder,
 				     struct tc_buf *pages, struct tc_buf *entry)
 {
-	TC_AUTO_FREE char *raw = tc_spool_raw_path(&s->dir, lane->buffer, lane->cpu, lane->retired);
+	TC_AUTO_FREE char *raw = tc_spool_raw_path(&s->dir, lane->buffer, lane->cpu, lane->packed);
 	TC_AUTO_FREE char *packed = tc_spool_packed_path(&s->dir, lane->buffer, lane->cpu);
 	char *data = tc_buf_reserve(pages, lane->segment_size);
 	bool swap = tc_layout_swap(&s->layout);
@@ -140,7 +92,8 @@ static struct tc_error *pack_segment(struct tc_spool *s, struct lane *lane, stru
 	if (close(tc_take_fd(&to)) < 0)
 		return tc_error_errno(errno, "%s: cannot write", packed);
 	s->disk_bytes += entry->len;
-	return remove_oldest_segment(s, lane);
+	tc_spool_note_packed(s, lane);
+	return NULL;
 }
 
 /* Pages that have come to a packer since `start`. */
@@ -205,7 +158,7 @@ static struct tc_error *pack(struct packer *packer)
 			struct lane *lane = &s->lanes[i];
 			uint64_t start;
 
-			if (lane->written - lane->retired < lane->segment_size)
+			if (lane->written - lane->packed < lane->segment_size)
 				continue;
 			if (pace > 0)
 				wait_out_flood(packer, &window, pace);
@@ -228,7 +181,7 @@ static void *run_packer(void *argument)
 	pthread_setname_np(pthread_self(), "trace-cmd-pack");
 	pthread_setschedparam(pthread_self(), SCHED_BATCH, &(struct sched_param){ 0 });
 	packer->tid = gettid();
-	tc_error_free(fail(packer->spool, pack(packer)));
+	tc_error_free(tc_spool_fail(packer->spool, pack(packer)));
 	packer->tid = 0;
 	return NULL;
 }
@@ -269,10 +222,11 @@ static void stop(struct tc_spool *s)
 		pthread_join(s->packers[s->nr_running - 1].thread, NULL);
 		sem_destroy(&s->packers[s->nr_running - 1].work);
 	}
+	tc_spool_stop_syncer(s);
 	for (size_t i = 0; i < s->nr_lanes; i++) {
 		if (s->lanes[i].fd >= 0 && close(tc_take_fd(&s->lanes[i].fd)) < 0)
-			tc_error_free(
-				fail(s, tc_error_errno(errno, "%s: cannot write", s->dir.path)));
+			tc_error_free(tc_spool_fail(s, tc_error_errno(errno, "%s: cannot write",
+								      s->dir.path)));
 	}
 }
 
@@ -321,12 +275,14 @@ struct tc_error *tc_spool_new(const struct tc_spool_options *options, const stru
 	s = calloc(1, sizeof(*s));
 	TC_TRY_ALLOC(s);
 	pthread_mutex_init(&s->lock, NULL);
+	sem_init(&s->sync_now, 0, 0);
 	s->layout = meta->layout;
 	s->log = options->log;
 	/* Under a size limit most pages are dropped, so they are compressed only at the end. */
 	s->packs_pages = options->format.codec != TC_CODEC_NONE && !options->max_cpu_bytes;
 	TC_TRY(tc_spool_dir_create(&s->dir, options, meta));
 	err = make_lanes(s, meta);
+	err = err ? err : tc_spool_start_syncer(s);
 	err = err ? err : start_packers(s, options->pack_first);
 	if (err)
 		tc_spool_discard(s);
@@ -340,11 +296,14 @@ void tc_spool_free(struct tc_spool *s)
 	if (!s)
 		return;
 	stop(s);
+	if (s->dir.journal >= 0)
+		tc_error_free(tc_spool_sync_rest(s));
 	tc_spool_dir_close(&s->dir);
 	tc_meta_free(s->meta_to_pack);
 	tc_meta_sections_free(&s->sections);
 	tc_error_free(s->failure);
 	pthread_mutex_destroy(&s->lock);
+	sem_destroy(&s->sync_now);
 	free(s->first_lanes);
 	free(s->lanes);
 	free(s);
@@ -406,7 +365,7 @@ static struct tc_error *append(struct tc_spool *s, struct lane *lane, const void
 	}
 	while (s->dir.max_cpu_bytes &&
 	       lane->written - lane->retired >= lane->segment_size + s->dir.max_cpu_bytes)
-		TC_TRY(remove_oldest_segment(s, lane));
+		TC_TRY(tc_spool_retire_segment(s, lane));
 	return NULL;
 }
 
@@ -422,10 +381,10 @@ static struct tc_error *add(struct tc_spool *s, size_t buffer, uint32_t cpu, con
 	if (size % lane->page_size)
 		return tc_error_new(TC_EUSAGE, "%s: %zu bytes are not whole pages of %u",
 				    s->dir.path, size, lane->page_size);
-	TC_TRY(fail(s, NULL));
+	TC_TRY(tc_spool_fail(s, NULL));
 	for (size_t done = 0, n; done < size; done += n) {
 		n = TC_MIN(size - done, lane->segment_size - lane->written % lane->segment_size);
-		TC_TRY(fail(s, append(s, lane, pages ? pages + done : NULL, pipe, n)));
+		TC_TRY(tc_spool_fail(s, append(s, lane, pages ? pages + done : NULL, pipe, n)));
 	}
 	return NULL;
 }
@@ -452,10 +411,13 @@ struct tc_error *tc_spool_set_part(struct tc_spool *s, enum tc_part part, const 
 	old = s->dir.meta->parts[part];
 	if (old.size != size || (size && memcmp(old.data, data, size) != 0)) {
 		s->stale[tc_meta_section_of(part)] = true;
-		err = tc_spool_dir_set_part(&s->dir, part, (struct tc_blob){ data, size });
+		s->names_synced &= part != TC_PART_CMDLINES;
+		/* Only the names change while pages come, and they are left to the syncer. */
+		err = tc_spool_dir_set_part(&s->dir, part, (struct tc_blob){ data, size },
+					    part != TC_PART_CMDLINES);
 	}
 	pthread_mutex_unlock(&s->lock);
-	return fail(s, err);
+	return tc_spool_fail(s, err);
 }
 
 static struct tc_error *add_entry(struct tc_spool *s, enum tc_spool_entry kind, uint32_t number,
@@ -466,8 +428,10 @@ static struct tc_error *add_entry(struct tc_spool *s, enum tc_spool_entry kind, 
 	pthread_mutex_lock(&s->lock);
 	if (kind == TC_SPOOL_FORMAT)
 		s->stale[TC_META_FTRACE_FORMATS] = s->stale[TC_META_EVENT_FORMATS] = true;
+	s->journal_synced = false;
 	/* After a failure the journal may end in half an entry, which nothing may follow. */
-	err = fail(s, s->failure ? NULL : tc_spool_dir_add(&s->dir, kind, number, name, data));
+	err = tc_spool_fail(s, s->failure ? NULL :
+					    tc_spool_dir_add(&s->dir, kind, number, name, data));
 	pthread_mutex_unlock(&s->lock);
 	return err;
 }
@@ -505,7 +469,7 @@ struct tc_error *tc_spool_finish(struct tc_spool *s)
 	struct tc_spool_totals totals;
 
 	stop(s);
-	TC_TRY(fail(s, NULL));
+	TC_TRY(tc_spool_fail(s, NULL));
 	for (int i = 0; i < TC_NR_META_SECTIONS; i++) {
 		if (s->stale[i])
 			tc_buf_free(&s->sections.bodies[i]);

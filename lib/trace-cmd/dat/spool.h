@@ -3,10 +3,16 @@
  * A recording in progress: a folder, OUTPUT.spool, that holds the metadata and append-only
  * files of pages. Whenever the process dies, the folder holds an unbroken prefix of each CPU's
  * pages, and tc_spool_recover() makes the file from it with the code that finishes a recording.
+ * A loss of power takes only the pages since the last sync.
  */
 #pragma once
 
 #include "dat/meta.h"
+
+#define TC_SPOOL_SYNC_INTERVAL (2 * TC_NSEC_PER_SEC)
+/* The notice that a recovered file gets. */
+#define TC_SPOOL_RECOVERED                                                                         \
+	"it was restored from a recording that did not finish: its last events may be missing"
 
 struct tc_spool;
 
@@ -38,9 +44,10 @@ void tc_spool_free(struct tc_spool *spool);
 TC_DEFINE_AUTO(tc_spool, tc_spool_free)
 
 /*
- * Takes whole pages, and never waits for compression: they are in the folder, raw, when it returns.
- * One thread at a time for each CPU of each buffer. A failure to write sticks, and comes back from
- * later calls and from tc_spool_finish(); what was written before it can be recovered.
+ * Takes whole pages, and never waits for compression or a sync: they are in the folder, raw, when
+ * it returns. One thread at a time for each CPU of each buffer. A failure to write sticks, and
+ * comes back from later calls and from tc_spool_finish(); what was written before it can be
+ * recovered.
  */
 struct tc_error *tc_spool_add_pages(struct tc_spool *spool, size_t buffer, uint32_t cpu,
 				    const void *pages, size_t size);
@@ -74,7 +81,7 @@ struct tc_error *tc_spool_find_abandoned(const char *dir, struct tc_strings *fol
 struct tc_error *tc_spool_intended_output(const char *folder, char **output);
 /*
  * Makes `output` from an abandoned folder, and then removes the folder. After TC_EDAMAGED, `output`
- * has all that was intact, and the folder stays.
+ * has all that was intact and says what it lacks, and the folder stays.
  */
 struct tc_error *tc_spool_recover(const char *folder, const char *output, const struct tc_log *log,
 				  struct tc_spool_totals *totals);

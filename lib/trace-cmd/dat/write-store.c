@@ -15,7 +15,8 @@ static uint64_t cpu_key(size_t buffer, uint32_t cpu)
 
 struct tc_error *tc_chunk_store_open(struct tc_chunk_store *store, const char *output)
 {
-	*store = (struct tc_chunk_store){ .name = tc_scratch_folder(output) ?: output };
+	*store = (struct tc_chunk_store){ .output = output,
+					  .name = tc_scratch_folder(output) ?: output };
 	return tc_scratch_open(output, &store->scratch);
 }
 
@@ -66,7 +67,8 @@ struct tc_error *tc_chunk_store_add(struct tc_chunk_store *store, size_t buffer,
 {
 	chunk.file = 0;
 	chunk.offset = store->scratch_size;
-	TC_TRY(tc_pwrite_all(store->scratch, data, chunk.length, chunk.offset, store->name));
+	TC_TRY(tc_scratch_hint(store->output, tc_pwrite_all(store->scratch, data, chunk.length,
+							    chunk.offset, store->name)));
 	store->scratch_size += chunk.length;
 	return push_chunk(store, cpu_key(buffer, cpu), chunk);
 }

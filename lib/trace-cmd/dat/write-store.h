@@ -22,7 +22,8 @@ struct tc_stored_cpu {
 };
 
 struct tc_chunk_store {
-	const char *name; /* of the output, for messages */
+	const char *output;
+	const char *name; /* of the scratch file, for messages */
 	int scratch; /* a file without a name, or -1 */
 	uint64_t scratch_size;
 	struct tc_strings paths;

@@ -2,6 +2,9 @@
 /*
  * An output that is a folder of files, which appears by rename. Any number of files can grow at
  * once, with one descriptor and bounded memory. Not thread-safe.
+ *
+ * A folder cannot be without a name, as a file can. So while one is open, a SIGINT, SIGTERM or
+ * SIGHUP that would end the process first removes it. The process's other threads must block those.
  */
 #pragma once
 
@@ -21,5 +24,6 @@ struct tc_error *tc_folder_add(struct tc_folder *folder, const char *name,
 bool tc_folder_has(const struct tc_folder *folder, const char *name);
 struct tc_error *tc_folder_write(struct tc_folder *folder, struct tc_folder_file *file,
 				 const void *data, size_t size);
-/* Replaces an empty folder, or one that an earlier commit made and that has gained no files. */
+/* Replaces an empty folder, or one that an earlier commit made and that has gained no files, and
+ * keeps its mode. Once it returns, the folder outlives a loss of power. */
 struct tc_error *tc_folder_commit(struct tc_folder *folder);

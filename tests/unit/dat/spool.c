@@ -89,7 +89,7 @@ static uint64_t count_pages(const char *path, uint32_t cpu, uint64_t first)
 				cr_assert_fail("page %zu of chunk %zu is wrong", at / PAGE, i);
 		}
 	}
-	assert_ok(tc_file_damage(file));
+	cr_assert(tc_file_is_intact(file));
 	return count;
 }
 
@@ -174,6 +174,8 @@ Test(spool, compresses_while_recording_and_recovers_the_same_file)
 	assert_ok(add_pages(spool, 0, 0, 3 * CHUNK_PAGES + 5));
 	await_packing(spool, 2 * TC_CHUNK_SIZE);
 	cr_assert_lt(tc_spool_totals(spool).file_bytes, tc_spool_totals(spool).page_bytes);
+	assert_ok(tc_spool_add_option(spool, TC_OPTION_NOTICE, TC_SPOOL_RECOVERED,
+				      sizeof(TC_SPOOL_RECOVERED)));
 	assert_ok(tc_spool_finish(spool));
 	tc_spool_free(spool);
 
