@@ -74,7 +74,7 @@ def test_debian_reads_an_instance_with_large_pages_beside_an_empty_top_buffer():
 @pytest.mark.parametrize("name", harness.corpus_names("dat"))
 def test_real_traces_survive_every_format(name):
     source = harness.corpus(name)
-    before = ours("report", "-t", source, status=None)
+    before = ours("report", "-t", source, status=3 if "truncated" in name else 0)
     ours("convert", "-i", source, "-o", "out.dat", status=before.returncode)
     ours("convert", "-i", "out.dat", "-o", "out.dat", *traces.flags("v6"))
     assert report("out.dat") == before.stdout

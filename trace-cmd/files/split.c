@@ -1,10 +1,13 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
+#include <dirent.h>
 #include <inttypes.h>
 
 #include "base/units.h"
 #include "cli/filter-options.h"
 #include "cli/output.h"
 #include "stream/copy.h"
+
+#define MAX_STALE_NAMED 8
 
 struct split_args {
 	const char *input, *output;
@@ -150,6 +153,50 @@ static struct tc_error *set_range(struct tc_selection *selection, int argc, char
 	return NULL;
 }
 
+/* `name` is `stem`, a dot and a number, and is not among the `count` files that were written. */
+static bool is_stale(const char *name, const char *stem, bool repeat, uint64_t count)
+{
+	const char *digits;
+	char own[32];
+	uint64_t number;
+
+	if (!tc_starts_with(name, stem) || name[strlen(stem)] != '.')
+		return false;
+	digits = name + strlen(stem) + 1;
+	if (!*digits || digits[strspn(digits, "0123456789")])
+		return false;
+	number = strtoull(digits, NULL, 10);
+	snprintf(own, sizeof(own), "%0*" PRIu64, repeat ? 4 : 1, number);
+	return !number || number > count || !tc_streq(own, digits);
+}
+
+static void warn_of_stale_files(const char *base, bool repeat, uint64_t count)
+{
+	const char *stem = tc_base_name(base);
+	TC_AUTO_FREE char *folder = tc_format("%.*s.", (int)(stem - base), base);
+	struct dirent **entries = NULL;
+	int nr_entries = folder ? scandir(folder, &entries, NULL, versionsort) : 0;
+	TC_AUTO_BUF names = { 0 };
+	const char *last = NULL;
+	size_t found = 0;
+
+	for (int i = 0; i < nr_entries; i++) {
+		if (!is_stale(entries[i]->d_name, stem, repeat, count))
+			continue;
+		last = entries[i]->d_name;
+		if (found++ < MAX_STALE_NAMED)
+			tc_buf_printf(&names, " %s", last);
+	}
+	if (found > MAX_STALE_NAMED)
+		tc_buf_printf(&names, " and %zu more, up to %s", found - MAX_STALE_NAMED, last);
+	if (found)
+		cli_warn("%s.* also matches what this split did not write:%s", base,
+			 tc_buf_str(&names));
+	for (int i = 0; i < nr_entries; i++)
+		free(entries[i]);
+	free(entries);
+}
+
 static struct tc_error *split_run(void *parsed, int argc, char **argv)
 {
 	struct split_args *args = parsed;
@@ -173,6 +220,7 @@ static struct tc_error *split_run(void *parsed, int argc, char **argv)
 	TC_TRY(tc_trace_open_path(args->input, &cli_log, &trace));
 	TC_TRY(cli_format_resolve(&args->format, tc_file_format(trace->files[0]), &options.format));
 	TC_TRY(tc_trace_split(trace, base, &options, &args->limit, &totals));
+	warn_of_stale_files(base, args->limit.repeat, totals.files);
 	if (!totals.events && !trace->sources->buffer->is_latency)
 		cli_warn("no event was selected, so the file has none");
 	tc_log(&cli_log, TC_LOG_INFO, "wrote %" PRIu64 " events to %" PRIu64 " file%s",

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /* Keeps track of what a damaged file lacks, and tells it. */
 #include "base/escape.h"
+#include "base/units.h"
 #include "dat/file-private.h"
 
 /* Enough for a cut that takes every CPU. */
@@ -126,6 +127,29 @@ static void put_range(struct telling *t, const struct tc_spot *spot)
 		put_time(t, before.found ? " and " : " before ", spot, after.ts);
 }
 
+/* What was read of a file that has changed since cannot be read again, to find its times. */
+static void put_share(struct telling *t, const struct tc_spot *spot)
+{
+	const struct tc_cpu_data *data = tc_file_cpu(t->file, spot->buffer, spot->cpu);
+	bool to_end = spot->end >= data->length;
+
+	if (to_end && !spot->start) {
+		tc_buf_puts(&t->text, "all events");
+		return;
+	}
+	tc_buf_printf(
+		&t->text, "%s%s of its %s of events", to_end ? "the last " : "",
+		tc_show_size(TC_MIN(spot->end, data->length) - TC_MIN(spot->start, data->length))
+			.text,
+		tc_show_size(data->length).text);
+	if (data->indexed && data->nr_chunks) {
+		size_t chunk = tc_file_chunk_at(t->file, spot->buffer, spot->cpu, spot->start);
+
+		put_time(t, ", from ", spot, data->chunks[chunk].first_ts);
+		tc_buf_puts(&t->text, " on,");
+	}
+}
+
 static bool has_nothing(struct tc_file *file, const struct tc_loss *loss)
 {
 	return !tc_file_cpu_size(file, loss->spot.buffer, loss->spot.cpu);
@@ -167,7 +191,10 @@ static void put_loss(struct telling *t)
 		     t->next++)
 			spot.end = TC_MAX(spot.end, t->losses[t->next].spot.end);
 		tc_buf_puts(&t->text, ": ");
-		put_range(t, &spot);
+		if (!has_nothing(t->file, loss) && tc_input_has_changed(&t->file->input))
+			put_share(t, &spot);
+		else
+			put_range(t, &spot);
 		tc_buf_puts(&t->text, " are missing: ");
 	}
 	tc_buf_puts(&t->text, loss->cause);

@@ -115,6 +115,7 @@ struct tc_error *tc_input_open(struct tc_input *in, int fd)
 	}
 	TC_TRY(tc_input_check_start(start, got));
 	in->size = status.st_size;
+	in->modified = status.st_mtim;
 	in->fd = fcntl(fd, F_DUPFD_CLOEXEC, 0);
 	return in->fd < 0 ? tc_error_errno(errno, "cannot read") : check_size(in->size);
 }
@@ -139,14 +140,30 @@ void tc_input_close(struct tc_input *in)
 
 struct tc_error *tc_input_read(const struct tc_input *in, uint64_t offset, void *to, size_t size)
 {
+	struct tc_error *err;
+
 	if (size > tc_input_left(in, offset))
 		return tc_error_new(TC_ECORRUPT, "the file is cut short at %#" PRIx64, in->size);
 	if (!size)
 		return NULL;
-	if (!in->memory)
-		return tc_pread_all(in->fd, to, size, offset, "the file");
-	memcpy(to, in->memory + offset, size);
-	return NULL;
+	if (in->memory) {
+		memcpy(to, in->memory + offset, size);
+		return NULL;
+	}
+	err = tc_pread_all(in->fd, to, size, offset, "the file");
+	if (!err || err->code != TC_ECORRUPT)
+		return err;
+	tc_error_free(err);
+	return tc_error_new(TC_ECORRUPT, "the file was truncated while it was read");
+}
+
+bool tc_input_has_changed(const struct tc_input *in)
+{
+	struct stat now;
+
+	return in->modified.tv_sec && fstat(in->fd, &now) == 0 &&
+	       ((uint64_t)now.st_size < in->size || now.st_mtim.tv_sec != in->modified.tv_sec ||
+		now.st_mtim.tv_nsec != in->modified.tv_nsec);
 }
 
 void tc_window_free(struct tc_window *w)

@@ -16,6 +16,7 @@ struct tc_input {
 	uint8_t *memory; /* instead of a descriptor */
 	uint64_t size;
 	struct tc_error *flaw; /* why a wrapper could not be undone to its end, or NULL */
+	struct timespec modified; /* when it was opened; 0 for a copy */
 };
 
 /*
@@ -27,6 +28,8 @@ struct tc_error *tc_input_from_memory(struct tc_input *in, const void *data, siz
 void tc_input_close(struct tc_input *in);
 /* Thread-safe. Bytes beyond the end are TC_ECORRUPT. */
 struct tc_error *tc_input_read(const struct tc_input *in, uint64_t offset, void *to, size_t size);
+/* Something has written to the file since it was opened. */
+bool tc_input_has_changed(const struct tc_input *in);
 
 static inline uint64_t tc_input_left(const struct tc_input *in, uint64_t offset)
 {
