@@ -173,3 +173,11 @@ def test_blk_records_are_shown_as_the_kernel_does():
         trace.raw(1.0, 0, struct.pack("<HHiQQIIIIIHH", *fields) + data + bytes(-len(data) % 4))
     shown = [" ".join(body.split(None, 1)) for body in bodies("-F", "blktrace", trace.write())]
     assert shown == [f"8,16 {text}" for *_, text in cases]
+
+
+def test_blk_records_are_wider_in_a_newer_kernel():
+    trace = Trace().option(5, "Linux box 7.3.8 x86_64").task(7, "dd").add(0.5, 0, 7, "user_stack")
+    block_id = int(re.search(r"ID: (\d+)", ours("report", "--events", trace.write()).stdout)[1]) + 1
+    fields = block_id, 0, 7, 0, 2048, 512, 7, 13 | 2 << 16, 8 << 20 | 16, 0, 0, 8
+    trace.raw(1.0, 0, struct.pack("<HHiQQIIQIIHH12x", *fields) + struct.pack(">Q", 2050))
+    assert bodies("-F", "blktrace", trace.write()) == ["8,16   X   W 2048 / 2050 [dd]"]

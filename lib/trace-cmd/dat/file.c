@@ -22,6 +22,7 @@ static struct tc_file *file_new(const char *name, const struct tc_log *log)
 
 static struct tc_error *make_schema(struct tc_file *file)
 {
+	const struct tc_option *uname = tc_meta_option(file->meta, TC_OPTION_UNAME);
 	struct tc_schema_source source = {
 		file->meta->layout,
 		file->meta->formats,
@@ -31,7 +32,8 @@ static struct tc_error *make_schema(struct tc_file *file)
 		file->log,
 	};
 
-	return tc_schema_new(&source, &file->schema);
+	TC_TRY(tc_schema_new(&source, &file->schema));
+	return tc_schema_set_uname(file->schema, uname ? uname->payload.data : NULL);
 }
 
 static struct tc_error *read_headers(struct tc_file *file)

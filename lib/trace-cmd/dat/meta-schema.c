@@ -12,6 +12,8 @@ static struct tc_blob meta_part(void *context, enum tc_part part,
 struct tc_error *tc_meta_schema(const struct tc_meta *meta, const struct tc_log *log,
 				struct tc_schema **out)
 {
+	const struct tc_option *uname = tc_meta_option(meta, TC_OPTION_UNAME);
+	TC_AUTO(tc_schema) *schema = NULL;
 	struct tc_schema_source source = {
 		.layout = meta->layout,
 		.formats = meta->formats,
@@ -21,5 +23,8 @@ struct tc_error *tc_meta_schema(const struct tc_meta *meta, const struct tc_log 
 		.log = log,
 	};
 
-	return tc_schema_new(&source, out);
+	TC_TRY(tc_schema_new(&source, &schema));
+	TC_TRY(tc_schema_set_uname(schema, uname ? uname->payload.data : NULL));
+	*out = TC_TAKE(schema);
+	return NULL;
 }
