@@ -16,14 +16,15 @@ enum origin { ORIGIN_TS, ORIGIN_CPU, ORIGIN_PID, ORIGIN_COMM, ORIGIN_FIELD };
 
 struct column {
 	enum origin origin;
-	const struct tracecmd_field *field;
-	enum value_kind kind;
+	const struct tracecmd_column *meaning; /* NULL unless it is ORIGIN_FIELD */
+	enum tracecmd_column_type type;
 	PyObject *values; /* a bytearray of numbers or codes, or else a list */
 	PyObject *codes; /* from the bytes of each distinct text to its code */
 	struct recent *recent; /* spares most texts the making of an object to look up */
 };
 
 struct table {
+	PyObject *input;
 	struct column *columns;
 	size_t nr_columns, nr_rows;
 	struct tracecmd_reader *reader;
@@ -31,38 +32,42 @@ struct table {
 
 static size_t item_size(const struct column *column)
 {
-	return column->kind == VALUE_TEXT ? sizeof(int32_t) : sizeof(uint64_t);
+	return column->type == TRACECMD_COLUMN_TEXT ? sizeof(int32_t) : sizeof(uint64_t);
 }
 
 static bool is_packed(const struct column *column)
 {
-	return column->kind == VALUE_NUMBER || column->kind == VALUE_TEXT;
+	return column->type == TRACECMD_COLUMN_NUMBER || column->type == TRACECMD_COLUMN_TEXT;
 }
 
-static bool add_column(struct table *table, enum origin origin, const struct tracecmd_field *field)
+static bool add_column(struct table *table, enum origin origin,
+		       const struct tracecmd_column *meaning)
 {
 	struct column *column = &table->columns[table->nr_columns++];
 
 	column->origin = origin;
-	column->field = field;
-	column->kind = field		     ? field_kind(field) :
-		       origin == ORIGIN_COMM ? VALUE_TEXT :
-					       VALUE_NUMBER;
+	column->meaning = meaning;
+	column->type = meaning		     ? meaning->type :
+		       origin == ORIGIN_COMM ? TRACECMD_COLUMN_TEXT :
+					       TRACECMD_COLUMN_NUMBER;
 	column->values = is_packed(column) ? PyByteArray_FromStringAndSize(NULL, 0) : PyList_New(0);
-	if (!column->values || column->kind != VALUE_TEXT)
+	if (!column->values || column->type != TRACECMD_COLUMN_TEXT)
 		return column->values;
 	column->codes = PyDict_New();
 	column->recent = calloc(RECENT_TEXTS, sizeof(*column->recent));
 	return column->codes && (column->recent || PyErr_NoMemory());
 }
 
-static bool add_columns(struct table *table, const struct tracecmd_event *event)
+static bool add_columns(struct table *table, const struct tracecmd_event *event, bool all)
 {
-	size_t nr_fields = 0;
+	const struct tracecmd_column *const *list = columns_of(table->input, event);
+	size_t count = 0;
 
-	while (tracecmd_event_field_at(event, nr_fields))
-		nr_fields++;
-	table->columns = calloc(ORIGIN_FIELD + nr_fields, sizeof(*table->columns));
+	if (!list)
+		return false;
+	while (list[count])
+		count++;
+	table->columns = calloc(ORIGIN_FIELD + count, sizeof(*table->columns));
 	if (!table->columns) {
 		PyErr_NoMemory();
 		return false;
@@ -71,11 +76,12 @@ static bool add_columns(struct table *table, const struct tracecmd_event *event)
 		if (!add_column(table, origin, NULL))
 			return false;
 	}
-	for (size_t i = 0; i < nr_fields; i++) {
-		const struct tracecmd_field *field = tracecmd_event_field_at(event, i);
-
-		if (!(tracecmd_field_flags(field) & TRACECMD_FIELD_COMMON) &&
-		    !add_column(table, ORIGIN_FIELD, field))
+	for (size_t i = 0; i < count; i++) {
+		if (is_own_field(list[i]) && !add_column(table, ORIGIN_FIELD, list[i]))
+			return false;
+	}
+	for (size_t i = 0; all && i < count; i++) {
+		if (list[i]->derived && !add_column(table, ORIGIN_FIELD, list[i]))
 			return false;
 	}
 	return true;
@@ -127,18 +133,29 @@ static size_t recent_slot(const char *text, size_t length)
 	return (mixed * UINT64_C(0x9e3779b97f4a7c15) >> 52) % RECENT_TEXTS;
 }
 
-static bool fill_texts(struct column *column, const struct tracecmd_row *rows, size_t count,
-		       int32_t *codes)
+/* A text that the trace lacks has the code -1, as in pandas. */
+static bool fill_texts(const struct input *input, struct column *column,
+		       const struct tracecmd_row *rows, size_t count, int32_t *codes)
 {
 	for (size_t i = 0; i < count; i++) {
 		const char *text = rows[i].comm;
+		struct tracecmd_error *error = NULL;
 		struct recent *recent;
 		size_t length;
 
-		if (column->field)
-			text = tracecmd_row_string(&rows[i], column->field, &length);
-		else
+		if (!column->meaning)
 			length = strlen(text);
+		else if (!column->meaning->derived)
+			text = tracecmd_row_string(&rows[i], column->meaning->field, &length);
+		else
+			error = tracecmd_columns_text(input->columns, column->meaning, &rows[i],
+						      &text, &length);
+		if (error)
+			return raise_error(error);
+		if (!text) {
+			codes[i] = -1;
+			continue;
+		}
 		recent = &column->recent[recent_slot(text, length)];
 		if ((!recent->bytes || recent->length != length ||
 		     memcmp(recent->bytes, text, length) != 0) &&
@@ -154,7 +171,7 @@ static void fill_numbers(const struct column *column, const struct tracecmd_row 
 {
 	for (size_t i = 0; i < count; i++) {
 		if (column->origin == ORIGIN_FIELD)
-			numbers[i] = tracecmd_row_number(&rows[i], column->field);
+			numbers[i] = tracecmd_row_number(&rows[i], column->meaning->field);
 		else if (column->origin == ORIGIN_TS)
 			numbers[i] = rows[i].ts;
 		else
@@ -163,14 +180,16 @@ static void fill_numbers(const struct column *column, const struct tracecmd_row 
 	}
 }
 
-static bool fill(struct column *column, size_t filled, const struct tracecmd_row *rows,
+static bool fill(const struct table *table, struct column *column, const struct tracecmd_row *rows,
 		 size_t count)
 {
+	size_t filled = table->nr_rows;
 	void *room;
 
 	if (!is_packed(column)) {
 		for (size_t i = 0; i < count; i++) {
-			if (!append_new(column->values, field_value(&rows[i], column->field)))
+			if (!append_new(column->values,
+					column_value(table->input, &rows[i], column->meaning)))
 				return false;
 		}
 		return true;
@@ -178,8 +197,8 @@ static bool fill(struct column *column, size_t filled, const struct tracecmd_row
 	if (PyByteArray_Resize(column->values, (filled + count) * item_size(column)) < 0)
 		return false;
 	room = PyByteArray_AsString(column->values) + filled * item_size(column);
-	if (column->kind == VALUE_TEXT)
-		return fill_texts(column, rows, count, room);
+	if (column->type == TRACECMD_COLUMN_TEXT)
+		return fill_texts((struct input *)table->input, column, rows, count, room);
 	fill_numbers(column, rows, count, room);
 	return true;
 }
@@ -193,7 +212,7 @@ static bool fill_table(struct table *table)
 		if (!count)
 			return true;
 		for (size_t i = 0; i < table->nr_columns; i++) {
-			if (!fill(&table->columns[i], table->nr_rows, rows, count))
+			if (!fill(table, &table->columns[i], rows, count))
 				return false;
 		}
 		table->nr_rows += count;
@@ -205,36 +224,38 @@ static bool fill_table(struct table *table)
 static PyObject *describe(const struct column *column)
 {
 	static const char *const names[] = { "ts", "cpu", "pid", "comm" };
-	const struct tracecmd_field *field = column->field;
+	const struct tracecmd_field *field = column->meaning ? column->meaning->field : NULL;
 	const char *format = "q";
 
-	if (column->kind != VALUE_NUMBER)
-		format = column->kind == VALUE_TEXT ? "i" : "";
+	if (column->type != TRACECMD_COLUMN_NUMBER)
+		format = column->type == TRACECMD_COLUMN_TEXT ? "i" : "";
 	else if (field && tracecmd_field_width(field) == sizeof(uint64_t) &&
 		 !(tracecmd_field_flags(field) & TRACECMD_FIELD_SIGNED))
 		format = "Q";
-	return Py_BuildValue(
-		"NsON", decode_name(field ? tracecmd_field_name(field) : names[column->origin]),
-		format, column->values,
-		column->codes ? PyDict_Keys(column->codes) : new_reference(Py_None));
+	return Py_BuildValue("NsON",
+			     decode_name(column->meaning ? column->meaning->name :
+							   names[column->origin]),
+			     format, column->values,
+			     column->codes ? PyDict_Keys(column->codes) : new_reference(Py_None));
 }
 
 PyObject *input_columns(PyObject *self, PyObject *args)
 {
-	__attribute__((cleanup(table_free))) struct table table = { 0 };
+	__attribute__((cleanup(table_free))) struct table table = { .input = self };
 	OWNED_SELECTION selection = { 0 };
 	OWNED PyObject *result = PyList_New(0);
 	const struct tracecmd_event *event;
 	struct tracecmd_error *error;
+	int all;
 
-	if (!result || !PyArg_ParseTuple(args, "O&", selection_parse, &selection))
+	if (!result || !PyArg_ParseTuple(args, "O&p", selection_parse, &selection, &all))
 		return NULL;
 	error = tracecmd_input_find_event(handle_of(self), selection.chosen.events[0], &event);
 	if (!error)
 		error = tracecmd_reader_new(handle_of(self), &selection.chosen, &table.reader);
 	if (error)
 		return raise_error(error);
-	if (!add_columns(&table, event) || !fill_table(&table))
+	if (!add_columns(&table, event, all) || !fill_table(&table))
 		return NULL;
 	for (size_t i = 0; i < table.nr_columns; i++) {
 		if (!append_new(result, describe(&table.columns[i])))

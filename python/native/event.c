@@ -9,6 +9,11 @@ struct event {
 	char bytes[]; /* the row's data, and then its task's name */
 };
 
+static PyObject *input_of(PyObject *self)
+{
+	return ((struct event *)self)->input;
+}
+
 static const struct tracecmd_row *row_of(PyObject *self)
 {
 	return &((struct event *)self)->row;
@@ -35,23 +40,21 @@ static void event_dealloc(PyObject *self)
 	free_object(self);
 }
 
-static bool is_number_width(size_t width)
+const struct tracecmd_column *const *columns_of(PyObject *input, const struct tracecmd_event *event)
 {
-	return width == 1 || width == 2 || width == 4 || width == 8;
+	const struct tracecmd_column *const *list;
+	struct tracecmd_error *error =
+		tracecmd_columns_list(((struct input *)input)->columns, event, &list);
+
+	if (!error)
+		return list;
+	raise_error(error);
+	return NULL;
 }
 
-enum value_kind field_kind(const struct tracecmd_field *field)
+bool is_own_field(const struct tracecmd_column *column)
 {
-	uint32_t flags = tracecmd_field_flags(field);
-	size_t width = tracecmd_field_width(field);
-
-	if (flags & TRACECMD_FIELD_STRING)
-		return VALUE_TEXT;
-	if (!is_number_width(width))
-		return VALUE_BYTES;
-	if (!(flags & TRACECMD_FIELD_ARRAY))
-		return VALUE_NUMBER;
-	return width == 1 ? VALUE_BYTES : VALUE_NUMBERS;
+	return !column->derived && !(tracecmd_field_flags(column->field) & TRACECMD_FIELD_COMMON);
 }
 
 static PyObject *number_of(const struct tracecmd_field *field, uint64_t value)
@@ -76,69 +79,85 @@ static PyObject *numbers_of(const struct tracecmd_row *row, const struct tracecm
 	return numbers ? new_reference(numbers) : NULL;
 }
 
-PyObject *field_value(const struct tracecmd_row *row, const struct tracecmd_field *field)
+PyObject *column_value(PyObject *input, const struct tracecmd_row *row,
+		       const struct tracecmd_column *column)
 {
-	enum value_kind kind = field_kind(field);
+	const struct tracecmd_field *field = column->field;
+	struct tracecmd_error *error;
 	const char *bytes;
 	size_t size;
 
-	if (kind == VALUE_NUMBER)
+	if (column->type == TRACECMD_COLUMN_NUMBER)
 		return number_of(field, tracecmd_row_number(row, field));
-	if (kind == VALUE_TEXT) {
-		bytes = tracecmd_row_string(row, field, &size);
-		return decode_text(bytes, size);
+	if (column->type == TRACECMD_COLUMN_TEXT) {
+		error = tracecmd_columns_text(((struct input *)input)->columns, column, row, &bytes,
+					      &size);
+		return error ? raise_error(error) : decode_text(bytes, size);
 	}
 	bytes = tracecmd_row_bytes(row, field, &size);
-	return kind == VALUE_BYTES ? PyBytes_FromStringAndSize(bytes, size) :
-				     numbers_of(row, field, size / tracecmd_field_width(field));
+	if (column->type == TRACECMD_COLUMN_BYTES)
+		return PyBytes_FromStringAndSize(bytes, size);
+	return numbers_of(row, field, size / tracecmd_field_width(field));
 }
 
-/* NULL, without an exception, if `key` names no field. */
-static const struct tracecmd_field *find_field(PyObject *self, PyObject *key)
+/* `found` is NULL if `key` names no column. False with an exception. */
+static bool find_column(PyObject *self, PyObject *key, const struct tracecmd_column **found)
 {
+	const struct tracecmd_column *const *list = columns_of(input_of(self), row_of(self)->event);
 	const char *name;
 
-	if (PyArg_Parse(key, "s", &name))
-		return tracecmd_event_field(row_of(self)->event, name);
-	PyErr_Clear();
-	return NULL;
+	*found = NULL;
+	if (!list)
+		return false;
+	if (!PyArg_Parse(key, "s", &name)) {
+		PyErr_Clear();
+		return true;
+	}
+	while (*list && strcmp((*list)->name, name) != 0)
+		list++;
+	*found = *list;
+	return true;
 }
 
 static PyObject *event_subscript(PyObject *self, PyObject *key)
 {
-	const struct tracecmd_field *field = find_field(self, key);
+	const struct tracecmd_column *column;
 
-	if (field)
-		return field_value(row_of(self), field);
+	if (!find_column(self, key, &column))
+		return NULL;
+	if (column)
+		return column_value(input_of(self), row_of(self), column);
 	PyErr_SetObject(PyExc_KeyError, key);
 	return NULL;
 }
 
 static int event_contains(PyObject *self, PyObject *key)
 {
-	return find_field(self, key) != NULL;
+	const struct tracecmd_column *column;
+
+	return find_column(self, key, &column) ? column != NULL : -1;
 }
 
 static PyObject *event_get(PyObject *self, PyObject *args)
 {
 	PyObject *key, *fallback = Py_None;
-	const struct tracecmd_field *field;
+	const struct tracecmd_column *column;
 
-	if (!PyArg_ParseTuple(args, "O|O:get", &key, &fallback))
+	if (!PyArg_ParseTuple(args, "O|O:get", &key, &fallback) || !find_column(self, key, &column))
 		return NULL;
-	field = find_field(self, key);
-	return field ? field_value(row_of(self), field) : new_reference(fallback);
+	return column ? column_value(input_of(self), row_of(self), column) :
+			new_reference(fallback);
 }
 
 static PyObject *get_fields(PyObject *self, void *Py_UNUSED(closure))
 {
 	const struct tracecmd_row *row = row_of(self);
-	OWNED PyObject *fields = PyDict_New();
-	const struct tracecmd_field *field;
+	const struct tracecmd_column *const *list = columns_of(input_of(self), row->event);
+	OWNED PyObject *fields = list ? PyDict_New() : NULL;
 
-	for (size_t i = 0; fields && (field = tracecmd_event_field_at(row->event, i)); i++) {
-		if (!(tracecmd_field_flags(field) & TRACECMD_FIELD_COMMON) &&
-		    !put_named(fields, tracecmd_field_name(field), field_value(row, field)))
+	for (; fields && *list; list++) {
+		if (is_own_field(*list) &&
+		    !put_named(fields, (*list)->name, column_value(input_of(self), row, *list)))
 			return NULL;
 	}
 	return fields ? new_reference(fields) : NULL;
@@ -161,7 +180,7 @@ static PyObject *event_iter(PyObject *self)
 /* The GIL stays held, which keeps the shared formatter to one thread. */
 static PyObject *format(PyObject *self, bool whole_line)
 {
-	struct input *input = (struct input *)((struct event *)self)->input;
+	struct input *input = (struct input *)input_of(self);
 	struct tracecmd_error *error = NULL;
 	const char *text;
 	size_t length;
@@ -221,7 +240,7 @@ static PyObject *get_system(PyObject *self, void *Py_UNUSED(closure))
 
 static PyObject *get_instance(PyObject *self, void *Py_UNUSED(closure))
 {
-	struct tracecmd_input *handle = handle_of(((struct event *)self)->input);
+	struct tracecmd_input *handle = handle_of(input_of(self));
 	uint32_t buffer = row_of(self)->buffer;
 
 	return decode_name(buffer ? tracecmd_buffer_instance_name(handle, buffer - 1) : "");

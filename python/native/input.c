@@ -49,6 +49,8 @@ static PyObject *input_new(PyTypeObject *type, PyObject *args, PyObject *Py_UNUS
 	options.log_context = input;
 	options.flags = plugins ? 0 : TRACECMD_INPUT_NO_PLUGINS;
 	WITHOUT_GIL(error = tracecmd_input_open(path, &options, &input->handle));
+	if (!error)
+		error = tracecmd_columns_new(input->handle, &input->columns);
 	return error ? raise_error(error) : new_reference(self);
 }
 
@@ -57,6 +59,7 @@ static void input_dealloc(PyObject *self)
 	struct input *input = (struct input *)self;
 
 	tracecmd_formatter_free(input->formatter);
+	tracecmd_columns_free(input->columns);
 	tracecmd_close(input->handle);
 	while (input->nr_messages)
 		free(input->messages[--input->nr_messages]);

@@ -39,6 +39,7 @@ struct input {
 	PyObject ob_base;
 	struct tracecmd_input *handle;
 	struct tracecmd_formatter *formatter; /* made when first needed */
+	struct tracecmd_columns *columns; /* for whichever thread holds the GIL */
 	pthread_mutex_t lock; /* of the messages */
 	char *messages[MAX_MESSAGES];
 	size_t nr_messages;
@@ -77,11 +78,14 @@ int selection_parse(PyObject *tuple, void *out);
 void selection_free(struct selection *selection);
 #define OWNED_SELECTION __attribute__((cleanup(selection_free))) struct selection
 
-enum value_kind { VALUE_NUMBER, VALUE_TEXT, VALUE_BYTES, VALUE_NUMBERS };
-
-enum value_kind field_kind(const struct tracecmd_field *field);
-/* An int, a str, bytes, or a tuple of ints. */
-PyObject *field_value(const struct tracecmd_row *row, const struct tracecmd_field *field);
+/* The columns of an event type, which may be NULL. NULL with an exception. */
+const struct tracecmd_column *const *columns_of(PyObject *input,
+						const struct tracecmd_event *event);
+/* Whether it is one of the type's own fields: neither common nor derived. */
+bool is_own_field(const struct tracecmd_column *column);
+/* An int, a str, bytes, a tuple of ints, or None for a text that the trace lacks. */
+PyObject *column_value(PyObject *input, const struct tracecmd_row *row,
+		       const struct tracecmd_column *column);
 
 /* The row is copied. */
 PyObject *event_new(PyObject *input, const struct tracecmd_row *row);

@@ -9,8 +9,11 @@ if TYPE_CHECKING:
     import pandas
 
 
-class TextColumn(Sequence[str]):
-    """A column of strings, each stored once: item i is categories[codes[i]]."""
+class TextColumn(Sequence[Optional[str]]):
+    """A column of strings, each stored once: item i is categories[codes[i]].
+
+    The code is -1, and the item None, where the trace lacks the text of a derived column.
+    """
 
     def __init__(self, codes: memoryview, categories: list[str]) -> None:
         self.codes = codes
@@ -20,17 +23,18 @@ class TextColumn(Sequence[str]):
         return len(self.codes)
 
     @overload
-    def __getitem__(self, index: int) -> str:
+    def __getitem__(self, index: int) -> Optional[str]:
         ...
 
     @overload
     def __getitem__(self, index: slice) -> TextColumn:
         ...
 
-    def __getitem__(self, index: Union[int, slice]) -> Union[str, TextColumn]:
+    def __getitem__(self, index: Union[int, slice]) -> Union[str, None, TextColumn]:
         if isinstance(index, slice):
             return TextColumn(self.codes[index], self.categories)
-        return self.categories[self.codes[index]]
+        code = self.codes[index]
+        return None if code < 0 else self.categories[code]
 
     def __repr__(self) -> str:
         return f"<TextColumn of {len(self)} items, {len(self.categories)} distinct>"
@@ -68,7 +72,9 @@ def make_dataframe(columns: dict[str, Column]) -> pandas.DataFrame:
             distinct = pandas.Categorical(
                 pandas.Series(map(_valid, column.categories), dtype=object)
             )
-            codes = distinct.codes.take(numpy.asarray(column.codes))
+            # The code -1 takes the last item, and so stays -1.
+            known = numpy.append(distinct.codes, numpy.int8(-1))
+            codes = known.take(numpy.asarray(column.codes))
             return pandas.Categorical.from_codes(codes, dtype=distinct.dtype)
         if isinstance(column, memoryview):
             return numpy.frombuffer(column, "int64" if column.format == "q" else "uint64")

@@ -185,14 +185,17 @@ class Trace:
         comm: Names = None,
         filter: Names = None,
         instance: Optional[str] = None,
+        all_columns: bool = False,
     ) -> dict[str, Column]:
         """The events of one type as columns: ts, cpu, pid, comm, and then the fields.
 
         Numbers are memoryviews of 64-bit integers, strings are TextColumns, and arrays are lists.
-        A field whose name is taken becomes field_NAME, as in SQL.
+        A field whose name is taken becomes field_NAME, as in SQL. With `all_columns`, the derived
+        columns follow, such as FIELD_name and FIELD_string.
         """
         source = self._open()
-        native = source.columns(select([name], start, end, cpu, pid, comm, filter, instance))
+        selection = select([name], start, end, cpu, pid, comm, filter, instance)
+        native = source.columns(selection, all_columns)
         self._check(source)
         return make_columns(native)
 
@@ -207,6 +210,7 @@ class Trace:
         comm: Names = None,
         filter: Names = None,
         instance: Optional[str] = None,
+        all_columns: bool = False,
     ) -> pandas.DataFrame:
         """columns() as a pandas frame, with strings as categories."""
         return make_dataframe(
@@ -219,6 +223,7 @@ class Trace:
                 comm=comm,
                 filter=filter,
                 instance=instance,
+                all_columns=all_columns,
             )
         )
 

@@ -124,6 +124,7 @@ def run_example(examples, name, *args):
         ("tracecmd_input_open", r"^4 CPUs, 3\.000 s, 924 events, 12 lost$"),
         ("tracecmd_reader_new", r"^CPUs went idle 200 times$"),
         ("tracecmd_event_field", r"^pid_t next_pid$"),
+        ("tracecmd_columns_new", r"^next_comm=swapper\nprev_state_name=S$"),
         ("tracecmd_formatter_new", r"^1 tracing_mark_write: step 399 $"),
         ("tracecmd_query_new", r"^CPU 3: \d+$"),
     ],
@@ -190,4 +191,4 @@ def test_drop_in_with_a_guest():
 @pytest.mark.parametrize("name", ["i686-4.13-function", "trappy-arm32-thermal"])
 def test_drop_in_on_real_traces(name):
     """tests/package has the whole corpus."""
-    library.compare_libraries(harness.corpus(f"dat/{name}.dat"))
+    assert len(library.compare_libraries(harness.corpus(f"dat/{name}.dat"))) > 1000

@@ -28,6 +28,10 @@ def make_traces():
     values = dict(small=-3, big=2**64 - 1, numbers=[1, -2], raw=[1, 2, 3, 4], s="a\udcffb", ts=5)
     odd.add(1.0, 0, 7, "kinds", **values).raw(2.0, 0, b"\x77\x77\0\0\0\0\0\7").write("odd.dat")
 
+    pointers = traces.Trace().define("t/pointers", "const char * s; const char * never")
+    pointers.add(1, 0, 7, "pointers", s="&known").add(2, 0, 7, "pointers", s=5)
+    pointers.write("pointers.dat")
+
 
 def test_the_package():
     make_traces()
@@ -36,6 +40,7 @@ def test_the_package():
         "-m", "pytest", "-q", "-p", "no:cacheprovider", "--tb=short", "suite.py", status=None
     )
     assert result.returncode == 0, result.stdout + result.stderr
+    assert " passed" in result.stdout and "skipped" not in result.stdout
 
 
 def test_the_examples_of_the_manual():

@@ -319,6 +319,43 @@ def test_groups_that_outgrow_memory_are_merged():
     assert "TMPDIR" in refused.stderr and not refused.stdout
 
 
+def test_a_full_temporary_file_of_sqlite_is_explained(small):
+    def limit_files():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (1 << 20, 1 << 20))
+
+    sql = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n LIMIT 9000)"
+    sql += " SELECT zeroblob(1000) || i FROM n ORDER BY -i"
+    refused = ours("query", sql, status=1, preexec_fn=limit_files, restore_signals=False)
+    assert "the query's temporary file: File too large" in refused.stderr
+    assert "set TMPDIR" in refused.stderr and not refused.stdout
+
+
+@pytest.mark.parametrize("table", ["events", "sched_switch", "runs"])
+def test_a_rowid_is_the_same_in_any_order(small, table):
+    plain = query(f"SELECT rowid, ts FROM {table}")
+    assert len({rowid for rowid, _ in plain}) == len(plain) > 1
+    for order in "cpu", "comm DESC, pid", "ts DESC", "rowid":
+        assert sorted(query(f"SELECT _rowid_, ts FROM {table} ORDER BY {order}")) == sorted(plain)
+    grouped = query(f"SELECT max(oid), count(*) FROM {table} GROUP BY cpu")
+    assert grouped == query(f"SELECT max(rowid), count(*) FROM {table} GROUP BY cpu + 0")
+
+
+def test_spans_past_a_limit_are_not_left_out_in_silence():
+    trace = traces.Trace()
+    for depth in range(10000):
+        trace.add(depth, 0, 7, "funcgraph_entry", func="@f", depth=depth)
+    trace.write()
+    assert "limit of" in ours("query", "SELECT count(*) FROM spans").stderr
+    assert "limit of" in ours("export", "-o", "out.pftrace").stderr
+
+
+def test_a_second_input_is_refused(small):
+    other = traces.Trace().add(1, 0, 7, "kfree").write("other.dat")
+    for inputs in ["-i", small, "-i", other], ["-i", small, other], [small, other]:
+        refused = ours("query", "SELECT count(*) FROM events", *inputs, status=2)
+        assert "other.dat" in refused.stderr and not refused.stdout
+
+
 def test_data_that_the_conditions_leave_out_is_not_read():
     trace = traces.Trace()
     for i in range(40000):

@@ -52,6 +52,12 @@ def test_without_plugins():
     assert event.text.startswith("prev_comm=bash prev_pid=7 ")
 
 
+def test_a_frame_with_derived_columns():
+    frame = Trace("pointers.dat").dataframe("pointers", all_columns=True)
+    assert frame.s_string.isna().tolist() == [False, True] and frame.s_string[0] == "known"
+    assert frame.never_string.isna().all() and frame.s_address[1] == 5
+
+
 def test_kinds_of_field():
     trace = Trace("odd.dat")
     first, unknown = trace

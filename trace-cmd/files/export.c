@@ -11,6 +11,7 @@ struct export_args {
 	struct cli_inputs_args inputs;
 	const char *output, *format;
 	int64_t threads;
+	bool all_columns;
 };
 
 static struct tc_error *add_input(void *parsed, const char *path)
@@ -24,7 +25,10 @@ static const struct cli_option export_options[] = {
 		"file or folder to write (default: standard output)"),
 	CLI_STR(struct export_args, format, 0, "format", "perfetto|ctf|json|csv",
 		"format to write (default: by the output's extension)"),
-	CLI_THREADS(struct export_args, threads), CLI_END
+	CLI_FLAG(struct export_args, all_columns, 0, "all-columns",
+		 "add FIELD_name and the other derived columns"),
+	CLI_THREADS(struct export_args, threads),
+	CLI_END
 };
 
 static struct tc_error *choose_format(const struct export_args *args, enum tc_export_format *out)
@@ -65,6 +69,7 @@ static struct tc_error *export_run(void *parsed, int argc TC_UNUSED, char **argv
 	struct export_args *args = parsed;
 	struct tc_export_options options = {
 		.selection = &args->inputs.filter.selection,
+		.all_columns = args->all_columns,
 		.threads = args->threads,
 		.log = &cli_log,
 		/* What reads standard output may be showing it on the same terminal. */

@@ -16,6 +16,8 @@ const char tc_query_schema_sql[] =
 
 #if TC_HAVE_SQLITE
 
+#include <errno.h>
+
 #include "analyze/sql/folds.h"
 #include "analyze/sql/sqlite.h"
 #include "base/suggest.h"
@@ -65,6 +67,19 @@ static struct tc_error *point_at(struct tc_error *err, const char *sql, size_t o
 	return tc_error_hint(err, "%s^", tc_buf_str(&pointer));
 }
 
+/* SQLite says only "disk I/O error" or "database or disk is full", and names no file. */
+static struct tc_error *write_failure(struct tc_query *query, int status)
+{
+	int cause = status == SQLITE_FULL ? ENOSPC : sqlite3_system_errno(query->db);
+	bool only_reads = sqlite3_stmt_readonly(query->statement);
+	struct tc_error *err = tc_error_errno(cause ? cause : EIO,
+					      "cannot write the query's temporary file%s",
+					      only_reads ? "" : ", or a database that it attached");
+
+	return tc_error_hint(err, "set %s to a folder with more room for the temporary file",
+			     getenv("SQLITE_TMPDIR") ? "SQLITE_TMPDIR" : "TMPDIR");
+}
+
 /* `sql` is the text that was being prepared, or NULL. */
 static struct tc_error *failure(struct tc_query *query, int status, const char *sql)
 {
@@ -77,6 +92,8 @@ static struct tc_error *failure(struct tc_query *query, int status, const char *
 		return TC_TAKE(query->context.err);
 	if (status == SQLITE_NOMEM)
 		return tc_error_nomem();
+	if (status == SQLITE_FULL || sqlite3_extended_errcode(query->db) == SQLITE_IOERR_WRITE)
+		return write_failure(query, status);
 	err = tc_error_new(status == SQLITE_ERROR ? TC_EUSAGE : TC_EFAILED, "SQL: %s", message);
 	if (offset >= 0 && (size_t)offset <= strlen(sql))
 		err = point_at(err, sql, offset);
@@ -109,6 +126,15 @@ static int register_tables(struct tc_query *query)
 	return full_name.failed ? SQLITE_NOMEM : status;
 }
 
+/* A table is told which of its columns are used, but only an authorizer hears of the rowid. */
+static int note_rowid(void *context, int action, const char *table TC_UNUSED, const char *column,
+		      const char *database TC_UNUSED, const char *view TC_UNUSED)
+{
+	if (action == SQLITE_READ && column && tc_streq(column, "ROWID"))
+		((struct tc_sql_context *)context)->reads_rowid = true;
+	return SQLITE_OK;
+}
+
 static struct tc_error *open_database(struct tc_query *query)
 {
 	int status = sqlite3_open_v2(
@@ -118,6 +144,8 @@ static struct tc_error *open_database(struct tc_query *query)
 	/* Otherwise a misspelt "column" would be taken for a string. */
 	if (status == SQLITE_OK)
 		status = sqlite3_db_config(query->db, SQLITE_DBCONFIG_DQS_DML, 0, NULL);
+	if (status == SQLITE_OK)
+		status = sqlite3_set_authorizer(query->db, note_rowid, &query->context);
 	if (status == SQLITE_OK)
 		status = register_tables(query);
 	if (status == SQLITE_OK)

@@ -59,13 +59,12 @@ static inline void put_place(struct tc_buf *out, const struct tc_trace *trace,
 
 static struct tc_error *add_file(struct tc_exporter *e, struct csv_type *type)
 {
-	const struct tc_columns *columns = &type->base.columns;
-	TC_AUTO_FREE char *name = tc_format("%s.csv", columns->name);
+	TC_AUTO_FREE char *name = tc_format("%s.csv", type->base.name);
 
 	for (unsigned int n = 2;
 	     name && (tc_folder_has(e->folder, name) || !strcasecmp(name, LOST_FILE)); n++) {
 		free(name);
-		name = tc_format("%s.%u.csv", columns->name, n);
+		name = tc_format("%s.%u.csv", type->base.name, n);
 	}
 	TC_TRY_ALLOC(name);
 	TC_TRY(tc_folder_add(e->folder, name, &type->file));
@@ -87,8 +86,8 @@ static struct tc_error *csv_add_type(struct tc_exporter *e, struct tc_export_typ
 	for (size_t i = 0; i < base->index; i++) {
 		const struct csv_type *other = (const struct csv_type *)e->types[i];
 
-		if (tc_streq(other->base.columns.name, base->columns.name) &&
-		    tc_streq(other->base.columns.system, base->columns.system) &&
+		if (tc_streq(other->base.name, base->name) &&
+		    tc_streq(other->base.system, base->system) &&
 		    tc_streq(other->heading, type->heading)) {
 			type->file = other->file;
 			return NULL;
@@ -107,23 +106,20 @@ static inline void put_number(struct tc_buf *out, uint64_t v, bool is_signed)
 	out->len = (is_signed ? tc_put_sdec(to, (int64_t)v) : tc_put_udec(to, v)) - out->data;
 }
 
-static inline void put_value(struct tc_export_job *job, const struct tc_columns *columns,
-			     const struct tc_column *column, const struct tc_row *row)
+static inline void put_value(struct tc_export_job *job, const struct tc_event_columns *columns,
+			     const struct tc_event_column *column, const struct tc_row *row)
 {
 	struct tc_buf *out = &job->out;
-	uint64_t v;
+	struct tc_datum value = tc_column_value(&job->reader, columns, column, row);
 
-	if (tc_column_is_text(column)) {
-		put_text(out, tc_column_text(&job->reader, columns, column, row));
-	} else if (column->kind != TC_COLUMN_NUMBER) {
+	if (value.type == TC_DATUM_INT) {
+		put_number(out, value.number, column->is_signed);
+	} else if (value.type == TC_DATUM_BLOB) {
 		/* The brackets also keep "-1 2" from being a formula. */
-		tc_buf_puts(out, ",[");
-		tc_column_put_array(out, columns, column, row, ' ');
-		tc_buf_putc(out, ']');
-	} else if (tc_column_number(column, row, &v)) {
-		put_number(out, v, column->is_signed);
-	} else {
 		tc_buf_putc(out, ',');
+		tc_column_put_array(out, column, value, ' ', column->is_signed);
+	} else {
+		put_text(out, tc_datum_blob(value));
 	}
 }
 
@@ -132,7 +128,7 @@ static void csv_format(const struct tc_exporter *e, struct tc_export_job *job)
 	struct tc_buf *out = &job->out;
 
 	for (size_t i = 0; i < job->batch->nr_rows; i++) {
-		const struct tc_columns *columns = &job->types[i]->columns;
+		const struct tc_event_columns *columns = &job->types[i]->columns;
 		const struct tc_row *row = &job->batch->rows[i];
 
 		put_place(out, e->trace, row);

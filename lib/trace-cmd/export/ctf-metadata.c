@@ -91,14 +91,14 @@ static void put_environment(struct tc_buf *out, const struct tc_meta *meta)
 }
 
 /* What LTTng puts before the kernel's name of an event. */
-static const char *lttng_prefix(const struct tc_columns *columns)
+static const char *lttng_prefix(const struct tc_export_type *type)
 {
-	if (tc_streq(columns->system, "irq") && tc_starts_with(columns->name, "softirq_"))
+	if (tc_streq(type->system, "irq") && tc_starts_with(type->name, "softirq_"))
 		return "irq_";
-	return tc_streq(columns->system, "irq_vectors") ? "x86_irq_vectors_" : "";
+	return tc_streq(type->system, "irq_vectors") ? "x86_irq_vectors_" : "";
 }
 
-static bool has_column(const struct tc_columns *columns, const char *name)
+static bool has_column(const struct tc_event_columns *columns, const char *name)
 {
 	for (size_t i = 0; i < columns->count; i++) {
 		if (tc_streq(columns->items[i].name, name))
@@ -108,13 +108,14 @@ static bool has_column(const struct tc_columns *columns, const char *name)
 }
 
 /* The scheduler's "pid" is a thread's id, which LTTng calls "tid". */
-static char *lttng_name(const struct tc_columns *columns, const char *name)
+static char *lttng_name(const struct tc_event_columns *columns, const char *name)
 {
 	size_t length = strlen(name);
 	char *renamed = strdup(name);
 
-	if (!renamed || !tc_streq(columns->system, "sched") || length < 3 ||
-	    !tc_streq(name + length - 3, "pid") || (length > 3 && name[length - 4] != '_'))
+	if (!renamed || !columns->event || !tc_streq(columns->event->system, "sched") ||
+	    length < 3 || !tc_streq(name + length - 3, "pid") ||
+	    (length > 3 && name[length - 4] != '_'))
 		return renamed;
 	renamed[length - 3] = 't';
 	if (has_column(columns, renamed))
@@ -122,8 +123,8 @@ static char *lttng_name(const struct tc_columns *columns, const char *name)
 	return renamed;
 }
 
-static struct tc_error *put_field(struct tc_buf *out, const struct tc_columns *columns,
-				  const struct tc_column *column)
+static struct tc_error *put_field(struct tc_buf *out, const struct tc_event_columns *columns,
+				  const struct tc_event_column *column)
 {
 	TC_AUTO_FREE char *name = lttng_name(columns, column->name);
 	TC_AUTO_FREE char *count = tc_format("_%s_length", column->name);
@@ -155,14 +156,14 @@ struct tc_error *tc_ctf_metadata(const struct tc_exporter *e, uint32_t input, st
 	put_environment(out, meta);
 	tc_buf_printf(out, streams, meta->nr_buffers > 1 ? "\t\tstring _instance;\n" : "");
 	for (size_t i = 0; i < e->nr_types; i++) {
-		const struct tc_columns *columns = &e->types[i]->columns;
+		const struct tc_event_columns *columns = &e->types[i]->columns;
 
 		if (e->types[i]->input != input)
 			continue;
 		tc_buf_printf(out,
 			      "\nevent {\n\tname = \"%s%s\";\n\tid = %zu;\n\tstream_id = 0;\n"
 			      "\tfields := struct {\n",
-			      lttng_prefix(columns), columns->name, i);
+			      lttng_prefix(e->types[i]), e->types[i]->name, i);
 		for (size_t j = 0; j < columns->count; j++)
 			TC_TRY(put_field(out, columns, &columns->items[j]));
 		tc_buf_puts(out, "\t};\n};\n");

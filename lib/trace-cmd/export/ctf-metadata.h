@@ -5,7 +5,7 @@
 #include "export/exporter.h"
 
 /* Small arrays of a fixed size have no count before them: their length, or 0 for any other. */
-static inline uint32_t tc_ctf_fixed_length(const struct tc_column *column)
+static inline uint32_t tc_ctf_fixed_length(const struct tc_event_column *column)
 {
 	if (column->kind != TC_COLUMN_NUMBERS || column->field->flags & TC_FIELD_DYNAMIC ||
 	    column->field->size > 256)

@@ -61,17 +61,16 @@ static inline void put_text(struct tc_buf *out, struct tc_blob text)
 	tc_buf_putc(out, '\0');
 }
 
-static void put_array(struct tc_buf *out, const struct tc_columns *columns,
-		      const struct tc_column *column, const struct tc_row *row)
+static void put_array(struct tc_buf *out, const struct tc_event_column *column,
+		      struct tc_datum array)
 {
-	const uint8_t *bytes;
-	size_t count = tc_column_array(columns, column, row, &bytes);
+	size_t count = array.size / column->width;
 	size_t fixed = tc_ctf_fixed_length(column);
 
 	if (!fixed)
 		put_number(out, 4, count);
 	for (size_t i = 0; i < (fixed ? fixed : count); i++)
-		put_number(out, column->width, i < count ? tc_column_element(column, bytes, i) : 0);
+		put_number(out, column->width, i < count ? tc_column_element(column, array, i) : 0);
 }
 
 static void ctf_format(const struct tc_exporter *e TC_UNUSED, struct tc_export_job *job)
@@ -79,7 +78,7 @@ static void ctf_format(const struct tc_exporter *e TC_UNUSED, struct tc_export_j
 	struct tc_buf *out = &job->out;
 
 	for (size_t i = 0; i < job->batch->nr_rows; i++) {
-		const struct tc_columns *columns = &job->types[i]->columns;
+		const struct tc_event_columns *columns = &job->types[i]->columns;
 		const struct tc_row *row = &job->batch->rows[i];
 
 		put_number(out, 4, job->types[i]->index);
@@ -89,15 +88,15 @@ static void ctf_format(const struct tc_exporter *e TC_UNUSED, struct tc_export_j
 		put_number(out, 1, tc_export_flags(row));
 		put_number(out, 1, tc_export_preempt_count(row));
 		for (size_t j = 0; j < columns->count; j++) {
-			const struct tc_column *column = &columns->items[j];
+			const struct tc_event_column *column = &columns->items[j];
+			struct tc_datum value = tc_column_value(&job->reader, columns, column, row);
 
 			if (column->kind == TC_COLUMN_NUMBER)
-				put_number(out, column->width,
-					   tc_field_number(column->field, row->data, row->size));
+				put_number(out, column->width, value.number);
 			else if (tc_column_is_text(column))
-				put_text(out, tc_column_text(&job->reader, columns, column, row));
+				put_text(out, tc_datum_blob(value));
 			else
-				put_array(out, columns, column, row);
+				put_array(out, column, value);
 		}
 		job->ends[i] = out->len;
 	}

@@ -4,6 +4,7 @@
 #include "base/suggest.h"
 #include "export/exporter.h"
 #include "export/folder.h"
+#include "schema/text.h"
 
 /* The serial steps cannot feed more workers than this, and each holds memory. */
 #define MAX_THREADS 16U
@@ -99,7 +100,9 @@ static void free_run(struct run *r)
 	for (size_t i = 0; i < e->nr_types; i++) {
 		if (e->ops->release_type)
 			e->ops->release_type(e->types[i]);
-		tc_columns_free(&e->types[i]->columns);
+		tc_event_columns_free(&e->types[i]->columns);
+		free(e->types[i]->system);
+		free(e->types[i]->name);
 		free(e->types[i]);
 	}
 	for (size_t i = 0; r->types && i < e->trace->nr_files; i++)
@@ -151,6 +154,17 @@ static struct tc_error *start(struct run *r, const char *path)
 	return e->ops->begin ? e->ops->begin(e) : NULL;
 }
 
+static char *plain_name(const char *name)
+{
+	char *plain = strndup(*name ? name : "_", 200);
+
+	for (char *c = plain; c && *c; c++) {
+		if (!tc_is_word(*c) && (c == plain || (*c != '.' && *c != '-')))
+			*c = '_';
+	}
+	return plain;
+}
+
 static struct tc_error *add_type(struct tc_exporter *e, const struct tc_row *row,
 				 struct tc_export_type **out)
 {
@@ -161,7 +175,11 @@ static struct tc_error *add_type(struct tc_exporter *e, const struct tc_row *row
 	type->input = input;
 	type->index = e->nr_types - 1;
 	*out = e->types[e->nr_types - 1] = TC_TAKE(type);
-	TC_TRY(tc_columns_init(&(*out)->columns, tc_file_schema(e->trace->files[input]), row));
+	(*out)->system = plain_name(row->event ? row->event->system : "unknown");
+	(*out)->name = plain_name(row->event ? row->event->name : "unknown");
+	TC_TRY_ALLOC((*out)->system && (*out)->name);
+	TC_TRY(tc_event_columns_init(&(*out)->columns, tc_file_schema(e->trace->files[input]),
+				     row->event, e->options->all_columns ? TC_COLUMNS_ALL : 0));
 	return e->ops->add_type ? e->ops->add_type(e, *out) : NULL;
 }
 

@@ -6,12 +6,13 @@
 #pragma once
 
 #include "base/io.h"
-#include "export/columns.h"
 #include "export/export.h"
+#include "render/values.h"
 
 /* One event type of one input. A format embeds it, first, in a struct of its own. */
 struct tc_export_type {
-	struct tc_columns columns;
+	struct tc_event_columns columns;
+	char *system, *name; /* of only letters, digits and _.-, and never empty */
 	uint32_t input;
 	uint32_t index; /* types are numbered as they appear */
 };

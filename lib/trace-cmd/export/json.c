@@ -46,13 +46,12 @@ static struct tc_error *json_begin(struct tc_exporter *e)
 static struct tc_error *json_add_type(struct tc_exporter *e TC_UNUSED, struct tc_export_type *base)
 {
 	struct json_type *type = (struct json_type *)base;
-	const struct tc_columns *columns = &base->columns;
+	const struct tc_event_columns *columns = &base->columns;
 
 	type->ends = calloc(columns->count + 1, sizeof(*type->ends));
 	TC_TRY_ALLOC(type->ends);
-	put_member(&type->text, "system",
-		   columns->event ? columns->event->system : columns->system);
-	put_member(&type->text, "event", columns->event ? columns->event->name : columns->name);
+	put_member(&type->text, "system", columns->event ? columns->event->system : base->system);
+	put_member(&type->text, "event", columns->event ? columns->event->name : base->name);
 	tc_buf_puts(&type->text, ",\"fields\":{");
 	type->ends[0] = type->text.len;
 	for (size_t i = 0; i < columns->count; i++) {
@@ -92,32 +91,24 @@ static void put_words(struct tc_buf *out, struct tc_blob text)
 	tc_buf_putc(out, ']');
 }
 
-static inline void put_value(struct tc_export_job *job, const struct tc_columns *columns,
-			     const struct tc_column *column, const struct tc_row *row)
+static inline void put_value(struct tc_export_job *job, const struct tc_event_columns *columns,
+			     const struct tc_event_column *column, const struct tc_row *row)
 {
 	struct tc_buf *out = &job->out;
-	struct tc_blob text;
-	uint64_t v;
+	struct tc_datum value = tc_column_value(&job->reader, columns, column, row);
 
-	if (tc_column_is_text(column)) {
-		text = tc_column_text(&job->reader, columns, column, row);
-		if (!text.data)
-			ADD_LITERAL(out, "null");
-		else if (column->kind == TC_COLUMN_SYMBOLS)
-			put_words(out, text);
-		else
-			put_text(out, text);
-	} else if (column->kind != TC_COLUMN_NUMBER) {
-		tc_buf_putc(out, '[');
-		tc_column_put_array(out, columns, column, row, ',');
-		tc_buf_putc(out, ']');
-	} else if (!tc_column_number(column, row, &v)) {
+	if (value.type == TC_DATUM_INT && column->is_signed)
+		tc_buf_sdec(out, value.number);
+	else if (value.type == TC_DATUM_INT)
+		tc_buf_udec(out, value.number);
+	else if (value.type == TC_DATUM_NULL)
 		ADD_LITERAL(out, "null");
-	} else if (column->is_signed) {
-		tc_buf_sdec(out, (int64_t)v);
-	} else {
-		tc_buf_udec(out, v);
-	}
+	else if (value.type == TC_DATUM_BLOB)
+		tc_column_put_array(out, column, value, ',', column->is_signed);
+	else if (column->kind == TC_COLUMN_SYMBOLS)
+		put_words(out, tc_datum_blob(value));
+	else
+		put_text(out, tc_datum_blob(value));
 }
 
 static void put_common(struct tc_buf *out, const struct tc_row *row)
@@ -144,7 +135,7 @@ static void json_format(const struct tc_exporter *e, struct tc_export_job *job)
 
 	for (size_t i = 0; i < job->batch->nr_rows; i++) {
 		const struct json_type *type = (const struct json_type *)job->types[i];
-		const struct tc_columns *columns = &type->base.columns;
+		const struct tc_event_columns *columns = &type->base.columns;
 		const struct tc_row *row = &job->batch->rows[i];
 
 		put_common(out, row);

@@ -1,5 +1,4 @@
 core_sources += files(
-  'columns.c',
   'csv.c',
   'ctf-metadata.c',
   'ctf.c',
@@ -9,6 +8,7 @@ core_sources += files(
   'folder.c',
   'json.c',
   'perfetto-events.c',
+  'perfetto-markers.c',
   'perfetto-tracks.c',
   'perfetto.c',
 )

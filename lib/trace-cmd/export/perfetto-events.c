@@ -2,13 +2,14 @@
 /* Rows as Perfetto's ftrace messages. */
 #include "analyze/task-state.h"
 #include "export/perfetto.h"
+#include "schema/text.h"
 
 enum { BUNDLE_CPU = 1, BUNDLE_EVENT, BUNDLE_LOST_EVENTS };
 enum { EVENT_TIMESTAMP = 1, EVENT_PID, EVENT_GENERIC = 327 };
 enum { GENERIC_NAME = 1, GENERIC_FIELD };
 enum { FIELD_NAME = 1, FIELD_STRING = 3, FIELD_INT, FIELD_UINT };
 enum { INTERNED_KERNEL_SYMBOLS = 26, SYMBOL_ID = 1, SYMBOL_NAME };
-enum { MESSAGE_SWITCH = 4, MESSAGE_WAKING = 20 };
+enum { MESSAGE_PRINT = 3, MESSAGE_SWITCH = 4, MESSAGE_WAKING = 20 };
 enum { STATE_SLEEPING = 0x1, STATE_DEAD = 0x10, STATE_IDLE = 0x80, STATE_PREEMPTED = 0x100 };
 
 struct native_event {
@@ -22,7 +23,7 @@ struct native_event {
 #define WAKE_FIELDS "$comm", "pid", "prio", "?success", "?target_cpu"
 
 static const struct native_event natives[NR_NATIVE_EVENTS] = {
-	{ "ftrace", "print", 3, ROLE_MARKER, { "?ip", "$buf" } },
+	{ "ftrace", "print", MESSAGE_PRINT, ROLE_MARKER, { "?ip", "$buf" } },
 	{ "sched",
 	  "sched_switch",
 	  MESSAGE_SWITCH,
@@ -101,6 +102,8 @@ void tc_perfetto_describe_type(struct perfetto_type *type)
 		type->role = ROLE_CALL;
 	else if (makes_spans(event))
 		type->role = ROLE_SPAN;
+	else if (tc_perfetto_is_kernel_marker(event->system, event->name))
+		type->role = ROLE_KERNEL_MARKER;
 	for (size_t i = 0; i < NR_NATIVE_EVENTS && !type->native; i++) {
 		if (tc_streq(natives[i].system, event->system) &&
 		    tc_streq(natives[i].name, event->name) &&
@@ -123,6 +126,15 @@ static uint64_t translate_state(const struct perfetto_type *type, uint64_t state
 	return modern & STATE_IDLE ? STATE_IDLE : modern & 0xff ? modern & 0xff : modern;
 }
 
+/* Perfetto passes over the blanks around a marker in text, but here only over a final newline. */
+static struct tc_blob without_blanks(struct tc_blob text)
+{
+	struct tc_scan all = tc_scan_of(text), trimmed = tc_scan_trim(all);
+
+	trimmed.end += trimmed.end < all.end && *trimmed.end == '\n';
+	return (struct tc_blob){ trimmed.at, tc_scan_left(trimmed) };
+}
+
 static void put_native(struct tc_buf *out, const struct perfetto_type *type, uint32_t message,
 		       const struct tc_row *row)
 {
@@ -135,8 +147,11 @@ static void put_native(struct tc_buf *out, const struct perfetto_type *type, uin
 		if (!field)
 			continue;
 		if (field->flags & TC_FIELD_STRING) {
+			struct tc_blob text = tc_field_string(field, row->data, row->size);
+
 			tc_perfetto_put_text(out, i + 1,
-					     tc_field_string(field, row->data, row->size));
+					     type->role == ROLE_MARKER ? without_blanks(text) :
+									 text);
 			continue;
 		}
 		v = tc_field_number(field, row->data, row->size);
@@ -147,34 +162,32 @@ static void put_native(struct tc_buf *out, const struct perfetto_type *type, uin
 	tc_pb_end(out, start);
 }
 
-static void put_generic_value(struct tc_export_job *job, const struct tc_columns *columns,
-			      const struct tc_column *column, const struct tc_row *row)
+static void put_generic_value(struct tc_export_job *job, const struct tc_event_columns *columns,
+			      const struct tc_event_column *column, const struct tc_row *row)
 {
 	struct tc_buf *out = &job->out;
+	struct tc_datum value = tc_column_value(&job->reader, columns, column, row);
 	size_t start;
 
-	if (tc_column_is_text(column)) {
-		tc_perfetto_put_text(out, FIELD_STRING,
-				     tc_column_text(&job->reader, columns, column, row));
-	} else if (column->kind == TC_COLUMN_NUMBER) {
-		tc_pb_number(out, column->is_signed ? FIELD_INT : FIELD_UINT,
-			     tc_field_number(column->field, row->data, row->size));
+	if (column->kind == TC_COLUMN_NUMBER) {
+		tc_pb_number(out, column->is_signed ? FIELD_INT : FIELD_UINT, value.number);
+	} else if (tc_column_is_text(column)) {
+		tc_perfetto_put_text(out, FIELD_STRING, tc_datum_blob(value));
 	} else {
 		start = tc_pb_begin(out, FIELD_STRING);
-		tc_buf_putc(out, '[');
-		tc_column_put_array(out, columns, column, row, ' ');
-		tc_buf_putc(out, ']');
+		tc_column_put_array(out, column, value, ' ', column->is_signed);
 		tc_pb_end(out, start);
 	}
 }
 
-static void put_generic(struct tc_export_job *job, const struct tc_columns *columns,
+static void put_generic(struct tc_export_job *job, const struct tc_export_type *type,
 			const struct tc_row *row)
 {
+	const struct tc_event_columns *columns = &type->columns;
 	struct tc_buf *out = &job->out;
 	size_t start = tc_pb_begin(out, EVENT_GENERIC);
 
-	tc_perfetto_put_name(out, GENERIC_NAME, columns->name);
+	tc_perfetto_put_name(out, GENERIC_NAME, type->name);
 	for (size_t i = 0; i < columns->count; i++) {
 		size_t field = tc_pb_begin(out, GENERIC_FIELD);
 
@@ -189,13 +202,14 @@ static void put_generic(struct tc_export_job *job, const struct tc_columns *colu
 static void intern_function(struct perfetto_job *job, const struct perfetto_type *type,
 			    const struct tc_row *row)
 {
-	struct tc_column column = { .field = type->fields[WORK_FUNCTION],
-				    .kind = TC_COLUMN_SYMBOL };
+	struct tc_event_column column = { .field = type->fields[WORK_FUNCTION],
+					  .kind = TC_COLUMN_SYMBOL };
 	struct tc_blob name = { 0 };
 	size_t start;
 
 	if (column.field)
-		name = tc_column_text(&job->base.reader, &type->base.columns, &column, row);
+		name = tc_datum_blob(
+			tc_column_value(&job->base.reader, &type->base.columns, &column, row));
 	if (!name.data)
 		return;
 	start = tc_pb_begin(&job->symbols, INTERNED_KERNEL_SYMBOLS);
@@ -223,7 +237,7 @@ static void put_row(struct perfetto_job *job, const struct perfetto_type *type,
 	if (type->native && !(row->flags & ROW_GENERIC))
 		put_native(out, type, type->native->message, row);
 	else
-		put_generic(&job->base, &type->base.columns, row);
+		put_generic(&job->base, &type->base, row);
 	tc_pb_end(out, event);
 	if (type->role == ROLE_WORK)
 		intern_function(job, type, row);
@@ -283,6 +297,22 @@ void tc_perfetto_put_events(const struct tc_trace *trace, struct perfetto_job *j
 			put_bundle(trace, job, i);
 		*first = 0;
 	}
+}
+
+void tc_perfetto_put_marker(struct tc_buf *out, const struct tc_trace *trace,
+			    const struct tc_row *row, struct tc_blob text)
+{
+	size_t packet = tc_perfetto_begin_packet(out, trace->sources[row->source].input);
+	size_t bundle = tc_pb_begin(out, PACKET_FTRACE_EVENTS), event, message;
+
+	tc_pb_number(out, BUNDLE_CPU, row->cpu);
+	event = begin_event(out, row->ts, row->pid);
+	message = tc_pb_begin(out, MESSAGE_PRINT);
+	tc_perfetto_put_text(out, MARKER_TEXT + 1, text);
+	tc_pb_end(out, message);
+	tc_pb_end(out, event);
+	tc_pb_end(out, bundle);
+	tc_pb_end(out, packet);
 }
 
 void tc_perfetto_cancel_run(struct tc_buf *out, uint32_t input, uint32_t cpu,

@@ -24,6 +24,7 @@ struct perfetto_exporter {
 	struct tc_exporter base;
 	struct machine *machines; /* by input */
 	struct perfetto_tracks *tracks;
+	struct perfetto_markers *markers;
 	struct tc_spans *spans; /* NULL until an event needs it */
 	uint64_t last_ts;
 };
@@ -80,8 +81,9 @@ static struct tc_error *perfetto_begin(struct tc_exporter *e)
 	TC_AUTO_BUF packets = { 0 };
 
 	p->tracks = tc_perfetto_tracks_new(e->trace);
+	p->markers = tc_perfetto_markers_new(e->trace, e->options->selection);
 	p->machines = calloc(e->trace->nr_files + 1, sizeof(*p->machines));
-	TC_TRY_ALLOC(p->tracks && p->machines);
+	TC_TRY_ALLOC(p->tracks && p->markers && p->machines);
 	for (size_t input = 0; input < e->trace->nr_files; input++) {
 		const struct tc_meta *meta = tc_file_meta(e->trace->files[input]);
 		uint32_t nr_cpus = 1;
@@ -139,41 +141,23 @@ static void on_switch(struct perfetto_job *job, struct cpu *cpu, const struct pe
 	memcpy(cpu->run.comm, comm.data, TC_MIN(comm.size, sizeof(cpu->run.comm)));
 }
 
-/* Whether it is in Android's form, such as "B|pid|name" or "E", which Perfetto understands. */
-static bool parse_atrace(struct tc_scan text, int32_t *tgid)
+static struct tc_error *on_marker(struct perfetto_exporter *p, struct perfetto_job *job,
+				  const struct perfetto_type *type, struct perfetto_task *task,
+				  struct tc_row *row)
 {
-	struct tc_scan kind = tc_scan_until(&text, '|'), pid = tc_scan_until(&text, '|');
-	struct tc_scan name = tc_scan_until(&text, '|');
-	bool has_pid;
-	uint64_t number;
+	struct perfetto_marker marker;
 
-	if (tc_scan_left(kind) != 1 || !strchr("BEICSF", *kind.at))
-		return false;
-	has_pid = tc_scan_number(&pid, 10, &number) && !tc_scan_left(pid) && number <= INT32_MAX;
-	if (has_pid && number && *kind.at == 'B')
-		*tgid = (int32_t)number;
-	if (*kind.at == 'E')
-		return true;
-	if (!has_pid || !tc_scan_left(name))
-		return false;
-	tc_scan_accept(&text, "-");
-	return *kind.at == 'B' || *kind.at == 'I' || tc_scan_number(&text, 10, &number);
-}
-
-static void on_marker(struct perfetto_exporter *p, struct perfetto_job *job,
-		      const struct perfetto_type *type, struct perfetto_task *task,
-		      struct tc_row *row)
-{
-	struct tc_scan text = tc_scan_trim(
-		tc_scan_of(tc_field_string(type->fields[MARKER_TEXT], row->data, row->size)));
-
-	if (parse_atrace(text, &task->tgid))
-		return;
-	row->flags |= ROW_GENERIC;
-	if (row->pid > 0)
-		tc_perfetto_add_marker(p->tracks, row,
-				       (struct tc_blob){ text.at, tc_scan_left(text) },
-				       &job->packets);
+	TC_TRY(tc_perfetto_read_marker(p->markers, row, &task->tgid, &job->packets, &marker));
+	if (type->role == ROLE_KERNEL_MARKER) {
+		if (marker.takes_effect)
+			tc_perfetto_put_marker(&job->packets, p->base.trace, row, marker.text);
+		return NULL;
+	}
+	if (!marker.takes_effect)
+		row->flags |= ROW_GENERIC;
+	if (!marker.is_atrace && row->pid > 0)
+		tc_perfetto_add_marker(p->tracks, row, marker.text, &job->packets);
+	return NULL;
 }
 
 static struct tc_error *on_new_task(struct perfetto_exporter *p, const struct perfetto_type *type,
@@ -203,12 +187,10 @@ static struct tc_error *prepare_row(struct perfetto_exporter *p, struct perfetto
 		if (cpu->switch_owner == row->source + 1)
 			cancel_run(job, cpu, type->base.input, row->cpu);
 	}
+	if (type->role == ROLE_MARKER || type->role == ROLE_KERNEL_MARKER)
+		return on_marker(p, job, type, task, row);
 	if (!type->native)
 		return NULL;
-	if (type->role == ROLE_MARKER) {
-		on_marker(p, job, type, task, row);
-		return NULL;
-	}
 	*owner = *owner ? *owner : row->source + 1;
 	if (*owner != row->source + 1) {
 		row->flags |= ROW_GENERIC;
@@ -288,10 +270,13 @@ static struct tc_error *perfetto_finish(struct tc_exporter *e)
 	if (p->spans) {
 		TC_TRY(tc_spans_finish(p->spans, &found));
 		add_spans(p, found, &last);
+		tc_spans_warn_of_limit(p->spans);
 	}
 	tc_perfetto_finish_tracks(p->tracks, p->last_ts, &last);
 	tc_perfetto_put_edges(&last.edges, &last.packets);
-	err = write_packets(e, &last.packets);
+	err = tc_perfetto_finish_markers(p->markers, &last.packets);
+	if (!err)
+		err = write_packets(e, &last.packets);
 	perfetto_release_job(&last.base);
 	return err;
 }
@@ -304,6 +289,7 @@ static void perfetto_release(struct tc_exporter *e)
 		free(p->machines[i].cpus);
 	free(p->machines);
 	tc_perfetto_tracks_free(p->tracks);
+	tc_perfetto_markers_free(p->markers);
 	if (p->spans)
 		tc_spans_free(p->spans);
 }

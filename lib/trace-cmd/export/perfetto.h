@@ -37,6 +37,7 @@ enum role {
 	ROLE_NEW_TASK,
 	ROLE_WORK,
 	ROLE_MARKER,
+	ROLE_KERNEL_MARKER, /* its text may be that of a marker */
 	ROLE_CALL, /* it shows only as a slice */
 	ROLE_SPAN, /* it also shows as a slice */
 };
@@ -107,6 +108,31 @@ void tc_perfetto_put_events(const struct tc_trace *trace, struct perfetto_job *j
 /* Appends a switch that ends the run as soon as it began. */
 void tc_perfetto_cancel_run(struct tc_buf *out, uint32_t input, uint32_t cpu,
 			    const struct perfetto_run *run);
+
+/* Appends a marker with this text, at the time and place of `row`. */
+void tc_perfetto_put_marker(struct tc_buf *out, const struct tc_trace *trace,
+			    const struct tc_row *row, struct tc_blob text);
+
+/* perfetto-markers.c. Ends that the selection left out are appended to `out`. */
+struct perfetto_markers;
+
+struct perfetto_marker {
+	struct tc_blob text; /* without blanks around it; valid until the next is read */
+	bool is_atrace; /* it is in Android's form */
+	bool takes_effect; /* it is, and is not the end of a slice that is left out */
+};
+
+/* `selection` may be NULL. NULL when out of memory. */
+struct perfetto_markers *tc_perfetto_markers_new(struct tc_trace *trace,
+						 const struct tc_selection *selection);
+void tc_perfetto_markers_free(struct perfetto_markers *markers);
+/* Whether drivers write markers with this event type, which is not `print`. */
+bool tc_perfetto_is_kernel_marker(const char *system, const char *name);
+/* For each exported row of `print` or of such a type, in order. It may learn the task's `tgid`. */
+struct tc_error *tc_perfetto_read_marker(struct perfetto_markers *markers, const struct tc_row *row,
+					 int32_t *tgid, struct tc_buf *out,
+					 struct perfetto_marker *marker);
+struct tc_error *tc_perfetto_finish_markers(struct perfetto_markers *markers, struct tc_buf *out);
 
 /* perfetto-tracks.c. Running out of memory sets `failed` in the buffer that packets go to. */
 struct perfetto_tracks;

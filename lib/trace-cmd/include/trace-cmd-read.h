@@ -139,6 +139,37 @@ struct tracecmd_error *tracecmd_row_from_record(struct tracecmd_input *handle,
 						const struct tep_record *record,
 						struct tracecmd_row *row, size_t row_size);
 
+/* tracecmd_columns_new(3), from level 2: what fields mean, as SQL and the exports show them. */
+struct tracecmd_columns;
+
+enum tracecmd_column_type {
+	TRACECMD_COLUMN_NUMBER, /* read with tracecmd_row_number() */
+	TRACECMD_COLUMN_NUMBERS, /* tracecmd_row_element() */
+	TRACECMD_COLUMN_BYTES, /* tracecmd_row_bytes() */
+	TRACECMD_COLUMN_TEXT, /* tracecmd_columns_text() */
+};
+
+/* Only the library makes these, so the struct can grow. */
+struct tracecmd_column {
+	const char *name;
+	const struct tracecmd_field *field; /* NULL if it comes from several */
+	enum tracecmd_column_type type;
+	bool derived; /* it is not the field itself, but such as FIELD_name */
+};
+
+struct tracecmd_error *tracecmd_columns_new(struct tracecmd_input *handle,
+					    struct tracecmd_columns **columns);
+/* The list ends with NULL, and lasts as long as `columns`. It is empty if `event` is NULL. */
+struct tracecmd_error *tracecmd_columns_list(struct tracecmd_columns *columns,
+					     const struct tracecmd_event *event,
+					     const struct tracecmd_column *const **list);
+/* The text is not terminated, and lasts until the next call. It is NULL if the trace lacks it. */
+struct tracecmd_error *tracecmd_columns_text(struct tracecmd_columns *columns,
+					     const struct tracecmd_column *column,
+					     const struct tracecmd_row *row, const char **text,
+					     size_t *length);
+void tracecmd_columns_free(struct tracecmd_columns *columns);
+
 /* tracecmd_reader_new(3). An event must pass every part. Lists of strings end with NULL. */
 struct tracecmd_selection {
 	size_t size;

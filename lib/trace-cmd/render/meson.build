@@ -22,5 +22,6 @@ core_sources += files(
   'twins-graph.c',
   'twins-sched.c',
   'twins-small.c',
+  'values.c',
   'wakeups.c',
 )

@@ -1,4 +1,5 @@
 core_sources += files(
+  'columns.c',
   'constants.c',
   'conversion.c',
   'decode-commands.c',
@@ -8,6 +9,7 @@ core_sources += files(
   'expr.c',
   'format.c',
   'lexer.c',
+  'named-fields.c',
   'parse-call.c',
   'parse-expression.c',
   'parse-statement.c',

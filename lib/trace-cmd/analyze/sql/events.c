@@ -1,10 +1,12 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /* The table `events`, and that of each event type. */
+#include <inttypes.h>
 #include <strings.h>
 
+#include "analyze/event-stack.h"
 #include "analyze/sql/table.h"
 #include "render/formatter.h"
-#include "schema/types.h"
+#include "render/values.h"
 
 enum what {
 	TS,
@@ -19,11 +21,7 @@ enum what {
 	FLAGS,
 	PREEMPT_COUNT,
 	LOST,
-	NUMBER_FIELD,
-	STRING_FIELD,
-	POINTED_STRING_FIELD,
-	ARRAY_FIELD,
-	BYTES_FIELD,
+	FIELD,
 };
 
 static const struct tc_sql_column leading_columns[] = {
@@ -50,6 +48,13 @@ static const struct tc_sql_column trailing_columns[] = {
 	{ .name = "lost_before", .type = TC_DATUM_INT, .what = LOST, .hidden = true },
 };
 
+/* An event's stack is in up to two rows, which follow it in either order. */
+enum { KERNEL_PART, USER_PART, NR_STACK_PARTS };
+
+struct stack {
+	const struct tc_row *parts[NR_STACK_PARTS];
+};
+
 struct event_scan {
 	struct tc_sql_scan scan;
 	struct tc_sql_table *table;
@@ -62,15 +67,17 @@ struct event_scan {
 	bool tells_if_empty, started;
 
 	/* For `stack`. */
-	const struct tc_event *stack_event;
-	const struct tc_row **stacks; /* for each of `rows` */
-	const struct tc_row **following; /* for each context of each lane */
+	const struct tc_event *stack_events[NR_STACK_PARTS];
+	struct tc_event_stack joined;
+	struct stack *stacks; /* for each of `rows` */
+	struct stack *following; /* for each context of each lane; NULL if no stack is wanted */
 
 	/* The last row of the batch before, and how many before it had its time and its CPU. */
 	struct tc_row last;
 	uint64_t last_repeats;
 
 	struct tc_formatter *formatter;
+	struct tc_column_reader reader;
 	struct tc_buf text;
 };
 
@@ -96,75 +103,50 @@ static struct tc_datum get_text(struct event_scan *s, const struct tc_row *row)
 	return take_text(s);
 }
 
-static struct tc_datum get_stack(struct event_scan *s, const struct tc_row *stack)
+static struct tc_datum get_stack(struct event_scan *s, const struct tc_row *row,
+				 const struct stack *stack)
 {
-	uint64_t frames[TC_MAX_FRAMES];
-	size_t count;
+	struct tc_event_stack *joined = &s->joined;
 
-	if (!stack)
+	if (!stack->parts[KERNEL_PART] && !stack->parts[USER_PART])
 		return tc_datum_name(NULL);
-	count = tc_row_frames(stack, tc_event_field(stack->event, "caller"),
-			      tc_event_field(stack->event, "size"), frames);
-	for (size_t i = 0; i < count; i++) {
+	tc_event_stack_clear(joined);
+	for (size_t i = 0; i < NR_STACK_PARTS; i++) {
+		const struct tc_row *part = stack->parts[i];
+
+		if (part)
+			tc_event_stack_add(joined, part, tc_event_field(part->event, "caller"),
+					   tc_event_field(part->event, "size"));
+	}
+	s->text.failed |= joined->frames.failed;
+	for (size_t i = 0; !joined->frames.failed && i < tc_event_stack_count(joined); i++) {
+		uint64_t address = tc_event_stack_frame(joined, i);
+
 		tc_buf_puts(&s->text, i ? "\n" : "");
-		tc_sql_put_symbol(source_of(s, stack)->schema, frames[i], &s->text);
+		if (i < joined->nr_kernel)
+			tc_sql_put_symbol(source_of(s, row)->schema, address, &s->text);
+		else
+			tc_buf_printf(&s->text, "0x%" PRIx64, address);
 	}
-	return take_text(s);
-}
-
-/* As JSON, for SQLite's ->> and json_each(). */
-static struct tc_datum get_array(struct event_scan *s, const struct tc_field *field,
-				 struct tc_blob bytes)
-{
-	struct tc_int_type type = { field->element_size, field->flags & TC_FIELD_SIGNED };
-
-	tc_buf_putc(&s->text, '[');
-	for (size_t at = 0; at + type.size <= bytes.size; at += type.size) {
-		uint64_t value = tc_load((const char *)bytes.data + at, type.size, field->swap);
-
-		tc_buf_puts(&s->text, at ? "," : "");
-		tc_buf_sdec(&s->text, (int64_t)tc_int_convert(value, type));
-	}
-	tc_buf_putc(&s->text, ']');
-	return take_text(s);
-}
-
-static struct tc_datum get_pointed_string(struct event_scan *s, const struct tc_row *row,
-					  uint64_t address)
-{
-	const char *text = tc_schema_printk(source_of(s, row)->schema, address);
-
-	if (text || !address)
-		return tc_datum_name(text);
-	tc_buf_puts(&s->text, "0x");
-	tc_buf_hex(&s->text, address);
 	return take_text(s);
 }
 
 static struct tc_datum get_field(struct event_scan *s, const struct tc_row *row,
-				 const struct tc_sql_column *column)
+				 const struct tc_event_column *column)
 {
 	const struct tc_field *field = column->field;
-	struct tc_blob bytes;
+	struct tc_datum value;
 
-	if (TC_UNLIKELY(field->offset + field->size > row->size))
+	if (TC_UNLIKELY(field && field->offset + field->size > row->size))
 		return tc_datum_name(NULL);
-	if (column->what == NUMBER_FIELD)
-		return tc_datum_int((int64_t)tc_field_number(field, row->data, row->size));
-	if (column->what == POINTED_STRING_FIELD)
-		return get_pointed_string(s, row, tc_field_number(field, row->data, row->size));
-	if (column->what == STRING_FIELD) {
-		bytes = tc_field_string(field, row->data, row->size);
-		/* The kernel ends a write to trace_marker with a newline. */
-		if (!field->size && bytes.size &&
-		    ((const char *)bytes.data)[bytes.size - 1] == '\n')
-			bytes.size--;
-		return tc_datum_bytes(TC_DATUM_TEXT, bytes.data, bytes.size);
-	}
-	bytes = tc_field_bytes(field, row->data, row->size);
-	if (column->what == ARRAY_FIELD)
-		return get_array(s, field, bytes);
-	return tc_datum_bytes(TC_DATUM_BLOB, bytes.data, bytes.size);
+	value = tc_column_value(&s->reader, &s->table->fields, column, row);
+	if (TC_UNLIKELY(s->reader.text.failed))
+		s->scan.err = tc_error_first(s->scan.err, tc_error_nomem());
+	if (TC_LIKELY(value.type != TC_DATUM_BLOB) || tc_column_is_bytes(column))
+		return value;
+	/* As JSON, for SQLite's ->> and json_each(). */
+	tc_column_put_array(&s->text, column, value, ',', true);
+	return take_text(s);
 }
 
 static struct tc_datum get_event_column(struct tc_sql_scan *scan, size_t index,
@@ -190,7 +172,7 @@ static struct tc_datum get_event_column(struct tc_sql_scan *scan, size_t index,
 	case TEXT:
 		return get_text(s, row);
 	case STACK:
-		return get_stack(s, s->stacks ? s->stacks[index] : NULL);
+		return s->stacks ? get_stack(s, row, &s->stacks[index]) : tc_datum_name(NULL);
 	case INSTANCE:
 		return tc_datum_name(source_of(s, row)->buffer->name);
 	case FLAGS:
@@ -200,7 +182,7 @@ static struct tc_datum get_event_column(struct tc_sql_scan *scan, size_t index,
 	case LOST:
 		return tc_datum_int(row->lost);
 	default:
-		return get_field(s, row, column);
+		return get_field(s, row, column->field);
 	}
 }
 
@@ -230,18 +212,32 @@ static uint64_t identify_event(struct tc_sql_scan *scan, size_t index)
 			  repeats_before(s, index) << 32 | (uint32_t)row->source << 16 | row->cpu);
 }
 
-/* Going backwards, notes what follows each row in its own context on its own CPU. */
-static const struct tc_row *stack_after(struct event_scan *s, const struct tc_row *row)
+/*
+ * Going backwards, gathers the rows of a stack until their event comes, in its own context on its
+ * own CPU. The stack of one of those rows is that row.
+ */
+static struct stack stack_of(struct event_scan *s, const struct tc_row *row)
 {
 	size_t lane = source_of(s, row)->first_lane + row->cpu;
-	const struct tc_row **slot =
-		&s->following[lane * TC_NR_CONTEXTS + tc_context_of(row->event ? row->data[2] : 0)];
-	const struct tc_row *next = *slot;
+	struct stack *following = &s->following[lane * TC_NR_CONTEXTS];
+	struct stack *slot = &following[tc_context_of(row->event ? row->data[2] : 0)];
+	struct stack found = *slot;
+	size_t part = 0;
 
-	*slot = row;
-	if (!next || next->event != s->stack_event || next->flags & TC_ROW_ORPHAN)
-		return NULL;
-	return row->event == s->stack_event ? NULL : next;
+	while (part < NR_STACK_PARTS && (!row->event || row->event != s->stack_events[part]))
+		part++;
+	if (part == NR_STACK_PARTS || row->flags & TC_ROW_ORPHAN)
+		*slot = (struct stack){ 0 };
+	else
+		slot->parts[part] = row;
+	if (part < NR_STACK_PARTS) {
+		found = (struct stack){ 0 };
+		found.parts[part] = row;
+	}
+	/* What follows a gap may belong to an event that was lost. */
+	if (TC_UNLIKELY(row->lost || row->flags & TC_ROW_AFTER_DAMAGE))
+		memset(following, 0, TC_NR_CONTEXTS * sizeof(*following));
+	return found;
 }
 
 /* Finds the stacks, and leaves in `rows` only the rows that belong to the table. */
@@ -250,22 +246,24 @@ static struct tc_error *attach_stacks(struct event_scan *s)
 	const struct tc_event *only = s->table->event;
 	size_t count = s->batch->nr_rows, first = count;
 	/* Copies of the rows, and then their stacks. */
-	struct tc_row *rows = reallocarray((void *)s->rows, count, sizeof(*rows) + sizeof(rows));
-	const struct tc_row **stacks;
+	struct tc_row *rows =
+		reallocarray((void *)s->rows, count, sizeof(*rows) + sizeof(struct stack));
+	struct stack *stacks;
 
 	TC_TRY_ALLOC(rows);
-	stacks = (const struct tc_row **)(rows + count);
+	stacks = (struct stack *)(rows + count);
 	memset(s->following, 0,
 	       sizeof(*s->following) * s->table->context->trace->nr_lanes * TC_NR_CONTEXTS);
 	for (size_t i = s->ahead ? s->ahead->nr_rows : 0; i--;)
-		stack_after(s, &s->ahead->rows[i]);
+		stack_of(s, &s->ahead->rows[i]);
 	for (size_t i = count; i--;) {
-		const struct tc_row *row = &s->batch->rows[i], *stack = stack_after(s, row);
+		const struct tc_row *row = &s->batch->rows[i];
+		struct stack stack = stack_of(s, row);
 
 		if (only && row->event != only)
 			continue;
 		rows[--first] = *row;
-		stacks[first] = row->event == s->stack_event ? row : stack;
+		stacks[first] = stack;
 	}
 	s->nr_rows = count - first;
 	s->rows = memmove(rows, rows + first, s->nr_rows * sizeof(*rows));
@@ -282,7 +280,7 @@ static struct tc_error *read_batch(struct event_scan *s)
 		TC_TRY(tc_stream_next(s->stream, &s->batch));
 	if (!s->batch)
 		return NULL;
-	if (s->stack_event) {
+	if (s->following) {
 		TC_TRY(tc_stream_next(s->stream, &s->ahead));
 		return attach_stacks(s);
 	}
@@ -335,13 +333,15 @@ static void free_event_scan(struct tc_sql_scan *scan)
 {
 	struct event_scan *s = event_scan_of(scan);
 
-	if (s->stack_event)
+	if (s->following)
 		free((void *)s->rows);
 	tc_batch_free(s->batch);
 	tc_batch_free(s->ahead);
 	tc_stream_free(s->stream);
 	if (s->formatter)
 		tc_formatter_free(s->formatter);
+	tc_column_reader_free(&s->reader);
+	tc_buf_free(&s->joined.frames);
 	tc_buf_free(&s->text);
 	free(s->following);
 	free(s);
@@ -360,7 +360,7 @@ static bool uses(const struct tc_sql_table *table, const struct tc_sql_request *
 static struct tc_error *start_stream(struct event_scan *s, const struct tc_sql_request *request)
 {
 	const struct tc_sql_context *context = s->table->context;
-	const struct tc_event *events[2] = { s->table->event };
+	const struct tc_event *events[1 + NR_STACK_PARTS] = { s->table->event };
 	struct tc_stream_options options = {
 		.selection = &s->selection,
 		.events = events,
@@ -370,14 +370,20 @@ static struct tc_error *start_stream(struct event_scan *s, const struct tc_sql_r
 		.pool = context->options.pool,
 	};
 
-	if (uses(s->table, request, STACK))
-		s->stack_event = tc_schema_find(context->schema, "ftrace", "kernel_stack");
-	if (s->stack_event) {
+	if (uses(s->table, request, STACK)) {
+		s->stack_events[KERNEL_PART] =
+			tc_schema_find(context->schema, "ftrace", "kernel_stack");
+		s->stack_events[USER_PART] =
+			tc_schema_find(context->schema, "ftrace", "user_stack");
+	}
+	if (s->stack_events[KERNEL_PART] || s->stack_events[USER_PART]) {
 		s->following = calloc((size_t)context->trace->nr_lanes * TC_NR_CONTEXTS + 1,
 				      sizeof(*s->following));
 		TC_TRY_ALLOC(s->following);
-		if (events[0])
-			events[options.nr_events++] = s->stack_event;
+	}
+	for (size_t part = 0; events[0] && part < NR_STACK_PARTS; part++) {
+		if (s->stack_events[part])
+			events[options.nr_events++] = s->stack_events[part];
 	}
 	if (uses(s->table, request, TEXT)) {
 		const struct tc_formatter_options text = { .no_plugins = true,
@@ -402,6 +408,7 @@ static struct tc_error *open_events(struct tc_sql_table *table,
 					.free = free_event_scan };
 	scan = &s->scan;
 	s->table = table;
+	s->reader.trace = table->context->trace;
 	s->tells_if_empty = tc_sql_wants_all(table->context, request);
 	if (tc_sql_narrow(table->context, request->from, request->to, request->cpu, &s->cpu,
 			  &s->selection))
@@ -423,41 +430,35 @@ static bool is_taken(const struct tc_sql_table *table, const char *name)
 	return false;
 }
 
-static struct tc_sql_column field_column(const struct tc_field *field)
+static struct tc_error *add_field(struct tc_sql_table *table, const struct tc_event_column *field)
 {
-	struct tc_sql_column column = { .name = field->name,
-					.type = TC_DATUM_TEXT,
-					.field = field };
-	bool is_array = field->flags & TC_FIELD_ARRAY;
-
-	if (field->flags & TC_FIELD_STRING) {
-		column.what = STRING_FIELD;
-	} else if (!tc_is_int_size(field->element_size) || (is_array && field->element_size == 1)) {
-		column.what = BYTES_FIELD;
-		column.type = TC_DATUM_BLOB;
-	} else if (is_array) {
-		column.what = ARRAY_FIELD;
-	} else if (tc_streq(field->type, "const char *")) {
-		column.what = POINTED_STRING_FIELD;
-	} else {
-		column.what = NUMBER_FIELD;
-		column.type = TC_DATUM_INT;
-	}
-	return column;
-}
-
-static struct tc_error *add_field(struct tc_sql_table *table, const struct tc_field *field)
-{
-	struct tc_sql_column column = field_column(field);
+	struct tc_sql_column column = {
+		.name = field->is_derived ? field->name : field->field->name,
+		.type = field->kind == TC_COLUMN_NUMBER ? TC_DATUM_INT :
+			tc_column_is_bytes(field)	? TC_DATUM_BLOB :
+							  TC_DATUM_TEXT,
+		.what = FIELD,
+		.hidden = field->is_derived,
+		.field = field,
+	};
 
 	if (is_taken(table, column.name)) {
-		TC_AUTO_FREE char *name = tc_format("field_%s", field->name);
+		TC_AUTO_FREE char *name = tc_format("field_%s", column.name);
 
 		TC_TRY_ALLOC(name && tc_strings_add(&table->names, name));
 		column.name = table->names.items[table->names.count - 1];
 	}
 	/* Only a broken format has two fields of one name. */
 	return is_taken(table, column.name) ? NULL : tc_sql_add_column(table, column);
+}
+
+static struct tc_error *add_fields(struct tc_sql_table *table, bool derived)
+{
+	for (size_t i = 0; i < table->fields.count; i++) {
+		if (table->fields.items[i].is_derived == derived)
+			TC_TRY(add_field(table, &table->fields.items[i]));
+	}
+	return NULL;
 }
 
 struct tc_error *tc_sql_describe_events(struct tc_sql_table *table, const struct tc_event *event)
@@ -470,8 +471,11 @@ struct tc_error *tc_sql_describe_events(struct tc_sql_table *table, const struct
 		TC_TRY(tc_sql_add_column(table, leading_columns[i]));
 	for (size_t i = 0; !event && i < TC_ARRAY_SIZE(naming_columns); i++)
 		TC_TRY(tc_sql_add_column(table, naming_columns[i]));
-	for (size_t i = event ? event->nr_common : 0; event && i < event->nr_fields; i++)
-		TC_TRY(add_field(table, &event->fields[i]));
+	if (event)
+		TC_TRY(tc_event_columns_init(&table->fields, table->context->schema, event,
+					     TC_COLUMNS_ALL | TC_COLUMNS_PADDED_STACKS |
+						     TC_COLUMNS_AS_TEXT));
+	TC_TRY(add_fields(table, false));
 	for (size_t i = 0; i < TC_ARRAY_SIZE(trailing_columns); i++) {
 		struct tc_sql_column column = trailing_columns[i];
 
@@ -479,5 +483,5 @@ struct tc_error *tc_sql_describe_events(struct tc_sql_table *table, const struct
 		column.hidden &= event || column.what != TEXT;
 		TC_TRY(tc_sql_add_column(table, column));
 	}
-	return NULL;
+	return add_fields(table, true);
 }

@@ -344,7 +344,10 @@ static int get_column(sqlite3_vtab_cursor *base, sqlite3_context *result, int co
 	return SQLITE_OK;
 }
 
-/* SQLite matches the rows of two scans by it, for OR and RIGHT JOIN; it never groups those. */
+/*
+ * SQLite matches the rows of two scans by it, for OR and RIGHT JOIN. Neither those nor the rows of
+ * a statement that names it come from groups.
+ */
 static int get_rowid(sqlite3_vtab_cursor *base, sqlite3_int64 *rowid)
 {
 	struct cursor *c = (struct cursor *)base;

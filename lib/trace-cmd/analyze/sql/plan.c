@@ -84,7 +84,7 @@ static bool can_be_key(const struct tc_sql_column *column)
 
 static bool can_group(const struct tc_sql_table *table, sqlite3_index_info *info)
 {
-	if (!info->nOrderBy || info->nOrderBy > TC_SQL_MAX_TERMS)
+	if (table->context->reads_rowid || !info->nOrderBy || info->nOrderBy > TC_SQL_MAX_TERMS)
 		return false;
 	for (int i = 0; i < info->nOrderBy; i++) {
 		int column = info->aOrderBy[i].iColumn;
@@ -146,7 +146,7 @@ void tc_sql_plan_choose(struct tc_sql_plan *plan, const struct tc_sql_table *tab
 	plan->columns = info->colUsed;
 	varies = choose_terms(plan, table, info);
 	info->orderByConsumed = choose_order(plan, table, info, varies);
-	if (!varies && (plan->groups || !info->orderByConsumed))
+	if (!varies && !table->context->reads_rowid && (plan->groups || !info->orderByConsumed))
 		choose_folding(plan, table);
 	info->estimatedCost = estimate_rows(plan, table);
 	info->estimatedRows = (sqlite3_int64)info->estimatedCost;

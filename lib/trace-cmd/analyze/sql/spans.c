@@ -211,6 +211,7 @@ static void tell_outcome(struct span_scan *s)
 		events += s->kinds & TC_SPAN_BIT(kind) ? counts->events[kind] : 0;
 		broken += s->kinds & TC_SPAN_BIT(kind) ? counts->broken[kind] : 0;
 	}
+	tc_spans_warn_of_limit(s->engine);
 	if (broken)
 		tc_log(log, TC_LOG_INFO, "%s: %" PRIu64 " left out, for lack of a start or an end",
 		       s->table->name, broken);

@@ -32,6 +32,7 @@ void tc_sql_scan_free(struct tc_sql_scan *scan)
 void tc_sql_table_release(struct tc_sql_table *table)
 {
 	free(table->columns);
+	tc_event_columns_free(&table->fields);
 	tc_strings_free(&table->names);
 }
 

@@ -4,47 +4,9 @@
 
 #include "analyze/query.h"
 #include "base/buf.h"
+#include "schema/columns.h"
+#include "schema/datum.h"
 #include "schema/syscalls.h"
-
-enum tc_datum_type {
-	TC_DATUM_NULL,
-	TC_DATUM_INT,
-	TC_DATUM_NAME, /* terminated text, without a `size`, that lives as long as the scan */
-	TC_DATUM_TEXT,
-	TC_DATUM_BLOB,
-};
-
-/* One value of one row. */
-struct tc_datum {
-	uint8_t type;
-	uint32_t size;
-	union {
-		int64_t number;
-		const char *bytes;
-	};
-};
-
-static inline struct tc_datum tc_datum_int(int64_t number)
-{
-	return (struct tc_datum){ .type = TC_DATUM_INT, .number = number };
-}
-
-/* NULL gives SQL's NULL. */
-static inline struct tc_datum tc_datum_name(const char *name)
-{
-	return (struct tc_datum){ .type = name ? TC_DATUM_NAME : TC_DATUM_NULL, .bytes = name };
-}
-
-static inline struct tc_datum tc_datum_bytes(enum tc_datum_type type, const void *bytes,
-					     size_t size)
-{
-	return (struct tc_datum){ .type = type, .size = size, .bytes = bytes ? bytes : "" };
-}
-
-static inline size_t tc_datum_size(const struct tc_datum *datum)
-{
-	return datum->type == TC_DATUM_NAME ? strlen(datum->bytes) : datum->size;
-}
 
 static inline uint64_t tc_sql_mix(uint64_t hash, uint64_t word)
 {
@@ -82,7 +44,7 @@ struct tc_sql_column {
 	uint8_t what; /* for its table's own use, as is `field` */
 	bool hidden; /* from SELECT * */
 	uint8_t fold;
-	const struct tc_field *field;
+	const struct tc_event_column *field;
 };
 
 /* What all tables of one query share. */
@@ -95,6 +57,7 @@ struct tc_sql_context {
 	unsigned int nr_folds;
 	enum tc_arch arch;
 	bool knows_arch;
+	bool reads_rowid; /* some statement does, so rows must not be merged into groups */
 	struct tc_error *err; /* what a callback of SQLite's failed with */
 };
 
@@ -139,6 +102,7 @@ struct tc_sql_table {
 	struct tc_strings names; /* of columns, where they are made up */
 	bool in_time_order;
 	const struct tc_event *event; /* of a table for one event type */
+	struct tc_event_columns fields; /* of that type */
 	uint32_t kinds; /* of a table of spans */
 	bool told_empty;
 	struct tc_error *(*open)(struct tc_sql_table *table, const struct tc_sql_request *request,

@@ -1,0 +1,58 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* The values that a row has in the columns of its type. */
+#pragma once
+
+#include "render/printer.h"
+#include "schema/columns.h"
+#include "schema/datum.h"
+#include "stream/stream.h"
+
+/* What one thread needs to read columns. Start with { .trace = trace }. */
+struct tc_column_reader {
+	const struct tc_trace *trace;
+	struct tc_column_source *sources; /* as many as the trace has */
+	struct tc_buf text; /* `failed` also stands for any other lack of memory */
+};
+
+void tc_column_reader_free(struct tc_column_reader *reader);
+
+/* tc_column_value() for what is neither a number nor a string. */
+struct tc_datum tc_column_look_up(struct tc_column_reader *reader,
+				  const struct tc_event_columns *columns,
+				  const struct tc_event_column *column, const struct tc_row *row);
+
+/*
+ * An integer; a text of any bytes but NUL; for an array, a blob for tc_column_element(); or NULL
+ * for what the record or the trace lacks. It is valid until the reader's next call.
+ */
+static inline struct tc_datum tc_column_value(struct tc_column_reader *reader,
+					      const struct tc_event_columns *columns,
+					      const struct tc_event_column *column,
+					      const struct tc_row *row)
+{
+	const struct tc_field *field = column->field;
+	struct tc_blob text;
+
+	if (column->kind == TC_COLUMN_NUMBER) {
+		if (TC_UNLIKELY(!field || (uint64_t)field->offset + field->size > row->size))
+			return tc_datum_name(NULL);
+		return tc_datum_int((int64_t)tc_field_number(field, row->data, row->size));
+	}
+	if (column->kind != TC_COLUMN_STRING)
+		return tc_column_look_up(reader, columns, column, row);
+	text = tc_field_string(field, row->data, row->size);
+	return tc_datum_bytes(TC_DATUM_TEXT, text.data, text.size);
+}
+
+static inline uint64_t tc_column_element(const struct tc_event_column *column,
+					 struct tc_datum array, size_t index)
+{
+	uint64_t v =
+		tc_load(array.bytes + index * column->width, column->width, column->field->swap);
+
+	return column->is_signed ? (uint64_t)tc_sign_extend(v, column->width) : v;
+}
+
+/* Appends the elements in brackets and in decimal, with `separator` between them. */
+void tc_column_put_array(struct tc_buf *out, const struct tc_event_column *column,
+			 struct tc_datum array, char separator, bool as_signed);
