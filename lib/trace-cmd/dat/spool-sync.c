@@ -162,10 +162,10 @@ void tc_spool_stop_syncer(struct tc_spool *s)
 
 void tc_spool_note_packed(struct tc_spool *s, struct lane *lane)
 {
-	uint64_t doubled = s->doubled_bytes += lane->segment_size;
+	uint64_t before = atomic_fetch_add(&s->doubled_bytes, lane->segment_size);
 
 	lane->packed += lane->segment_size;
-	if (doubled >= MAX_DOUBLED && doubled - lane->segment_size < MAX_DOUBLED)
+	if (before < MAX_DOUBLED && before + lane->segment_size >= MAX_DOUBLED)
 		sem_post(&s->sync_now);
 }
 
