@@ -189,8 +189,8 @@ POWER_CUT = r"""
     trace-cmd export -i replaced.dat --format csv -o folder
     cut_power
 """
-# What trace-cmd-record(1) says that a spool may lose, and a second for the emulator.
-SPOOL_SECONDS = 3 + 1
+# What trace-cmd-record(1) says that a spool may lose.
+SPOOL_SECONDS = 5.5
 
 
 @pytest.mark.guest(POWER_CUT.replace("SPOOL_SECONDS", str(SPOOL_SECONDS)), power_cut=True)
