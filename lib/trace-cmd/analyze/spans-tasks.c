@@ -3,6 +3,7 @@
 
 #include "analyze/describe.h"
 #include "analyze/engine.h"
+#include "stream/absent.h"
 
 /* A task's id is its pid, under the count of its births and deaths, under the file's number. */
 #define GENERATION (UINT64_C(1) << 32)
@@ -16,6 +17,7 @@ static bool is_selected(const struct tc_selection *selection, const struct ident
 
 	for (size_t i = 0; i < selection->nr_pids; i++)
 		by_pid |= selection->pids[i] == who->pid;
+	tc_selection_meet(selection, who->pid, who->comm);
 	return by_pid && tc_name_is_wanted(&selection->comms, who->comm);
 }
 
