@@ -235,6 +235,13 @@ def test_real_traces_agree_with_our_analyses(name):
         assert "has no function graph events" in refused.stderr
         return
     functions = analysis("latency", "function", path, "--by", "name")
+    # A slice lasts from entry to return, of which the kernel may have counted only a part.
+    sql = "SELECT name, count(*) count, sum(duration) total_ns, max(duration) max_ns,"
+    sql += " sum(end_ts - ts) drawn, max(end_ts - ts) longest"
+    sql += " FROM spans WHERE kind = 'function' GROUP BY name"
+    spans = list(csv.DictReader(io.StringIO(ours("query", "--format", "csv", sql, path).stdout)))
+    counted = "{name} {count} {total_ns} {max_ns}".format_map
+    assert sorted(map(counted, spans)) == sorted(map(counted, functions))
     assert sorted(calls) == sorted(
-        "{name} {count} {total_ns} {max_ns}".format(**f) for f in functions
+        "{name} {count} {drawn} {longest}".format(**span) for span in spans
     )
