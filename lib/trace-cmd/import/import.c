@@ -33,7 +33,8 @@ static struct tc_error *unpack(int fd, const char *output, struct tc_input *inpu
 	TC_TRY(tc_unwrapper_new(fd, &source));
 	for (size_t got = COPY_SIZE; got == COPY_SIZE && !input->flaw; input->size += got) {
 		input->flaw = tc_unwrapper_read(source, block, COPY_SIZE, &got);
-		TC_TRY(tc_write_all(input->fd, block, got, "a temporary file"));
+		TC_TRY(tc_scratch_hint(output,
+				       tc_write_all(input->fd, block, got, "a temporary file")));
 	}
 	if (input->flaw && (input->flaw->code != TC_ECORRUPT || !input->size))
 		return TC_TAKE(input->flaw);

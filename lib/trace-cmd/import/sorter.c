@@ -30,6 +30,7 @@ struct tc_sorter {
 	struct tc_buf items, keys;
 	bool disordered;
 
+	const char *output;
 	int fd;
 	uint64_t file_size, last_ts;
 	struct run *runs;
@@ -92,7 +93,8 @@ static struct tc_error *spill(struct tc_sorter *sorter)
 		if (out.len < WRITE_SIZE && i + 1 < count)
 			continue;
 		TC_TRY(tc_buf_error(&out));
-		TC_TRY(tc_write_all(sorter->fd, out.data, out.len, spill_name));
+		TC_TRY(tc_scratch_hint(sorter->output,
+				       tc_write_all(sorter->fd, out.data, out.len, spill_name)));
 		sorter->file_size += out.len;
 		out.len = 0;
 	}
@@ -221,6 +223,7 @@ struct tc_error *tc_sorter_new(const char *output, size_t memory, struct tc_sort
 
 	TC_TRY_ALLOC(sorter);
 	sorter->memory = memory;
+	sorter->output = output;
 	TC_TRY(tc_scratch_open(output, &sorter->fd));
 	*out = TC_TAKE(sorter);
 	return NULL;

@@ -9,7 +9,7 @@
 
 struct tc_sorter;
 
-/* The file is made where tc_scratch_open() makes one for the path `output`. */
+/* The file is made where tc_scratch_open() makes one for `output`, which is borrowed. */
 struct tc_error *tc_sorter_new(const char *output, size_t memory, struct tc_sorter **out);
 void tc_sorter_free(struct tc_sorter *sorter);
 TC_DEFINE_AUTO(tc_sorter, tc_sorter_free)

@@ -222,10 +222,10 @@ static void declare_data(struct field *field, struct tc_draft *draft)
 {
 	char name[TC_MAX_FIELD_NAME + sizeof("___text")];
 
-	snprintf(name, sizeof(name), "__%s_val", field->name);
+	snprintf(name, sizeof(name), "__%.*s_val", TC_MAX_FIELD_NAME, field->name);
 	field->data_offset = tc_draft_string(draft, name);
 	if (field->has_bytes) {
-		snprintf(name, sizeof(name), "__%s_text", field->name);
+		snprintf(name, sizeof(name), "__%.*s_text", TC_MAX_FIELD_NAME, field->name);
 		field->shown_offset = tc_draft_string(draft, name);
 		tc_draft_print_string(draft, name);
 		return;
