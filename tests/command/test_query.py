@@ -340,6 +340,12 @@ def test_a_rowid_is_the_same_in_any_order(small, table):
     assert grouped == query(f"SELECT max(rowid), count(*) FROM {table} GROUP BY cpu + 0")
 
 
+def test_only_a_rowid_leaves_grouping_to_sqlite(small):
+    plan = "EXPLAIN QUERY PLAN SELECT max({}) FROM sched_switch GROUP BY cpu"
+    assert "B-TREE" in str(query(plan.format("rowid")))
+    assert "B-TREE" not in str(query(plan.format("pid")))
+
+
 def test_spans_past_a_limit_are_not_left_out_in_silence():
     trace = traces.Trace()
     for depth in range(10000):

@@ -127,10 +127,12 @@ static int register_tables(struct tc_query *query)
 }
 
 /* A table is told which of its columns are used, but only an authorizer hears of the rowid. */
-static int note_rowid(void *context, int action, const char *table TC_UNUSED, const char *column,
+static int note_rowid(void *context, int action, const char *table, const char *column,
 		      const char *database TC_UNUSED, const char *view TC_UNUSED)
 {
-	if (action == SQLITE_READ && column && tc_streq(column, "ROWID"))
+	/* SQLite reads the rowid of its own catalogue whenever a table is declared. */
+	if (action == SQLITE_READ && table && !tc_starts_with(table, "sqlite_") && column &&
+	    tc_streq(column, "ROWID"))
 		((struct tc_sql_context *)context)->reads_rowid = true;
 	return SQLITE_OK;
 }
