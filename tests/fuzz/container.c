@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /* A whole trace.dat: as a peer's head, and opened, merged, searched, profiled and verified. */
-#include "analyze/hist.h"
-#include "analyze/profile.h"
+#include "analyze/legacy/hist.h"
+#include "analyze/legacy/profile.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /* What --profile and -H trace. */
-#include "analyze/profile.h"
+#include "analyze/legacy/profile.h"
 #include "kernel/tracefs.h"
 #include "record/args.h"
 

@@ -2,7 +2,7 @@
 /* Where the time of one span went. It reads only the part of the trace around the span. */
 #pragma once
 
-#include "analyze/spans.h"
+#include "spans/spans.h"
 
 /* The causes of one CPU, or of one task, never count the same moment twice. */
 struct tc_cause {

@@ -2,8 +2,8 @@
 /* Spans in words, and what to say when a trace has none. The texts are not escaped. */
 #pragma once
 
-#include "analyze/spans.h"
 #include "base/buf.h"
+#include "spans/spans.h"
 
 /* Appends a span's name as a table shows it: "irq 19 eth0", "softirq NET_RX", "vfs_read". */
 void tc_describe_name(struct tc_buf *out, const struct tc_span *span);

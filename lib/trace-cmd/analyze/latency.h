@@ -7,9 +7,9 @@
 
 #include "analyze/percentile.h"
 #include "analyze/ranking.h"
-#include "analyze/samples.h"
-#include "analyze/spans.h"
-#include "analyze/table.h"
+#include "analyze/spill.h"
+#include "spans/spans.h"
+#include "table/print.h"
 
 /* A kind of latency that a user can ask about. */
 struct tc_latency_kind {

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "analyze/summary.h"
 
-#include "analyze/cpu-stats.h"
 #include "analyze/ranking.h"
+#include "spans/cpu-stats.h"
 
 struct buffer_counts {
 	bool on_timeline; /* its clock is the one that is read */

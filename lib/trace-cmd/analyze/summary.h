@@ -2,8 +2,8 @@
 /* What a trace of one file holds, and where its CPU time went, from one pass. */
 #pragma once
 
-#include "analyze/spans.h"
-#include "analyze/table.h"
+#include "spans/spans.h"
+#include "table/print.h"
 
 #define TC_TIMELINE_SIZE 40U
 

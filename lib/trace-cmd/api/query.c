@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /* SQL over a trace. */
-#include "analyze/query.h"
+#include "sql/query.h"
 
-#include "analyze/spans.h"
 #include "api/selection.h"
+#include "spans/spans.h"
 
 struct tracecmd_query {
 	struct tc_api_file *file;

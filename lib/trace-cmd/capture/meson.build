@@ -1,5 +1,4 @@
 core_sources += files(
-  'crew.c',
   'lanes.c',
   'names.c',
   'page-queue.c',
@@ -9,4 +8,5 @@ core_sources += files(
   'snapshots.c',
   'spool-sink.c',
   'why-empty.c',
+  'workers.c',
 )

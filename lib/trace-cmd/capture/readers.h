@@ -2,9 +2,9 @@
 /* A thread for each lane, which moves its pages into a sink. */
 #pragma once
 
-#include "capture/crew.h"
 #include "capture/lanes.h"
 #include "capture/session.h"
+#include "capture/workers.h"
 
 struct tc_reader;
 

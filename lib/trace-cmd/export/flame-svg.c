@@ -4,7 +4,7 @@
  * percent, so the picture needs no script and fits any window. Names from the trace appear only as
  * escaped content, and the script only ever moves them as text.
  */
-#include "export/flame.h"
+#include "analyze/flame.h"
 
 #include <inttypes.h>
 

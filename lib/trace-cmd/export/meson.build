@@ -4,7 +4,6 @@ core_sources += files(
   'ctf.c',
   'export.c',
   'flame-svg.c',
-  'flame.c',
   'folder.c',
   'json.c',
   'perfetto-events.c',

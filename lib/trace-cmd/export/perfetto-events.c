@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /* Rows as Perfetto's ftrace messages. */
-#include "analyze/task-state.h"
 #include "export/perfetto.h"
 #include "schema/text.h"
+#include "spans/task-state.h"
 
 enum { BUNDLE_CPU = 1, BUNDLE_EVENT, BUNDLE_LOST_EVENTS };
 enum { EVENT_TIMESTAMP = 1, EVENT_PID, EVENT_GENERIC = 327 };

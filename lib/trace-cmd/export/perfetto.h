@@ -6,11 +6,11 @@
  */
 #pragma once
 
-#include "analyze/spans.h"
 #include "base/escape.h"
 #include "base/map.h"
 #include "export/exporter.h"
 #include "export/protobuf.h"
+#include "spans/spans.h"
 
 /* The numbers of fields, from Perfetto's published schema. */
 enum {

@@ -8,7 +8,7 @@
 #include "base/io.h"
 #include "codec/wrapper.h"
 #include "import/output.h"
-#include "import/perf-file.h"
+#include "import/perf/file.h"
 
 #define SORT_MEMORY ((size_t)16 << 20)
 #define COPY_SIZE ((size_t)256 << 10)

@@ -8,8 +8,8 @@
 #include "base/map.h"
 #include "dat/input.h"
 #include "import/import.h"
-#include "import/scan.h"
 #include "import/sorter.h"
+#include "import/text/scan.h"
 #include "stream/stream.h"
 
 /* Offsets among the fields that start every record. */

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /* The span engine on random events, which make no sense as a kernel's would. */
-#include "analyze/spans.h"
+#include "spans/spans.h"
 
 #include "support/check.h"
 #include "support/generator.h"

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-#include "analyze/table.h"
+#include "table/print.h"
 
 #include <math.h>
 

@@ -2,7 +2,7 @@
 /* Whatever fields are inferred, an event's format must print its bodies as they were. */
 #include "dat/file.h"
 #include "import/import.h"
-#include "import/scan.h"
+#include "import/text/scan.h"
 #include "render/printer.h"
 #include "ring/page.h"
 #include "support/check.h"

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-#include "import/known.h"
+#include "import/text/known.h"
 
-#include "import/pattern.h"
+#include "import/text/pattern.h"
 #include "support/check.h"
 
 /* The table is trusted, so this is where a mistake in it shows. */

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-#include "import/lines.h"
+#include "import/text/lines.h"
 
 #include "base/endian.h"
 #include "support/check.h"

@@ -1,0 +1,399 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* The inside of the span engine, for spans*.c alone. */
+#pragma once
+
+#include "spans/spans.h"
+
+#define COMM_SIZE 16
+#define MAX_RULE_FIELDS 7
+
+/* Events that belong together. For each CPU, one buffer supplies a whole family. */
+enum family {
+	FAMILY_SHARED, /* every buffer's events count */
+	FAMILY_SWITCH,
+	FAMILY_WAKING,
+	FAMILY_WAKEUP,
+	FAMILY_WAKEUP_NEW,
+	FAMILY_MIGRATE,
+	FAMILY_NEWTASK,
+	FAMILY_FORK,
+	FAMILY_CALL,
+	FAMILY_IRQ,
+	FAMILY_VECTOR,
+	FAMILY_SOFTIRQ,
+	FAMILY_RAW_SYSCALL,
+	FAMILY_NAMED_SYSCALL,
+	FAMILY_INSERT,
+	FAMILY_ISSUE,
+	FAMILY_COMPLETE,
+	FAMILY_PAIR_START,
+	FAMILY_PAIR_END,
+	NR_FAMILIES,
+};
+
+/* Where and when something was last seen, to tell later whether a loss may have hidden its end. */
+struct watch {
+	struct cpu *cpu; /* NULL if nowhere yet */
+	uint64_t ts;
+	uint32_t losses;
+};
+
+struct identity {
+	uint64_t id;
+	const char *comm;
+	int32_t pid;
+	bool selected;
+};
+
+/* A request or a pair that has begun. */
+struct pending {
+	struct pending *next; /* a later one with the same key */
+	struct identity who;
+	struct watch begun;
+	uint64_t first_sector, nr_sectors, sectors_left;
+	bool requeued; /* and not yet inserted again */
+};
+
+struct pendings {
+	struct tc_map lists; /* the oldest of each key */
+	size_t count;
+};
+
+/* An open call, interrupt or marker. */
+struct frame {
+	uint64_t start, nested;
+	uint64_t first_callee; /* when that started; 0 until one has ended */
+	uint64_t key; /* the function's address, or the interrupt's number */
+	const char *name;
+	struct tc_path *path;
+	int32_t depth; /* as the kernel counted it */
+	uint16_t parent; /* the place in the stack, from 1, of the frame around it; or 0 */
+	uint16_t level; /* how many frames are around it */
+	uint16_t cpu;
+	uint8_t kind;
+};
+
+struct stack {
+	struct frame *frames;
+	uint32_t count, capacity;
+	/* The lowest frames, already counted as broken. They stay so that their ends are not. */
+	uint32_t nr_broken;
+};
+
+enum task_state { TASK_UNKNOWN, TASK_RUNNING, TASK_PREEMPTED, TASK_ASLEEP };
+enum wake_state { WAKE_NONE, WAKE_BEGUN, WAKE_QUEUED };
+
+struct task {
+	struct identity who;
+	char raw_comm[COMM_SIZE]; /* the bytes that last named it */
+	struct watch seen;
+	uint8_t state, wake_state;
+	uint8_t birth_stage; /* the last event of its creation, until it first runs */
+	bool off_broken; /* the time since it left its CPU cannot be trusted */
+	bool named_by_exec; /* since its system call began */
+	bool listed; /* among its machine's `dead` */
+	uint16_t left_cpu;
+	int32_t last_child;
+	uint32_t held_in; /* the last sweep that found a pointer to it */
+	uint64_t left_at;
+	const char *left_state;
+	struct tc_path *left_path;
+	uint64_t woken_at;
+	struct watch queued;
+	struct watch moved; /* to the CPU of its last migration, until it runs */
+	struct tc_waker waker;
+
+	struct stack calls, interrupts, markers;
+	struct {
+		bool known;
+		uint64_t offset; /* from the clock of calltime to the trace's; it may wrap */
+		uint64_t first_entry, last_exit; /* of this tree of calls, and of any call */
+	} graph_clock;
+	struct {
+		uint64_t start;
+		int64_t number;
+		const char *name, *event_name;
+		uint16_t cpu;
+		/* Which of the two kinds of event have shown its entry, and have yet to exit. */
+		uint8_t entered, closing;
+		bool broken;
+	} syscall;
+};
+
+struct cpu {
+	struct machine *machine;
+	struct task *idle;
+	struct task *current; /* of the last row */
+	struct task *running; /* as the last switch said; NULL before the first */
+	uint64_t run_start, interrupt_time;
+	int32_t prio;
+	bool run_broken;
+	bool dark; /* its events are missing just now */
+	uint16_t number;
+	uint32_t losses;
+	uint64_t lit_at; /* the end of its last loss */
+	uint64_t last_ts;
+	uint16_t owners[NR_FAMILIES]; /* a source's index plus one */
+};
+
+/* The buffers of one file that share a clock. */
+struct machine {
+	const struct tc_source *source; /* the first of them */
+	struct cpu *cpus;
+	uint32_t nr_cpus;
+	struct tc_map tasks; /* by pid */
+	struct tc_map generations; /* what a forgotten pid's next id has above the pid */
+	struct task **dead; /* to forget at the next sweep, unless their pids are in use again */
+	size_t nr_dead;
+	uint32_t sweeps;
+	struct pendings inserted, requests, pairs;
+	struct tc_map symbols, states, syscalls, softirqs; /* names by number */
+	struct handler **handlers; /* by the event's index */
+	int arch; /* an enum tc_arch, or -1 until it is needed */
+};
+
+/* Half of an event's stack, held back in case the other half follows. */
+struct sample {
+	struct tc_span span;
+	bool held, of_user, selected;
+};
+
+/* One CPU of one buffer. */
+struct lane {
+	struct cpu *cpu; /* NULL if the buffer is not to be read */
+	struct handler **handlers; /* its machine's */
+	bool used; /* it has had an event that the engine needs, or its buffer is the only one */
+	bool lost; /* it lost events before that */
+	const struct tc_event *last_event[TC_CONTEXT_IRQ + 1];
+	struct task *left; /* the task that the last event switched out */
+	struct sample samples[TC_CONTEXT_IRQ + 1];
+	uint64_t full_at; /* the time of its last event, if later ones may have been dropped */
+};
+
+struct tc_spans {
+	struct tc_trace *trace;
+	struct tc_span_options options;
+	uint64_t from, to;
+	bool *selected_cpus; /* NULL for all */
+	struct machine *machines;
+	size_t nr_machines;
+	struct lane *lanes;
+	struct tc_intern names;
+	struct tc_paths paths;
+	struct tc_span_counts counts;
+	uint64_t first_ts;
+	bool started, saw_interrupt_exit;
+	bool failed; /* out of memory: the handlers go on harmlessly, and the batch is refused */
+
+	/* The row at hand. */
+	const struct tc_row *row;
+	struct lane *lane;
+	struct cpu *cpu;
+	struct task *task;
+	uint64_t now;
+	uint16_t source;
+
+	struct tc_span *spans;
+	size_t nr_spans, capacity;
+	struct tc_buf ended; /* the ids for the batch */
+	struct tc_span_batch batch;
+	struct tc_span spare_span;
+	struct task spare_task;
+
+	/* Of tc_spans_next(). */
+	struct tc_selection row_selection;
+	struct tc_stream *stream;
+	struct tc_batch *rows;
+	size_t next_row;
+	bool finished;
+};
+
+struct handler {
+	const struct rule *rule; /* NULL if the engine has no use for the event */
+	const struct tc_field *fields[MAX_RULE_FIELDS];
+	/* Of each field that is an int in this machine's byte order, as most are; otherwise 0. */
+	uint32_t int_offsets[MAX_RULE_FIELDS];
+	uint32_t min_size; /* a shorter record lacks one of them, and is passed over */
+	const struct tc_field *flags; /* common_flags */
+	bool starts_pair, ends_pair;
+	const char *name; /* what the * of the rule's pattern stood for */
+};
+
+struct rule {
+	const char *system; /* NULL for any */
+	const char *pattern; /* a name, with one * at most; NULL ends a table */
+	void (*handle)(struct tc_spans *e, const struct handler *h);
+	enum family family;
+	uint32_t kinds; /* those that need it */
+	const char *fields[MAX_RULE_FIELDS];
+};
+
+#define ALL_KINDS UINT32_MAX
+
+extern const struct rule tc_spans_task_rules[], tc_spans_sched_rules[], tc_spans_nested_rules[],
+	tc_spans_syscall_rules[], tc_spans_block_rules[], tc_spans_stack_rules[];
+
+static inline bool wants(const struct tc_spans *e, enum tc_span_kind kind)
+{
+	return e->options.kinds & TC_SPAN_BIT(kind);
+}
+
+static inline uint64_t number_of(const struct tc_spans *e, const struct handler *h, size_t field)
+{
+	if (TC_LIKELY(h->int_offsets[field]))
+		return (uint64_t)(int32_t)tc_load32(e->row->data + h->int_offsets[field], false);
+	return tc_field_number(h->fields[field], e->row->data, e->row->size);
+}
+
+static inline struct tc_blob string_of(const struct tc_spans *e, const struct handler *h,
+				       size_t field)
+{
+	return h->fields[field] ? tc_field_string(h->fields[field], e->row->data, e->row->size) :
+				  (struct tc_blob){ "", 0 };
+}
+
+/* Clocks of different CPUs may disagree a little, and a damaged file may say anything. */
+static inline uint64_t difference(uint64_t larger, uint64_t smaller)
+{
+	return larger > smaller ? larger - smaller : 0;
+}
+
+static inline enum tc_context context_of(const struct tc_spans *e, const struct handler *h)
+{
+	uint64_t flags = tc_field_number(h->flags, e->row->data, e->row->size);
+
+	return flags & TC_FLAG_HARDIRQ ? TC_CONTEXT_IRQ :
+	       flags & TC_FLAG_SOFTIRQ ? TC_CONTEXT_SOFTIRQ :
+					 TC_CONTEXT_TASK;
+}
+
+static inline struct watch watch_on(const struct tc_spans *e, struct cpu *cpu)
+{
+	return (struct watch){ cpu, e->now, cpu->losses };
+}
+
+/* Whether neither the watched CPU nor the present one has lost events since the watch began. */
+static inline bool watch_holds(const struct tc_spans *e, const struct watch *watch)
+{
+	return !watch->cpu || (watch->cpu->losses == watch->losses && !watch->cpu->dark &&
+			       (watch->cpu == e->cpu || e->cpu->lit_at <= watch->ts));
+}
+
+/* spans.c */
+
+/* Never NULL. */
+const char *tc_spans_intern(struct tc_spans *e, const void *text, size_t size);
+/* Keeps an interned name in one of a machine's tables, and returns it. */
+const char *tc_spans_remember(struct tc_spans *e, struct tc_map *names, uint64_t key,
+			      const void *text, size_t size);
+/* The function that holds an address, or the address as text. */
+const char *tc_spans_symbol(struct tc_spans *e, uint64_t address);
+struct tc_path *tc_spans_path(struct tc_spans *e, struct tc_path *parent, const char *name);
+/* Room for a span that ends now, on the present CPU. Fill in the rest, then add it. */
+struct tc_span *tc_spans_draft(struct tc_spans *e, enum tc_span_kind kind,
+			       const struct identity *who, uint64_t start);
+void tc_spans_add(struct tc_spans *e, struct tc_span *draft, bool task_selected);
+void tc_spans_count_broken(struct tc_spans *e, enum tc_span_kind kind, const struct identity *who,
+			   uint32_t cpu);
+
+/* spans-tasks.c */
+
+struct task *tc_spans_new_task(struct tc_spans *e, int32_t pid);
+void tc_spans_rename(struct tc_spans *e, struct task *task, struct tc_blob comm);
+void tc_spans_use_saved_name(struct tc_spans *e, struct task *task);
+/* Gives up on what the task has open, as after a loss. */
+void tc_spans_break_task(struct tc_spans *e, struct task *task);
+/* The task is gone, or the trace is over: its pid is free for another. */
+void tc_spans_end_task(struct tc_spans *e, struct task *task);
+enum birth_stage { BIRTH_NONE, BIRTH_NEWTASK, BIRTH_FORK, BIRTH_WAKEUP };
+struct task *tc_spans_birth(struct tc_spans *e, int32_t pid, enum birth_stage stage);
+void tc_spans_free_task(void *task);
+/* Between rows: frees the dead tasks, once there are many. */
+void tc_spans_sweep(struct tc_spans *e, struct machine *machine);
+
+/* Never NULL. Pid 0 is the idle task of the present CPU. */
+static inline struct task *find_task(struct tc_spans *e, int32_t pid)
+{
+	struct task *task = pid ? tc_map_get(&e->cpu->machine->tasks, pid) : e->cpu->idle;
+
+	return task ? task : tc_spans_new_task(e, pid);
+}
+
+static inline void name_task(struct tc_spans *e, struct task *task, const struct handler *h,
+			     size_t index)
+{
+	const struct tc_field *field = h->fields[index];
+
+	if (!task->who.pid || !field)
+		return;
+	if (field->size == COMM_SIZE && (uint64_t)field->offset + COMM_SIZE <= e->row->size) {
+		if (memcmp(task->raw_comm, e->row->data + field->offset, COMM_SIZE) == 0)
+			return;
+		tc_spans_rename(e, task, string_of(e, h, index));
+		memcpy(task->raw_comm, e->row->data + field->offset, COMM_SIZE);
+	} else {
+		tc_spans_rename(e, task, string_of(e, h, index));
+	}
+}
+
+/* The task with this pid, which is on the present CPU. */
+static inline struct task *task_here(struct tc_spans *e, int32_t pid)
+{
+	struct task *task = e->cpu->current;
+
+	if (!task || task->who.pid != pid)
+		task = e->cpu->current = find_task(e, pid);
+	if (TC_UNLIKELY(!watch_holds(e, &task->seen)))
+		tc_spans_break_task(e, task);
+	task->seen = watch_on(e, e->cpu);
+	return task;
+}
+
+/* spans-sched.c */
+
+/* The present CPU's run can no longer be followed; it is known to have lasted until `until`. */
+void tc_spans_break_run(struct tc_spans *e, uint64_t until);
+void tc_spans_end_waits(struct tc_spans *e, struct task *task);
+
+/* spans-nested.c */
+
+void tc_spans_break_stack(struct tc_spans *e, struct task *task, struct stack *stack);
+/* The innermost frame, if it is not broken. */
+static inline struct frame *top_frame(const struct stack *stack)
+{
+	return stack->count > stack->nr_broken ? &stack->frames[stack->count - 1] : NULL;
+}
+
+/* spans-syscalls.c */
+
+void tc_spans_break_syscall(struct tc_spans *e, struct task *task);
+
+/* spans-keyed.c */
+
+void tc_spans_pair_start(struct tc_spans *e);
+void tc_spans_pair_end(struct tc_spans *e);
+/* Of the present task, beginning now. NULL when out of memory. */
+struct pending *tc_pending_new(struct tc_spans *e);
+/* Counts it as broken and frees it, unless it is NULL. */
+void tc_pending_drop(struct tc_spans *e, struct pending *pending, enum tc_span_kind kind);
+/* The span of `pending`. If that is NULL or broken, it is counted, and there is none. */
+struct tc_span *tc_pending_draft(struct tc_spans *e, const struct pending *pending,
+				 enum tc_span_kind kind);
+/* Takes over `pending`, as the last of its key. */
+void tc_pendings_add(struct tc_spans *e, struct pendings *set, uint64_t key,
+		     struct pending *pending);
+/* Hands back `pending`, which is NULL or in the list of `key`. */
+struct pending *tc_pendings_take(struct tc_spans *e, struct pendings *set, uint64_t key,
+				 struct pending *pending);
+void tc_pendings_free(struct pendings *set);
+/* Counts them all as broken, and frees them. */
+void tc_pendings_drop(struct tc_spans *e, struct pendings *set, enum tc_span_kind kind);
+/* Drops them all if they have reached their limit. */
+void tc_pendings_make_room(struct tc_spans *e, struct pendings *set, enum tc_span_kind kind);
+
+/* spans-stacks.c */
+
+/* Sees each row before its handler does, if stacks are wanted. */
+void tc_spans_track_stacks(struct tc_spans *e, const struct handler *h);
+/* Delivers what is held of `context`, and of those that can interrupt it. */
+void tc_spans_flush_samples(struct tc_spans *e, struct lane *lane, enum tc_context context);

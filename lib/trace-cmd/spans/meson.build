@@ -1,0 +1,16 @@
+core_sources += files(
+  'block.c',
+  'cpu-stats.c',
+  'event-stack.c',
+  'keyed.c',
+  'nested.c',
+  'paths.c',
+  'sched.c',
+  'setup.c',
+  'softirq.c',
+  'spans.c',
+  'stacks.c',
+  'syscalls.c',
+  'task-state.c',
+  'tasks.c',
+)

@@ -1,0 +1,261 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* Makes and frees a span engine, and reads a trace into it. */
+#include "spans/engine.h"
+
+#include "spans/cpu-stats.h"
+
+/* Few enough that their spans are still in the CPU's cache when the caller reads them. */
+#define ROWS_AT_ONCE 128U
+
+static bool share_clock(const struct tc_source *a, const struct tc_source *b)
+{
+	const char *one = a->buffer->clock, *other = b->buffer->clock;
+
+	return a->input == b->input && a->in_ns == b->in_ns &&
+	       tc_streq(*one ? one : "local", *other ? other : "local");
+}
+
+bool tc_source_has_data(const struct tc_source *source)
+{
+	for (uint32_t cpu = 0; cpu < source->buffer->nr_cpus; cpu++) {
+		if (tc_file_nr_chunks(source->file, source->buffer_index, cpu))
+			return true;
+	}
+	return false;
+}
+
+const struct tc_source *tc_spans_default_clock(const struct tc_trace *trace)
+{
+	for (size_t i = 0; i < trace->nr_sources; i++) {
+		if (tc_source_has_data(&trace->sources[i]))
+			return &trace->sources[i];
+	}
+	return NULL;
+}
+
+bool tc_span_options_read(const struct tc_span_options *options, const struct tc_source *source)
+{
+	return (!options->only_source || source == options->only_source) &&
+	       (!options->only_clock_of || share_clock(source, options->only_clock_of));
+}
+
+const struct tc_source *tc_span_options_source(const struct tc_span_options *options,
+					       const struct tc_trace *trace)
+{
+	if (options->only_source)
+		return options->only_source;
+	return options->only_clock_of ? options->only_clock_of : trace->sources;
+}
+
+static bool joins(const struct tc_spans *e, const struct machine *machine,
+		  const struct tc_source *source)
+{
+	return tc_span_options_read(&e->options, source) && share_clock(machine->source, source);
+}
+
+/* A buffer that does not overwrite stops when it is full, and only its statistics say so. */
+static struct tc_error *find_full_lanes(struct tc_spans *e, const struct tc_source *source)
+{
+	struct tc_cpu_stats stats = { 0 };
+	struct tc_stamp last;
+
+	while (tc_cpu_stats_next(source, &stats)) {
+		if (!stats.dropped || stats.cpu >= source->buffer->nr_cpus)
+			continue;
+		TC_TRY(tc_file_last_event(source->file, source->buffer_index, stats.cpu, &last));
+		if (last.found)
+			e->lanes[source->first_lane + stats.cpu].full_at =
+				tc_clock_correct(source->clock, stats.cpu, last.ts);
+	}
+	return NULL;
+}
+
+static struct tc_error *add_machine(struct tc_spans *e, const struct tc_source *first)
+{
+	const struct tc_source *end = e->trace->sources + e->trace->nr_sources;
+	struct machine *machine = &e->machines[e->nr_machines++];
+
+	*machine = (struct machine){ .source = first, .arch = -1 };
+	for (const struct tc_source *source = first; source < end; source++) {
+		if (joins(e, machine, source))
+			machine->nr_cpus = TC_MAX(machine->nr_cpus, source->buffer->nr_cpus);
+	}
+	machine->cpus = calloc(machine->nr_cpus + 1, sizeof(*machine->cpus));
+	machine->handlers =
+		calloc(tc_schema_nr_events(first->schema) + 1, sizeof(*machine->handlers));
+	TC_TRY_ALLOC(machine->cpus && machine->handlers);
+	for (uint32_t i = 0; i < machine->nr_cpus; i++)
+		machine->cpus[i] = (struct cpu){ .machine = machine, .number = i, .dark = true };
+	for (const struct tc_source *source = first; source < end; source++) {
+		if (!joins(e, machine, source))
+			continue;
+		for (uint32_t i = 0; i < source->buffer->nr_cpus; i++)
+			e->lanes[source->first_lane + i] =
+				(struct lane){ .cpu = &machine->cpus[i],
+					       .handlers = machine->handlers,
+					       .used = e->trace->nr_sources == e->trace->nr_files,
+					       .full_at = UINT64_MAX };
+		TC_TRY(find_full_lanes(e, source));
+	}
+	return NULL;
+}
+
+/* A bare number is ticks if the buffers that are read count them, whatever the top one does. */
+static struct tc_time_bound in_own_units(const struct tc_spans *e, struct tc_time_bound bound)
+{
+	if (bound.ticks && !tc_span_options_source(&e->options, e->trace)->in_ns)
+		bound.value = bound.ticks;
+	bound.ticks = 0;
+	return bound;
+}
+
+static struct tc_error *apply_selection(struct tc_spans *e, const struct tc_selection *selection)
+{
+	const struct tc_selection range = { .from = in_own_units(e, selection->from),
+					    .to = in_own_units(e, selection->to) };
+
+	TC_TRY(tc_selection_range(&range, e->trace, &e->from, &e->to));
+	if (!e->options.clip)
+		e->row_selection = range;
+	if (!selection->nr_cpus)
+		return NULL;
+	e->selected_cpus = calloc(TC_MAX_CPUS, sizeof(*e->selected_cpus));
+	TC_TRY_ALLOC(e->selected_cpus);
+	for (size_t i = 0; i < selection->nr_cpus; i++) {
+		if (selection->cpus[i] < TC_MAX_CPUS)
+			e->selected_cpus[selection->cpus[i]] = true;
+	}
+	return NULL;
+}
+
+struct tc_error *tc_spans_new(struct tc_trace *trace, const struct tc_span_options *options,
+			      struct tc_spans **out)
+{
+	static const struct tc_selection everything;
+	TC_AUTO(tc_spans) *e = calloc(1, sizeof(*e));
+
+	TC_TRY_ALLOC(e);
+	e->trace = trace;
+	e->options = *options;
+	e->options.selection = options->selection ? options->selection : &everything;
+	e->spare_task.who.comm = "";
+	e->lanes = calloc(trace->nr_lanes + 1, sizeof(*e->lanes));
+	e->machines = calloc(trace->nr_sources + 1, sizeof(*e->machines));
+	TC_TRY_ALLOC(e->lanes && e->machines);
+	TC_TRY(apply_selection(e, e->options.selection));
+	for (size_t i = 0; i < trace->nr_sources; i++) {
+		const struct tc_source *source = &trace->sources[i];
+
+		if (source->buffer->nr_cpus && !e->lanes[source->first_lane].cpu &&
+		    tc_span_options_read(options, source))
+			TC_TRY(add_machine(e, source));
+	}
+	*out = TC_TAKE(e);
+	return NULL;
+}
+
+static void free_machine(struct machine *machine)
+{
+	size_t nr_events = tc_schema_nr_events(machine->source->schema);
+
+	for (uint32_t i = 0; machine->cpus && i < machine->nr_cpus; i++)
+		tc_spans_free_task(machine->cpus[i].idle);
+	for (size_t i = 0; machine->handlers && i < nr_events; i++)
+		free(machine->handlers[i]);
+	free(machine->cpus);
+	free(machine->handlers);
+	tc_map_free(&machine->tasks, tc_spans_free_task);
+	tc_map_free(&machine->generations, NULL);
+	free(machine->dead);
+	tc_pendings_free(&machine->inserted);
+	tc_pendings_free(&machine->requests);
+	tc_pendings_free(&machine->pairs);
+	tc_map_free(&machine->symbols, NULL);
+	tc_map_free(&machine->states, NULL);
+	tc_map_free(&machine->syscalls, NULL);
+	tc_map_free(&machine->softirqs, NULL);
+}
+
+void tc_spans_free(struct tc_spans *spans)
+{
+	if (!spans)
+		return;
+	tc_batch_free(spans->rows);
+	tc_stream_free(spans->stream);
+	for (size_t i = 0; i < spans->nr_machines; i++)
+		free_machine(&spans->machines[i]);
+	tc_intern_free(&spans->names);
+	tc_paths_free(&spans->paths);
+	free(spans->machines);
+	free(spans->lanes);
+	free(spans->selected_cpus);
+	free(spans->spans);
+	tc_buf_free(&spans->ended);
+	free(spans);
+}
+
+/* The stream leaves out no CPU, task or event: any row may show where a task or a loss was. */
+static struct tc_error *open_stream(struct tc_spans *e)
+{
+	const struct tc_selection *selection = e->options.selection;
+	struct tc_stream_options options = {
+		.selection = &e->row_selection,
+		.only_source = e->options.only_source,
+		.keep_hidden = e->options.all_rows,
+		.mark_gaps = true,
+		.pool = e->options.pool,
+	};
+
+	if (e->options.all_rows) {
+		e->row_selection.pids = selection->pids;
+		e->row_selection.nr_pids = selection->nr_pids;
+		e->row_selection.comms = selection->comms;
+		options.naming = selection->comms.count ? TC_NAMING_CURRENT : TC_NAMING_NONE;
+	}
+	return tc_stream_new(e->trace, &options, &e->stream);
+}
+
+static void hide_rows(const struct tc_spans *e, struct tc_batch *batch)
+{
+	for (struct tc_row *row = batch->rows; row < batch->rows + batch->nr_rows; row++) {
+		if (row->ts < e->from || row->ts > e->to ||
+		    (e->selected_cpus && !e->selected_cpus[row->cpu]))
+			row->flags |= TC_ROW_HIDDEN;
+	}
+}
+
+struct tc_error *tc_spans_next(struct tc_spans *spans, const struct tc_span_batch **out)
+{
+	size_t count;
+
+	*out = NULL;
+	if (spans->finished)
+		return NULL;
+	if (!spans->stream)
+		TC_TRY(open_stream(spans));
+	if (spans->rows && spans->next_row == spans->rows->nr_rows)
+		tc_batch_free(TC_TAKE(spans->rows));
+	if (!spans->rows) {
+		TC_TRY(tc_stream_next(spans->stream, &spans->rows));
+		spans->next_row = 0;
+		spans->finished = !spans->rows;
+		if (spans->finished) {
+			tc_stream_free(TC_TAKE(spans->stream));
+			return tc_spans_finish(spans, out);
+		}
+		if (spans->options.progress)
+			spans->options.progress(tc_stream_progress(spans->stream));
+		if (spans->options.all_rows &&
+		    (spans->from || spans->to != UINT64_MAX || spans->selected_cpus))
+			hide_rows(spans, spans->rows);
+	}
+	count = TC_MIN(spans->rows->nr_rows - spans->next_row, ROWS_AT_ONCE);
+	spans->next_row += count;
+	return tc_spans_feed(spans, spans->rows->rows + spans->next_row - count, count, out);
+}
+
+void tc_spans_window(const struct tc_spans *spans, uint64_t *from, uint64_t *to)
+{
+	*from = spans->from;
+	*to = spans->to;
+}

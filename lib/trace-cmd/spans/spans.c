@@ -1,0 +1,363 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* The span engine's core: it hands each row to its rule, follows losses, and selects the spans. */
+#include "spans/engine.h"
+
+#include "base/digits.h"
+
+#define SCHED_RECORD_LINE "trace-cmd record --preset sched"
+
+static const struct {
+	const char *name, *record_line;
+} kinds[TC_NR_SPAN_KINDS] = {
+	[TC_SPAN_RUN] = { "run", SCHED_RECORD_LINE },
+	[TC_SPAN_WAKEUP] = { "wakeup", SCHED_RECORD_LINE },
+	[TC_SPAN_PREEMPT] = { "preempt", SCHED_RECORD_LINE },
+	[TC_SPAN_SLEEP] = { "sleep", SCHED_RECORD_LINE },
+	[TC_SPAN_CALL] = { "function", "trace-cmd record -p function_graph -g FUNCTION" },
+	[TC_SPAN_IRQ] = { "irq", "trace-cmd record --preset irq" },
+	[TC_SPAN_SOFTIRQ] = { "softirq", "trace-cmd record --preset irq" },
+	[TC_SPAN_SYSCALL] = { "syscall", "trace-cmd record --preset syscalls" },
+	[TC_SPAN_BLOCK] = { "block", "trace-cmd record --preset block" },
+	[TC_SPAN_MARKER] = { "marker", "trace-cmd record -e sched_switch" },
+	[TC_SPAN_PAIR] = { "pair", "trace-cmd record -e EVENT -e EVENT" },
+	[TC_SPAN_STACK] = { "stack", "trace-cmd record -T -e EVENT" },
+};
+
+const char *tc_span_kind_name(enum tc_span_kind kind)
+{
+	return kinds[kind].name;
+}
+
+const char *tc_span_record_line(enum tc_span_kind kind)
+{
+	return kinds[kind].record_line;
+}
+
+const char *tc_spans_intern(struct tc_spans *e, const void *text, size_t size)
+{
+	const char *name = tc_intern(&e->names, text, size);
+
+	e->failed |= !name;
+	return name ? name : "";
+}
+
+const char *tc_spans_remember(struct tc_spans *e, struct tc_map *names, uint64_t key,
+			      const void *text, size_t size)
+{
+	const char *name = tc_spans_intern(e, text, size);
+
+	e->failed |= !tc_map_put(names, key, (void *)name);
+	return name;
+}
+
+const char *tc_spans_symbol(struct tc_spans *e, uint64_t address)
+{
+	struct tc_map *names = &e->cpu->machine->symbols;
+	const char *name = tc_map_get(names, address);
+	char hex[TC_DIGITS_MAX] = "0x";
+	struct tc_symbol symbol;
+
+	if (name)
+		return name;
+	if (tc_schema_symbol(e->trace->sources[e->source].schema, address, &symbol))
+		return tc_spans_remember(e, names, address, symbol.name, symbol.name_length);
+	return tc_spans_remember(e, names, address, hex, tc_put_hex(hex + 2, address) - hex);
+}
+
+struct tc_path *tc_spans_path(struct tc_spans *e, struct tc_path *parent, const char *name)
+{
+	struct tc_path *path = tc_paths_child(&e->paths, parent, name);
+
+	e->failed |= !path;
+	return path;
+}
+
+static struct tc_span *make_room(struct tc_spans *e)
+{
+	size_t capacity = TC_MAX(e->capacity * 2, 256);
+	struct tc_span *spans = reallocarray(e->spans, capacity, sizeof(*spans));
+
+	if (!spans) {
+		e->failed = true;
+		return &e->spare_span;
+	}
+	e->spans = spans;
+	e->capacity = capacity;
+	return &spans[e->nr_spans];
+}
+
+struct tc_span *tc_spans_draft(struct tc_spans *e, enum tc_span_kind kind,
+			       const struct identity *who, uint64_t start)
+{
+	static const struct tc_span blank;
+	struct tc_span *span = e->nr_spans < e->capacity ? &e->spans[e->nr_spans] : make_room(e);
+
+	*span = blank;
+	span->start = TC_MIN(start, e->now);
+	span->end = e->now;
+	span->duration = span->self = difference(e->now, start);
+	span->task = who->id;
+	span->name = span->comm = who->comm;
+	span->pid = who->pid;
+	span->cpu = span->start_cpu = e->cpu->number;
+	span->source = e->source;
+	span->kind = kind;
+	span->flags = e->cpu->machine->source->in_ns ? 0 : TC_SPAN_TICKS;
+	return span;
+}
+
+/* Whether any of a span that is not inside the time range is to be delivered. */
+static bool clip(const struct tc_spans *e, struct tc_span *span)
+{
+	/* A call's own times may stray a little past its events, which decide. */
+	if (!e->options.clip)
+		return span->kind == TC_SPAN_CALL && e->stream;
+	if (span->end <= e->from || span->start >= e->to)
+		return false;
+	span->start = TC_MAX(span->start, e->from);
+	span->end = TC_MIN(span->end, e->to);
+	span->duration = TC_MIN(span->duration, span->end - span->start);
+	span->self = TC_MIN(span->self, span->duration);
+	return true;
+}
+
+void tc_spans_add(struct tc_spans *e, struct tc_span *draft, bool task_selected)
+{
+	if (!task_selected || !wants(e, draft->kind) || e->failed ||
+	    (e->selected_cpus && !e->selected_cpus[draft->cpu]))
+		return;
+	if ((draft->start < e->from || draft->end > e->to) && !clip(e, draft))
+		return;
+	e->counts.whole[draft->kind] += !(draft->flags & TC_SPAN_BROKEN);
+	e->nr_spans++;
+}
+
+void tc_spans_count_broken(struct tc_spans *e, enum tc_span_kind kind, const struct identity *who,
+			   uint32_t cpu)
+{
+	if (who->selected && wants(e, kind) && (!e->selected_cpus || e->selected_cpus[cpu]) &&
+	    e->now >= e->from && e->now <= e->to)
+		e->counts.broken[kind]++;
+}
+
+/* `wild` is what the pattern's * stands for. */
+static bool matches(const char *pattern, const char *name, struct tc_blob *wild)
+{
+	size_t before = strcspn(pattern, "*"), length = strlen(name), after;
+
+	*wild = (struct tc_blob){ name, length };
+	if (!pattern[before])
+		return tc_streq(pattern, name);
+	after = strlen(pattern) - before - 1;
+	if (length <= before + after || strncmp(pattern, name, before) != 0)
+		return false;
+	*wild = (struct tc_blob){ name + before, length - before - after };
+	return tc_streq(pattern + before + 1, name + length - after);
+}
+
+static uint32_t needed_kinds(const struct tc_spans *e)
+{
+	uint32_t needed = e->options.kinds;
+
+	/* A sleep's path is a stack trace, or else the calls that are open. */
+	if (e->options.paths && wants(e, TC_SPAN_SLEEP))
+		needed |= TC_SPAN_BIT(TC_SPAN_STACK) | TC_SPAN_BIT(TC_SPAN_CALL);
+	return needed;
+}
+
+static const struct rule *find_rule(const struct tc_spans *e, const char *system, const char *name)
+{
+	static const struct rule *const tables[] = {
+		tc_spans_sched_rules,	tc_spans_task_rules,  tc_spans_nested_rules,
+		tc_spans_syscall_rules, tc_spans_block_rules, tc_spans_stack_rules,
+	};
+	uint32_t needed = needed_kinds(e);
+	struct tc_blob wild;
+
+	for (size_t i = 0; i < TC_ARRAY_SIZE(tables); i++) {
+		for (const struct rule *rule = tables[i]; rule->pattern; rule++) {
+			if (rule->kinds & needed &&
+			    (!rule->system || tc_streq(rule->system, system)) &&
+			    matches(rule->pattern, name, &wild))
+				return rule;
+		}
+	}
+	return NULL;
+}
+
+static void set_field(struct handler *h, size_t index, const struct tc_field *field)
+{
+	h->fields[index] = field;
+	if (field && field->size == sizeof(int32_t) && field->flags == TC_FIELD_SIGNED &&
+	    !field->swap && field->offset <= UINT16_MAX) {
+		h->int_offsets[index] = field->offset;
+		h->min_size = TC_MAX(h->min_size, field->offset + field->size);
+	}
+}
+
+static struct handler *new_handler(struct tc_spans *e, const struct tc_event *event)
+{
+	struct handler *h = calloc(1, sizeof(*h));
+	struct tc_blob wild;
+
+	if (!h) {
+		e->failed = true;
+		return NULL;
+	}
+	h->flags = tc_event_field(event, "common_flags");
+	h->starts_pair = event == e->options.between[0].event;
+	h->ends_pair = event == e->options.between[1].event;
+	h->rule = find_rule(e, event->system, event->name);
+	if (!h->rule)
+		return h;
+	matches(h->rule->pattern, event->name, &wild);
+	h->name = tc_spans_intern(e, wild.data, wild.size);
+	for (size_t i = 0; i < MAX_RULE_FIELDS && h->rule->fields[i]; i++)
+		set_field(h, i, tc_event_field(event, h->rule->fields[i]));
+	/* Without its first field it is some other event, such as a probe, of the same name. */
+	if (h->rule->fields[0] && !h->fields[0])
+		h->rule = NULL;
+	return h;
+}
+
+static inline bool owns(struct tc_spans *e, enum family family)
+{
+	uint16_t *owner = &e->cpu->owners[family];
+
+	if (TC_LIKELY(*owner == e->source + 1) || family == FAMILY_SHARED)
+		return true;
+	if (*owner) {
+		e->counts.repeated++;
+		return false;
+	}
+	*owner = e->source + 1;
+	return true;
+}
+
+static void note_loss(struct tc_spans *e)
+{
+	tc_spans_break_run(e, e->cpu->last_ts);
+	e->cpu->losses++;
+	e->cpu->lit_at = e->now;
+}
+
+static inline void handle_row(struct tc_spans *e, const struct handler *h, bool stacks)
+{
+	const struct tc_row *row = e->row;
+	bool lost = row->lost || row->flags & TC_ROW_AFTER_DAMAGE;
+
+	if (stacks)
+		tc_spans_track_stacks(e, h);
+	/* The losses of a buffer that holds none of the events that matter break nothing. */
+	if (!e->lane->used) {
+		e->lane->lost |= lost;
+		if (!h->rule && !h->ends_pair && !h->starts_pair)
+			return;
+		e->lane->used = true;
+		lost = e->lane->lost;
+	}
+	if (TC_UNLIKELY(lost))
+		note_loss(e);
+	e->cpu->dark = false;
+	e->task = task_here(e, row->pid);
+	if (h->rule && row->size >= h->min_size && owns(e, h->rule->family))
+		h->rule->handle(e, h);
+	if (h->ends_pair && owns(e, FAMILY_PAIR_END))
+		tc_spans_pair_end(e);
+	if (h->starts_pair && owns(e, FAMILY_PAIR_START))
+		tc_spans_pair_start(e);
+	e->cpu->last_ts = e->now;
+	e->cpu->dark = row->flags & TC_ROW_BEFORE_LOSS || e->now >= e->lane->full_at;
+}
+
+static struct tc_error *deliver(struct tc_spans *e, const struct tc_row *rows, size_t nr_rows,
+				const struct tc_span_batch **out)
+{
+	e->batch = (struct tc_span_batch){
+		e->spans,
+		e->nr_spans,
+		rows,
+		nr_rows,
+		(const void *)e->ended.data,
+		e->ended.len / sizeof(uint64_t),
+	};
+	e->nr_spans = e->ended.len = 0;
+	e->row = NULL;
+	*out = &e->batch;
+	return e->failed || e->ended.failed ? tc_error_nomem() : NULL;
+}
+
+struct tc_error *tc_spans_feed(struct tc_spans *spans, const struct tc_row *rows, size_t nr_rows,
+			       const struct tc_span_batch **out)
+{
+	static const struct handler unknown_event;
+	bool stacks = needed_kinds(spans) & TC_SPAN_BIT(TC_SPAN_STACK);
+	const struct tc_source *sources = spans->trace->sources;
+
+	if (nr_rows && !spans->started) {
+		spans->first_ts = rows->ts;
+		spans->started = true;
+	}
+	for (const struct tc_row *row = rows; row < rows + nr_rows && !spans->failed; row++) {
+		const struct handler *h = &unknown_event;
+
+		spans->lane = &spans->lanes[sources[row->source].first_lane + row->cpu];
+		spans->cpu = spans->lane->cpu;
+		if (!spans->cpu)
+			continue;
+		spans->row = row;
+		spans->now = row->ts;
+		spans->source = row->source;
+		if (row->event) {
+			struct handler **slot = &spans->lane->handlers[row->event->index];
+
+			if (TC_UNLIKELY(!*slot))
+				*slot = new_handler(spans, row->event);
+			h = *slot;
+		}
+		if (h)
+			handle_row(spans, h, stacks);
+	}
+	for (size_t i = 0; i < spans->nr_machines; i++)
+		tc_spans_sweep(spans, &spans->machines[i]);
+	return deliver(spans, rows, nr_rows, out);
+}
+
+static void finish_machine(struct tc_spans *e, struct machine *machine)
+{
+	e->source = machine->source->index;
+	for (uint32_t i = 0; i < machine->nr_cpus; i++) {
+		e->cpu = &machine->cpus[i];
+		tc_spans_break_run(e, e->cpu->dark ? e->cpu->last_ts : e->now);
+		if (e->cpu->idle)
+			tc_spans_end_task(e, e->cpu->idle);
+	}
+	tc_map_for_each (entry, &machine->tasks)
+		tc_spans_end_task(e, entry->value);
+	tc_pendings_drop(e, &machine->requests, TC_SPAN_BLOCK);
+	tc_pendings_drop(e, &machine->pairs, TC_SPAN_PAIR);
+}
+
+struct tc_error *tc_spans_finish(struct tc_spans *spans, const struct tc_span_batch **out)
+{
+	for (uint32_t i = 0; i < spans->trace->nr_lanes; i++)
+		tc_spans_flush_samples(spans, &spans->lanes[i], TC_CONTEXT_TASK);
+	for (size_t i = 0; i < spans->nr_machines; i++)
+		finish_machine(spans, &spans->machines[i]);
+	return deliver(spans, NULL, 0, out);
+}
+
+const struct tc_span_counts *tc_spans_counts(const struct tc_spans *spans)
+{
+	return &spans->counts;
+}
+
+void tc_spans_warn_of_limit(const struct tc_spans *spans)
+{
+	const struct tc_file *file = spans->trace->files[0];
+
+	if (spans->counts.limit)
+		tc_log(tc_file_log(file), TC_LOG_WARNING,
+		       "%s goes past the limit of %s, so some are left out", tc_file_name(file),
+		       spans->counts.limit);
+}

@@ -1,0 +1,487 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* The table `events`, and that of each event type. */
+#include <inttypes.h>
+#include <strings.h>
+
+#include "render/formatter.h"
+#include "render/values.h"
+#include "spans/event-stack.h"
+#include "sql/table.h"
+
+enum what {
+	TS,
+	CPU,
+	PID,
+	COMM,
+	SYSTEM,
+	NAME,
+	TEXT,
+	STACK,
+	INSTANCE,
+	FLAGS,
+	PREEMPT_COUNT,
+	LOST,
+	FIELD,
+};
+
+static const struct tc_sql_column leading_columns[] = {
+	{ .name = "ts", .type = TC_DATUM_INT, .role = TC_SQL_TIME, .what = TS },
+	{ .name = "cpu", .type = TC_DATUM_INT, .role = TC_SQL_CPU, .what = CPU },
+	{ .name = "pid", .type = TC_DATUM_INT, .what = PID },
+	{ .name = "comm", .type = TC_DATUM_TEXT, .what = COMM },
+};
+
+static const struct tc_sql_column naming_columns[] = {
+	{ .name = "system", .type = TC_DATUM_TEXT, .what = SYSTEM },
+	{ .name = "name", .type = TC_DATUM_TEXT, .what = NAME },
+};
+
+static const struct tc_sql_column trailing_columns[] = {
+	{ .name = "text", .type = TC_DATUM_TEXT, .what = TEXT, .hidden = true },
+	{ .name = "stack", .type = TC_DATUM_TEXT, .what = STACK },
+	{ .name = "instance", .type = TC_DATUM_TEXT, .what = INSTANCE, .hidden = true },
+	{ .name = "common_flags", .type = TC_DATUM_INT, .what = FLAGS, .hidden = true },
+	{ .name = "common_preempt_count",
+	  .type = TC_DATUM_INT,
+	  .what = PREEMPT_COUNT,
+	  .hidden = true },
+	{ .name = "lost_before", .type = TC_DATUM_INT, .what = LOST, .hidden = true },
+};
+
+/* An event's stack is in up to two rows, which follow it in either order. */
+enum { KERNEL_PART, USER_PART, NR_STACK_PARTS };
+
+struct stack {
+	const struct tc_row *parts[NR_STACK_PARTS];
+};
+
+struct event_scan {
+	struct tc_sql_scan scan;
+	struct tc_sql_table *table;
+	struct tc_selection selection;
+	uint32_t cpu;
+	struct tc_stream *stream; /* NULL if nothing is selected */
+	struct tc_batch *batch, *ahead; /* a row's stack may be in the batch after its own */
+	const struct tc_row *rows; /* of this table, in the batch */
+	size_t nr_rows;
+	bool tells_if_empty, started;
+
+	/* For `stack`. */
+	const struct tc_event *stack_events[NR_STACK_PARTS];
+	struct tc_event_stack joined;
+	struct stack *stacks; /* for each of `rows` */
+	struct stack *following; /* for each context of each lane; NULL if no stack is wanted */
+
+	/* The last row of the batch before, and how many before it had its time and its CPU. */
+	struct tc_row last;
+	uint64_t last_repeats;
+
+	struct tc_formatter *formatter;
+	struct tc_column_reader reader;
+	struct tc_buf text;
+};
+
+static struct event_scan *event_scan_of(struct tc_sql_scan *scan)
+{
+	return TC_CONTAINER_OF(scan, struct event_scan, scan);
+}
+
+static const struct tc_source *source_of(const struct event_scan *s, const struct tc_row *row)
+{
+	return &s->table->context->trace->sources[row->source];
+}
+
+static struct tc_datum take_text(struct event_scan *s)
+{
+	s->scan.err = tc_error_first(s->scan.err, tc_buf_error(&s->text));
+	return tc_datum_bytes(TC_DATUM_TEXT, s->text.data, s->text.len);
+}
+
+static struct tc_datum get_text(struct event_scan *s, const struct tc_row *row)
+{
+	s->scan.err = tc_error_first(s->scan.err, tc_formatter_body(s->formatter, row, &s->text));
+	return take_text(s);
+}
+
+static struct tc_datum get_stack(struct event_scan *s, const struct tc_row *row,
+				 const struct stack *stack)
+{
+	struct tc_event_stack *joined = &s->joined;
+
+	if (!stack->parts[KERNEL_PART] && !stack->parts[USER_PART])
+		return tc_datum_name(NULL);
+	tc_event_stack_clear(joined);
+	for (size_t i = 0; i < NR_STACK_PARTS; i++) {
+		const struct tc_row *part = stack->parts[i];
+
+		if (part)
+			tc_event_stack_add(joined, part, tc_event_field(part->event, "caller"),
+					   tc_event_field(part->event, "size"));
+	}
+	s->text.failed |= joined->frames.failed;
+	for (size_t i = 0; !joined->frames.failed && i < tc_event_stack_count(joined); i++) {
+		uint64_t address = tc_event_stack_frame(joined, i);
+
+		tc_buf_puts(&s->text, i ? "\n" : "");
+		if (i < joined->nr_kernel)
+			tc_sql_put_symbol(source_of(s, row)->schema, address, &s->text);
+		else
+			tc_buf_printf(&s->text, "0x%" PRIx64, address);
+	}
+	return take_text(s);
+}
+
+static struct tc_datum get_field(struct event_scan *s, const struct tc_row *row,
+				 const struct tc_event_column *column)
+{
+	const struct tc_field *field = column->field;
+	struct tc_datum value;
+
+	if (TC_UNLIKELY(field && field->offset + field->size > row->size))
+		return tc_datum_name(NULL);
+	value = tc_column_value(&s->reader, &s->table->fields, column, row);
+	if (TC_UNLIKELY(s->reader.text.failed))
+		s->scan.err = tc_error_first(s->scan.err, tc_error_nomem());
+	if (TC_LIKELY(value.type != TC_DATUM_BLOB) || tc_column_is_bytes(column))
+		return value;
+	/* As JSON, for SQLite's ->> and json_each(). */
+	tc_column_put_array(&s->text, column, value, ',', true);
+	return take_text(s);
+}
+
+static struct tc_datum get_event_column(struct tc_sql_scan *scan, size_t index,
+					const struct tc_sql_column *column)
+{
+	struct event_scan *s = event_scan_of(scan);
+	const struct tc_row *row = &s->rows[index];
+
+	s->text.len = 0;
+	switch (column->what) {
+	case TS:
+		return tc_datum_int((int64_t)row->ts);
+	case CPU:
+		return tc_datum_int(row->cpu);
+	case PID:
+		return tc_datum_int(row->pid);
+	case COMM:
+		return tc_datum_name(row->comm);
+	case SYSTEM:
+		return tc_datum_name(row->event ? row->event->system : NULL);
+	case NAME:
+		return tc_datum_name(row->event ? row->event->name : NULL);
+	case TEXT:
+		return get_text(s, row);
+	case STACK:
+		return s->stacks ? get_stack(s, row, &s->stacks[index]) : tc_datum_name(NULL);
+	case INSTANCE:
+		return tc_datum_name(source_of(s, row)->buffer->name);
+	case FLAGS:
+		return row->event ? tc_datum_int(row->data[2]) : tc_datum_name(NULL);
+	case PREEMPT_COUNT:
+		return row->event ? tc_datum_int(row->data[3]) : tc_datum_name(NULL);
+	case LOST:
+		return tc_datum_int(row->lost);
+	default:
+		return get_field(s, row, column->field);
+	}
+}
+
+static bool same_moment(const struct tc_row *a, const struct tc_row *b)
+{
+	return a->ts == b->ts && a->cpu == b->cpu && a->source == b->source;
+}
+
+/* A CPU's rows of one time come together. */
+static uint64_t repeats_before(const struct event_scan *s, size_t index)
+{
+	size_t first = index;
+
+	while (first && same_moment(&s->rows[first - 1], &s->rows[index]))
+		first--;
+	if (!first && s->started && same_moment(&s->last, &s->rows[index]))
+		return index + s->last_repeats + 1;
+	return index - first;
+}
+
+static uint64_t identify_event(struct tc_sql_scan *scan, size_t index)
+{
+	const struct event_scan *s = event_scan_of(scan);
+	const struct tc_row *row = &s->rows[index];
+
+	return tc_sql_mix(tc_sql_mix(0, row->ts),
+			  repeats_before(s, index) << 32 | (uint32_t)row->source << 16 | row->cpu);
+}
+
+/*
+ * Going backwards, gathers the rows of a stack until their event comes, in its own context on its
+ * own CPU. The stack of one of those rows is that row.
+ */
+static struct stack stack_of(struct event_scan *s, const struct tc_row *row)
+{
+	size_t lane = source_of(s, row)->first_lane + row->cpu;
+	struct stack *following = &s->following[lane * TC_NR_CONTEXTS];
+	struct stack *slot = &following[tc_context_of(row->event ? row->data[2] : 0)];
+	struct stack found = *slot;
+	size_t part = 0;
+
+	while (part < NR_STACK_PARTS && (!row->event || row->event != s->stack_events[part]))
+		part++;
+	if (part == NR_STACK_PARTS || row->flags & TC_ROW_ORPHAN)
+		*slot = (struct stack){ 0 };
+	else
+		slot->parts[part] = row;
+	if (part < NR_STACK_PARTS) {
+		found = (struct stack){ 0 };
+		found.parts[part] = row;
+	}
+	/* What follows a gap may belong to an event that was lost. */
+	if (TC_UNLIKELY(row->lost || row->flags & TC_ROW_AFTER_DAMAGE))
+		memset(following, 0, TC_NR_CONTEXTS * sizeof(*following));
+	return found;
+}
+
+/* Finds the stacks, and leaves in `rows` only the rows that belong to the table. */
+static struct tc_error *attach_stacks(struct event_scan *s)
+{
+	const struct tc_event *only = s->table->event;
+	size_t count = s->batch->nr_rows, first = count;
+	/* Copies of the rows, and then their stacks. */
+	struct tc_row *rows =
+		reallocarray((void *)s->rows, count, sizeof(*rows) + sizeof(struct stack));
+	struct stack *stacks;
+
+	TC_TRY_ALLOC(rows);
+	stacks = (struct stack *)(rows + count);
+	memset(s->following, 0,
+	       sizeof(*s->following) * s->table->context->trace->nr_lanes * TC_NR_CONTEXTS);
+	for (size_t i = s->ahead ? s->ahead->nr_rows : 0; i--;)
+		stack_of(s, &s->ahead->rows[i]);
+	for (size_t i = count; i--;) {
+		const struct tc_row *row = &s->batch->rows[i];
+		struct stack stack = stack_of(s, row);
+
+		if (only && row->event != only)
+			continue;
+		rows[--first] = *row;
+		stacks[first] = stack;
+	}
+	s->nr_rows = count - first;
+	s->rows = memmove(rows, rows + first, s->nr_rows * sizeof(*rows));
+	s->stacks = stacks + first;
+	return NULL;
+}
+
+static struct tc_error *read_batch(struct event_scan *s)
+{
+	tc_batch_free(TC_TAKE(s->batch));
+	s->nr_rows = 0;
+	s->batch = TC_TAKE(s->ahead);
+	if (!s->batch)
+		TC_TRY(tc_stream_next(s->stream, &s->batch));
+	if (!s->batch)
+		return NULL;
+	if (s->following) {
+		TC_TRY(tc_stream_next(s->stream, &s->ahead));
+		return attach_stacks(s);
+	}
+	s->rows = s->batch->rows;
+	s->nr_rows = s->batch->nr_rows;
+	return NULL;
+}
+
+static void tell_empty(struct tc_sql_table *table)
+{
+	const struct tc_event *event = table->event;
+
+	if (table->told_empty || !event)
+		return;
+	table->told_empty = true;
+	if (tc_streq(event->system, "ftrace"))
+		tc_log(table->context->options.log, TC_LOG_WARNING, "the trace has no %s events",
+		       event->name);
+	else
+		tc_log(table->context->options.log, TC_LOG_WARNING,
+		       "the trace has no %s events; to get them: trace-cmd record -e %s:%s",
+		       event->name, event->system, event->name);
+}
+
+static struct tc_error *next_events(struct tc_sql_scan *scan, size_t *count)
+{
+	struct event_scan *s = event_scan_of(scan);
+	const struct tc_query_options *options = &s->table->context->options;
+
+	*count = 0;
+	if (!s->stream)
+		return NULL;
+	if (s->nr_rows) {
+		s->last_repeats = repeats_before(s, s->nr_rows - 1);
+		s->last = s->rows[s->nr_rows - 1];
+		s->started = true;
+	}
+	do
+		TC_TRY(read_batch(s));
+	while (s->batch && !s->nr_rows);
+	if (options->progress)
+		options->progress(tc_stream_progress(s->stream));
+	if (!s->batch && !s->started && s->tells_if_empty)
+		tell_empty(s->table);
+	*count = s->nr_rows;
+	return NULL;
+}
+
+static void free_event_scan(struct tc_sql_scan *scan)
+{
+	struct event_scan *s = event_scan_of(scan);
+
+	if (s->following)
+		free((void *)s->rows);
+	tc_batch_free(s->batch);
+	tc_batch_free(s->ahead);
+	tc_stream_free(s->stream);
+	if (s->formatter)
+		tc_formatter_free(s->formatter);
+	tc_column_reader_free(&s->reader);
+	tc_buf_free(&s->joined.frames);
+	tc_buf_free(&s->text);
+	free(s->following);
+	free(s);
+}
+
+static bool uses(const struct tc_sql_table *table, const struct tc_sql_request *request,
+		 enum what what)
+{
+	for (size_t i = 0; i < table->nr_columns; i++) {
+		if (table->columns[i].what == what && tc_sql_uses(request->columns, i))
+			return true;
+	}
+	return false;
+}
+
+static struct tc_error *start_stream(struct event_scan *s, const struct tc_sql_request *request)
+{
+	const struct tc_sql_context *context = s->table->context;
+	const struct tc_event *events[1 + NR_STACK_PARTS] = { s->table->event };
+	struct tc_stream_options options = {
+		.selection = &s->selection,
+		.events = events,
+		.nr_events = events[0] ? 1 : 0,
+		.only_source = context->options.only_source,
+		.naming = uses(s->table, request, COMM) ? TC_NAMING_SAVED : TC_NAMING_NONE,
+		.pool = context->options.pool,
+	};
+
+	if (uses(s->table, request, STACK)) {
+		s->stack_events[KERNEL_PART] =
+			tc_schema_find(context->schema, "ftrace", "kernel_stack");
+		s->stack_events[USER_PART] =
+			tc_schema_find(context->schema, "ftrace", "user_stack");
+	}
+	if (s->stack_events[KERNEL_PART] || s->stack_events[USER_PART]) {
+		s->following = calloc((size_t)context->trace->nr_lanes * TC_NR_CONTEXTS + 1,
+				      sizeof(*s->following));
+		TC_TRY_ALLOC(s->following);
+	}
+	for (size_t part = 0; events[0] && part < NR_STACK_PARTS; part++) {
+		if (s->stack_events[part])
+			events[options.nr_events++] = s->stack_events[part];
+	}
+	if (uses(s->table, request, TEXT)) {
+		const struct tc_formatter_options text = { .no_plugins = true,
+							   .log = context->options.log };
+
+		TC_TRY(tc_formatter_new(context->trace, &text, &s->formatter));
+	}
+	return tc_stream_new(context->trace, &options, &s->stream);
+}
+
+static struct tc_error *open_events(struct tc_sql_table *table,
+				    const struct tc_sql_request *request, struct tc_sql_scan **out)
+{
+	struct event_scan *s = calloc(1, sizeof(*s));
+	TC_AUTO(tc_sql_scan) *scan = NULL;
+
+	TC_TRY_ALLOC(s);
+	s->scan = (struct tc_sql_scan){ .table = table,
+					.next = next_events,
+					.get = get_event_column,
+					.identify = identify_event,
+					.free = free_event_scan };
+	scan = &s->scan;
+	s->table = table;
+	s->reader.trace = table->context->trace;
+	s->tells_if_empty = tc_sql_wants_all(table->context, request);
+	if (tc_sql_narrow(table->context, request->from, request->to, request->cpu, &s->cpu,
+			  &s->selection))
+		TC_TRY(start_stream(s, request));
+	*out = TC_TAKE(scan);
+	return NULL;
+}
+
+static bool is_taken(const struct tc_sql_table *table, const char *name)
+{
+	for (size_t i = 0; i < table->nr_columns; i++) {
+		if (strcasecmp(table->columns[i].name, name) == 0)
+			return true;
+	}
+	for (size_t i = 0; i < TC_ARRAY_SIZE(trailing_columns); i++) {
+		if (strcasecmp(trailing_columns[i].name, name) == 0)
+			return true;
+	}
+	return false;
+}
+
+static struct tc_error *add_field(struct tc_sql_table *table, const struct tc_event_column *field)
+{
+	struct tc_sql_column column = {
+		.name = field->is_derived ? field->name : field->field->name,
+		.type = field->kind == TC_COLUMN_NUMBER ? TC_DATUM_INT :
+			tc_column_is_bytes(field)	? TC_DATUM_BLOB :
+							  TC_DATUM_TEXT,
+		.what = FIELD,
+		.hidden = field->is_derived,
+		.field = field,
+	};
+
+	if (is_taken(table, column.name)) {
+		TC_AUTO_FREE char *name = tc_format("field_%s", column.name);
+
+		TC_TRY_ALLOC(name && tc_strings_add(&table->names, name));
+		column.name = table->names.items[table->names.count - 1];
+	}
+	/* Only a broken format has two fields of one name. */
+	return is_taken(table, column.name) ? NULL : tc_sql_add_column(table, column);
+}
+
+static struct tc_error *add_fields(struct tc_sql_table *table, bool derived)
+{
+	for (size_t i = 0; i < table->fields.count; i++) {
+		if (table->fields.items[i].is_derived == derived)
+			TC_TRY(add_field(table, &table->fields.items[i]));
+	}
+	return NULL;
+}
+
+struct tc_error *tc_sql_describe_events(struct tc_sql_table *table, const struct tc_event *event)
+{
+	table->name = event ? event->name : "events";
+	table->event = event;
+	table->in_time_order = true;
+	table->open = open_events;
+	for (size_t i = 0; i < TC_ARRAY_SIZE(leading_columns); i++)
+		TC_TRY(tc_sql_add_column(table, leading_columns[i]));
+	for (size_t i = 0; !event && i < TC_ARRAY_SIZE(naming_columns); i++)
+		TC_TRY(tc_sql_add_column(table, naming_columns[i]));
+	if (event)
+		TC_TRY(tc_event_columns_init(&table->fields, table->context->schema, event,
+					     TC_COLUMNS_ALL | TC_COLUMNS_PADDED_STACKS |
+						     TC_COLUMNS_AS_TEXT));
+	TC_TRY(add_fields(table, false));
+	for (size_t i = 0; i < TC_ARRAY_SIZE(trailing_columns); i++) {
+		struct tc_sql_column column = trailing_columns[i];
+
+		/* Without columns for the fields, the text is what shows them. */
+		column.hidden &= event || column.what != TEXT;
+		TC_TRY(tc_sql_add_column(table, column));
+	}
+	return add_fields(table, true);
+}

@@ -1,0 +1,13 @@
+core_sources += files(
+  'events.c',
+  'folds.c',
+  'functions.c',
+  'groups.c',
+  'lookup.c',
+  'module.c',
+  'plan.c',
+  'query.c',
+  'rows.c',
+  'spans.c',
+  'table.c',
+)

@@ -1,0 +1,336 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "sql/query.h"
+
+/* The columns in brackets are those that SELECT * leaves out. */
+const char tc_query_schema_sql[] =
+	"WITH tables(name, full_name, rows) AS ("
+	"  VALUES ('events', 'events', NULL), ('runs', 'runs', NULL), ('wakeups', 'wakeups', NULL),"
+	"    ('spans', 'spans', NULL)"
+	"  UNION ALL SELECT * FROM ("
+	"    SELECT name, system || ':' || name, count(*) FROM events WHERE name NOT NULL"
+	"    GROUP BY name, system))"
+	"SELECT name AS \"table\", rows, ("
+	"  SELECT group_concat(iif(c.hidden, '[' || c.name || ']', c.name), ', ')"
+	"  FROM pragma_table_xinfo(full_name) AS c) AS columns "
+	"FROM tables";
+
+#if TC_HAVE_SQLITE
+
+#include <errno.h>
+
+#include "base/suggest.h"
+#include "sql/folds.h"
+#include "sql/sqlite.h"
+
+struct tc_query {
+	struct tc_sql_context context;
+	sqlite3 *db;
+	sqlite3_stmt *statement;
+	bool ended;
+	struct tc_strings names;
+	struct tc_sql_value *row;
+};
+
+static const char *const own_tables[] = { "events", "runs", "wakeups", "spans" };
+
+static struct tc_error *suggest_table(const struct tc_query *query, const char *wanted,
+				      struct tc_error *err)
+{
+	struct tc_suggest suggest = { .wanted = wanted };
+
+	for (size_t i = 0; i < TC_ARRAY_SIZE(own_tables); i++)
+		tc_suggest_offer(&suggest, own_tables[i]);
+	for (size_t i = 0; i < tc_schema_nr_events(query->context.schema); i++) {
+		const char *system, *name;
+
+		tc_schema_event_names(query->context.schema, i, &system, &name);
+		tc_suggest_offer(&suggest, name);
+	}
+	return tc_error_hint(
+		tc_suggest_hint(&suggest, err),
+		"if it is an event, the trace lacks it; to get it: trace-cmd record -e %s", wanted);
+}
+
+/* Shows the line of `sql` that has the byte `offset`, and points at that. */
+static struct tc_error *point_at(struct tc_error *err, const char *sql, size_t offset)
+{
+	const char *line = memrchr(sql, '\n', offset);
+	TC_AUTO_BUF pointer = { 0 };
+
+	line = line ? line + 1 : sql;
+	for (const char *c = line; c < sql + offset; c++) {
+		/* Not for the later bytes of a UTF-8 character. */
+		if ((*c & 0xc0) != 0x80)
+			tc_buf_putc(&pointer, *c == '\t' ? '\t' : ' ');
+	}
+	err = tc_error_hint(err, "%.*s", (int)strcspn(line, "\n"), line);
+	return tc_error_hint(err, "%s^", tc_buf_str(&pointer));
+}
+
+/* SQLite says only "disk I/O error" or "database or disk is full", and names no file. */
+static struct tc_error *write_failure(struct tc_query *query, int status)
+{
+	int cause = status == SQLITE_FULL ? ENOSPC : sqlite3_system_errno(query->db);
+	bool only_reads = sqlite3_stmt_readonly(query->statement);
+	struct tc_error *err = tc_error_errno(cause ? cause : EIO,
+					      "cannot write the query's temporary file%s",
+					      only_reads ? "" : ", or a database that it attached");
+
+	return tc_error_hint(err, "set %s to a folder with more room for the temporary file",
+			     getenv("SQLITE_TMPDIR") ? "SQLITE_TMPDIR" : "TMPDIR");
+}
+
+/* `sql` is the text that was being prepared, or NULL. */
+static struct tc_error *failure(struct tc_query *query, int status, const char *sql)
+{
+	static const char no_table[] = "no such table: ";
+	const char *message = sqlite3_errmsg(query->db);
+	int offset = sql ? sqlite3_error_offset(query->db) : -1;
+	struct tc_error *err;
+
+	if (query->context.err)
+		return TC_TAKE(query->context.err);
+	if (status == SQLITE_NOMEM)
+		return tc_error_nomem();
+	if (status == SQLITE_FULL || sqlite3_extended_errcode(query->db) == SQLITE_IOERR_WRITE)
+		return write_failure(query, status);
+	err = tc_error_new(status == SQLITE_ERROR ? TC_EUSAGE : TC_EFAILED, "SQL: %s", message);
+	if (offset >= 0 && (size_t)offset <= strlen(sql))
+		err = point_at(err, sql, offset);
+	if (tc_starts_with(message, no_table))
+		return suggest_table(query, message + strlen(no_table), err);
+	if (tc_starts_with(message, "no such column: "))
+		return tc_error_hint(err, "'trace-cmd query --schema' lists the columns");
+	return err;
+}
+
+/* A later table takes a name from an earlier one, so the first event of a name comes last. */
+static int register_tables(struct tc_query *query)
+{
+	struct tc_sql_context *context = &query->context;
+	TC_AUTO_BUF full_name = { 0 };
+	int status = SQLITE_OK;
+
+	for (size_t i = tc_schema_nr_events(context->schema); i-- && status == SQLITE_OK;) {
+		const char *system, *name;
+
+		tc_schema_event_names(context->schema, i, &system, &name);
+		full_name.len = 0;
+		tc_buf_printf(&full_name, "%s:%s", system, name);
+		status = tc_sql_register_table(query->db, context, tc_buf_str(&full_name), i);
+		if (status == SQLITE_OK)
+			status = tc_sql_register_table(query->db, context, name, i);
+	}
+	for (size_t i = 0; i < TC_ARRAY_SIZE(own_tables) && status == SQLITE_OK; i++)
+		status = tc_sql_register_table(query->db, context, own_tables[i], TC_SQL_NO_EVENT);
+	return full_name.failed ? SQLITE_NOMEM : status;
+}
+
+/* A table is told which of its columns are used, but only an authorizer hears of the rowid. */
+static int note_rowid(void *context, int action, const char *table, const char *column,
+		      const char *database TC_UNUSED, const char *view TC_UNUSED)
+{
+	/* SQLite reads the rowid of its own catalogue whenever a table is declared. */
+	if (action == SQLITE_READ && table && !tc_starts_with(table, "sqlite_") && column &&
+	    tc_streq(column, "ROWID"))
+		((struct tc_sql_context *)context)->reads_rowid = true;
+	return SQLITE_OK;
+}
+
+static struct tc_error *open_database(struct tc_query *query)
+{
+	int status = sqlite3_open_v2(
+		":memory:", &query->db,
+		SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE | SQLITE_OPEN_NOMUTEX, NULL);
+
+	/* Otherwise a misspelt "column" would be taken for a string. */
+	if (status == SQLITE_OK)
+		status = sqlite3_db_config(query->db, SQLITE_DBCONFIG_DQS_DML, 0, NULL);
+	if (status == SQLITE_OK)
+		status = sqlite3_set_authorizer(query->db, note_rowid, &query->context);
+	if (status == SQLITE_OK)
+		status = register_tables(query);
+	if (status == SQLITE_OK)
+		status = tc_sql_register_functions(query->db, &query->context);
+	return status == SQLITE_OK ? NULL : failure(query, status, NULL);
+}
+
+/* Whether there is only white space, comments and semicolons. */
+static bool is_blank(const char *sql)
+{
+	for (;;) {
+		const char *end;
+
+		sql += strspn(sql, " \t\n\r\f;");
+		if (tc_starts_with(sql, "--"))
+			end = strchr(sql, '\n');
+		else if (tc_starts_with(sql, "/*"))
+			end = strstr(sql + 2, "*/");
+		else
+			return !*sql;
+		if (!end)
+			return true;
+		sql = end + (*end == '\n' ? 1 : 2);
+	}
+}
+
+static struct tc_error *prepare(struct tc_query *query, const char *sql)
+{
+	if (is_blank(sql))
+		return tc_error_new(TC_EUSAGE, "the query is empty");
+	for (;;) {
+		const char *rest;
+		int status = sqlite3_prepare_v2(query->db, sql, -1, &query->statement, &rest);
+
+		if (status != SQLITE_OK)
+			return failure(query, status, sql);
+		if (is_blank(rest))
+			return NULL;
+		do
+			status = query->statement ? sqlite3_step(query->statement) : SQLITE_DONE;
+		while (status == SQLITE_ROW);
+		if (status != SQLITE_DONE)
+			return failure(query, status, NULL);
+		sqlite3_finalize(TC_TAKE(query->statement));
+		sql = rest;
+	}
+}
+
+/* The query as it was written gives the errors and the names, and its rewritten form the rows. */
+static struct tc_error *compile(struct tc_query *query, const char *sql)
+{
+	TC_AUTO_BUF rewritten = { 0 };
+	bool folds = tc_sql_rewrite_with_folds(&query->context, sql, &rewritten);
+	sqlite3_stmt *faster;
+
+	TC_TRY(prepare(query, sql));
+	for (int i = 0; i < sqlite3_column_count(query->statement); i++) {
+		const char *name = sqlite3_column_name(query->statement, i);
+
+		TC_TRY_ALLOC(name && tc_strings_add(&query->names, name));
+	}
+	if (folds &&
+	    sqlite3_prepare_v2(query->db, tc_buf_str(&rewritten), -1, &faster, NULL) == SQLITE_OK &&
+	    faster) {
+		sqlite3_finalize(query->statement);
+		query->statement = faster;
+	}
+	return NULL;
+}
+
+struct tc_error *tc_query_new(struct tc_trace *trace, const char *sql,
+			      const struct tc_query_options *options, struct tc_query **out)
+{
+	TC_AUTO(tc_query) *query = calloc(1, sizeof(*query));
+	struct tc_sql_context *context;
+
+	TC_TRY_ALLOC(query);
+	if (trace->nr_files != 1)
+		return tc_error_new(TC_EUSAGE, "a query reads one file");
+	context = &query->context;
+	context->trace = trace;
+	context->schema = tc_file_schema(trace->files[0]);
+	context->to = UINT64_MAX;
+	if (options)
+		context->options = *options;
+	if (context->options.selection)
+		TC_TRY(tc_selection_range(context->options.selection, trace, &context->from,
+					  &context->to));
+	TC_TRY(open_database(query));
+	TC_TRY(compile(query, sql));
+	query->row = calloc(query->names.count + 1, sizeof(*query->row));
+	TC_TRY_ALLOC(query->row);
+	*out = TC_TAKE(query);
+	return NULL;
+}
+
+void tc_query_free(struct tc_query *query)
+{
+	if (!query)
+		return;
+	sqlite3_finalize(query->statement);
+	sqlite3_close(query->db);
+	tc_error_free(query->context.err);
+	tc_strings_free(&query->names);
+	free(query->row);
+	free(query);
+}
+
+size_t tc_query_nr_columns(const struct tc_query *query)
+{
+	return query->names.count;
+}
+
+const char *tc_query_column_name(const struct tc_query *query, size_t column)
+{
+	return query->names.items[column];
+}
+
+static struct tc_sql_value value_at(sqlite3_stmt *statement, int column)
+{
+	int type = sqlite3_column_type(statement, column);
+	struct tc_sql_value value = { .type = TC_SQL_NULL, .bytes = { "", 0 } };
+
+	if (type == SQLITE_INTEGER) {
+		value.type = TC_SQL_INTEGER;
+		value.integer = sqlite3_column_int64(statement, column);
+	} else if (type == SQLITE_FLOAT) {
+		value.type = TC_SQL_REAL;
+		value.real = sqlite3_column_double(statement, column);
+	} else if (type != SQLITE_NULL) {
+		const void *bytes = sqlite3_column_blob(statement, column);
+
+		value.type = type == SQLITE_TEXT ? TC_SQL_TEXT : TC_SQL_BLOB;
+		if (bytes)
+			value.bytes =
+				(struct tc_blob){ bytes, sqlite3_column_bytes(statement, column) };
+	}
+	return value;
+}
+
+struct tc_error *tc_query_next(struct tc_query *query, const struct tc_sql_value **row)
+{
+	int status = query->ended ? SQLITE_DONE : sqlite3_step(query->statement);
+
+	*row = NULL;
+	query->ended = status != SQLITE_ROW;
+	if (query->ended)
+		return status == SQLITE_DONE ? NULL : failure(query, status, NULL);
+	for (size_t i = 0; i < query->names.count; i++)
+		query->row[i] = value_at(query->statement, (int)i);
+	*row = query->row;
+	return NULL;
+}
+
+#else
+
+struct tc_error *tc_query_new(struct tc_trace *trace TC_UNUSED, const char *sql TC_UNUSED,
+			      const struct tc_query_options *options TC_UNUSED,
+			      struct tc_query **out TC_UNUSED)
+{
+	return tc_error_new(TC_EUNSUPPORTED, "this build has no SQLite, so it cannot run queries");
+}
+
+/* There is never a query to call these on. */
+
+void tc_query_free(struct tc_query *query TC_UNUSED)
+{
+}
+
+size_t tc_query_nr_columns(const struct tc_query *query TC_UNUSED)
+{
+	return 0;
+}
+
+const char *tc_query_column_name(const struct tc_query *query TC_UNUSED, size_t column TC_UNUSED)
+{
+	return NULL;
+}
+
+struct tc_error *tc_query_next(struct tc_query *query TC_UNUSED, const struct tc_sql_value **row)
+{
+	*row = NULL;
+	return NULL;
+}
+
+#endif

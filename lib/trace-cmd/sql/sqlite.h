@@ -1,0 +1,41 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* Shared by the files that talk to SQLite. */
+#pragma once
+
+#include <sqlite3.h>
+
+#include "sql/groups.h"
+#include "sql/lookup.h"
+
+/* One of SQLite's constraints, whose value comes with each scan. */
+struct tc_sql_term {
+	uint32_t column;
+	uint8_t op;
+	bool is_constant; /* the same in each */
+};
+
+/* A way to read a table, for one place in one statement. */
+struct tc_sql_plan {
+	uint64_t columns;
+	struct tc_sql_term terms[TC_SQL_MAX_TERMS];
+	size_t nr_terms;
+	bool groups;
+	struct tc_sql_key keys[TC_SQL_MAX_TERMS];
+	size_t nr_keys;
+	bool backwards;
+	/* A plan that is run again gets a lookup. Some orders of rows need one from the start. */
+	bool wants_lookup;
+	struct tc_sql_lookup *lookup;
+};
+
+/* plan.c: fills in `plan`, which is zeroed, and SQLite's side of it. */
+void tc_sql_plan_choose(struct tc_sql_plan *plan, const struct tc_sql_table *table,
+			sqlite3_index_info *info);
+
+/* module.c: makes `name` a table for an event type, by its index, or for what the name says. */
+#define TC_SQL_NO_EVENT SIZE_MAX
+int tc_sql_register_table(sqlite3 *db, struct tc_sql_context *context, const char *name,
+			  size_t event_index);
+
+/* functions.c */
+int tc_sql_register_functions(sqlite3 *db, struct tc_sql_context *context);

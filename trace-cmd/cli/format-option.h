@@ -1,0 +1,9 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* The --format option of the commands that print tables. */
+#pragma once
+
+#include "cli/cli.h"
+#include "table/print.h"
+
+/* For CLI_INCLUDE(), on a member that is an enum tc_table_format. */
+extern const struct cli_option cli_table_format_options[];

@@ -1,0 +1,112 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+#include <sys/stat.h>
+
+#include "analyze/flame.h"
+#include "base/io.h"
+#include "base/units.h"
+#include "cli/analysis.h"
+#include "cli/output.h"
+#include "cli/shared-options.h"
+
+struct flamegraph_args {
+	struct cli_analysis_args analysis;
+	const char *output, *title;
+	struct tc_strings events;
+	bool stacks, off_cpu, folded;
+};
+
+static const struct cli_option flamegraph_options[] = {
+	CLI_STR(struct flamegraph_args, output, 'o', "output", "FILE",
+		"file to write (default: flamegraph.svg; with --folded, standard output)"),
+	CLI_FLAG(struct flamegraph_args, off_cpu, 0, "off-cpu",
+		 "show where tasks slept, by the time blocked"),
+	CLI_FLAG(struct flamegraph_args, stacks, 0, "stacks",
+		 "count stack traces, even if there are function graphs"),
+	CLI_LIST(struct flamegraph_args, events, 'e', "event", "EVENT",
+		 "count only the stack traces of this event (a glob)"),
+	CLI_FLAG(struct flamegraph_args, folded, 0, "folded", "write folded stacks instead of SVG"),
+	CLI_STR(struct flamegraph_args, title, 0, "title", "TEXT",
+		"heading of the picture (default: the trace's name)"),
+	CLI_INCLUDE(struct flamegraph_args, analysis, cli_analysis_options),
+	CLI_END
+};
+
+static struct tc_error *check_args(const struct flamegraph_args *args, const char *input,
+				   const char *output)
+{
+	struct stat from, to;
+
+	if (args->off_cpu && (args->stacks || args->events.count))
+		return tc_error_new(TC_EUSAGE,
+				    "--off-cpu cannot be given with --stacks or --event");
+	if (args->folded && args->title)
+		return tc_error_new(TC_EUSAGE, "folded stacks have no title");
+	if (stat(input, &from) == 0 && stat(output, &to) == 0 && S_ISREG(to.st_mode) &&
+	    from.st_dev == to.st_dev && from.st_ino == to.st_ino)
+		return tc_error_new(TC_EUSAGE, "%s is the trace itself, and would be lost", output);
+	return NULL;
+}
+
+static struct tc_error *write_flame(const struct flamegraph_args *args,
+				    const struct tc_flame *flame, const char *input,
+				    const char *output)
+{
+	TC_AUTO(tc_outfile) *file = NULL;
+
+	cli_status_clear();
+	TC_TRY(tc_outfile_open(output, &file));
+	if (args->folded)
+		TC_TRY(tc_flame_write_folded(flame, file->fd, output));
+	else
+		TC_TRY(tc_flame_write_svg(flame, args->title ? args->title : basename(input),
+					  file->fd, output));
+	TC_TRY(tc_outfile_commit(file));
+	/* The picture says so itself. */
+	if (args->folded && flame->left_out)
+		cli_warn("%s left out, cut by the trace's ends or by missing events: %s",
+			 args->off_cpu ? "sleeps" : "calls", tc_show_count(flame->left_out).text);
+	if (!args->folded && !args->output)
+		printf("Wrote %s\n", output);
+	return NULL;
+}
+
+static struct tc_error *flamegraph_run(void *parsed, int argc, char **argv)
+{
+	const struct flamegraph_args *args = parsed;
+	const char *output = args->output ? args->output : args->folded ? "-" : "flamegraph.svg";
+	struct tc_flame_options options = { .events = &args->events };
+	CLI_AUTO_ANALYSIS analysis = { 0 };
+	TC_AUTO(tc_flame) *flame = NULL;
+	const char *input;
+
+	TC_TRY(cli_one_input(args->analysis.input, argc, argv, &input));
+	TC_TRY(check_args(args, input, output));
+	TC_TRY(cli_analysis_open(&args->analysis, input, &analysis));
+	options.spans = analysis.spans;
+	if (args->off_cpu || args->stacks || args->events.count)
+		options.kind = args->off_cpu ? TC_FLAME_OFF_CPU : TC_FLAME_STACKS;
+	TC_TRY(cli_analysis_explain(&analysis, tc_flame_new(analysis.trace, &options, &flame)));
+	cli_warn_of_repeats(flame->engine);
+	if (!flame->frames[0].total)
+		return cli_analysis_explain(
+			&analysis, tc_error_new(TC_EFAILED, "%s: nothing %sis left to draw", input,
+						flame->left_out ? "whole " : "that is selected "));
+	TC_TRY(write_flame(args, flame, input, output));
+	return cli_analysis_finish(&analysis);
+}
+
+static void flamegraph_cleanup(void *args)
+{
+	tc_selection_free(&((struct flamegraph_args *)args)->analysis.selection);
+}
+
+CLI_COMMAND(cmd_flamegraph) = {
+	.name = "flamegraph",
+	.summary = "draw function graphs, stack traces or sleeps as a flame graph",
+	.operands = "[FILE]",
+	.group = CLI_GROUP_ANALYZE,
+	.options = flamegraph_options,
+	CLI_DEFAULTS(struct flamegraph_args, .output = NULL),
+	.run = flamegraph_run,
+	.cleanup = flamegraph_cleanup,
+};

@@ -1,0 +1,91 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* `hist` and `mem`. */
+#include "analyze/legacy/hist.h"
+#include "cli/output.h"
+#include "cli/shared-options.h"
+
+struct hist_args {
+	const char *input;
+	bool all_pids;
+	struct tc_selection selection;
+};
+
+static const struct cli_option input_options[] = {
+	CLI_STR(struct hist_args, input, 'i', "input", "FILE",
+		"trace to read (default: trace.dat)"),
+	CLI_INCLUDE(struct hist_args, selection, cli_selection_options), CLI_END
+};
+
+static const struct cli_option hist_options[] = { CLI_FLAG(struct hist_args, all_pids, 'P',
+							   "all-pids", "add up all tasks"),
+						  CLI_INCLUDE_HERE(input_options), CLI_END };
+
+static struct tc_error *open_input(const struct hist_args *args, int argc, char **argv,
+				   struct tc_trace **trace)
+{
+	const char *path;
+
+	TC_TRY(cli_one_input(args->input, argc, argv, &path));
+	TC_TRY(tc_trace_open_path(path, &cli_log, trace));
+	if ((*trace)->sources[0].buffer->is_latency && (*trace)->nr_sources == 1)
+		return tc_error_hint(tc_error_new(TC_EUNSUPPORTED,
+						  "%s holds a latency tracer's text, not events",
+						  path),
+				     "'trace-cmd report' shows it");
+	return NULL;
+}
+
+static struct tc_error *hist_run(void *parsed, int argc, char **argv)
+{
+	const struct hist_args *args = parsed;
+	TC_AUTO(tc_trace) *trace = NULL;
+	TC_AUTO_BUF text = { 0 };
+
+	TC_TRY(open_input(args, argc, argv, &trace));
+	TC_TRY(tc_hist(trace, &args->selection, args->all_pids, &text));
+	TC_TRY(cli_write(&text));
+	return cli_finish_reading(trace, &args->selection);
+}
+
+static struct tc_error *mem_run(void *parsed, int argc, char **argv)
+{
+	const struct hist_args *args = parsed;
+	TC_AUTO(tc_trace) *trace = NULL;
+	TC_AUTO_BUF text = { 0 };
+	bool found;
+
+	TC_TRY(open_input(args, argc, argv, &trace));
+	TC_TRY(tc_mem(trace, &args->selection, &found, &text));
+	TC_TRY(cli_write(&text));
+	if (!found)
+		cli_warn(
+			"no allocations were found; to get them: trace-cmd record -e 'kmalloc*' -e kfree -e 'kmem_cache_*'");
+	return cli_finish_reading(trace, &args->selection);
+}
+
+static void cleanup(void *args)
+{
+	tc_selection_free(&((struct hist_args *)args)->selection);
+}
+
+CLI_COMMAND(cmd_hist) = {
+	.name = "hist",
+	.summary = "count events and functions, with their callers",
+	.operands = "[FILE]",
+	.group = CLI_GROUP_ANALYZE,
+	.options = hist_options,
+	CLI_DEFAULTS(struct hist_args, 0),
+	.run = hist_run,
+	.cleanup = cleanup,
+};
+
+CLI_COMMAND(cmd_mem) = {
+	.name = "mem",
+	.summary = "show which kernel functions allocate and waste memory",
+	.operands = "[FILE]",
+	.group = CLI_GROUP_ANALYZE,
+	.options = input_options,
+	CLI_DEFAULTS(struct hist_args, 0),
+	.run = mem_run,
+	.cleanup = cleanup,
+};

@@ -1,0 +1,87 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "analyze/legacy/profile.h"
+#include "base/io.h"
+#include "cli/output.h"
+#include "record/live.h"
+
+struct profiler {
+	struct live live;
+	struct tc_profile *profile;
+	struct tc_outfile *file; /* NULL without -o */
+	int fd;
+};
+
+static struct profiler *self(struct live *live)
+{
+	return TC_CONTAINER_OF(live, struct profiler, live);
+}
+
+static struct tc_error *begin(struct live *live, struct tc_trace *trace)
+{
+	/* The hooks are among the trace's options. */
+	const struct tc_profile_options options = { .global_irqs = live->args->global_irqs,
+						    .by_comm = live->args->by_comm,
+						    .log = &cli_log };
+	struct profiler *p = self(live);
+
+	if (live->args->output) {
+		TC_TRY(tc_outfile_open(live->args->output, &p->file));
+		p->fd = p->file->fd;
+	}
+	return tc_profile_new(trace, &options, &p->profile);
+}
+
+static struct tc_error *add_row(struct live *live, struct tc_row *row,
+				struct tc_row *next TC_UNUSED)
+{
+	return tc_profile_add(self(live)->profile, row, 1);
+}
+
+static struct tc_error *print_profile(struct live *live)
+{
+	struct profiler *p = self(live);
+	TC_AUTO_BUF text = { 0 };
+
+	TC_TRY(tc_profile_print(p->profile, &text));
+	TC_TRY(tc_write_all(p->fd, text.data, text.len, p->file ? p->file->path : "the output"));
+	return p->file ? tc_outfile_commit(p->file) : NULL;
+}
+
+static struct tc_error *profile_run(void *context, int argc TC_UNUSED, char **argv)
+{
+	struct record_args *args = context;
+	struct profiler p = {
+		.live = { .begin = begin, .row = add_row, .end = print_profile },
+		.fd = args->to_stderr ? STDERR_FILENO : STDOUT_FILENO,
+	};
+	struct tc_error *err;
+
+	args->profile = args->to_stderr = true;
+	err = live_run(&p.live, args, argv);
+	tc_profile_free(p.profile);
+	tc_outfile_free(p.file);
+	live_free(&p.live);
+	return err;
+}
+
+static const struct cli_option profile_options[] = { CLI_STR(struct record_args, output, 'o', NULL,
+							     "FILE", "write the profile here"),
+						     CLI_INCLUDE_HERE(record_profile_options),
+						     CLI_INCLUDE_HERE(record_plan_options),
+						     CLI_INCLUDE_HERE(record_local_options),
+						     CLI_INCLUDE_HERE(record_lifetime_options),
+						     CLI_INCLUDE_HERE(record_reader_options),
+						     CLI_END };
+
+CLI_COMMAND(cmd_profile) = {
+	.name = "profile",
+	.summary = "trace, and sum up where tasks spent their time",
+	.operands = "[COMMAND [ARGUMENT]...]",
+	.group = CLI_GROUP_RECORD,
+	.options = profile_options,
+	.runs_program = true,
+	.args_size = sizeof(struct record_args),
+	.init = record_args_init,
+	.run = profile_run,
+	.cleanup = record_args_cleanup,
+};

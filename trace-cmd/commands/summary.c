@@ -1,0 +1,54 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "analyze/summary.h"
+
+#include "cli/analysis.h"
+#include "cli/shared-options.h"
+
+#define ROWS_ON_A_SCREEN 8
+
+struct summary_args {
+	struct cli_analysis_args analysis;
+	struct cli_tables_args tables;
+};
+
+static const struct cli_option summary_options[] = {
+	CLI_INCLUDE(struct summary_args, analysis, cli_analysis_options),
+	CLI_INCLUDE(struct summary_args, tables, cli_tables_options), CLI_END
+};
+
+static struct tc_error *summary_run(void *parsed, int argc, char **argv)
+{
+	const struct summary_args *args = parsed;
+	CLI_AUTO_ANALYSIS analysis = { 0 };
+	TC_AUTO(tc_summary) *summary = NULL;
+	TC_AUTO(tc_tables) *tables = NULL;
+	const char *path;
+	bool in_ticks;
+
+	TC_TRY(cli_one_input(args->analysis.input, argc, argv, &path));
+	TC_TRY(cli_analysis_open(&args->analysis, path, &analysis));
+	TC_TRY(tc_summary_new(analysis.trace, &analysis.spans,
+			      cli_tables_top(&args->tables, ROWS_ON_A_SCREEN), &summary));
+	cli_warn_of_repeats(summary->engine);
+	in_ticks = !tc_span_options_source(&analysis.spans, analysis.trace)->in_ns;
+	TC_TRY(cli_tables_new(&args->tables, "tasks", in_ticks, in_ticks, &tables));
+	TC_TRY(tc_summary_print(summary, tables));
+	TC_TRY(tc_tables_finish(tables));
+	return cli_analysis_finish(&analysis);
+}
+
+static void summary_cleanup(void *args)
+{
+	tc_selection_free(&((struct summary_args *)args)->analysis.selection);
+}
+
+CLI_COMMAND(cmd_summary) = {
+	.name = "summary",
+	.summary = "show what a trace holds, and where its CPU time went",
+	.operands = "[FILE]",
+	.group = CLI_GROUP_ANALYZE,
+	.options = summary_options,
+	CLI_DEFAULTS(struct summary_args, .tables.top = -1),
+	.run = summary_run,
+	.cleanup = summary_cleanup,
+};
