@@ -31,7 +31,7 @@ static struct tc_blob copy(struct tc_scan text)
 }
 
 static struct tc_blob get_part(void *tables, enum tc_part part TC_UNUSED,
-			       struct tc_onlooker *onlooker TC_UNUSED)
+			       struct tc_observer *observer TC_UNUSED)
 {
 	return *(struct tc_blob *)tables;
 }

@@ -7,7 +7,7 @@
 #include "net/intake.h"
 #include "net/option-records.h"
 
-/* With PACK, a parcel's body is its data: no fuzzer finds its way through a checksum. */
+/* With PACK, a packet's body is its data: no fuzzer finds its way through a checksum. */
 enum { PACK = 1, DATAGRAMS = 2, PROXY = 4, EXCHANGE = 8, DRIVE = 16, KVM = 32 };
 
 #define MAX_SOCKET_BYTES 65536U
@@ -120,7 +120,7 @@ static struct tc_error *collect(struct tc_stamper *stamper TC_UNUSED, uint64_t *
 
 static struct tc_error *exchange(uint8_t flags, const uint8_t *data, size_t size)
 {
-	const struct tc_patience patience = { .timeout = 1, .stop_fd = -1 };
+	const struct tc_wait_limits limits = { .timeout = 1, .stop_fd = -1 };
 	struct tc_stamper stamper = { .stamp = stamp, .collect = collect };
 	static char nowhere[] = "";
 	const struct tc_guest guest = { .process = nowhere };
@@ -133,8 +133,8 @@ static struct tc_error *exchange(uint8_t flags, const uint8_t *data, size_t size
 	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK, 0, ends) < 0)
 		abort();
 	peer = ends[1];
-	TC_TRY(tc_link_new(ends[0], &patience, &link));
-	TC_TRY(tc_socket_write(peer, data, TC_MIN(size, MAX_SOCKET_BYTES), &patience));
+	TC_TRY(tc_link_new(ends[0], &limits, &link));
+	TC_TRY(tc_socket_write(peer, data, TC_MIN(size, MAX_SOCKET_BYTES), &limits));
 	shutdown(peer, SHUT_WR);
 	tc_link_set_extended(link, flags & PACK, NULL);
 	state.link = link;

@@ -71,7 +71,7 @@ int main(int argc, char **argv)
 {
 	const struct tc_log log = { .write = print_log };
 	struct tc_upload_options options = { .transport = TC_TRANSPORT_TCP,
-					     .patience = TC_PATIENCE_DEFAULT,
+					     .limits = TC_WAIT_LIMITS_DEFAULT,
 					     .log = &log };
 	TC_AUTO(tc_error) *err = NULL;
 	int option;

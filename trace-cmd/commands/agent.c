@@ -30,7 +30,7 @@ static struct tc_error *serve(const struct server_client *client, void *context)
 	const struct tc_agent_options options = { .parse = record_parse_remote,
 						  .instance = args->instance,
 						  .proxy = args->proxy_cid >= 0,
-						  .patience = client->patience,
+						  .limits = client->limits,
 						  .log = &client->log };
 
 	server_say("Connected with %s", tc_address_show(&client->address).text);

@@ -72,7 +72,7 @@ static struct tc_error *serve(const struct server_client *client, void *context)
 	const char *mark = args->vsock ? "V" : "";
 	struct recording recording = { client, .stem = tc_format("%s.%s%s:%u", args->prefix, mark,
 								 host.text, port) };
-	const struct tc_listener_options options = { open_sink, &recording, client->patience,
+	const struct tc_listener_options options = { open_sink, &recording, client->limits,
 						     &client->log };
 	struct tc_listener_outcome outcome;
 	struct tc_error *err;

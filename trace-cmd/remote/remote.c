@@ -63,7 +63,7 @@ struct tc_error *remote_sink_new(const struct remote_args *args, struct tc_file_
 							  args->tcp   ? TC_TRANSPORT_TCP :
 									TC_TRANSPORT_UDP,
 					     .format = format,
-					     .patience = TC_PATIENCE_DEFAULT,
+					     .limits = TC_WAIT_LIMITS_DEFAULT,
 					     .log = &cli_log };
 	const char *given = args->vsock ? args->vsock : args->host;
 	TC_AUTO_FREE char *text =
@@ -85,7 +85,7 @@ struct tc_error *remote_sink_new(const struct remote_args *args, struct tc_file_
 		return tc_error_new(TC_EUSAGE, "'%s' is neither a context ID nor a guest",
 				    host.text);
 	tc_raise_file_limit();
-	options.patience.stop_fd = interrupts;
+	options.limits.stop_fd = interrupts;
 	return tc_upload_sink_new(&options, out);
 }
 
@@ -152,7 +152,7 @@ static struct tc_error *prepare(struct agent *agent, const struct remote_agent_a
 	options->proxy = own->proxy;
 	options->words = &own->words;
 	options->sync_interval_ms = args->tsync_interval;
-	options->patience = TC_PATIENCE_DEFAULT;
+	options->limits = TC_WAIT_LIMITS_DEFAULT;
 	options->log = &cli_log;
 	return NULL;
 }
@@ -224,7 +224,7 @@ struct tc_error *remote_agents_start(struct remote_agents *agents, struct tc_met
 
 		TC_TRY(tc_spool_sink_new(&spool, &agent->sink));
 		agent->options.sink = agent->sink;
-		agent->options.patience.stop_fd = interrupts;
+		agent->options.limits.stop_fd = interrupts;
 		TC_TRY(tc_agent_client_start(&agent->options, local, &agent->client));
 	}
 	return NULL;

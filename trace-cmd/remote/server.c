@@ -198,8 +198,8 @@ static int run_child(struct running *running, struct server_client *client, pid_
 	prctl(PR_SET_PDEATHSIG, SIGTERM);
 	if (getppid() != parent)
 		return 1;
-	client->patience = (struct tc_patience){ server->args->timeout, server->args->idle_timeout,
-						 running->stop_signals };
+	client->limits = (struct tc_wait_limits){ server->args->timeout, server->args->idle_timeout,
+						  running->stop_signals };
 	client->log = (struct tc_log){ log_for_client, &client->address };
 	return cli_report_error(tc_error_wrap(server->serve(client, server->context), "%s",
 					      tc_address_show(&client->address).text));
@@ -268,7 +268,8 @@ struct tc_error *server_run(const struct server *server)
 		const int fds[] = { running.stop_signals, running.child_signals, running.listener };
 		TC_AUTO(tc_error) *err = NULL;
 
-		TC_TRY(tc_wait_readable(fds, TC_ARRAY_SIZE(fds), 0, &TC_PATIENCE_DEFAULT, &ready));
+		TC_TRY(tc_wait_readable(fds, TC_ARRAY_SIZE(fds), 0, &TC_WAIT_LIMITS_DEFAULT,
+					&ready));
 		if (ready == CHILD)
 			reap(&running, WNOHANG);
 		else if (ready == CLIENT)

@@ -23,7 +23,7 @@ extern const struct cli_option server_options[];
 struct server_client {
 	int fd;
 	struct tc_address address;
-	struct tc_patience patience; /* it ends when the server is told to stop */
+	struct tc_wait_limits limits; /* it ends when the server is told to stop */
 	struct tc_log log; /* it names the client */
 };
 

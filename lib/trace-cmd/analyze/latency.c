@@ -310,7 +310,7 @@ static struct tc_error *read_spans(struct pass *pass, struct tc_spans *engine)
 				continue;
 			}
 			add_figures(group->figures, 1, span->duration, span->duration, span->self);
-			tc_samples_add(&latency->samples, group->number, span->duration);
+			tc_spill_add(&latency->spill, group->number, span->duration);
 			offer_worst(latency, span);
 			latency->in_ticks = span->flags & TC_SPAN_TICKS;
 		}
@@ -380,14 +380,14 @@ static struct tc_error *sketch_durations(struct tc_latency *latency)
 {
 	TC_AUTO_FREE struct tc_latency_search **searches = NULL;
 
-	if (latency->samples.dropped)
+	if (latency->spill.dropped)
 		return run_pass(latency, false);
 	searches = calloc(latency->nr_groups + latency->nr_dropped + 1, sizeof(*searches));
 	TC_TRY_ALLOC(searches);
 	searches[0] = latency->all.search;
 	for (size_t i = 0; i < latency->nr_groups; i++)
 		searches[latency->groups[i]->number + 1] = latency->groups[i]->search;
-	return tc_samples_replay(&latency->samples, sketch_sample, searches);
+	return tc_spill_replay(&latency->spill, sketch_sample, searches);
 }
 
 /* For the whole, and the first `count` groups. */
@@ -409,7 +409,7 @@ static struct tc_error *find_percentiles(struct tc_latency *latency, size_t coun
 			again |= group->search != NULL;
 		}
 	}
-	tc_samples_free(&latency->samples);
+	tc_spill_free(&latency->spill);
 	return NULL;
 }
 
@@ -527,7 +527,7 @@ struct tc_error *tc_latency_measure(struct tc_trace *trace,
 
 	TC_TRY_ALLOC(latency);
 	latency->trace = trace;
-	latency->samples = TC_NO_SAMPLES;
+	latency->spill = TC_NO_SPILL;
 	latency->options = *options;
 	TC_TRY(apply_options(latency));
 	TC_TRY(first_pass(latency));
@@ -556,6 +556,6 @@ void tc_latency_free(struct tc_latency *latency)
 	tc_spans_free(latency->engine);
 	tc_intern_free(&latency->names);
 	tc_map_free(&latency->by_key, NULL);
-	tc_samples_free(&latency->samples);
+	tc_spill_free(&latency->spill);
 	free(latency);
 }

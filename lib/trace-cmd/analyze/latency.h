@@ -76,7 +76,7 @@ struct tc_latency {
 	struct tc_spans *engine;
 	struct tc_intern names;
 	struct tc_map by_key;
-	struct tc_samples samples;
+	struct tc_spill spill;
 	struct tc_ranking ranking;
 };
 

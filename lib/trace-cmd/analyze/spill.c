@@ -12,60 +12,60 @@ struct entry {
 	uint32_t owner, value;
 };
 
-void tc_samples_free(struct tc_samples *samples)
+void tc_spill_free(struct tc_spill *spill)
 {
-	tc_buf_free(&samples->block);
-	tc_auto_close(&samples->fd);
-	*samples = TC_NO_SAMPLES;
+	tc_buf_free(&spill->block);
+	tc_auto_close(&spill->fd);
+	*spill = TC_NO_SPILL;
 }
 
-static void spill(struct tc_samples *samples)
+static void write_out(struct tc_spill *spill)
 {
 	TC_AUTO(tc_error) *err = NULL;
 
-	if (samples->fd < 0)
-		samples->fd = tc_open_scratch();
-	err = tc_write_all(samples->fd, samples->block.data, samples->block.len, FILE_NAME);
-	samples->block.len = 0;
-	samples->nr_blocks++;
-	samples->block.failed |= err != NULL;
+	if (spill->fd < 0)
+		spill->fd = tc_open_scratch();
+	err = tc_write_all(spill->fd, spill->block.data, spill->block.len, FILE_NAME);
+	spill->block.len = 0;
+	spill->nr_blocks++;
+	spill->block.failed |= err != NULL;
 }
 
-static void add_entry(struct tc_samples *samples, struct entry entry)
+static void add_entry(struct tc_spill *spill, struct entry entry)
 {
-	tc_buf_add(&samples->block, &entry, sizeof(entry));
-	if (samples->block.len == BLOCK_SIZE)
-		spill(samples);
+	tc_buf_add(&spill->block, &entry, sizeof(entry));
+	if (spill->block.len == BLOCK_SIZE)
+		write_out(spill);
 }
 
-void tc_samples_add(struct tc_samples *samples, uint32_t owner, uint64_t value)
+void tc_spill_add(struct tc_spill *spill, uint32_t owner, uint64_t value)
 {
-	if (samples->dropped)
+	if (spill->dropped)
 		return;
 	if (value >> 32)
-		add_entry(samples, (struct entry){ UPPER_HALF, value >> 32 });
-	add_entry(samples, (struct entry){ owner, (uint32_t)value });
-	if (samples->block.failed) {
-		tc_samples_free(samples);
-		samples->dropped = true;
+		add_entry(spill, (struct entry){ UPPER_HALF, value >> 32 });
+	add_entry(spill, (struct entry){ owner, (uint32_t)value });
+	if (spill->block.failed) {
+		tc_spill_free(spill);
+		spill->dropped = true;
 	}
 }
 
-struct tc_error *tc_samples_replay(const struct tc_samples *samples,
-				   bool (*each)(void *context, uint32_t owner, uint64_t value),
-				   void *context)
+struct tc_error *tc_spill_replay(const struct tc_spill *spill,
+				 bool (*each)(void *context, uint32_t owner, uint64_t value),
+				 void *context)
 {
 	TC_AUTO_FREE struct entry *read_back = malloc(BLOCK_SIZE);
 	uint64_t upper = 0;
 
 	TC_TRY_ALLOC(read_back);
-	for (uint64_t block = 0; block <= samples->nr_blocks; block++) {
-		bool in_file = block < samples->nr_blocks;
-		const struct entry *entries = in_file ? read_back : (void *)samples->block.data;
-		size_t count = (in_file ? BLOCK_SIZE : samples->block.len) / sizeof(*entries);
+	for (uint64_t block = 0; block <= spill->nr_blocks; block++) {
+		bool in_file = block < spill->nr_blocks;
+		const struct entry *entries = in_file ? read_back : (void *)spill->block.data;
+		size_t count = (in_file ? BLOCK_SIZE : spill->block.len) / sizeof(*entries);
 
 		if (in_file)
-			TC_TRY(tc_pread_all(samples->fd, read_back, BLOCK_SIZE, block * BLOCK_SIZE,
+			TC_TRY(tc_pread_all(spill->fd, read_back, BLOCK_SIZE, block * BLOCK_SIZE,
 					    FILE_NAME));
 		for (size_t i = 0; i < count; i++) {
 			if (entries[i].owner == UPPER_HALF) {

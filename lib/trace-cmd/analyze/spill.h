@@ -8,19 +8,19 @@
 
 #include "base/buf.h"
 
-struct tc_samples {
+struct tc_spill {
 	struct tc_buf block;
 	int fd;
 	uint64_t nr_blocks; /* in the file */
 	bool dropped;
 };
 
-#define TC_NO_SAMPLES ((struct tc_samples){ .fd = -1 })
+#define TC_NO_SPILL ((struct tc_spill){ .fd = -1 })
 
 /* `owner` is below 2^31. */
-void tc_samples_add(struct tc_samples *samples, uint32_t owner, uint64_t value);
+void tc_spill_add(struct tc_spill *spill, uint32_t owner, uint64_t value);
 /* Calls `each` for every sample, in order, unless they were dropped. False from it is TC_ENOMEM. */
-struct tc_error *tc_samples_replay(const struct tc_samples *samples,
-				   bool (*each)(void *context, uint32_t owner, uint64_t value),
-				   void *context);
-void tc_samples_free(struct tc_samples *samples);
+struct tc_error *tc_spill_replay(const struct tc_spill *spill,
+				 bool (*each)(void *context, uint32_t owner, uint64_t value),
+				 void *context);
+void tc_spill_free(struct tc_spill *spill);

@@ -34,8 +34,8 @@ struct tc_blob {
  * Is shown the start of a block now and then while the rest is made. It may read those bytes
  * until it is shown fewer, which means that the work starts anew. The block may yet prove damaged.
  */
-struct tc_onlooker {
-	void (*see)(struct tc_onlooker *onlooker, struct tc_blob so_far);
+struct tc_observer {
+	void (*see)(struct tc_observer *observer, struct tc_blob so_far);
 };
 
 /*

@@ -1,5 +1,5 @@
 core_sources += files(
-  'lanes.c',
+  'cpu-reader.c',
   'names.c',
   'page-queue.c',
   'readers.c',

@@ -7,47 +7,49 @@
 #define FALSE_ALARM_PAUSE TC_NSEC_PER_MSEC
 
 struct tc_reader {
-	struct tc_lane *lane;
+	struct tc_cpu_reader *lane;
 	struct tc_sink *sink;
 	const struct tc_session_options *options;
 };
 
-static enum tc_wake rest(struct tc_crew *crew, const struct tc_reader *reader, bool false_alarm)
+static enum tc_wake rest(struct tc_workers *workers, const struct tc_reader *reader,
+			 bool false_alarm)
 {
 	const struct tc_session_options *options = reader->options;
 
 	if (options->busy_poll)
-		return tc_crew_wait(crew, -1, 0);
+		return tc_workers_wait(workers, -1, 0);
 	if (options->interval_us)
-		return tc_crew_wait(crew, -1, options->interval_us * TC_NSEC_PER_USEC);
+		return tc_workers_wait(workers, -1, options->interval_us * TC_NSEC_PER_USEC);
 	if (false_alarm)
-		tc_crew_wait(crew, -1, FALSE_ALARM_PAUSE);
-	return tc_crew_wait(crew, reader->lane->fd, FLUSH_INTERVAL);
+		tc_workers_wait(workers, -1, FALSE_ALARM_PAUSE);
+	return tc_workers_wait(workers, reader->lane->fd, FLUSH_INTERVAL);
 }
 
-static struct tc_error *read_lane(struct tc_crew *crew, void *argument)
+static struct tc_error *read_lane(struct tc_workers *workers, void *argument)
 {
 	const struct tc_reader *reader = argument;
 	bool polls = !reader->options->busy_poll && !reader->options->interval_us;
 	uint64_t flushed = tc_now(), moved = 0;
 	enum tc_wake wake = TC_WAKE_TIMEOUT;
 
-	while ((wake = rest(crew, reader, wake == TC_WAKE_READY && !moved)) != TC_WAKE_STOP) {
+	while ((wake = rest(workers, reader, wake == TC_WAKE_READY && !moved)) != TC_WAKE_STOP) {
 		uint64_t now = tc_now();
 
-		TC_TRY(tc_lane_read(reader->lane,
-				    polls && wake == TC_WAKE_TIMEOUT ? TC_REACH_FULL_PAGES :
-								       TC_REACH_BACKLOG,
-				    reader->sink, &moved));
+		TC_TRY(tc_cpu_reader_read(reader->lane,
+					  polls && wake == TC_WAKE_TIMEOUT ? TC_REACH_FULL_PAGES :
+									     TC_REACH_BACKLOG,
+					  reader->sink, &moved));
 		if (!moved && (now - flushed >= FLUSH_INTERVAL || reader->options->wake_at_once))
-			TC_TRY(tc_lane_read(reader->lane, TC_REACH_NOW, reader->sink, &moved));
+			TC_TRY(tc_cpu_reader_read(reader->lane, TC_REACH_NOW, reader->sink,
+						  &moved));
 		if (moved)
 			flushed = now;
 	}
 	return NULL;
 }
 
-struct tc_error *tc_readers_start(struct tc_crew *crew, struct tc_lanes *lanes,
+struct tc_error *tc_readers_start(struct tc_workers *workers, struct tc_cpu_readers *lanes,
 				  struct tc_sink *sink, const struct tc_session_options *options,
 				  struct tc_reader **out)
 {
@@ -57,8 +59,8 @@ struct tc_error *tc_readers_start(struct tc_crew *crew, struct tc_lanes *lanes,
 	*out = readers;
 	for (size_t i = 0; i < lanes->count; i++) {
 		readers[i] = (struct tc_reader){ &lanes->items[i], sink, options };
-		TC_TRY(tc_crew_start(crew, "trace-cmd-read", options->priority, read_lane,
-				     &readers[i]));
+		TC_TRY(tc_workers_start(workers, "trace-cmd-read", options->priority, read_lane,
+					&readers[i]));
 	}
 	return NULL;
 }

@@ -2,13 +2,13 @@
 /* A thread for each lane, which moves its pages into a sink. */
 #pragma once
 
-#include "capture/lanes.h"
+#include "capture/cpu-reader.h"
 #include "capture/session.h"
 #include "capture/workers.h"
 
 struct tc_reader;
 
-/* Everything is borrowed until the crew has stopped. The caller then frees `*out`. */
-struct tc_error *tc_readers_start(struct tc_crew *crew, struct tc_lanes *lanes,
+/* Everything is borrowed until the workers have stopped. The caller then frees `*out`. */
+struct tc_error *tc_readers_start(struct tc_workers *workers, struct tc_cpu_readers *lanes,
 				  struct tc_sink *sink, const struct tc_session_options *options,
 				  struct tc_reader **out);

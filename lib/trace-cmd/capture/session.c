@@ -35,8 +35,8 @@ struct tc_session {
 	struct tc_strings modules; /* that were loaded when the symbols were read */
 	struct tc_names *names;
 	bool roomy_names; /* the kernel keeps at least SAVED_NAMES */
-	struct tc_lanes lanes;
-	struct tc_crew *crew;
+	struct tc_cpu_readers lanes;
+	struct tc_workers *workers;
 	struct tc_reader *readers;
 	struct tc_sink *sink;
 	struct tc_watch *watch;
@@ -187,7 +187,7 @@ struct tc_error *tc_session_new(const struct tc_plan *plan,
 				    "a snapshot cannot be saved from here, and would be lost");
 	TC_TRY(describe(s, &buffers));
 	TC_TRY(tc_names_new(&s->names));
-	TC_TRY(tc_crew_new(&s->crew));
+	TC_TRY(tc_workers_new(&s->workers));
 	*out = TC_TAKE(s);
 	return NULL;
 }
@@ -227,9 +227,9 @@ void tc_session_free(struct tc_session *s)
 	err = restore_kernel(s);
 	if (err)
 		tc_log(s->options.log, TC_LOG_WARNING, "%s", err->text);
-	tc_crew_free(s->crew);
+	tc_workers_free(s->workers);
 	free(s->readers);
-	tc_lanes_free(&s->lanes);
+	tc_cpu_readers_free(&s->lanes);
 	tc_names_free(s->names);
 	tc_watch_free(s->watch);
 	tc_strings_free(&s->notices);
@@ -243,13 +243,13 @@ struct tc_meta *tc_session_meta(struct tc_session *s)
 	return s->meta;
 }
 
-static struct tc_error *gather_names(struct tc_crew *crew, void *argument)
+static struct tc_error *gather_names(struct tc_workers *workers, void *argument)
 {
 	struct tc_session *s = argument;
 	uint64_t interval = s->roomy_names ? GATHER_INTERVAL_ROOMY : GATHER_INTERVAL, saved = 0;
 	uint64_t gathered = tc_now();
 
-	while (tc_crew_wait(crew, tc_names_fd(s->names), interval) != TC_WAKE_STOP) {
+	while (tc_workers_wait(workers, tc_names_fd(s->names), interval) != TC_WAKE_STOP) {
 		TC_AUTO_BUF text = { 0 };
 
 		if (tc_now() - gathered < interval) {
@@ -281,14 +281,15 @@ static struct tc_error *add_notice(void *context, const char *text)
 	return s->sink && s->sink->notice ? s->sink->notice(s->sink, text) : NULL;
 }
 
-static struct tc_error *keep_watch(struct tc_crew *crew, void *argument)
+static struct tc_error *keep_watch(struct tc_workers *workers, void *argument)
 {
 	struct tc_session *s = argument;
 	enum tc_wake wake;
 
-	while ((wake = tc_crew_wait(crew, tc_watch_fd(s->watch), WATCH_INTERVAL)) != TC_WAKE_STOP) {
+	while ((wake = tc_workers_wait(workers, tc_watch_fd(s->watch), WATCH_INTERVAL)) !=
+	       TC_WAKE_STOP) {
 		if (wake == TC_WAKE_READY)
-			tc_crew_wait(crew, -1, WATCH_PAUSE);
+			tc_workers_wait(workers, -1, WATCH_PAUSE);
 		TC_TRY(tc_watch_check(s->watch));
 		TC_TRY(s->snapshots ? tc_snapshots_drain(s->snapshots) : NULL);
 	}
@@ -306,7 +307,7 @@ static struct tc_error *prepare_watch(struct tc_session *s)
 	}
 	if (snapshots->count && !s->options.keep)
 		TC_TRY(tc_snapshots_new(s->meta, snapshots, &s->options.beside, &s->snapshots));
-	return tc_crew_start(s->crew, "trace-cmd-watch", 0, keep_watch, s);
+	return tc_workers_start(s->workers, "trace-cmd-watch", 0, keep_watch, s);
 }
 
 /* Those of this process's threads that are not among `earlier`. */
@@ -351,15 +352,15 @@ struct tc_error *tc_session_start(struct tc_session *s, struct tc_sink *sink)
 	TC_TRY(save_process_maps(s));
 	TC_TRY(tc_names_follow(s->names, s->plan, s->options.command_pid, s->options.log));
 	TC_TRY(tc_setup_arm(s->setup));
-	TC_TRY(tc_lanes_open(&s->lanes, s->meta, "trace_pipe_raw"));
-	tc_lanes_forget_losses(&s->lanes);
+	TC_TRY(tc_cpu_readers_open(&s->lanes, s->meta, "trace_pipe_raw"));
+	tc_cpu_readers_forget_losses(&s->lanes);
 	TC_TRY(prepare_watch(s));
 	/* A snapshot swaps the kernel's counts too, so then the events are counted here. */
 	if (!s->options.no_readers && sink->splice && !s->snapshots)
-		tc_lanes_go_direct(&s->lanes);
+		tc_cpu_readers_go_direct(&s->lanes);
 	if (!s->options.no_readers)
-		TC_TRY(tc_readers_start(s->crew, &s->lanes, sink, &s->options, &s->readers));
-	TC_TRY(tc_crew_start(s->crew, "trace-cmd-names", 0, gather_names, s));
+		TC_TRY(tc_readers_start(s->workers, &s->lanes, sink, &s->options, &s->readers));
+	TC_TRY(tc_workers_start(s->workers, "trace-cmd-names", 0, gather_names, s));
 	if (!s->options.trace_self)
 		TC_TRY(hide_threads(s, &earlier));
 	if (s->options.keep)
@@ -371,7 +372,7 @@ struct tc_error *tc_session_start(struct tc_session *s, struct tc_sink *sink)
 
 int tc_session_failure_fd(const struct tc_session *s)
 {
-	return tc_crew_alarm_fd(s->crew);
+	return tc_workers_alarm_fd(s->workers);
 }
 
 struct tc_error *tc_session_stop(struct tc_session *s)
@@ -382,15 +383,15 @@ struct tc_error *tc_session_stop(struct tc_session *s)
 	if (was_running)
 		err = tc_error_first(err, tc_setup_switch(s->setup, false));
 	s->running = false;
-	if (s->crew)
-		err = tc_error_first(err, tc_crew_stop(s->crew));
+	if (s->workers)
+		err = tc_error_first(err, tc_workers_stop(s->workers));
 	if (was_running && s->sink)
-		err = tc_error_first(err, tc_lanes_read(&s->lanes, TC_REACH_END, s->sink));
+		err = tc_error_first(err, tc_cpu_readers_read(&s->lanes, TC_REACH_END, s->sink));
 	if (was_running)
 		err = tc_error_first(err, tc_watch_check_all(s->watch));
 	/* Without a sink, the pages wait for a last dump. */
 	if (!was_running || s->sink)
-		tc_lanes_close(&s->lanes);
+		tc_cpu_readers_close(&s->lanes);
 	return err;
 }
 
@@ -497,7 +498,7 @@ struct tc_error *tc_session_end(struct tc_session *s)
 {
 	struct tc_error *err;
 
-	tc_lanes_close(&s->lanes);
+	tc_cpu_readers_close(&s->lanes);
 	err = s->begun ? look_back(s) : NULL;
 	if (!s->begun || !s->sink)
 		return tc_error_first(restore_kernel(s), err);
@@ -509,7 +510,7 @@ struct tc_error *tc_session_end(struct tc_session *s)
 
 struct tc_cpu_counts tc_session_counts(struct tc_session *s, size_t buffer, uint32_t cpu)
 {
-	return tc_lanes_counts(&s->lanes, buffer, cpu);
+	return tc_cpu_readers_counts(&s->lanes, buffer, cpu);
 }
 
 bool tc_session_was_disturbed(struct tc_session *s)
@@ -524,7 +525,7 @@ bool tc_session_was_disturbed(struct tc_session *s)
 
 struct tc_error *tc_session_pull(struct tc_session *s)
 {
-	return tc_lanes_read(&s->lanes, TC_REACH_NOW, s->sink);
+	return tc_cpu_readers_read(&s->lanes, TC_REACH_NOW, s->sink);
 }
 
 struct tc_error *tc_session_dump(struct tc_session *s, struct tc_sink *sink)
@@ -534,7 +535,8 @@ struct tc_error *tc_session_dump(struct tc_session *s, struct tc_sink *sink)
 
 	/* First the pages, before the moment of interest is overwritten. */
 	TC_TRY(tc_page_queue_new(s->meta, &queue));
-	TC_TRY(tc_lanes_read(&s->lanes, s->running ? TC_REACH_NOW : TC_REACH_END, &queue->sink));
+	TC_TRY(tc_cpu_readers_read(&s->lanes, s->running ? TC_REACH_NOW : TC_REACH_END,
+				   &queue->sink));
 	TC_TRY(s->running ? tc_watch_check_all(s->watch) : NULL);
 	TC_TRY(save_process_maps(s));
 	TC_TRY(tc_meta_copy(s->meta, &meta));
@@ -548,16 +550,17 @@ struct tc_error *tc_session_extract(struct tc_session *s, struct tc_sink *sink, 
 {
 	struct tc_error *err;
 
-	TC_TRY(tc_lanes_open(&s->lanes, s->meta, snapshot ? "snapshot_raw" : "trace_pipe_raw"));
+	TC_TRY(tc_cpu_readers_open(&s->lanes, s->meta,
+				   snapshot ? "snapshot_raw" : "trace_pipe_raw"));
 	/* Reading empties the buffer, so what explains the pages is saved before them. */
 	TC_TRY(tc_metadata_read_part(s->meta, TC_PART_CMDLINES));
 	TC_TRY(tc_metadata_add_latency_texts(s->meta));
 	TC_TRY(begin(s, sink));
 	s->extracted = true;
 	if (snapshot)
-		tc_lanes_forget_losses(&s->lanes);
-	err = tc_lanes_read(&s->lanes, TC_REACH_END, sink);
-	tc_lanes_close(&s->lanes);
+		tc_cpu_readers_forget_losses(&s->lanes);
+	err = tc_cpu_readers_read(&s->lanes, TC_REACH_END, sink);
+	tc_cpu_readers_close(&s->lanes);
 	return err;
 }
 

@@ -12,7 +12,7 @@ struct tc_snapshots {
 	pthread_mutex_t lock;
 	struct tc_spool_options options;
 	struct tc_meta *meta;
-	struct tc_lanes lanes;
+	struct tc_cpu_readers lanes;
 	struct tc_sink *file;
 	char *path;
 	uint64_t saved; /* events, in earlier files */
@@ -54,14 +54,14 @@ struct tc_error *tc_snapshots_new(const struct tc_meta *meta, const struct tc_st
 		if (!tc_strings_has(instances, meta->buffers[i].name))
 			s->meta->buffers[i].nr_cpus = 0;
 	}
-	return tc_lanes_open(&s->lanes, s->meta, "snapshot_raw");
+	return tc_cpu_readers_open(&s->lanes, s->meta, "snapshot_raw");
 }
 
 void tc_snapshots_free(struct tc_snapshots *s)
 {
 	if (!s)
 		return;
-	tc_lanes_free(&s->lanes);
+	tc_cpu_readers_free(&s->lanes);
 	tc_sink_free(s->file);
 	tc_meta_free(s->meta);
 	free(s->path);
@@ -73,7 +73,7 @@ struct tc_error *tc_snapshots_drain(struct tc_snapshots *s)
 	struct tc_error *err;
 
 	pthread_mutex_lock(&s->lock);
-	err = tc_lanes_read(&s->lanes, TC_REACH_END, &s->intake);
+	err = tc_cpu_readers_read(&s->lanes, TC_REACH_END, &s->intake);
 	pthread_mutex_unlock(&s->lock);
 	return err;
 }

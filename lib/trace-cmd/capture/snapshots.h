@@ -6,7 +6,7 @@
  */
 #pragma once
 
-#include "capture/lanes.h"
+#include "capture/cpu-reader.h"
 #include "dat/spool.h"
 
 struct tc_snapshots;

@@ -157,7 +157,7 @@ static struct tc_error *zstd_decompress(struct tc_coder *coder, const void *data
 
 /* False if the frame is anything but sound and usual. */
 static bool zstd_decompress_in_steps(struct tc_blob frame, ZSTD_outBuffer *out,
-				     struct tc_onlooker *onlooker)
+				     struct tc_observer *observer)
 {
 	ZSTD_DCtx *context = ZSTD_createDCtx();
 	ZSTD_inBuffer in = { frame.data, 0, 0 };
@@ -171,7 +171,7 @@ static bool zstd_decompress_in_steps(struct tc_blob frame, ZSTD_outBuffer *out,
 		in.size = TC_MIN(frame.size, in.size + frame.size / SHOWN_STEPS + 1);
 		result = ZSTD_decompressStream(context, out, &in);
 		if (!ZSTD_isError(result))
-			onlooker->see(onlooker, (struct tc_blob){ out->dst, out->pos });
+			observer->see(observer, (struct tc_blob){ out->dst, out->pos });
 	}
 	ZSTD_freeDCtx(context);
 	return !result && in.pos == frame.size && out->pos == out->size;
@@ -217,13 +217,13 @@ struct tc_error *tc_coder_decompress(struct tc_coder *coder, const void *data, s
 }
 
 struct tc_error *tc_coder_decompress_shown(struct tc_coder *coder, struct tc_blob frame, void *out,
-					   size_t out_size, struct tc_onlooker *onlooker)
+					   size_t out_size, struct tc_observer *observer)
 {
-	if (onlooker && coder->codec == TC_CODEC_ZSTD && out_size >= WORTH_SHOWING) {
+	if (observer && coder->codec == TC_CODEC_ZSTD && out_size >= WORTH_SHOWING) {
 		if (zstd_decompress_in_steps(frame, &(ZSTD_outBuffer){ out, out_size, 0 },
-					     onlooker))
+					     observer))
 			return NULL;
-		onlooker->see(onlooker, (struct tc_blob){ out, 0 });
+		observer->see(observer, (struct tc_blob){ out, 0 });
 	}
 	return tc_coder_decompress(coder, frame.data, frame.size, out, out_size);
 }

@@ -26,6 +26,6 @@ struct tc_error *tc_coder_compress(struct tc_coder *coder, const void *data, siz
 /* Fills exactly `out_size` bytes, or fails with TC_ECORRUPT. */
 struct tc_error *tc_coder_decompress(struct tc_coder *coder, const void *data, size_t size,
 				     void *out, size_t out_size);
-/* The same. An `onlooker`, which may be NULL, sees a large zstd frame in a few dozen steps. */
+/* The same. An `observer`, which may be NULL, sees a large zstd frame in a few dozen steps. */
 struct tc_error *tc_coder_decompress_shown(struct tc_coder *coder, struct tc_blob frame, void *out,
-					   size_t out_size, struct tc_onlooker *onlooker);
+					   size_t out_size, struct tc_observer *observer);

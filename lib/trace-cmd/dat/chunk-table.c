@@ -39,7 +39,7 @@ static bool starts_frame(enum tc_codec codec, const uint8_t *bytes)
 	return magic == 0xfd2fb528 || (magic & ~15U) == 0x184d2a50;
 }
 
-static bool sizes_fit(const struct tc_stored_chunk *chunk, uint32_t page_size)
+static bool sizes_fit(const struct tc_chunk_entry *chunk, uint32_t page_size)
 {
 	return chunk->stored_size && chunk->size % page_size == 0 &&
 	       chunk->size <= TC_MAX_CHUNK_SIZE &&
@@ -47,7 +47,7 @@ static bool sizes_fit(const struct tc_stored_chunk *chunk, uint32_t page_size)
 }
 
 static enum tc_probe parse_header(const struct tc_file *file, const uint8_t *bytes,
-				  uint32_t page_size, struct tc_stored_chunk *out)
+				  uint32_t page_size, struct tc_chunk_entry *out)
 {
 	out->stored_size = tc_load32(bytes, file->swap);
 	out->size = tc_load32(bytes + 4, file->swap);
@@ -59,21 +59,21 @@ static enum tc_probe parse_header(const struct tc_file *file, const uint8_t *byt
 }
 
 enum tc_probe tc_file_probe_chunk(const struct tc_file *file, uint64_t offset, uint32_t page_size,
-				  struct tc_stored_chunk *out)
+				  struct tc_chunk_entry *out)
 {
 	uint8_t bytes[PROBE_BYTES];
 	TC_AUTO(tc_error) *err = tc_input_read(&file->input, offset, bytes, sizeof(bytes));
 
-	*out = (struct tc_stored_chunk){ .offset = offset };
+	*out = (struct tc_chunk_entry){ .offset = offset };
 	return err ? TC_PROBE_NOTHING : parse_header(file, bytes, page_size, out);
 }
 
-static uint64_t chunk_end(const struct tc_stored_chunk *chunk)
+static uint64_t chunk_end(const struct tc_chunk_entry *chunk)
 {
 	return chunk->offset + TC_CHUNK_HEADER_BYTES + chunk->stored_size;
 }
 
-static struct tc_error *add_chunk(const struct walk *w, struct tc_stored_chunk chunk)
+static struct tc_error *add_chunk(const struct walk *w, struct tc_chunk_entry chunk)
 {
 	struct tc_cpu_data *data = w->data;
 
@@ -86,7 +86,7 @@ static struct tc_error *add_chunk(const struct walk *w, struct tc_stored_chunk c
 
 static struct tc_error *map_indexed(const struct walk *w, const struct tc_index_cpu *index)
 {
-	struct tc_stored_chunk chunk = { .offset = w->data->offset + TC_CHUNK_COUNT_BYTES };
+	struct tc_chunk_entry chunk = { .offset = w->data->offset + TC_CHUNK_COUNT_BYTES };
 
 	w->data->indexed = true;
 	for (size_t i = 0; i < index->nr_chunks; i++, chunk.offset = chunk_end(&chunk)) {
@@ -111,7 +111,7 @@ static struct tc_error *map_indexed(const struct walk *w, const struct tc_index_
 static struct tc_error *resynchronize(const struct walk *w, uint64_t *offset, uint64_t end)
 {
 	TC_AUTO_WINDOW window = { .input = &w->file->input };
-	struct tc_stored_chunk chunk;
+	struct tc_chunk_entry chunk;
 
 	for (; *offset + PROBE_BYTES <= TC_MIN(end, w->file->input.size); ++*offset) {
 		const uint8_t *bytes;
@@ -137,7 +137,7 @@ static struct tc_error *map_by_headers(const struct walk *w, uint32_t count)
 	uint64_t offset = data->offset + TC_CHUNK_COUNT_BYTES, search_from = offset, found = 0;
 	uint64_t size = w->file->input.size, claimed_end = data->offset + data->size;
 	uint64_t end = data->offset + TC_MIN(data->size + TC_CHUNK_COUNT_BYTES, data->room);
-	struct tc_stored_chunk chunk;
+	struct tc_chunk_entry chunk;
 	bool lost_way = false;
 
 	while ((found < count && !lost_way) || offset + PROBE_BYTES <= end) {
@@ -160,7 +160,7 @@ static struct tc_error *map_by_headers(const struct walk *w, uint32_t count)
 		TC_TRY(resynchronize(w, &search_from, end));
 		if (search_from < end || (found < count && offset < claimed_end)) {
 			note_here(w, "a chunk's header is corrupt", offset);
-			TC_TRY(add_chunk(w, (struct tc_stored_chunk){ .offset = offset }));
+			TC_TRY(add_chunk(w, (struct tc_chunk_entry){ .offset = offset }));
 			lost_way = true;
 		}
 		offset = search_from++;

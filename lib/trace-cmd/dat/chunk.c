@@ -107,7 +107,7 @@ void tc_file_free_spares(struct tc_file *file)
 
 static struct tc_error *expand_with(struct tc_file *file, struct tc_expander *expander,
 				    uint64_t offset, uint32_t stored_size, void *to, size_t size,
-				    struct tc_onlooker *onlooker)
+				    struct tc_observer *observer)
 {
 	char *stored;
 
@@ -120,11 +120,11 @@ static struct tc_error *expand_with(struct tc_file *file, struct tc_expander *ex
 	TC_TRY_ALLOC(stored);
 	TC_TRY(tc_input_read(&file->input, offset, stored, stored_size));
 	return tc_coder_decompress_shown(expander->coder, (struct tc_blob){ stored, stored_size },
-					 to, size, onlooker);
+					 to, size, observer);
 }
 
 struct tc_error *tc_file_expand(struct tc_file *file, uint64_t offset, uint32_t stored_size,
-				void *to, size_t size, struct tc_onlooker *onlooker)
+				void *to, size_t size, struct tc_observer *observer)
 {
 	struct tc_expander *expander;
 	struct tc_error *err;
@@ -137,7 +137,7 @@ struct tc_error *tc_file_expand(struct tc_file *file, uint64_t offset, uint32_t 
 	if (!expander)
 		expander = calloc(1, sizeof(*expander));
 	TC_TRY_ALLOC(expander);
-	err = expand_with(file, expander, offset, stored_size, to, size, onlooker);
+	err = expand_with(file, expander, offset, stored_size, to, size, observer);
 	if (expander->stored.cap > 2 * MAX_SPARE_SIZE || expander->stored.failed)
 		tc_buf_free(&expander->stored);
 	pthread_mutex_lock(&file->lock);
@@ -176,7 +176,7 @@ static struct tc_error *read_plain(struct loaded *l, const struct tc_cpu_data *d
 	return NULL;
 }
 
-static struct tc_error *read_compressed(struct loaded *l, const struct tc_stored_chunk *stored)
+static struct tc_error *read_compressed(struct loaded *l, const struct tc_chunk_entry *stored)
 {
 	return tc_error_wrap(tc_file_expand(l->file, stored->offset + TC_CHUNK_HEADER_BYTES,
 					    stored->stored_size, l->bytes, stored->size, NULL),
@@ -185,7 +185,7 @@ static struct tc_error *read_compressed(struct loaded *l, const struct tc_stored
 
 /* `stored` is NULL for data that is not compressed. */
 static struct tc_error *load(struct tc_file *file, const struct tc_spot *spot,
-			     const struct tc_stored_chunk *stored, struct tc_chunk **out)
+			     const struct tc_chunk_entry *stored, struct tc_chunk **out)
 {
 	uint32_t page_size = file->meta->buffers[spot->buffer].page_size;
 	struct loaded *l = new_chunk(file, spot, TC_ROUND_UP(spot->end - spot->start, page_size));

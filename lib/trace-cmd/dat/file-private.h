@@ -30,7 +30,7 @@ struct tc_lazy {
 };
 
 /* A "position" counts the bytes of one CPU's pages, once decompressed. */
-struct tc_stored_chunk {
+struct tc_chunk_entry {
 	uint64_t offset; /* of its header */
 	uint64_t position;
 	uint64_t first_ts; /* if the CPU is indexed */
@@ -43,7 +43,7 @@ struct tc_cpu_data {
 	uint64_t length; /* the position of its end */
 	uint64_t base; /* what tc_chunk.offset has at position 0 */
 	bool compressed, indexed;
-	struct tc_stored_chunk *chunks; /* if it is compressed */
+	struct tc_chunk_entry *chunks; /* if it is compressed */
 	size_t nr_chunks;
 };
 
@@ -146,23 +146,23 @@ enum tc_probe {
 };
 /* What seems to start at `offset`. */
 enum tc_probe tc_file_probe_chunk(const struct tc_file *file, uint64_t offset, uint32_t page_size,
-				  struct tc_stored_chunk *out);
+				  struct tc_chunk_entry *out);
 /* NULL if there is no such CPU. */
 const struct tc_cpu_data *tc_file_cpu(const struct tc_file *file, size_t buffer, uint32_t cpu);
 /* The last chunk that starts at or before `position`; the CPU must have one. */
 size_t tc_file_chunk_at(const struct tc_file *file, size_t buffer, uint32_t cpu, uint64_t position);
 
-/* chunk.c: decompresses the frame at `offset`. `onlooker` may be NULL. */
+/* chunk.c: decompresses the frame at `offset`. `observer` may be NULL. */
 struct tc_error *tc_file_expand(struct tc_file *file, uint64_t offset, uint32_t stored_size,
-				void *to, size_t size, struct tc_onlooker *onlooker);
+				void *to, size_t size, struct tc_observer *observer);
 uint64_t tc_chunk_position(const struct tc_chunk *chunk);
 void tc_file_free_spares(struct tc_file *file);
 
 /* lazy.c: appends what is stored in `size` bytes at `offset`; after a failure, what was intact. */
 struct tc_error *tc_file_read_stored(struct tc_file *file, enum tc_storage storage, uint64_t offset,
 				     uint64_t size, struct tc_buf *out);
-/* tc_file_part(), for a schema. `onlooker` may be NULL. */
-struct tc_blob tc_file_part_shown(void *context, enum tc_part part, struct tc_onlooker *onlooker);
+/* tc_file_part(), for a schema. `observer` may be NULL. */
+struct tc_blob tc_file_part_shown(void *context, enum tc_part part, struct tc_observer *observer);
 
 /* scan.c: the nearest event in the pages that start before `position`, or at or after it. */
 struct tc_error *tc_file_event_before(struct tc_file *file, size_t buffer, uint32_t cpu,

@@ -40,7 +40,7 @@ bool tc_file_frame_sizes(const struct tc_file *file, const struct tc_outline_sec
 
 /* Reads the frame at `*offset`, which must lie before `end`, and moves past it. */
 static struct tc_error *read_frame(struct tc_file *file, uint64_t *offset, uint64_t end,
-				   struct tc_buf *out, struct tc_onlooker *onlooker)
+				   struct tc_buf *out, struct tc_observer *observer)
 {
 	uint64_t frame = *offset + TC_CHUNK_HEADER_BYTES;
 	uint32_t stored_size = 0, size = 0;
@@ -54,13 +54,13 @@ static struct tc_error *read_frame(struct tc_file *file, uint64_t *offset, uint6
 	if (!stored_size && !size)
 		return NULL;
 	TC_TRY(reserve(out, size, &to));
-	TC_TRY(tc_file_expand(file, frame, stored_size, to, size, onlooker));
+	TC_TRY(tc_file_expand(file, frame, stored_size, to, size, observer));
 	out->len += size;
 	return NULL;
 }
 
 static struct tc_error *read_stored(struct tc_file *file, enum tc_storage storage, uint64_t offset,
-				    uint64_t size, struct tc_buf *out, struct tc_onlooker *onlooker)
+				    uint64_t size, struct tc_buf *out, struct tc_observer *observer)
 {
 	uint64_t left = tc_input_left(&file->input, offset);
 	uint8_t count[4];
@@ -74,7 +74,7 @@ static struct tc_error *read_stored(struct tc_file *file, enum tc_storage storag
 	}
 	if (storage == TC_STORED_FRAME)
 		return read_frame(file, &offset, offset + TC_MIN(size, TC_MAX_FILE_SIZE), out,
-				  onlooker);
+				  observer);
 	TC_TRY(tc_input_read(&file->input, offset, count, sizeof(count)));
 	offset += sizeof(count);
 	for (uint32_t i = tc_load32(count, file->swap); i; i--)
@@ -99,12 +99,12 @@ struct tc_error *tc_file_read_section(struct tc_file *file,
 
 /* Passes on the contents of a block, without the length that comes before them. */
 struct unprefixer {
-	struct tc_onlooker base, *next;
+	struct tc_observer base, *next;
 	unsigned int prefix;
 	bool swap;
 };
 
-static void show_contents(struct tc_onlooker *base, struct tc_blob so_far)
+static void show_contents(struct tc_observer *base, struct tc_blob so_far)
 {
 	const struct unprefixer *u = TC_CONTAINER_OF(base, struct unprefixer, base);
 	size_t size = so_far.size - TC_MIN(so_far.size, u->prefix);
@@ -115,12 +115,12 @@ static void show_contents(struct tc_onlooker *base, struct tc_blob so_far)
 }
 
 static struct tc_error *load_lazy(struct tc_file *file, struct tc_lazy *lazy,
-				  struct tc_onlooker *onlooker)
+				  struct tc_observer *observer)
 {
-	struct unprefixer unprefixer = { { show_contents }, onlooker, lazy->prefix, file->swap };
+	struct unprefixer unprefixer = { { show_contents }, observer, lazy->prefix, file->swap };
 	struct tc_buf *bytes = &lazy->bytes;
 	struct tc_error *err = read_stored(file, lazy->storage, lazy->offset, lazy->size, bytes,
-					   onlooker ? &unprefixer.base : NULL);
+					   observer ? &unprefixer.base : NULL);
 	uint64_t size;
 
 	if (!bytes->data && !lazy->prefix)
@@ -144,11 +144,11 @@ static struct tc_error *load_lazy(struct tc_file *file, struct tc_lazy *lazy,
 }
 
 static struct tc_blob get_lazy(struct tc_file *file, struct tc_lazy *lazy, pthread_mutex_t *lock,
-			       const char *what, struct tc_onlooker *onlooker)
+			       const char *what, struct tc_observer *observer)
 {
 	pthread_mutex_lock(lock);
 	if (lazy->pending) {
-		TC_AUTO(tc_error) *err = load_lazy(file, lazy, onlooker);
+		TC_AUTO(tc_error) *err = load_lazy(file, lazy, observer);
 
 		if (err)
 			tc_file_note(file, NULL, "%s: %s", what, err->text);
@@ -158,14 +158,14 @@ static struct tc_blob get_lazy(struct tc_file *file, struct tc_lazy *lazy, pthre
 	return lazy->contents.data ? lazy->contents : (struct tc_blob){ "", 0 };
 }
 
-struct tc_blob tc_file_part_shown(void *context, enum tc_part part, struct tc_onlooker *onlooker)
+struct tc_blob tc_file_part_shown(void *context, enum tc_part part, struct tc_observer *observer)
 {
 	struct tc_file *file = context;
 
 	if (file->meta->parts[part].data)
 		return file->meta->parts[part];
 	return get_lazy(file, &file->parts[part], &file->part_locks[part], tc_part_name(part),
-			onlooker);
+			observer);
 }
 
 struct tc_blob tc_file_part(struct tc_file *file, enum tc_part part)

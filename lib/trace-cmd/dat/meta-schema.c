@@ -2,7 +2,7 @@
 #include "dat/meta.h"
 
 static struct tc_blob meta_part(void *context, enum tc_part part,
-				struct tc_onlooker *onlooker TC_UNUSED)
+				struct tc_observer *observer TC_UNUSED)
 {
 	const struct tc_meta *meta = context;
 

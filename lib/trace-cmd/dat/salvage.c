@@ -15,7 +15,7 @@ struct search {
 
 static bool starts_run(const struct search *s, uint64_t offset)
 {
-	struct tc_stored_chunk chunk;
+	struct tc_chunk_entry chunk;
 
 	return tc_file_probe_chunk(s->file, offset + TC_CHUNK_COUNT_BYTES, s->page_size, &chunk) &&
 	       chunk.size;
@@ -25,7 +25,7 @@ static bool starts_run(const struct search *s, uint64_t offset)
 static struct tc_error *pass_run(const struct search *s, uint64_t *offset, bool *whole)
 {
 	uint8_t count[TC_CHUNK_COUNT_BYTES];
-	struct tc_stored_chunk chunk;
+	struct tc_chunk_entry chunk;
 	uint32_t left;
 
 	TC_TRY(tc_input_read(&s->file->input, *offset, count, sizeof(count)));

@@ -98,10 +98,10 @@ struct tc_error *tc_file_chunk_stamp(struct tc_file *file, size_t buffer, uint32
 }
 
 /* Reading goes by the index alone, but other programs go by the headers. */
-static void compare_with_index(struct tc_file *file, const struct tc_stored_chunk *indexed,
+static void compare_with_index(struct tc_file *file, const struct tc_chunk_entry *indexed,
 			       const struct tc_chunk *chunk, uint32_t page_size)
 {
-	struct tc_stored_chunk header;
+	struct tc_chunk_entry header;
 
 	if (!tc_file_probe_chunk(file, indexed->offset, page_size, &header) ||
 	    header.stored_size != indexed->stored_size || header.size != indexed->size ||

@@ -109,8 +109,8 @@ static struct tc_error *negotiate(struct tc_agent_client *client, const struct t
 	TC_TRY(choose_words(client, local, &request->words));
 	choose_offers(client, local, request);
 	TC_TRY(tc_trace_request_encode(request, &bytes));
-	TC_TRY(tc_socket_connect(&client->options.addresses, &client->options.patience, &fd));
-	TC_TRY(tc_link_new(fd, &client->options.patience, &client->link));
+	TC_TRY(tc_socket_connect(&client->options.addresses, &client->options.limits, &fd));
+	TC_TRY(tc_link_new(fd, &client->options.limits, &client->link));
 	tc_link_set_extended(client->link, request->extended, &client->log);
 	TC_TRY(tc_link_send(client->link, &bytes));
 	err = tc_link_expect(client->link, TC_MSG_TRACE_RESP, &message);
@@ -129,14 +129,14 @@ static struct tc_error *negotiate(struct tc_agent_client *client, const struct t
 				     "run 'trace-cmd setup-guest' again, or pass --no-fifos");
 	tc_link_set_extended(client->link, response->extended, &client->log);
 	tc_link_ignore_stop(client->link);
-	client->options.patience.stop_fd = -1;
+	client->options.limits.stop_fd = -1;
 	return tc_link_start_heartbeat(client->link);
 }
 
 static struct tc_error *connect_port(struct tc_agent_client *client, uint32_t port, int *fd)
 {
 	return tc_socket_connect_beside(tc_link_fd(client->link), SOCK_STREAM, port,
-					&client->options.patience, fd);
+					&client->options.limits, fd);
 }
 
 static struct tc_error *start_sync(struct tc_agent_client *client, const struct tc_meta *local)
@@ -149,7 +149,7 @@ static struct tc_error *start_sync(struct tc_agent_client *client, const struct 
 		.interval = given->sync_interval_ms * TC_NSEC_PER_MSEC,
 		.stamper = client->stamper,
 		.guest = given->guest,
-		.patience = given->patience,
+		.limits = given->limits,
 		.log = &client->log,
 	};
 	int fd;

@@ -19,7 +19,7 @@ struct tc_agent_client_options {
 	const struct tc_strings *words; /* options of record */
 	int64_t sync_interval_ms; /* 0: at the start and the end; below 0: never */
 	struct tc_sink *sink; /* for the agent's recording */
-	struct tc_patience patience; /* `stop_fd` counts only until the agent has answered */
+	struct tc_wait_limits limits; /* `stop_fd` counts only until the agent has answered */
 	const struct tc_log *log;
 };
 

@@ -210,12 +210,12 @@ static struct tc_error *start_sync(struct agent *agent, int listener)
 		.interval = request->sync_interval_ms * TC_NSEC_PER_MSEC,
 		.stamper = agent->stamper,
 		.guest = agent->guest,
-		.patience = agent->options->patience,
+		.limits = agent->options->limits,
 		.log = agent->options->log,
 	};
 	int fd;
 
-	TC_TRY(tc_error_wrap(tc_socket_accept(listener, &agent->peer, &options.patience, &fd),
+	TC_TRY(tc_error_wrap(tc_socket_accept(listener, &agent->peer, &options.limits, &fd),
 			     "time sync"));
 	return tc_sync_start(fd, &options, &agent->sync);
 }
@@ -279,7 +279,7 @@ static struct tc_error *open_lanes(struct agent *agent)
 		int fd;
 
 		TC_TRY(tc_error_wrap(tc_socket_accept(listener, &agent->peer,
-						      &agent->options->patience, &fd),
+						      &agent->options->limits, &fd),
 				     "the connection for CPU %u", cpu));
 		tc_sender_set_lane(agent->sender, cpu, fd, false);
 	}
@@ -303,7 +303,7 @@ static struct tc_cpu_counts total_counts(struct agent *agent)
 /* A client without a heartbeat shows that it lives by taking events. */
 static struct tc_error *await_word(struct agent *agent, bool *session_failed)
 {
-	const struct tc_patience *patience = &agent->options->patience;
+	const struct tc_wait_limits *limits = &agent->options->limits;
 	const int fds[] = { tc_session_failure_fd(agent->session), tc_link_fd(agent->link) };
 	bool beats = agent->request.extended;
 
@@ -311,8 +311,8 @@ static struct tc_error *await_word(struct agent *agent, bool *session_failed)
 		uint64_t kept = total_counts(agent).kept;
 		int ready = -1;
 		struct tc_error *err = tc_wait_readable(
-			fds, TC_ARRAY_SIZE(fds), beats ? patience->timeout : patience->idle_timeout,
-			patience, &ready);
+			fds, TC_ARRAY_SIZE(fds), beats ? limits->timeout : limits->idle_timeout,
+			limits, &ready);
 
 		*session_failed = !err && ready == 0;
 		if (!err || err->errnum != ETIMEDOUT || beats || total_counts(agent).kept == kept)
@@ -389,7 +389,7 @@ struct tc_error *tc_agent_serve(int fd, const struct tc_agent_options *options)
 	TC_AUTO(tc_link) *link = NULL;
 	TC_AUTO(agent) *agent = NULL;
 
-	TC_TRY(tc_link_new(fd, &options->patience, &link));
+	TC_TRY(tc_link_new(fd, &options->limits, &link));
 	agent = malloc(sizeof(*agent));
 	TC_TRY_ALLOC(agent);
 	*agent = (struct agent){

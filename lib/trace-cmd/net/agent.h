@@ -12,7 +12,7 @@ struct tc_agent_options {
 	const char *instance; /* to use in place of the top buffer, or NULL */
 	bool proxy; /* the client may be a guest of this machine, and ask for its time to be shifted
 		     */
-	struct tc_patience patience;
+	struct tc_wait_limits limits;
 	const struct tc_log *log;
 };
 

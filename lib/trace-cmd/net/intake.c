@@ -9,7 +9,7 @@
 #define MIN_PAGE_SIZE 256
 
 struct lane {
-	struct tc_tally seen;
+	struct tc_event_count seen;
 	bool dropped; /* something, of unknown size, since the last pages */
 };
 
@@ -201,36 +201,36 @@ void tc_intake_note_dropped(struct tc_intake *intake, uint32_t cpu, uint64_t pag
 	intake->totals.lost_pages += pages;
 }
 
-static bool pages_fit(const struct tc_meta *meta, const struct tc_parcel *parcel)
+static bool pages_fit(const struct tc_meta *meta, const struct tc_packet *packet)
 {
-	return parcel->index < meta->nr_buffers &&
-	       parcel->cpu < meta->buffers[parcel->index].nr_cpus && parcel->data.size &&
-	       parcel->data.size % meta->buffers[parcel->index].page_size == 0;
+	return packet->index < meta->nr_buffers &&
+	       packet->cpu < meta->buffers[packet->index].nr_cpus && packet->data.size &&
+	       packet->data.size % meta->buffers[packet->index].page_size == 0;
 }
 
-static struct tc_error *take_pages(struct tc_intake *intake, const struct tc_parcel *parcel)
+static struct tc_error *take_pages(struct tc_intake *intake, const struct tc_packet *packet)
 {
 	struct tc_layout layout;
-	struct tc_tally *seen;
+	struct tc_event_count *seen;
 	uint64_t missing;
 	bool countable;
 
-	if (!pages_fit(intake->meta, parcel))
+	if (!pages_fit(intake->meta, packet))
 		return tc_error_new(TC_ECORRUPT, "%zu bytes are not pages of CPU %u of buffer %u",
-				    parcel->data.size, parcel->cpu, parcel->index);
+				    packet->data.size, packet->cpu, packet->index);
 	if (!intake->datagrams)
-		return deliver(intake, parcel->index, parcel->cpu, parcel->data, 0);
-	seen = &intake->lanes[intake->first_lanes[parcel->index] + parcel->cpu].seen;
+		return deliver(intake, packet->index, packet->cpu, packet->data, 0);
+	seen = &intake->lanes[intake->first_lanes[packet->index] + packet->cpu].seen;
 	/* It is a repeat, or so late that it has been counted as lost. */
-	if (parcel->events_before < seen->events || parcel->gaps_before < seen->gaps)
+	if (packet->events_before < seen->events || packet->gaps_before < seen->gaps)
 		return NULL;
-	missing = parcel->events_before - seen->events;
-	countable = parcel->gaps_before == seen->gaps && missing <= INT64_MAX;
+	missing = packet->events_before - seen->events;
+	countable = packet->gaps_before == seen->gaps && missing <= INT64_MAX;
 	intake->totals.lost_events += missing;
-	*seen = (struct tc_tally){ parcel->events_before, parcel->gaps_before };
-	layout = layout_of(intake, parcel->index);
-	tc_tally_add(seen, &layout, parcel->data.data, parcel->data.size);
-	return deliver(intake, parcel->index, parcel->cpu, parcel->data,
+	*seen = (struct tc_event_count){ packet->events_before, packet->gaps_before };
+	layout = layout_of(intake, packet->index);
+	tc_event_count_add(seen, &layout, packet->data.data, packet->data.size);
+	return deliver(intake, packet->index, packet->cpu, packet->data,
 		       countable ? (int64_t)missing : TC_LOST_UNKNOWN);
 }
 
@@ -238,45 +238,45 @@ struct tc_error *tc_intake_datagram(struct tc_intake *intake, const void *data, 
 {
 	TC_AUTO(tc_error) *nonsense = NULL;
 	struct tc_message message;
-	struct tc_parcel parcel;
+	struct tc_packet packet;
 
 	nonsense = tc_message_parse(data, size, &message);
 	if (nonsense || message.command != TC_MSG_PAGES)
 		return NULL;
-	nonsense = tc_parcel_decode(&message, intake->coder, &intake->unpacked, &parcel);
-	if (nonsense || parcel.token != intake->token || !pages_fit(intake->meta, &parcel))
+	nonsense = tc_packet_decode(&message, intake->coder, &intake->unpacked, &packet);
+	if (nonsense || packet.token != intake->token || !pages_fit(intake->meta, &packet))
 		return NULL;
-	return take_pages(intake, &parcel);
+	return take_pages(intake, &packet);
 }
 
-static struct tc_error *take_buffer(struct tc_intake *intake, const struct tc_parcel *parcel)
+static struct tc_error *take_buffer(struct tc_intake *intake, const struct tc_packet *packet)
 {
-	struct tc_cursor c = tc_message_cursor(parcel->data);
+	struct tc_cursor c = tc_message_cursor(packet->data);
 	uint32_t page_size = tc_cursor_u32(&c, "page size");
 	const char *name = tc_cursor_str(&c, "buffer name"), *clock = tc_cursor_str(&c, "clock");
 
 	TC_TRY(c.err);
-	if (name[0] ? parcel->index != intake->meta->nr_buffers :
-		      parcel->index || page_size != intake->meta->layout.page_size)
+	if (name[0] ? packet->index != intake->meta->nr_buffers :
+		      packet->index || page_size != intake->meta->layout.page_size)
 		return tc_error_new(TC_ECORRUPT, "buffer %u does not fit the metadata",
-				    parcel->index);
-	return tc_meta_add_buffer(intake->meta, name, clock, page_size, parcel->cpu);
+				    packet->index);
+	return tc_meta_add_buffer(intake->meta, name, clock, page_size, packet->cpu);
 }
 
-static struct tc_error *take_part(struct tc_intake *intake, const struct tc_parcel *parcel)
+static struct tc_error *take_part(struct tc_intake *intake, const struct tc_packet *packet)
 {
 	/* A later release may know more of them. */
-	if (parcel->index >= TC_NR_PARTS)
+	if (packet->index >= TC_NR_PARTS)
 		return NULL;
-	TC_TRY(tc_meta_set_part(intake->meta, parcel->index, parcel->data.data, parcel->data.size));
-	if (parcel->index != TC_PART_CMDLINES || !intake->sink->names)
+	TC_TRY(tc_meta_set_part(intake->meta, packet->index, packet->data.data, packet->data.size));
+	if (packet->index != TC_PART_CMDLINES || !intake->sink->names)
 		return NULL;
-	return intake->sink->names(intake->sink, parcel->data.data, parcel->data.size);
+	return intake->sink->names(intake->sink, packet->data.data, packet->data.size);
 }
 
-static struct tc_error *take_format(struct tc_intake *intake, const struct tc_parcel *parcel)
+static struct tc_error *take_format(struct tc_intake *intake, const struct tc_packet *packet)
 {
-	struct tc_cursor c = tc_message_cursor(parcel->data);
+	struct tc_cursor c = tc_message_cursor(packet->data);
 	const char *system = tc_cursor_str(&c, "event system");
 
 	TC_TRY(c.err);
@@ -291,33 +291,33 @@ static struct tc_error *check_metadata_size(size_t size)
 			    TC_MESSAGE_MAX_EXTENDED >> 20);
 }
 
-static struct tc_error *take_parcel(struct tc_intake *intake, const struct tc_message *message)
+static struct tc_error *take_packet(struct tc_intake *intake, const struct tc_message *message)
 {
 	/* What each addition costs in memory, beyond its data. */
 	const size_t overhead = 256;
-	struct tc_parcel parcel;
+	struct tc_packet packet;
 
-	TC_TRY(tc_parcel_decode(message, intake->coder, &intake->unpacked, &parcel));
-	if (parcel.command == TC_MSG_HEAD)
-		return parse_head(intake, parcel.data.data, parcel.data.size);
-	if (parcel.command == TC_MSG_PAGES)
-		return take_pages(intake, &parcel);
-	if (parcel.command == TC_MSG_PART)
-		return take_part(intake, &parcel);
-	intake->late_bytes += parcel.data.size + overhead;
+	TC_TRY(tc_packet_decode(message, intake->coder, &intake->unpacked, &packet));
+	if (packet.command == TC_MSG_HEAD)
+		return parse_head(intake, packet.data.data, packet.data.size);
+	if (packet.command == TC_MSG_PAGES)
+		return take_pages(intake, &packet);
+	if (packet.command == TC_MSG_PART)
+		return take_part(intake, &packet);
+	intake->late_bytes += packet.data.size + overhead;
 	TC_TRY(check_metadata_size(intake->late_bytes));
-	if (parcel.command == TC_MSG_BUFFER)
-		return take_buffer(intake, &parcel);
-	if (parcel.command == TC_MSG_FORMAT)
-		return take_format(intake, &parcel);
-	if (parcel.command == TC_MSG_OPTION && tc_net_option_is_content(parcel.index))
-		return tc_meta_add_option(intake->meta, parcel.index, parcel.data.data,
-					  parcel.data.size);
-	if (parcel.command == TC_MSG_LATENCY && parcel.index < intake->meta->nr_buffers)
-		return tc_meta_set_latency_text(intake->meta, parcel.index, parcel.data.data,
-						parcel.data.size);
-	return tc_error_new(TC_ECORRUPT, "message %u has the bad index %u", parcel.command,
-			    parcel.index);
+	if (packet.command == TC_MSG_BUFFER)
+		return take_buffer(intake, &packet);
+	if (packet.command == TC_MSG_FORMAT)
+		return take_format(intake, &packet);
+	if (packet.command == TC_MSG_OPTION && tc_net_option_is_content(packet.index))
+		return tc_meta_add_option(intake->meta, packet.index, packet.data.data,
+					  packet.data.size);
+	if (packet.command == TC_MSG_LATENCY && packet.index < intake->meta->nr_buffers)
+		return tc_meta_set_latency_text(intake->meta, packet.index, packet.data.data,
+						packet.data.size);
+	return tc_error_new(TC_ECORRUPT, "message %u has the bad index %u", packet.command,
+			    packet.index);
 }
 
 struct tc_error *tc_intake_message(struct tc_intake *intake, const struct tc_message *message,
@@ -343,5 +343,5 @@ struct tc_error *tc_intake_message(struct tc_intake *intake, const struct tc_mes
 		*taken = tc_message_is_filler(message);
 		return NULL;
 	}
-	return *taken ? take_parcel(intake, message) : NULL;
+	return *taken ? take_packet(intake, message) : NULL;
 }

@@ -34,7 +34,7 @@ struct tc_error *tc_intake_datagram(struct tc_intake *intake, const void *data, 
 
 /* The bytes of the head so far, until it is parsed. */
 struct tc_buf *tc_intake_head(struct tc_intake *intake);
-/* Does nothing if the head came as a parcel. After a failure it can be called again. */
+/* Does nothing if the head came as a packet. After a failure it can be called again. */
 struct tc_error *tc_intake_parse_head(struct tc_intake *intake);
 /* Once the head is parsed. The caller may add options until the end. */
 struct tc_meta *tc_intake_meta(struct tc_intake *intake);

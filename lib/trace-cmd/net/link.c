@@ -13,7 +13,7 @@
 
 struct tc_link {
 	int fd;
-	struct tc_patience patience;
+	struct tc_wait_limits limits;
 	bool extended;
 	const struct tc_log *log;
 
@@ -27,7 +27,7 @@ struct tc_link {
 	int heart_stop; /* -1 without the thread */
 };
 
-struct tc_error *tc_link_new(int fd, const struct tc_patience *patience, struct tc_link **out)
+struct tc_error *tc_link_new(int fd, const struct tc_wait_limits *limits, struct tc_link **out)
 {
 	struct tc_link *link = malloc(sizeof(*link));
 
@@ -36,7 +36,7 @@ struct tc_error *tc_link_new(int fd, const struct tc_patience *patience, struct 
 		return tc_error_nomem();
 	}
 	*link = (struct tc_link){
-		.fd = fd, .patience = *patience, .lock = PTHREAD_MUTEX_INITIALIZER, .heart_stop = -1
+		.fd = fd, .limits = *limits, .lock = PTHREAD_MUTEX_INITIALIZER, .heart_stop = -1
 	};
 	*out = link;
 	return NULL;
@@ -64,9 +64,9 @@ int tc_link_fd(const struct tc_link *link)
 	return link->fd;
 }
 
-const struct tc_patience *tc_link_patience(const struct tc_link *link)
+const struct tc_wait_limits *tc_link_limits(const struct tc_link *link)
 {
-	return &link->patience;
+	return &link->limits;
 }
 
 void tc_link_set_extended(struct tc_link *link, bool extended, const struct tc_log *log)
@@ -82,7 +82,7 @@ bool tc_link_extended(const struct tc_link *link)
 
 void tc_link_ignore_stop(struct tc_link *link)
 {
-	link->patience.stop_fd = -1;
+	link->limits.stop_fd = -1;
 }
 
 static void *beat(void *argument)
@@ -133,7 +133,7 @@ struct tc_error *tc_link_send(struct tc_link *link, struct tc_buf *bytes)
 	TC_TRY(tc_buf_error(bytes));
 	pthread_mutex_lock(&link->lock);
 	if (!link->failure)
-		link->failure = tc_socket_write(link->fd, bytes->data, size, &link->patience);
+		link->failure = tc_socket_write(link->fd, bytes->data, size, &link->limits);
 	err = copy_failure(link);
 	pthread_mutex_unlock(&link->lock);
 	return err;
@@ -163,7 +163,7 @@ struct tc_error *tc_link_send_data(struct tc_link *link, const void *data, size_
 /* Closing with heartbeats unread would reset the connection, and drop what is still on its way. */
 struct tc_error *tc_link_say_goodbye(struct tc_link *link, struct tc_error *err)
 {
-	uint64_t deadline = tc_now() + (err ? HEARTBEAT : link->patience.timeout), now;
+	uint64_t deadline = tc_now() + (err ? HEARTBEAT : link->limits.timeout), now;
 	char unread[4096];
 
 	if (!link->extended)
@@ -189,7 +189,7 @@ static struct tc_error *read_message(struct tc_link *link, struct tc_message *me
 		char *to = tc_buf_reserve(in, step);
 
 		TC_TRY_ALLOC(to);
-		TC_TRY(tc_socket_read(link->fd, to, step, &link->patience));
+		TC_TRY(tc_socket_read(link->fd, to, step, &link->limits));
 		in->len += step;
 		if (in->len == TC_MESSAGE_HEADER)
 			TC_TRY(tc_message_size(in->data, link->extended, &size));
@@ -221,7 +221,7 @@ struct tc_error *tc_link_check_busy(const struct tc_link *link, uint64_t since)
 {
 	uint64_t waited = tc_now() - since;
 
-	return waited / BUSY_TIMEOUTS > link->patience.timeout ? tc_error_silent(waited) : NULL;
+	return waited / BUSY_TIMEOUTS > link->limits.timeout ? tc_error_silent(waited) : NULL;
 }
 
 struct tc_error *tc_link_receive_due(struct tc_link *link, struct tc_message *message)

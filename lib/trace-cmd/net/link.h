@@ -8,12 +8,12 @@
 struct tc_link;
 
 /* Takes over `fd`, even on failure. */
-struct tc_error *tc_link_new(int fd, const struct tc_patience *patience, struct tc_link **out);
+struct tc_error *tc_link_new(int fd, const struct tc_wait_limits *limits, struct tc_link **out);
 void tc_link_free(struct tc_link *link);
 TC_DEFINE_AUTO(tc_link, tc_link_free)
 
 int tc_link_fd(const struct tc_link *link);
-const struct tc_patience *tc_link_patience(const struct tc_link *link);
+const struct tc_wait_limits *tc_link_limits(const struct tc_link *link);
 /*
  * Whether the extensions are in use; without, their messages are errors. `log` is borrowed, and
  * gets the peer's warnings. It is to be set before other threads use the link.

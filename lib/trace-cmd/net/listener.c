@@ -34,12 +34,12 @@ static void client_free(struct client *client)
 
 static struct tc_error *say(struct client *client, const void *data, size_t size)
 {
-	return tc_socket_write(tc_link_fd(client->link), data, size, &client->options->patience);
+	return tc_socket_write(tc_link_fd(client->link), data, size, &client->options->limits);
 }
 
 static struct tc_error *hear(struct client *client, void *data, size_t size)
 {
-	return tc_socket_read(tc_link_fd(client->link), data, size, &client->options->patience);
+	return tc_socket_read(tc_link_fd(client->link), data, size, &client->options->limits);
 }
 
 static struct tc_error *not_a_client(void)
@@ -126,7 +126,7 @@ static struct tc_error *open_lanes(struct client *client, struct tc_ports *ports
 	const struct tc_upload_request *request = &client->request;
 	bool udp = request->transport == TC_TRANSPORT_UDP;
 	enum tc_lane_kind kind = !udp		   ? TC_LANE_LISTENER :
-				 request->extended ? TC_LANE_PARCEL_DATAGRAMS :
+				 request->extended ? TC_LANE_PACKET_DATAGRAMS :
 						     TC_LANE_PAGE_DATAGRAMS;
 	uint32_t count = request->extended ? udp : request->nr_cpus, port = 0;
 
@@ -272,6 +272,6 @@ struct tc_error *tc_listener_serve(int fd, const struct tc_listener_options *opt
 	__attribute__((cleanup(client_free))) struct client client = { .options = options };
 
 	*outcome = (struct tc_listener_outcome){ 0 };
-	TC_TRY(tc_link_new(fd, &options->patience, &client.link));
+	TC_TRY(tc_link_new(fd, &options->limits, &client.link));
 	return tc_link_say_goodbye(client.link, serve(&client, outcome));
 }

@@ -9,7 +9,7 @@ struct tc_listener_options {
 	/* Called once the client has described its recording. */
 	struct tc_error *(*open)(void *context, struct tc_file_format format, struct tc_sink **out);
 	void *context;
-	struct tc_patience patience;
+	struct tc_wait_limits limits;
 	const struct tc_log *log;
 };
 

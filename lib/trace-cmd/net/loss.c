@@ -4,8 +4,8 @@
 #include "ring/encode.h"
 #include "ring/page.h"
 
-void tc_tally_add(struct tc_tally *tally, const struct tc_layout *layout, const void *pages,
-		  size_t size)
+void tc_event_count_add(struct tc_event_count *tally, const struct tc_layout *layout,
+			const void *pages, size_t size)
 {
 	for (size_t at = 0; at + layout->page_size <= size; at += layout->page_size) {
 		struct tc_record record;

@@ -6,13 +6,13 @@
 #include "ring/layout.h"
 
 /* What a run of one CPU's pages stands for. */
-struct tc_tally {
+struct tc_event_count {
 	uint64_t events; /* its records, and those that it marks as lost */
 	uint32_t gaps; /* its marks without a count */
 };
 
-void tc_tally_add(struct tc_tally *tally, const struct tc_layout *layout, const void *pages,
-		  size_t size);
+void tc_event_count_add(struct tc_event_count *tally, const struct tc_layout *layout,
+			const void *pages, size_t size);
 /*
  * Appends `page` with `lost` more events (or TC_LOST_UNKNOWN) marked as lost before it. A page
  * that has no room for the count becomes two.

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "net/message.h"
 
-#define PARCEL_FIXED 32
+#define PACKET_FIXED 32
 
 static size_t size_limit(uint32_t command)
 {
@@ -89,26 +89,26 @@ static struct tc_error *check_unpacked(size_t size)
 			    TC_MESSAGE_MAX_EXTENDED);
 }
 
-struct tc_error *tc_parcel_encode(const struct tc_parcel *parcel, struct tc_coder *coder,
+struct tc_error *tc_packet_encode(const struct tc_packet *packet, struct tc_coder *coder,
 				  struct tc_buf *out)
 {
 	size_t start;
 
-	TC_TRY(check_unpacked(parcel->data.size));
-	start = tc_message_begin(out, parcel->command, PARCEL_FIXED);
-	tc_put_be32(out, parcel->data.size);
-	tc_put_be32(out, parcel->index);
-	tc_put_be32(out, parcel->cpu);
-	tc_put_be32(out, parcel->gaps_before);
-	tc_put_be64(out, parcel->events_before);
-	tc_put_be64(out, parcel->token);
-	if (parcel->data.size)
-		TC_TRY(tc_coder_compress(coder, parcel->data.data, parcel->data.size, out));
+	TC_TRY(check_unpacked(packet->data.size));
+	start = tc_message_begin(out, packet->command, PACKET_FIXED);
+	tc_put_be32(out, packet->data.size);
+	tc_put_be32(out, packet->index);
+	tc_put_be32(out, packet->cpu);
+	tc_put_be32(out, packet->gaps_before);
+	tc_put_be64(out, packet->events_before);
+	tc_put_be64(out, packet->token);
+	if (packet->data.size)
+		TC_TRY(tc_coder_compress(coder, packet->data.data, packet->data.size, out));
 	return tc_message_end(out, start);
 }
 
-struct tc_error *tc_parcel_decode(const struct tc_message *message, struct tc_coder *coder,
-				  struct tc_buf *storage, struct tc_parcel *out)
+struct tc_error *tc_packet_decode(const struct tc_message *message, struct tc_coder *coder,
+				  struct tc_buf *storage, struct tc_packet *out)
 {
 	struct tc_cursor c = tc_message_cursor(message->fixed);
 	size_t size = tc_cursor_u32(&c, "unpacked size");

@@ -32,7 +32,7 @@ enum tc_command {
 	TC_MSG_TRACE_PROXY,
 	TC_MSG_CONT,
 
-	/* The extensions. From HEAD to LATENCY they are parcels. */
+	/* The extensions. From HEAD to LATENCY they are packets. */
 	TC_MSG_BEAT = 0x100,
 	TC_MSG_ERROR,
 	TC_MSG_WARNING,
@@ -80,7 +80,7 @@ static inline void tc_put_be64(struct tc_buf *out, uint64_t v)
 }
 
 /* A message of the extensions whose body travels compressed. */
-struct tc_parcel {
+struct tc_packet {
 	enum tc_command command;
 	uint32_t index; /* of a buffer or a part, or an option's id */
 	uint32_t cpu;
@@ -92,8 +92,8 @@ struct tc_parcel {
 };
 
 /* `coder` is zstd's. */
-struct tc_error *tc_parcel_encode(const struct tc_parcel *parcel, struct tc_coder *coder,
+struct tc_error *tc_packet_encode(const struct tc_packet *packet, struct tc_coder *coder,
 				  struct tc_buf *out);
 /* The data is left in `storage`. */
-struct tc_error *tc_parcel_decode(const struct tc_message *message, struct tc_coder *coder,
-				  struct tc_buf *storage, struct tc_parcel *out);
+struct tc_error *tc_packet_decode(const struct tc_message *message, struct tc_coder *coder,
+				  struct tc_buf *storage, struct tc_packet *out);

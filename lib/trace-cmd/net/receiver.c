@@ -152,7 +152,7 @@ static struct tc_error *take_datagram(struct tc_receiver *receiver, struct lane 
 	const struct cmsghdr *drops = CMSG_FIRSTHDR(header);
 	const void *data = header->msg_iov->iov_base;
 
-	if (lane->kind == TC_LANE_PARCEL_DATAGRAMS)
+	if (lane->kind == TC_LANE_PACKET_DATAGRAMS)
 		return tc_intake_datagram(receiver->intake, data, size);
 	if (drops && drops->cmsg_level == SOL_SOCKET && drops->cmsg_type == SO_RXQ_OVFL)
 		note_drops(receiver, lane, tc_load32(CMSG_DATA(drops), false));
@@ -227,9 +227,9 @@ static struct tc_error *take_turn(struct tc_receiver *receiver, const int watche
 
 static struct tc_error *wait_for(struct tc_receiver *receiver, int fd, int wake_fd, bool due)
 {
-	const struct tc_patience *patience = tc_link_patience(receiver->link);
-	const int watched[NR_FIXED] = { fd, wake_fd, patience->stop_fd };
-	uint64_t limit = due ? patience->timeout : patience->idle_timeout, deadline = 0;
+	const struct tc_wait_limits *limits = tc_link_limits(receiver->link);
+	const int watched[NR_FIXED] = { fd, wake_fd, limits->stop_fd };
+	uint64_t limit = due ? limits->timeout : limits->idle_timeout, deadline = 0;
 
 	for (bool heard = true;;) {
 		if (heard)
@@ -271,7 +271,7 @@ struct tc_error *tc_receiver_run(struct tc_receiver *receiver, int wake_fd, bool
 }
 
 /* How long the lanes may be silent before they count as finished; 0 if all have ended. */
-static uint64_t lanes_patience(const struct tc_receiver *receiver, bool order)
+static uint64_t lanes_timeout(const struct tc_receiver *receiver, bool order)
 {
 	uint64_t limit = 0;
 
@@ -279,8 +279,8 @@ static uint64_t lanes_patience(const struct tc_receiver *receiver, bool order)
 		const struct lane *lane = &receiver->lanes[i];
 
 		if (lane->fd >= 0 && lane->kind == TC_LANE_STREAM && order)
-			return tc_link_patience(receiver->link)->timeout;
-		if (lane->fd >= 0 && !(lane->kind == TC_LANE_PARCEL_DATAGRAMS && order))
+			return tc_link_limits(receiver->link)->timeout;
+		if (lane->fd >= 0 && !(lane->kind == TC_LANE_PACKET_DATAGRAMS && order))
 			limit = QUIET;
 	}
 	return limit;
@@ -309,7 +309,7 @@ static struct tc_error *check_lane(struct tc_receiver *receiver, struct lane *la
 				    "CPU %u: its connection ended before the recording did",
 				    lane->cpu);
 	if (lane->kind == TC_LANE_STREAM && lane->fd >= 0)
-		return tc_error_wrap(tc_error_silent(tc_link_patience(receiver->link)->timeout),
+		return tc_error_wrap(tc_error_silent(tc_link_limits(receiver->link)->timeout),
 				     "CPU %u", lane->cpu);
 	if (lane->partial.len)
 		return tc_error_new(TC_ECORRUPT, "CPU %u: the data ends %zu bytes into a page",
@@ -320,12 +320,12 @@ static struct tc_error *check_lane(struct tc_receiver *receiver, struct lane *la
 struct tc_error *tc_receiver_drain(struct tc_receiver *receiver, bool order)
 {
 	const int watched[NR_FIXED] = { -1, -1,
-					order ? tc_link_patience(receiver->link)->stop_fd : -1 };
+					order ? tc_link_limits(receiver->link)->stop_fd : -1 };
 	uint64_t start = tc_now(), last = start, limit;
 	struct tc_error *err = NULL;
 
 	receiver->end_is_early = false;
-	while ((limit = lanes_patience(receiver, order)) && tc_now() < last + limit &&
+	while ((limit = lanes_timeout(receiver, order)) && tc_now() < last + limit &&
 	       (order || last < start + LAST_CALL)) {
 		bool heard;
 

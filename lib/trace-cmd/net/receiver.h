@@ -15,7 +15,7 @@ enum tc_lane_kind {
 	TC_LANE_LISTENER, /* where the peer will connect such a stream */
 	TC_LANE_FIFO, /* the same, but it may never end */
 	TC_LANE_PAGE_DATAGRAMS, /* one CPU's bare pages */
-	TC_LANE_PARCEL_DATAGRAMS, /* the pages of all CPUs */
+	TC_LANE_PACKET_DATAGRAMS, /* the pages of all CPUs */
 };
 
 /* Both are borrowed. */
@@ -36,7 +36,7 @@ struct tc_error *tc_receiver_read_head(struct tc_receiver *receiver);
  */
 struct tc_error *tc_receiver_wait(struct tc_receiver *receiver, int fd);
 /*
- * Takes pages and parcels until another message comes, or until `wake_fd` (or -1) is readable,
+ * Takes pages and packets until another message comes, or until `wake_fd` (or -1) is readable,
  * which gives TC_MSG_BEAT. Unless a message is `due`, a peer without a heartbeat may be idle.
  * With a `wake_fd`, the end is this side's to ask for, so a stream that ends now ends early.
  */

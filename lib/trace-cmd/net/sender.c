@@ -21,7 +21,7 @@ struct lane {
 	size_t burst;
 	struct tc_coder *coder;
 	struct tc_buf message; /* after a datagram, it stays to be repeated */
-	struct tc_tally sent;
+	struct tc_event_count sent;
 };
 
 struct buffer {
@@ -145,15 +145,15 @@ void tc_sender_set_datagram_socket(struct tc_sender *sender, int fd, uint64_t to
 }
 
 /* For metadata, which is seldom sent. */
-static struct tc_error *send_parcel(struct tc_sender *sender, enum tc_command command,
+static struct tc_error *send_packet(struct tc_sender *sender, enum tc_command command,
 				    uint32_t index, uint32_t cpu, struct tc_blob data)
 {
-	const struct tc_parcel parcel = { command, index, cpu, .data = data };
+	const struct tc_packet packet = { command, index, cpu, .data = data };
 	TC_AUTO(tc_coder) *coder = NULL;
 	TC_AUTO_BUF message = { 0 };
 
 	TC_TRY(tc_coder_new(TC_CODEC_ZSTD, &coder));
-	TC_TRY(tc_parcel_encode(&parcel, coder, &message));
+	TC_TRY(tc_packet_encode(&packet, coder, &message));
 	return tc_link_send(sender->link, &message);
 }
 
@@ -170,9 +170,9 @@ struct tc_error *tc_sender_send_head(struct tc_sender *sender, struct tc_link *l
 	sender->link = link;
 	if (!tc_link_extended(link))
 		return tc_link_send_data(link, head.data, head.len);
-	TC_TRY(send_parcel(sender, TC_MSG_HEAD, 0, 0, blob_of(&head)));
+	TC_TRY(send_packet(sender, TC_MSG_HEAD, 0, 0, blob_of(&head)));
 	for (size_t i = 0; i < sender->nr_buffers; i++)
-		TC_TRY(send_parcel(sender, TC_MSG_BUFFER, i, sender->buffers[i].nr_cpus,
+		TC_TRY(send_packet(sender, TC_MSG_BUFFER, i, sender->buffers[i].nr_cpus,
 				   blob_of(&sender->buffers[i].description)));
 	return NULL;
 }
@@ -185,7 +185,7 @@ static struct tc_error *send_datagram(struct tc_sender *sender, struct lane *lan
 		lane->burst = 0;
 		usleep(1000);
 	}
-	return tc_socket_write(fd, datagram.data, datagram.size, tc_link_patience(sender->link));
+	return tc_socket_write(fd, datagram.data, datagram.size, tc_link_limits(sender->link));
 }
 
 static struct tc_error *send_batch(struct tc_sender *sender, size_t index, uint32_t cpu,
@@ -193,15 +193,15 @@ static struct tc_error *send_batch(struct tc_sender *sender, size_t index, uint3
 {
 	struct buffer *buffer = &sender->buffers[index];
 	struct lane *lane = &buffer->lanes[cpu];
-	const struct tc_parcel parcel = { TC_MSG_PAGES,	     index,	      cpu,  sender->token,
+	const struct tc_packet packet = { TC_MSG_PAGES,	     index,	      cpu,  sender->token,
 					  lane->sent.events, lane->sent.gaps, pages };
 
 	if (!lane->coder)
 		TC_TRY(tc_coder_new(TC_CODEC_ZSTD, &lane->coder));
 	lane->message.len = 0;
-	TC_TRY(tc_parcel_encode(&parcel, lane->coder, &lane->message));
+	TC_TRY(tc_packet_encode(&packet, lane->coder, &lane->message));
 	if (sender->datagram_fd >= 0)
-		tc_tally_add(&lane->sent, &buffer->layout, pages.data, pages.size);
+		tc_event_count_add(&lane->sent, &buffer->layout, pages.data, pages.size);
 	if (sender->datagram_fd < 0 || buffer->layout.page_size > MAX_DATAGRAM_PAGE)
 		return tc_link_send(sender->link, &lane->message);
 	/* A datagram that cannot leave is a loss like any other. Only the link can fail. */
@@ -220,7 +220,7 @@ struct tc_error *tc_sender_pages(struct tc_sender *sender, size_t buffer, uint32
 	lane = &sender->buffers[index].lanes[cpu];
 	page_size = sender->buffers[index].layout.page_size;
 	if (lane->fd >= 0 && !lane->datagrams)
-		return tc_socket_write(lane->fd, pages, size, tc_link_patience(sender->link));
+		return tc_socket_write(lane->fd, pages, size, tc_link_limits(sender->link));
 	step = lane->fd >= 0 ? 0 : sender->datagram_fd >= 0 ? DATAGRAM_BATCH : STREAM_BATCH;
 	step = TC_MAX(step / page_size, 1) * page_size;
 	for (size_t done = 0; done < size; done += step) {
@@ -236,7 +236,7 @@ struct tc_error *tc_sender_names(struct tc_sender *sender, const void *text, siz
 {
 	if (!tc_link_extended(sender->link))
 		return NULL;
-	return send_parcel(sender, TC_MSG_PART, TC_PART_CMDLINES, 0,
+	return send_packet(sender, TC_MSG_PART, TC_PART_CMDLINES, 0,
 			   (struct tc_blob){ text, size });
 }
 
@@ -255,10 +255,10 @@ static struct tc_error *send_late_metadata(struct tc_sender *sender, const struc
 {
 	for (int part = 0; part < TC_NR_PARTS; part++) {
 		if (tc_meta_part_is_newer(meta, part, &sender->in_head))
-			TC_TRY(send_parcel(sender, TC_MSG_PART, part, 0, meta->parts[part]));
+			TC_TRY(send_packet(sender, TC_MSG_PART, part, 0, meta->parts[part]));
 	}
 	for (size_t i = sender->in_head.nr_options; i < meta->nr_options; i++)
-		TC_TRY(send_parcel(sender, TC_MSG_OPTION, meta->options[i].id, 0,
+		TC_TRY(send_packet(sender, TC_MSG_OPTION, meta->options[i].id, 0,
 				   meta->options[i].payload));
 	for (size_t i = sender->in_head.nr_formats; i < meta->nr_formats; i++) {
 		const struct tc_format_text *format = &meta->formats[i];
@@ -267,21 +267,21 @@ static struct tc_error *send_late_metadata(struct tc_sender *sender, const struc
 		tc_buf_add(&both, format->system, strlen(format->system) + 1);
 		tc_buf_add(&both, format->text.data, format->text.size);
 		TC_TRY(tc_buf_error(&both));
-		TC_TRY(send_parcel(sender, TC_MSG_FORMAT, 0, 0, blob_of(&both)));
+		TC_TRY(send_packet(sender, TC_MSG_FORMAT, 0, 0, blob_of(&both)));
 	}
 	for (size_t i = 0; i < sender->nr_buffers; i++) {
 		const struct tc_buffer *buffer =
 			&meta->buffers[sender->only == TC_ALL_BUFFERS ? i : sender->only];
 
 		if (buffer->is_latency)
-			TC_TRY(send_parcel(sender, TC_MSG_LATENCY, i, 0, buffer->latency_text));
+			TC_TRY(send_packet(sender, TC_MSG_LATENCY, i, 0, buffer->latency_text));
 	}
 	return NULL;
 }
 
 struct tc_error *tc_sender_end(struct tc_sender *sender, const struct tc_meta *meta, bool linger)
 {
-	uint64_t deadline = linger ? tc_now() + tc_link_patience(sender->link)->timeout : 0;
+	uint64_t deadline = linger ? tc_now() + tc_link_limits(sender->link)->timeout : 0;
 
 	for (size_t i = 0; i < sender->nr_buffers; i++) {
 		for (uint32_t cpu = 0; cpu < sender->buffers[i].nr_cpus; cpu++)

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /*
  * The sending end of a recording, once its handshake is over. On an extended link everything goes
- * as parcels. Otherwise there is only the head, and one buffer's bare pages on a lane for each CPU.
+ * as packets. Otherwise there is only the head, and one buffer's bare pages on a lane for each CPU.
  * The calls that mirror struct tc_sink follow its rules for threads.
  */
 #pragma once

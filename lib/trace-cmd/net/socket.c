@@ -50,9 +50,9 @@ struct tc_error *tc_error_hung_up(void)
 
 /* The first of `fds` is left for the one that stops the wait. */
 static struct tc_error *poll_until(struct pollfd *fds, size_t count, uint64_t deadline,
-				   const struct tc_patience *patience, int *ready)
+				   const struct tc_wait_limits *limits, int *ready)
 {
-	fds[0] = (struct pollfd){ .fd = patience->stop_fd, .events = POLLIN };
+	fds[0] = (struct pollfd){ .fd = limits->stop_fd, .events = POLLIN };
 	do {
 		if (poll(fds, count, tc_poll_timeout(deadline)) < 0 && errno != EINTR)
 			return tc_error_errno(errno, "cannot wait for the peer");
@@ -61,15 +61,15 @@ static struct tc_error *poll_until(struct pollfd *fds, size_t count, uint64_t de
 				return *ready < 0 ? tc_error_stopped() : NULL;
 		}
 	} while (tc_now() < deadline);
-	return tc_error_silent(patience->timeout);
+	return tc_error_silent(limits->timeout);
 }
 
 static struct tc_error *wait_for(int fd, short events, uint64_t deadline,
-				 const struct tc_patience *patience)
+				 const struct tc_wait_limits *limits)
 {
 	struct pollfd fds[] = { [1] = { .fd = fd, .events = events } };
 
-	return poll_until(fds, TC_ARRAY_SIZE(fds), deadline, patience, &(int){ 0 });
+	return poll_until(fds, TC_ARRAY_SIZE(fds), deadline, limits, &(int){ 0 });
 }
 
 uint64_t tc_deadline(uint64_t limit)
@@ -80,9 +80,9 @@ uint64_t tc_deadline(uint64_t limit)
 }
 
 struct tc_error *tc_wait_readable(const int *fds, size_t count, uint64_t limit,
-				  const struct tc_patience *patience, int *ready)
+				  const struct tc_wait_limits *limits, int *ready)
 {
-	const struct tc_patience limited = { .timeout = limit, .stop_fd = patience->stop_fd };
+	const struct tc_wait_limits limited = { .timeout = limit, .stop_fd = limits->stop_fd };
 	struct pollfd all[4] = { 0 };
 
 	for (size_t i = 0; i < count; i++)
@@ -92,8 +92,8 @@ struct tc_error *tc_wait_readable(const int *fds, size_t count, uint64_t limit,
 
 bool tc_readable(int fd, uint64_t timeout)
 {
-	const struct tc_patience patience = { .timeout = timeout, .stop_fd = -1 };
-	TC_AUTO(tc_error) *err = wait_for(fd, POLLIN, tc_now() + timeout, &patience);
+	const struct tc_wait_limits limits = { .timeout = timeout, .stop_fd = -1 };
+	TC_AUTO(tc_error) *err = wait_for(fd, POLLIN, tc_now() + timeout, &limits);
 
 	return !err;
 }
@@ -113,7 +113,7 @@ static ssize_t write_some(int fd, const void *data, size_t size)
 
 /* Exactly one of `from` and `to` is given. */
 static struct tc_error *transfer(int fd, const char *from, char *to, size_t size,
-				 const struct tc_patience *patience)
+				 const struct tc_wait_limits *limits)
 {
 	uint64_t deadline = 0;
 	size_t renewal = 0;
@@ -131,7 +131,7 @@ static struct tc_error *transfer(int fd, const char *from, char *to, size_t size
 		if (errno != EAGAIN && errno != EINTR)
 			return tc_error_errno(errno, to ? "cannot receive" : "cannot send");
 		if (done >= renewal) {
-			deadline = tc_now() + patience->timeout;
+			deadline = tc_now() + limits->timeout;
 			renewal = done + BYTES_PER_TIMEOUT;
 		}
 		/*
@@ -141,20 +141,21 @@ static struct tc_error *transfer(int fd, const char *from, char *to, size_t size
 		 */
 		if (to)
 			set_option(fd, IPPROTO_TCP, TCP_QUICKACK, 1);
-		TC_TRY(wait_for(fd, to ? POLLIN : POLLOUT, deadline, patience));
+		TC_TRY(wait_for(fd, to ? POLLIN : POLLOUT, deadline, limits));
 	}
 	return NULL;
 }
 
 struct tc_error *tc_socket_write(int fd, const void *data, size_t size,
-				 const struct tc_patience *patience)
+				 const struct tc_wait_limits *limits)
 {
-	return transfer(fd, data, NULL, size, patience);
+	return transfer(fd, data, NULL, size, limits);
 }
 
-struct tc_error *tc_socket_read(int fd, void *data, size_t size, const struct tc_patience *patience)
+struct tc_error *tc_socket_read(int fd, void *data, size_t size,
+				const struct tc_wait_limits *limits)
 {
-	return transfer(fd, NULL, data, size, patience);
+	return transfer(fd, NULL, data, size, limits);
 }
 
 /* Probes must not wait to be batched, and a peer that has lost power is found within a minute. */
@@ -238,26 +239,26 @@ struct tc_error *tc_socket_accept_now(int listener, struct tc_address *peer, int
 }
 
 struct tc_error *tc_socket_accept(int listener, const struct tc_address *peer,
-				  const struct tc_patience *patience, int *fd)
+				  const struct tc_wait_limits *limits, int *fd)
 {
-	uint64_t deadline = tc_now() + patience->timeout;
+	uint64_t deadline = tc_now() + limits->timeout;
 
 	while (tc_now() < deadline) {
 		TC_AUTO_CLOSE int accepted = -1;
 		struct tc_address from;
 
-		TC_TRY(wait_for(listener, POLLIN, deadline, patience));
+		TC_TRY(wait_for(listener, POLLIN, deadline, limits));
 		TC_TRY(tc_socket_accept_now(listener, &from, &accepted));
 		if (accepted >= 0 && tc_address_same_host(&from, peer)) {
 			*fd = tc_take_fd(&accepted);
 			return NULL;
 		}
 	}
-	return tc_error_silent(patience->timeout);
+	return tc_error_silent(limits->timeout);
 }
 
 static struct tc_error *connect_one(const struct tc_address *address, int type,
-				    const struct tc_patience *patience, int *fd)
+				    const struct tc_wait_limits *limits, int *fd)
 {
 	struct tc_address_text shown = tc_address_show(address);
 	TC_AUTO_CLOSE int opened = -1;
@@ -267,8 +268,7 @@ static struct tc_error *connect_one(const struct tc_address *address, int type,
 	if (connect(opened, &address->any, tc_address_size(address)) < 0)
 		errnum = errno;
 	if (errnum == EINPROGRESS) {
-		TC_TRY(tc_error_wrap(wait_for(opened, POLLOUT, tc_now() + patience->timeout,
-					      patience),
+		TC_TRY(tc_error_wrap(wait_for(opened, POLLOUT, tc_now() + limits->timeout, limits),
 				     "cannot connect to %s", shown.text));
 		getsockopt(opened, SOL_SOCKET, SO_ERROR, &errnum, &(socklen_t){ sizeof(errnum) });
 	}
@@ -281,12 +281,12 @@ static struct tc_error *connect_one(const struct tc_address *address, int type,
 }
 
 struct tc_error *tc_socket_connect(const struct tc_addresses *addresses,
-				   const struct tc_patience *patience, int *fd)
+				   const struct tc_wait_limits *limits, int *fd)
 {
 	TC_AUTO(tc_error) *first = NULL;
 
 	for (size_t i = 0; i < addresses->count; i++) {
-		struct tc_error *err = connect_one(&addresses->items[i], SOCK_STREAM, patience, fd);
+		struct tc_error *err = connect_one(&addresses->items[i], SOCK_STREAM, limits, fd);
 
 		if (!err)
 			return NULL;
@@ -296,7 +296,7 @@ struct tc_error *tc_socket_connect(const struct tc_addresses *addresses,
 }
 
 struct tc_error *tc_socket_connect_beside(int control, int type, uint32_t port,
-					  const struct tc_patience *patience, int *fd)
+					  const struct tc_wait_limits *limits, int *fd)
 {
 	uint64_t deadline = tc_now() + REFUSAL_GRACE;
 	struct tc_address address;
@@ -306,14 +306,14 @@ struct tc_error *tc_socket_connect_beside(int control, int type, uint32_t port,
 		return tc_error_new(TC_ECORRUPT, "the peer announced port %u", port);
 	address = tc_address_with_port(&address, port);
 	for (;;) {
-		struct tc_error *err = connect_one(&address, type, patience, fd);
+		struct tc_error *err = connect_one(&address, type, limits, fd);
 
 		/* A vsock refuses with a reset. */
 		if (!err || (err->errnum != ECONNREFUSED && err->errnum != ECONNRESET) ||
 		    tc_now() > deadline)
 			return err;
 		tc_error_free(err);
-		if (tc_readable(patience->stop_fd, RETRY_PAUSE))
+		if (tc_readable(limits->stop_fd, RETRY_PAUSE))
 			return tc_error_stopped();
 	}
 }

@@ -31,7 +31,7 @@ static bool pause_for(const struct tc_sync *sync, uint64_t limit)
 	int ready = -1;
 	TC_AUTO(tc_error) *err =
 		tc_wait_readable((int[]){ sync->stop, tc_link_fd(sync->exchange.link) }, 2, limit,
-				 &TC_PATIENCE_DEFAULT, &ready);
+				 &TC_WAIT_LIMITS_DEFAULT, &ready);
 
 	return !err && ready == 0;
 }
@@ -123,7 +123,7 @@ struct tc_error *tc_sync_start(int fd, const struct tc_sync_options *options, st
 	TC_AUTO(tc_sync) *sync = NULL;
 	eventfd_t ignored;
 
-	TC_TRY(tc_link_new(fd, &options->patience, &link));
+	TC_TRY(tc_link_new(fd, &options->limits, &link));
 	sync = malloc(sizeof(*sync));
 	TC_TRY_ALLOC(sync);
 	*sync = (struct tc_sync){
@@ -162,7 +162,7 @@ void tc_sync_finish(struct tc_sync *sync, bool order)
 	if (order) {
 		tc_sync_stop(sync);
 		clock_gettime(CLOCK_REALTIME, &deadline);
-		deadline.tv_sec += (time_t)(2 * (sync->options.patience.timeout + ROUND_BUDGET) /
+		deadline.tv_sec += (time_t)(2 * (sync->options.limits.timeout + ROUND_BUDGET) /
 					    TC_NSEC_PER_SEC);
 		if (pthread_timedjoin_np(sync->thread, NULL, &deadline) == 0)
 			return;

@@ -17,7 +17,7 @@ struct tc_sync_options {
 	uint64_t interval; /* the driver's, in ns; 0 for none */
 	struct tc_stamper *stamper;
 	const struct tc_guest *guest;
-	struct tc_patience patience;
+	struct tc_wait_limits limits;
 	const struct tc_log *log;
 };
 

@@ -31,11 +31,11 @@ static struct upload *upload_of(struct tc_sink *sink)
 }
 
 static struct tc_error *hear(int fd, const char *expected, size_t size,
-			     const struct tc_patience *patience)
+			     const struct tc_wait_limits *limits)
 {
 	char heard[sizeof(TC_GREETING)];
 
-	TC_TRY(tc_socket_read(fd, heard, size, patience));
+	TC_TRY(tc_socket_read(fd, heard, size, limits));
 	if (memcmp(heard, expected, size) != 0)
 		return tc_error_new(TC_EFORMAT, "this is not a listener of protocol version 3");
 	return NULL;
@@ -43,11 +43,11 @@ static struct tc_error *hear(int fd, const char *expected, size_t size,
 
 static struct tc_error *dial(const struct upload *upload, int *out)
 {
-	const struct tc_patience *patience = &upload->options.patience;
+	const struct tc_wait_limits *limits = &upload->options.limits;
 	TC_AUTO_CLOSE int fd = -1;
 
-	TC_TRY(tc_socket_connect(&upload->options.addresses, patience, &fd));
-	TC_TRY(tc_error_wrap(hear(fd, TC_GREETING, strlen(TC_GREETING), patience), "%s",
+	TC_TRY(tc_socket_connect(&upload->options.addresses, limits, &fd));
+	TC_TRY(tc_error_wrap(hear(fd, TC_GREETING, strlen(TC_GREETING), limits), "%s",
 			     upload->name.text));
 	*out = tc_take_fd(&fd);
 	return NULL;
@@ -55,18 +55,18 @@ static struct tc_error *dial(const struct upload *upload, int *out)
 
 static struct tc_error *open_link(struct upload *upload, struct tc_link **link)
 {
-	const struct tc_patience *patience = &upload->options.patience;
+	const struct tc_wait_limits *limits = &upload->options.limits;
 	TC_AUTO_CLOSE int fd = tc_take_fd(&upload->early_fd);
 
 	if (fd >= 0 && (tc_now() - upload->early_time > STALE_CONNECTION || tc_readable(fd, 0)))
 		close(tc_take_fd(&fd));
 	if (fd < 0)
 		TC_TRY(dial(upload, &fd));
-	TC_TRY(tc_socket_write(fd, TC_VERSION_OFFER, sizeof(TC_VERSION_OFFER), patience));
-	TC_TRY(hear(fd, TC_VERSION_ANSWER, sizeof(TC_VERSION_ANSWER), patience));
-	TC_TRY(tc_socket_write(fd, TC_VERSION_MAGIC, sizeof(TC_VERSION_MAGIC), patience));
-	TC_TRY(hear(fd, TC_VERSION_AGREED, strlen(TC_VERSION_AGREED), patience));
-	return tc_link_new(tc_take_fd(&fd), patience, link);
+	TC_TRY(tc_socket_write(fd, TC_VERSION_OFFER, sizeof(TC_VERSION_OFFER), limits));
+	TC_TRY(hear(fd, TC_VERSION_ANSWER, sizeof(TC_VERSION_ANSWER), limits));
+	TC_TRY(tc_socket_write(fd, TC_VERSION_MAGIC, sizeof(TC_VERSION_MAGIC), limits));
+	TC_TRY(hear(fd, TC_VERSION_AGREED, strlen(TC_VERSION_AGREED), limits));
+	return tc_link_new(tc_take_fd(&fd), limits, link);
 }
 
 static struct tc_error *negotiate(struct upload *upload, struct connection *connection,
@@ -103,7 +103,7 @@ static struct tc_error *start_sending(struct upload *upload, struct connection *
 
 		TC_TRY(tc_socket_connect_beside(
 			tc_link_fd(connection->link), udp ? SOCK_DGRAM : SOCK_STREAM,
-			response->ports.items[i], &upload->options.patience, &fd));
+			response->ports.items[i], &upload->options.limits, &fd));
 		if (response->extended)
 			tc_sender_set_datagram_socket(connection->sender, fd, response->token);
 		else
@@ -263,7 +263,7 @@ struct tc_error *tc_upload_sink_new(const struct tc_upload_options *options, str
 	};
 	sink = &upload->sink;
 	TC_TRY(dial(upload, &upload->early_fd));
-	upload->options.patience.stop_fd = -1;
+	upload->options.limits.stop_fd = -1;
 	*out = TC_TAKE(sink);
 	return NULL;
 }

@@ -11,7 +11,7 @@ struct tc_upload_options {
 	enum tc_transport transport; /* for the pages */
 	struct tc_file_format format; /* of the file that the listener is to make */
 	bool plain; /* do not offer the extensions */
-	struct tc_patience patience; /* `stop_fd` counts only until the listener has answered */
+	struct tc_wait_limits limits; /* `stop_fd` counts only until the listener has answered */
 	const struct tc_log *log;
 };
 

@@ -209,9 +209,9 @@ const struct tc_layout *tc_schema_layout(const struct tc_schema *schema)
 }
 
 static struct tc_blob get_part(const struct tc_schema_source *source, enum tc_part part,
-			       struct tc_onlooker *onlooker)
+			       struct tc_observer *observer)
 {
-	return source->part ? source->part(source->context, part, onlooker) : (struct tc_blob){ 0 };
+	return source->part ? source->part(source->context, part, observer) : (struct tc_blob){ 0 };
 }
 
 struct tc_blob tc_schema_part(struct tc_schema *schema, enum tc_part part)
@@ -288,7 +288,7 @@ static bool parse_symbols(struct shared *shared, bool two_threads)
 
 	tc_symbol_reader_start(&reader, two_threads);
 	return tc_symbol_reader_finish(
-		&reader, get_part(&shared->source, TC_PART_KALLSYMS, &reader.onlooker),
+		&reader, get_part(&shared->source, TC_PART_KALLSYMS, &reader.observer),
 		&shared->symbols);
 }
 

@@ -35,9 +35,9 @@ struct tc_schema_source {
 	size_t nr_formats;
 	/*
 	 * Empty if the part is absent or unreadable; the source keeps track of the latter. It may
-	 * show a slow part to `onlooker`, unless that is NULL.
+	 * show a slow part to `observer`, unless that is NULL.
 	 */
-	struct tc_blob (*part)(void *context, enum tc_part part, struct tc_onlooker *onlooker);
+	struct tc_blob (*part)(void *context, enum tc_part part, struct tc_observer *observer);
 	void *context;
 	const struct tc_log *log;
 };

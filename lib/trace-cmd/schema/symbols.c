@@ -226,10 +226,10 @@ static void set_text(struct tc_symbol_reader *reader, struct tc_blob text)
 	reader->seen = TC_MIN(text.size, UINT32_MAX);
 }
 
-static void see_text(struct tc_onlooker *onlooker, struct tc_blob so_far)
+static void see_text(struct tc_observer *observer, struct tc_blob so_far)
 {
 	struct tc_symbol_reader *reader =
-		TC_CONTAINER_OF(onlooker, struct tc_symbol_reader, onlooker);
+		TC_CONTAINER_OF(observer, struct tc_symbol_reader, observer);
 	const char *last = memrchr(so_far.data, '\n', so_far.size);
 	TC_AUTO(tc_error) *no_thread = NULL;
 
@@ -245,7 +245,7 @@ static void see_text(struct tc_onlooker *onlooker, struct tc_blob so_far)
 
 void tc_symbol_reader_start(struct tc_symbol_reader *reader, bool two_threads)
 {
-	*reader = (struct tc_symbol_reader){ .onlooker.see = see_text, .two_threads = two_threads };
+	*reader = (struct tc_symbol_reader){ .observer.see = see_text, .two_threads = two_threads };
 }
 
 bool tc_symbol_reader_finish(struct tc_symbol_reader *reader, struct tc_blob text,

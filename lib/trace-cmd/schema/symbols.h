@@ -17,7 +17,7 @@ struct tc_symbols {
 
 /* Makes the index, with a second thread that starts on the text while it is being decompressed. */
 struct tc_symbol_reader {
-	struct tc_onlooker onlooker;
+	struct tc_observer observer;
 	bool two_threads;
 	atomic_bool following; /* the thread runs */
 	pthread_t thread;

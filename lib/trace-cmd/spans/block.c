@@ -203,7 +203,7 @@ static void on_requeue(struct tc_spans *e, const struct handler *h)
 static bool any_cpu_lost_events(const struct machine *machine, uint64_t since)
 {
 	for (const struct cpu *cpu = machine->cpus; cpu < machine->cpus + machine->nr_cpus; cpu++) {
-		if (cpu->lit_at > since || (cpu->dark && cpu->last_ts))
+		if (cpu->loss_end > since || (cpu->in_loss && cpu->last_ts))
 			return true;
 	}
 	return false;

@@ -128,10 +128,10 @@ struct cpu {
 	uint64_t run_start, interrupt_time;
 	int32_t prio;
 	bool run_broken;
-	bool dark; /* its events are missing just now */
+	bool in_loss; /* its events are missing just now */
 	uint16_t number;
 	uint32_t losses;
-	uint64_t lit_at; /* the end of its last loss */
+	uint64_t loss_end; /* the end of its last loss */
 	uint64_t last_ts;
 	uint16_t owners[NR_FAMILIES]; /* a source's index plus one */
 };
@@ -258,7 +258,7 @@ static inline uint64_t difference(uint64_t larger, uint64_t smaller)
 	return larger > smaller ? larger - smaller : 0;
 }
 
-static inline enum tc_context context_of(const struct tc_spans *e, const struct handler *h)
+static inline enum tc_irq_context context_of(const struct tc_spans *e, const struct handler *h)
 {
 	uint64_t flags = tc_field_number(h->flags, e->row->data, e->row->size);
 
@@ -275,8 +275,8 @@ static inline struct watch watch_on(const struct tc_spans *e, struct cpu *cpu)
 /* Whether neither the watched CPU nor the present one has lost events since the watch began. */
 static inline bool watch_holds(const struct tc_spans *e, const struct watch *watch)
 {
-	return !watch->cpu || (watch->cpu->losses == watch->losses && !watch->cpu->dark &&
-			       (watch->cpu == e->cpu || e->cpu->lit_at <= watch->ts));
+	return !watch->cpu || (watch->cpu->losses == watch->losses && !watch->cpu->in_loss &&
+			       (watch->cpu == e->cpu || e->cpu->loss_end <= watch->ts));
 }
 
 /* spans.c */
@@ -396,4 +396,4 @@ void tc_pendings_make_room(struct tc_spans *e, struct pendings *set, enum tc_spa
 /* Sees each row before its handler does, if stacks are wanted. */
 void tc_spans_track_stacks(struct tc_spans *e, const struct handler *h);
 /* Delivers what is held of `context`, and of those that can interrupt it. */
-void tc_spans_flush_samples(struct tc_spans *e, struct lane *lane, enum tc_context context);
+void tc_spans_flush_samples(struct tc_spans *e, struct lane *lane, enum tc_irq_context context);

@@ -24,7 +24,7 @@ static inline struct tc_span *draft_run(struct tc_spans *e, const struct task *t
 {
 	const struct cpu *cpu = e->cpu;
 	uint64_t start = cpu->running && !cpu->run_broken ? cpu->run_start :
-							    TC_MAX(cpu->lit_at, e->first_ts);
+							    TC_MAX(cpu->loss_end, e->first_ts);
 	struct tc_span *span = tc_spans_draft(e, TC_SPAN_RUN, &task->who, start);
 
 	span->end = TC_MAX(end, span->start);
@@ -177,7 +177,7 @@ static void check_visit(struct tc_spans *e, struct task *task, uint64_t number)
 	if ((task->state != TASK_ASLEEP && task->state != TASK_PREEMPTED) ||
 	    number >= machine->nr_cpus || number == task->left_cpu)
 		return;
-	if (machine->cpus[number].dark || machine->cpus[number].lit_at > task->left_at)
+	if (machine->cpus[number].in_loss || machine->cpus[number].loss_end > task->left_at)
 		tc_spans_break_task(e, task);
 }
 
@@ -186,7 +186,7 @@ static bool check_move(struct tc_spans *e, struct task *task)
 {
 	const struct cpu *cpu = TC_TAKE(task->moved.cpu);
 
-	if (TC_LIKELY(!cpu || (!cpu->dark && cpu->losses == task->moved.losses)))
+	if (TC_LIKELY(!cpu || (!cpu->in_loss && cpu->losses == task->moved.losses)))
 		return false;
 	tc_spans_break_task(e, task);
 	return true;
@@ -293,7 +293,7 @@ static void wake(struct tc_spans *e, const struct handler *h, struct task *task,
 	if (!task->who.pid || (h->fields[SUCCESS] && !number_of(e, h, SUCCESS)))
 		return;
 	name_task(e, task, h, WOKEN_COMM);
-	if (seen->cpu && (seen->cpu->dark || seen->cpu->losses != seen->losses))
+	if (seen->cpu && (seen->cpu->in_loss || seen->cpu->losses != seen->losses))
 		tc_spans_break_task(e, task);
 	/* The CPU that sched_waking names is where the task last ran. */
 	if (stage == WAKE_BEGUN)

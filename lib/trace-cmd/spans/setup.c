@@ -85,7 +85,7 @@ static struct tc_error *add_machine(struct tc_spans *e, const struct tc_source *
 		calloc(tc_schema_nr_events(first->schema) + 1, sizeof(*machine->handlers));
 	TC_TRY_ALLOC(machine->cpus && machine->handlers);
 	for (uint32_t i = 0; i < machine->nr_cpus; i++)
-		machine->cpus[i] = (struct cpu){ .machine = machine, .number = i, .dark = true };
+		machine->cpus[i] = (struct cpu){ .machine = machine, .number = i, .in_loss = true };
 	for (const struct tc_source *source = first; source < end; source++) {
 		if (!joins(e, machine, source))
 			continue;

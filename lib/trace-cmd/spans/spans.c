@@ -238,7 +238,7 @@ static void note_loss(struct tc_spans *e)
 {
 	tc_spans_break_run(e, e->cpu->last_ts);
 	e->cpu->losses++;
-	e->cpu->lit_at = e->now;
+	e->cpu->loss_end = e->now;
 }
 
 static inline void handle_row(struct tc_spans *e, const struct handler *h, bool stacks)
@@ -258,7 +258,7 @@ static inline void handle_row(struct tc_spans *e, const struct handler *h, bool 
 	}
 	if (TC_UNLIKELY(lost))
 		note_loss(e);
-	e->cpu->dark = false;
+	e->cpu->in_loss = false;
 	e->task = task_here(e, row->pid);
 	if (h->rule && row->size >= h->min_size && owns(e, h->rule->family))
 		h->rule->handle(e, h);
@@ -267,7 +267,7 @@ static inline void handle_row(struct tc_spans *e, const struct handler *h, bool 
 	if (h->starts_pair && owns(e, FAMILY_PAIR_START))
 		tc_spans_pair_start(e);
 	e->cpu->last_ts = e->now;
-	e->cpu->dark = row->flags & TC_ROW_BEFORE_LOSS || e->now >= e->lane->full_at;
+	e->cpu->in_loss = row->flags & TC_ROW_BEFORE_LOSS || e->now >= e->lane->full_at;
 }
 
 static struct tc_error *deliver(struct tc_spans *e, const struct tc_row *rows, size_t nr_rows,
@@ -328,7 +328,7 @@ static void finish_machine(struct tc_spans *e, struct machine *machine)
 	e->source = machine->source->index;
 	for (uint32_t i = 0; i < machine->nr_cpus; i++) {
 		e->cpu = &machine->cpus[i];
-		tc_spans_break_run(e, e->cpu->dark ? e->cpu->last_ts : e->now);
+		tc_spans_break_run(e, e->cpu->in_loss ? e->cpu->last_ts : e->now);
 		if (e->cpu->idle)
 			tc_spans_end_task(e, e->cpu->idle);
 	}

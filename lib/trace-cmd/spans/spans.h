@@ -41,7 +41,7 @@ enum tc_span_flag {
 	TC_SPAN_BROKEN = 1 << 1, /* only with `keep_broken_runs` */
 };
 
-enum tc_context { TC_CONTEXT_TASK, TC_CONTEXT_SOFTIRQ, TC_CONTEXT_IRQ };
+enum tc_irq_context { TC_CONTEXT_TASK, TC_CONTEXT_SOFTIRQ, TC_CONTEXT_IRQ };
 
 struct tc_waker {
 	const char *comm; /* NULL if the waker is unknown */

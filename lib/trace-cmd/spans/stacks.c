@@ -9,7 +9,7 @@ enum { CALLER, COUNT };
 static void on_kernel_stack(struct tc_spans *e, const struct handler *h);
 static void on_user_stack(struct tc_spans *e, const struct handler *h);
 
-void tc_spans_flush_samples(struct tc_spans *e, struct lane *lane, enum tc_context context)
+void tc_spans_flush_samples(struct tc_spans *e, struct lane *lane, enum tc_irq_context context)
 {
 	static const struct identity nobody;
 
@@ -29,7 +29,7 @@ void tc_spans_flush_samples(struct tc_spans *e, struct lane *lane, enum tc_conte
 
 void tc_spans_track_stacks(struct tc_spans *e, const struct handler *h)
 {
-	enum tc_context context = context_of(e, h);
+	enum tc_irq_context context = context_of(e, h);
 
 	if (e->row->lost || e->row->flags & TC_ROW_AFTER_DAMAGE)
 		tc_spans_flush_samples(e, e->lane, TC_CONTEXT_TASK);
@@ -90,7 +90,7 @@ static struct tc_path *graft(struct tc_spans *e, struct tc_path *base, const str
 static void add_half(struct tc_spans *e, const struct handler *h, struct tc_path *path,
 		     bool of_user)
 {
-	enum tc_context context = context_of(e, h);
+	enum tc_irq_context context = context_of(e, h);
 	const struct tc_event *event = e->lane->last_event[context];
 	struct sample *sample = &e->lane->samples[context];
 	struct tc_span *span = &sample->span;

@@ -33,14 +33,14 @@ Test(codec, no_changed_bit_gives_other_bytes)
 }
 
 struct witness {
-	struct tc_onlooker onlooker;
+	struct tc_observer observer;
 	const char *truth;
 	size_t steps, size, wrong_steps;
 };
 
-static void see(struct tc_onlooker *onlooker, struct tc_blob so_far)
+static void see(struct tc_observer *observer, struct tc_blob so_far)
 {
-	struct witness *w = TC_CONTAINER_OF(onlooker, struct witness, onlooker);
+	struct witness *w = TC_CONTAINER_OF(observer, struct witness, observer);
 
 	w->steps += so_far.size > w->size;
 	w->size = so_far.size;
@@ -52,7 +52,7 @@ Test(codec, a_large_frame_is_shown_in_steps_and_taken_back_if_it_is_damaged)
 	const size_t size = 2 << 20;
 	TC_AUTO_FREE char *text = malloc(size);
 	TC_AUTO_FREE char *back = malloc(size);
-	struct witness w = { .onlooker.see = see, .truth = text };
+	struct witness w = { .observer.see = see, .truth = text };
 	TC_AUTO(tc_coder) *coder = NULL;
 	TC_AUTO_BUF frame = { 0 };
 	struct random r = { 1 };
@@ -63,11 +63,11 @@ Test(codec, a_large_frame_is_shown_in_steps_and_taken_back_if_it_is_damaged)
 	assert_ok(tc_coder_new(TC_CODEC_ZSTD, &coder));
 	assert_ok(tc_coder_compress(coder, text, size, &frame));
 	stored = (struct tc_blob){ frame.data, frame.len };
-	assert_ok(tc_coder_decompress_shown(coder, stored, back, size, &w.onlooker));
+	assert_ok(tc_coder_decompress_shown(coder, stored, back, size, &w.observer));
 	cr_assert(w.steps > 8 && w.size == size && !w.wrong_steps);
 
 	frame.data[frame.len - 1] ^= 1;
-	assert_fails(tc_coder_decompress_shown(coder, stored, back, size, &w.onlooker), TC_ECORRUPT,
+	assert_fails(tc_coder_decompress_shown(coder, stored, back, size, &w.observer), TC_ECORRUPT,
 		     "checksum");
 	cr_assert_eq(w.size, 0);
 }

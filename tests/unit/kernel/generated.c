@@ -6,7 +6,7 @@
 #include <sys/wait.h>
 
 #include "base/io.h"
-#include "capture/lanes.h"
+#include "capture/cpu-reader.h"
 #include "capture/page-queue.h"
 #include "capture/session.h"
 #include "kernel/metadata.h"
@@ -114,7 +114,7 @@ Test(generated, a_persistent_buffer_is_saved_with_its_boot)
 
 Test(generated, pages_are_read_where_they_cannot_be_spliced)
 {
-	static struct tc_lanes lanes;
+	static struct tc_cpu_readers lanes;
 	uint8_t pages[3][4096] = { 0 };
 	TC_AUTO_STRINGS buffers = { 0 };
 	TC_AUTO(tc_meta) *meta = NULL;
@@ -130,15 +130,15 @@ Test(generated, pages_are_read_where_they_cannot_be_spliced)
 	cr_assert(tc_strings_add(&buffers, ""));
 	assert_ok(tc_metadata_new(&buffers, &meta));
 	assert_ok(tc_page_queue_new(meta, &queue));
-	assert_ok(tc_lanes_open(&lanes, meta, "trace_pipe_raw"));
+	assert_ok(tc_cpu_readers_open(&lanes, meta, "trace_pipe_raw"));
 	/* With no pipe at either end, splice() gives EINVAL. */
 	cr_assert_geq(dup2(fd, lanes.items->pipe[1]), 0);
-	assert_ok(tc_lanes_read(&lanes, TC_REACH_END, &queue->sink));
-	cr_assert(lanes.items->pipe[0] < 0 && tc_lanes_counts(&lanes, 0, 0).kept == 3);
+	assert_ok(tc_cpu_readers_read(&lanes, TC_REACH_END, &queue->sink));
+	cr_assert(lanes.items->pipe[0] < 0 && tc_cpu_readers_counts(&lanes, 0, 0).kept == 3);
 	cr_assert_arr_eq(queue->lanes->data, pages, sizeof(pages));
 	assert_ok(tc_metadata_add_formats_by_id(meta, lanes.ids));
 	cr_assert_eq(meta->nr_formats, 1);
-	tc_lanes_free(&lanes);
+	tc_cpu_readers_free(&lanes);
 }
 
 Test(generated, the_guardian_replays_the_log_of_a_killed_owner)

@@ -60,11 +60,11 @@ static uint64_t record(struct generator *g, struct random *random)
 	return lost;
 }
 
-static void send_page(struct tc_intake *intake, struct tc_coder *coder, struct tc_parcel parcel)
+static void send_page(struct tc_intake *intake, struct tc_coder *coder, struct tc_packet packet)
 {
 	TC_AUTO_BUF bytes = { 0 };
 
-	assert_ok(tc_parcel_encode(&parcel, coder, &bytes));
+	assert_ok(tc_packet_encode(&packet, coder, &bytes));
 	assert_ok(tc_intake_datagram(intake, bytes.data, bytes.len - 1));
 	assert_ok(tc_intake_datagram(intake, bytes.data, bytes.len));
 }
@@ -76,10 +76,10 @@ static void run_lossy_path(uint64_t seed)
 				   .layout = { seed & 1, false, seed & 2 ? 4 : 8, 4096 } };
 	TC_AUTO(generator) *g = generator_new(&checker.layout);
 	uint64_t lost_in_kernel = record(g, &random);
-	struct tc_parcel parcel = { 0 }, late = { 0 };
+	struct tc_packet packet = { 0 }, late = { 0 };
 	TC_AUTO(tc_intake) *intake = NULL;
 	TC_AUTO(tc_coder) *coder = NULL;
-	struct tc_tally sent = { 0 };
+	struct tc_event_count sent = { 0 };
 	TC_AUTO_BUF pages = { 0 };
 
 	generator_pages(g, 0, 0, &pages);
@@ -93,21 +93,21 @@ static void run_lossy_path(uint64_t seed)
 	for (size_t at = 0; at < pages.len; at += 4096) {
 		enum { ARRIVES, STRAYS, IS_LATE } fate = random_below(&random, 3);
 
-		parcel = (struct tc_parcel){ TC_MSG_PAGES,
+		packet = (struct tc_packet){ TC_MSG_PAGES,
 					     .token = TOKEN + (fate == STRAYS),
 					     sent.events,
 					     sent.gaps,
 					     { pages.data + at, 4096 } };
-		tc_tally_add(&sent, &checker.layout, pages.data + at, 4096);
+		tc_event_count_add(&sent, &checker.layout, pages.data + at, 4096);
 		if (fate == IS_LATE)
-			late = parcel;
+			late = packet;
 		else
-			send_page(intake, coder, parcel);
+			send_page(intake, coder, packet);
 		if (fate == ARRIVES && late.token)
 			send_page(intake, coder, late);
 	}
-	parcel.token = TOKEN;
-	send_page(intake, coder, parcel);
+	packet.token = TOKEN;
+	send_page(intake, coder, packet);
 	cr_assert_eq(checker.accounted, RECORDS);
 	cr_assert_gt(tc_intake_totals(intake).lost_events, 0);
 	cr_assert_geq(tc_intake_totals(intake).lost_events,

@@ -92,22 +92,22 @@ Test(handshake, the_ports_of_the_most_cpus_fit_in_a_message)
 	assert_ok(tc_trace_response_encode(&response, &bytes));
 }
 
-Test(parcel, one_that_would_unpack_to_too_much_is_refused)
+Test(packet, one_that_would_unpack_to_too_much_is_refused)
 {
-	const struct tc_parcel sent = { TC_MSG_PART, .data = { "abc", 3 } };
+	const struct tc_packet sent = { TC_MSG_PART, .data = { "abc", 3 } };
 	TC_AUTO(tc_coder) *coder = NULL;
 	TC_AUTO_BUF storage = { 0 };
 	TC_AUTO_BUF bytes = { 0 };
 	struct tc_message message;
-	struct tc_parcel got;
+	struct tc_packet got;
 
 	assert_ok(tc_coder_new(TC_CODEC_ZSTD, &coder));
-	assert_ok(tc_parcel_encode(&sent, coder, &bytes));
+	assert_ok(tc_packet_encode(&sent, coder, &bytes));
 	assert_ok(tc_message_parse(bytes.data, bytes.len, &message));
-	assert_ok(tc_parcel_decode(&message, coder, &storage, &got));
+	assert_ok(tc_packet_decode(&message, coder, &storage, &got));
 	cr_assert(got.data.size == 3 && memcmp(got.data.data, "abc", 3) == 0);
 	tc_store32(bytes.data + TC_MESSAGE_HEADER, TC_MESSAGE_MAX_EXTENDED + 1, TC_NET_SWAP);
-	assert_fails(tc_parcel_decode(&message, coder, &storage, &got), TC_ELIMIT, "the limit is");
+	assert_fails(tc_packet_decode(&message, coder, &storage, &got), TC_ELIMIT, "the limit is");
 }
 
 Test(proxy, late_options_are_added_but_not_those_that_point_into_a_file)
@@ -186,14 +186,13 @@ Test(address, ipv4_is_the_same_host_inside_ipv6)
 
 Test(socket, a_write_to_a_peer_that_does_not_read_times_out)
 {
-	const struct tc_patience patience = { 10 * TC_NSEC_PER_MSEC, .stop_fd = -1 };
+	const struct tc_wait_limits limits = { 10 * TC_NSEC_PER_MSEC, .stop_fd = -1 };
 	static const char data[8 << 20];
 	int ends[2];
 
 	cr_assert_eq(socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK, 0, ends), 0);
-	assert_fails(tc_socket_write(ends[0], data, sizeof(data), &patience), TC_EFAILED,
-		     "stalled");
+	assert_fails(tc_socket_write(ends[0], data, sizeof(data), &limits), TC_EFAILED, "stalled");
 	close(ends[1]);
-	assert_fails(tc_socket_write(ends[0], data, 1, &patience), TC_EFAILED, "hung up");
+	assert_fails(tc_socket_write(ends[0], data, 1, &limits), TC_EFAILED, "hung up");
 	close(ends[0]);
 }

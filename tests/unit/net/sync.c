@@ -83,10 +83,14 @@ static void start_pair(struct end ends[2], enum tc_sync_protocol protocol,
 	for (int i = 0; i < 2; i++) {
 		ends[i] =
 			(struct end){ fds[i], .clock = { { fake_stamp, fake_collect, NULL }, i } };
-		ends[i].options = (struct tc_sync_options){
-			protocol, !i, CPUS, 0, &ends[i].clock.stamper, guest, TC_PATIENCE_DEFAULT,
-			&log
-		};
+		ends[i].options = (struct tc_sync_options){ protocol,
+							    !i,
+							    CPUS,
+							    0,
+							    &ends[i].clock.stamper,
+							    guest,
+							    TC_WAIT_LIMITS_DEFAULT,
+							    &log };
 	}
 	assert_ok(tc_thread_start(&thread, start_end, &ends[1]));
 	start_end(&ends[0]);
@@ -161,8 +165,8 @@ Test(ptp, junk_in_the_unused_slots_of_the_results_is_passed_over)
 	int fds[2];
 
 	cr_assert_eq(socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK, 0, fds), 0);
-	assert_ok(tc_link_new(fds[0], &TC_PATIENCE_DEFAULT, &driver));
-	assert_ok(tc_link_new(fds[1], &TC_PATIENCE_DEFAULT, &follower));
+	assert_ok(tc_link_new(fds[0], &TC_WAIT_LIMITS_DEFAULT, &driver));
+	assert_ok(tc_link_new(fds[1], &TC_WAIT_LIMITS_DEFAULT, &follower));
 	put_ptp(driver, START, "", 0);
 	tc_put_be32(&results, 1);
 	tc_put_be32(&results, PROBES);

@@ -22,7 +22,7 @@ static void make_text(struct tc_buf *text, uint64_t seed)
 static void show(struct tc_symbol_reader *reader, const struct tc_buf *text, size_t steps)
 {
 	for (size_t step = 1; step <= steps; step++)
-		reader->onlooker.see(&reader->onlooker,
+		reader->observer.see(&reader->observer,
 				     (struct tc_blob){ text->data, text->len * step / steps });
 }
 
@@ -69,7 +69,7 @@ Test(symbol_order, forgets_a_text_that_was_taken_back)
 	make_text(&text, 1);
 	tc_symbol_reader_start(&reader, true);
 	show(&reader, &text, 7);
-	reader.onlooker.see(&reader.onlooker, (struct tc_blob){ text.data, 0 });
+	reader.observer.see(&reader.observer, (struct tc_blob){ text.data, 0 });
 	make_text(&text, 2);
 	assert_finished_in_order(&reader, &text);
 

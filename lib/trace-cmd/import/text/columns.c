@@ -42,7 +42,7 @@ static bool scan_flag(const char **at, const struct flag_column *column, uint8_t
 }
 
 /* Four or five flags, or the six or seven of PREEMPT_RT, whose third is the lazy one. */
-static bool scan_flags(const char **at, struct tc_head *head)
+static bool scan_flags(const char **at, struct tc_line_columns *head)
 {
 	const char *p = *at, *end = p + strcspn(p, " \t|");
 	size_t count = end - p;
@@ -80,7 +80,7 @@ static bool scan_bounded(const char **at, uint64_t limit, uint32_t *value)
 }
 
 /* "( 1601)" or "(-----)". */
-static bool scan_tgid(const char **at, struct tc_head *head)
+static bool scan_tgid(const char **at, struct tc_line_columns *head)
 {
 	uint32_t tgid = UINT32_MAX;
 
@@ -96,17 +96,17 @@ static bool scan_tgid(const char **at, struct tc_head *head)
 }
 
 /* Seconds, the latency format's microseconds, or a count. */
-static bool scan_time(const char **at, struct tc_head *head)
+static bool scan_time(const char **at, struct tc_line_columns *head)
 {
 	const char *p = *at;
 
 	if (!tc_take_dec(&p, &head->ts))
 		return false;
-	head->time = TC_HEAD_NANOSECONDS;
+	head->time = TC_LINE_COLUMNS_NANOSECONDS;
 	if (*p == '.')
 		return tc_take_fixed(at, 9, &head->ts);
 	if (!tc_take_literal(&p, "us"))
-		head->time = TC_HEAD_TICKS;
+		head->time = TC_LINE_COLUMNS_TICKS;
 	else if (__builtin_mul_overflow(head->ts, TC_NSEC_PER_USEC, &head->ts))
 		return false;
 	else if (*p && strchr(" +!#*@$", *p))
@@ -128,11 +128,11 @@ static void skip_time_difference(const char **at)
 }
 
 /* All that follows the dash after a task's name. Sets the width of that name's column. */
-static bool parse_columns(const char *p, struct tc_head *head, size_t *width)
+static bool parse_columns(const char *p, struct tc_line_columns *head, size_t *width)
 {
 	int64_t pid;
 
-	*head = (struct tc_head){ .has_pid = true };
+	*head = (struct tc_line_columns){ .has_pid = true };
 	if (!tc_take_signed(&p, &pid) || pid < -1 || pid > INT32_MAX || !tc_take_blanks(&p) ||
 	    !scan_tgid(&p, head))
 		return false;
@@ -163,7 +163,7 @@ static bool parse_columns(const char *p, struct tc_head *head, size_t *width)
  * A name is set to the right in its column, so whatever lies left of that column is not part of
  * it. Android's tools write longer names, without spaces.
  */
-static void split_name(struct tc_text text, size_t width, struct tc_head *head)
+static void split_name(struct tc_text text, size_t width, struct tc_line_columns *head)
 {
 	const char *end = text.start + text.length, *start = text.start;
 
@@ -178,7 +178,7 @@ static void split_name(struct tc_text text, size_t width, struct tc_head *head)
 	head->comm_is_cut = width < COMM_WIDTH && head->comm.length == width;
 }
 
-static bool parse_event(const char *line, struct tc_head *head)
+static bool parse_event(const char *line, struct tc_line_columns *head)
 {
 	for (const char *dash = line; (dash = strchr(dash, '-')); dash++) {
 		size_t width;
@@ -192,7 +192,7 @@ static bool parse_event(const char *line, struct tc_head *head)
 }
 
 /* "PID" or "TGID/PID", which ends at `end`. Returns where it starts, or NULL. */
-static const char *scan_perf_task(const char *line, const char *end, struct tc_head *head)
+static const char *scan_perf_task(const char *line, const char *end, struct tc_line_columns *head)
 {
 	const char *start = end, *p;
 	int64_t tgid, pid;
@@ -213,14 +213,15 @@ static const char *scan_perf_task(const char *line, const char *end, struct tc_h
 }
 
 /* "[CPU] TIME: PERIOD SYSTEM:", of which the period is optional. */
-static bool parse_perf_columns(const char *p, struct tc_head *head)
+static bool parse_perf_columns(const char *p, struct tc_line_columns *head)
 {
 	const char *number;
 	uint64_t period;
 
 	if (!tc_take_char(&p, '[') || !scan_bounded(&p, TC_MAX_CPUS, &head->cpu) ||
 	    !tc_take_char(&p, ']') || !tc_take_blanks(&p) || !scan_time(&p, head) ||
-	    head->time != TC_HEAD_NANOSECONDS || !tc_take_char(&p, ':') || !tc_take_blanks(&p))
+	    head->time != TC_LINE_COLUMNS_NANOSECONDS || !tc_take_char(&p, ':') ||
+	    !tc_take_blanks(&p))
 		return false;
 	number = p;
 	if (tc_take_dec(&number, &period) && tc_take_blanks(&number))
@@ -234,12 +235,12 @@ static bool parse_perf_columns(const char *p, struct tc_head *head)
 	return tc_take_word(&p).length > strspn(head->body, "ukhpPGHISDWe") && *p == ':';
 }
 
-static bool parse_perf(const char *line, struct tc_head *head)
+static bool parse_perf(const char *line, struct tc_line_columns *head)
 {
 	for (const char *bracket = line; (bracket = strstr(bracket, " [")); bracket++) {
 		const char *end = bracket, *task;
 
-		*head = (struct tc_head){ .has_pid = true, .is_perf = true };
+		*head = (struct tc_line_columns){ .has_pid = true, .is_perf = true };
 		if (!parse_perf_columns(bracket + 1, head))
 			continue;
 		while (end > line && tc_is_blank(end[-1]))
@@ -253,7 +254,7 @@ static bool parse_perf(const char *line, struct tc_head *head)
 }
 
 /* "name-pid", centred in its column. */
-static bool parse_graph_task(struct tc_text text, struct tc_head *head)
+static bool parse_graph_task(struct tc_text text, struct tc_line_columns *head)
 {
 	const char *dash, *p;
 	uint32_t pid;
@@ -273,33 +274,33 @@ static bool parse_graph_task(struct tc_text text, struct tc_head *head)
 }
 
 /* The absolute time, the relative one, both or neither. */
-static void scan_graph_times(const char **at, struct tc_head *head)
+static void scan_graph_times(const char **at, struct tc_line_columns *head)
 {
 	for (;;) {
 		const char *p = *at;
-		struct tc_head column;
+		struct tc_line_columns column;
 
 		tc_take_blanks(&p);
 		if (!scan_time(&p, &column))
 			return;
-		if (column.time == TC_HEAD_TICKS &&
+		if (column.time == TC_LINE_COLUMNS_TICKS &&
 		    (!tc_take_literal(&p, " us") ||
 		     __builtin_mul_overflow(column.ts, TC_NSEC_PER_USEC, &column.ts)))
 			return;
 		if (!tc_take_blanks(&p) || !tc_take_char(&p, '|'))
 			return;
-		if (head->time == TC_HEAD_NO_TIME)
+		if (head->time == TC_LINE_COLUMNS_NO_TIME)
 			head->ts = column.ts;
-		head->time = TC_HEAD_NANOSECONDS;
+		head->time = TC_LINE_COLUMNS_NANOSECONDS;
 		*at = p;
 	}
 }
 
-static bool parse_graph(const char *p, struct tc_head *head)
+static bool parse_graph(const char *p, struct tc_line_columns *head)
 {
 	const char *bar, *flags;
 
-	*head = (struct tc_head){ .is_graph = true };
+	*head = (struct tc_line_columns){ .is_graph = true };
 	scan_graph_times(&p, head);
 	if (!scan_bounded(&p, TC_MAX_CPUS, &head->cpu) || !tc_take_literal(&p, ") "))
 		return false;
@@ -315,16 +316,16 @@ static bool parse_graph(const char *p, struct tc_head *head)
 	}
 	head->body = p;
 	/* Some other column has to tell it from a numbered list. */
-	return head->time != TC_HEAD_NO_TIME || head->has_pid ||
+	return head->time != TC_LINE_COLUMNS_NO_TIME || head->has_pid ||
 	       p[strspn(p, " 0123456789.us+!#*@$<=>")] == '|';
 }
 
-bool tc_head_parse(const char *line, struct tc_head *head)
+bool tc_line_columns_parse(const char *line, struct tc_line_columns *head)
 {
 	return parse_graph(line, head) || parse_event(line, head) || parse_perf(line, head);
 }
 
-bool tc_head_resembles(const char *line)
+bool tc_line_columns_resembles(const char *line)
 {
 	for (const char *colon = line; (colon = strchr(colon, ':')); colon++) {
 		const char *p = colon;
@@ -340,11 +341,12 @@ bool tc_head_resembles(const char *line)
 	return false;
 }
 
-bool tc_head_parse_switch(const char *line, struct tc_head *prev, struct tc_head *next)
+bool tc_line_columns_parse_switch(const char *line, struct tc_line_columns *prev,
+				  struct tc_line_columns *next)
 {
 	const char *arrow;
 
-	*prev = (struct tc_head){ 0 };
+	*prev = (struct tc_line_columns){ 0 };
 	if (!scan_bounded(&line, TC_MAX_CPUS, &prev->cpu) || !tc_take_literal(&line, ") "))
 		return false;
 	*next = *prev;
@@ -353,19 +355,19 @@ bool tc_head_parse_switch(const char *line, struct tc_head *prev, struct tc_head
 	       parse_graph_task(tc_text_of(arrow + strlen(" => ")), next);
 }
 
-bool tc_head_parse_start(const char *line, uint32_t *cpu)
+bool tc_line_columns_parse_start(const char *line, uint32_t *cpu)
 {
 	tc_take_blanks(&line);
 	return tc_take_literal(&line, "##### CPU ") && scan_bounded(&line, TC_MAX_CPUS, cpu) &&
 	       tc_streq(line, " buffer started ####");
 }
 
-bool tc_head_parse_lost(const char *line, struct tc_head *head, int64_t *lost)
+bool tc_line_columns_parse_lost(const char *line, struct tc_line_columns *head, int64_t *lost)
 {
 	const char *start = strstr(line, "CPU:"), *p = start;
 	bool by_kernel;
 
-	*head = (struct tc_head){ 0 };
+	*head = (struct tc_line_columns){ 0 };
 	if (!p || !tc_take_literal(&p, "CPU:") || !scan_bounded(&p, TC_MAX_CPUS, &head->cpu) ||
 	    !tc_take_literal(&p, " ["))
 		return false;

@@ -4,16 +4,16 @@
 
 #include "import/text/scan.h"
 
-enum tc_head_time {
-	TC_HEAD_NO_TIME,
-	TC_HEAD_NANOSECONDS,
-	TC_HEAD_TICKS, /* of a clock that does not count time */
+enum tc_line_columns_time {
+	TC_LINE_COLUMNS_NO_TIME,
+	TC_LINE_COLUMNS_NANOSECONDS,
+	TC_LINE_COLUMNS_TICKS, /* of a clock that does not count time */
 };
 
 /* The texts point into the line. */
-struct tc_head {
+struct tc_line_columns {
 	uint64_t ts;
-	enum tc_head_time time;
+	enum tc_line_columns_time time;
 	uint32_t cpu;
 	int32_t pid, tgid; /* the tgid is -1 if the kernel did not know it */
 	bool has_pid, has_tgid;
@@ -27,15 +27,16 @@ struct tc_head {
 };
 
 /* `line` has no prefix. False if it is not an event. */
-bool tc_head_parse(const char *line, struct tc_head *head);
+bool tc_line_columns_parse(const char *line, struct tc_line_columns *head);
 /* Whether a line that is no event holds a CPU and a time as an event would. */
-bool tc_head_resembles(const char *line);
+bool tc_line_columns_resembles(const char *line);
 
 /* function_graph's " 1)  bash-12  =>  sshd-34", as the heads of the two tasks. */
-bool tc_head_parse_switch(const char *line, struct tc_head *prev, struct tc_head *next);
+bool tc_line_columns_parse_switch(const char *line, struct tc_line_columns *prev,
+				  struct tc_line_columns *next);
 
 /* "##### CPU 1 buffer started ####", before a CPU's oldest event in a buffer that overflowed. */
-bool tc_head_parse_start(const char *line, uint32_t *cpu);
+bool tc_line_columns_parse_start(const char *line, uint32_t *cpu);
 
 /* "CPU:1 [LOST 5 EVENTS]" and its kin. Sets `cpu` and `before`; `lost` may be TC_LOST_UNKNOWN. */
-bool tc_head_parse_lost(const char *line, struct tc_head *head, int64_t *lost);
+bool tc_line_columns_parse_lost(const char *line, struct tc_line_columns *head, int64_t *lost);

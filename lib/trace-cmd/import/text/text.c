@@ -46,7 +46,7 @@ struct reader {
 	struct tc_buf scratch, unmarked;
 
 	struct tc_text_lane *just_lost; /* if a loss was marked since the last event */
-	enum tc_head_time time; /* of the first event that had one */
+	enum tc_line_columns_time time; /* of the first event that had one */
 	bool any_event, after_blank, is_perf;
 	size_t longest_event_line;
 	struct tc_line_tally unwrapped, continued, unterminated, interrupted;
@@ -144,11 +144,12 @@ static struct tc_error *flush_held(struct reader *r)
 	r->held.number = 0;
 	TC_TRY(tc_buf_error(&r->held.text));
 	return tc_tally_unused(r->out, number, 1, text,
-			       tc_head_resembles(text) ? "its columns cannot be read" : NULL);
+			       tc_line_columns_resembles(text) ? "its columns cannot be read" :
+								 NULL);
 }
 
 /* `report` puts "NAME:" before the lines of an instance, and grep -n a number. */
-static struct tc_text instance_of(const struct tc_head *head, bool logged)
+static struct tc_text instance_of(const struct tc_line_columns *head, bool logged)
 {
 	struct tc_text name = head->before;
 
@@ -166,7 +167,7 @@ static void add_frame(struct pending *event, struct tc_text frame)
 }
 
 /* Returns why the head cannot be used, or NULL. */
-static const char *check_head(struct reader *r, const struct tc_head *head,
+static const char *check_head(struct reader *r, const struct tc_line_columns *head,
 			      const struct tc_text_lane *lane)
 {
 	if (!lane)
@@ -179,8 +180,8 @@ static const char *check_head(struct reader *r, const struct tc_head *head,
 }
 
 /* `origin` has the lines that the event starts with. */
-static struct tc_error *start_event(struct reader *r, const struct tc_head *head, const char *text,
-				    struct tc_origin origin, bool logged)
+static struct tc_error *start_event(struct reader *r, const struct tc_line_columns *head,
+				    const char *text, struct tc_origin origin, bool logged)
 {
 	struct pending *event = &r->pending;
 	struct tc_text frame;
@@ -208,7 +209,7 @@ static struct tc_error *start_event(struct reader *r, const struct tc_head *head
 	origin.flags = head->flags;
 	origin.preempt_count = head->preempt_count;
 	*event = (struct pending){ .origin = origin,
-				   .has_time = head->time != TC_HEAD_NO_TIME,
+				   .has_time = head->time != TC_LINE_COLUMNS_NO_TIME,
 				   .is_graph = head->is_graph,
 				   .logged = logged,
 				   .after_blank = r->after_blank,
@@ -275,7 +276,7 @@ static struct tc_error *find_joint(struct reader *r, const char *text, char *joi
 
 	*joint = 0;
 	if (!event->origin.lane || event->closed || event->stack ||
-	    event->body.len + strlen(text) >= TC_MAX_LINE || tc_head_resembles(text))
+	    event->body.len + strlen(text) >= TC_MAX_LINE || tc_line_columns_resembles(text))
 		return NULL;
 	TC_TRY(fit_of_pending(r, &fit));
 	if (was_wrapped(r, text)) {
@@ -342,12 +343,12 @@ static struct tc_error *join_held(struct reader *r, const struct tc_line *line, 
 	struct held *held = &r->held;
 	size_t length = held->text.len;
 	struct tc_origin origin = { .line = held->number, .nr_lines = 2 };
-	struct tc_head head;
+	struct tc_line_columns head;
 
 	tc_buf_putc(&held->text, ' ');
 	tc_buf_puts(&held->text, text);
-	*joined = held->text.len < TC_MAX_LINE && tc_head_parse(tc_buf_str(&held->text), &head) &&
-		  !head.is_graph;
+	*joined = held->text.len < TC_MAX_LINE &&
+		  tc_line_columns_parse(tc_buf_str(&held->text), &head) && !head.is_graph;
 	held->text.len = length;
 	if (!*joined)
 		return NULL;
@@ -386,14 +387,14 @@ static struct tc_error *read_unknown(struct reader *r, const struct tc_line *lin
 /* Reads a line that belongs to the trace and is no event. */
 static struct tc_error *read_mark(struct reader *r, const char *text, bool logged, bool *known)
 {
-	struct tc_head head, next;
+	struct tc_line_columns head, next;
 	struct tc_text_lane *lane;
 	int64_t lost;
-	bool is_loss = tc_head_parse_lost(text, &head, &lost);
-	bool is_start = !is_loss && tc_head_parse_start(text, &head.cpu);
+	bool is_loss = tc_line_columns_parse_lost(text, &head, &lost);
+	bool is_start = !is_loss && tc_line_columns_parse_start(text, &head.cpu);
 
 	*known = true;
-	if (!is_loss && !is_start && !tc_head_parse_switch(text, &head, &next)) {
+	if (!is_loss && !is_start && !tc_line_columns_parse_switch(text, &head, &next)) {
 		*known = tc_text_header_read(&r->header, text);
 		if (r->timeline.overwritten != r->header.overwritten)
 			TC_TRY(flush_pending(r));
@@ -452,11 +453,11 @@ static struct tc_error *read_text(struct reader *r, const struct tc_line *line, 
 {
 	struct tc_origin origin = { .line = line->number, .nr_lines = 1 };
 	struct tc_text frame;
-	struct tc_head head;
+	struct tc_line_columns head;
 	enum tc_stack_kind kind;
 	bool known;
 
-	if (tc_head_parse(text, &head)) {
+	if (tc_line_columns_parse(text, &head)) {
 		TC_TRY(flush_held(r));
 		if (line->too_long) {
 			TC_TRY(flush_pending(r));
@@ -557,7 +558,7 @@ static struct tc_error *write_file(struct reader *r)
 			       tc_show_count(r->header.overwritten).text);
 	TC_TRY(tc_graph_finish(&r->graph));
 	r->timeline.nr_cpus = TC_MAX(r->timeline.nr_cpus, r->header.nr_cpus);
-	r->timeline.in_ticks = r->time == TC_HEAD_TICKS;
+	r->timeline.in_ticks = r->time == TC_LINE_COLUMNS_TICKS;
 	TC_TRY(tc_timeline_write(&r->timeline));
 	TC_TRY(tc_output_set_uname(out, NULL, *r->header.release ? r->header.release : NULL, NULL));
 	return tc_output_finish(out);

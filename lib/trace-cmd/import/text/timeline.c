@@ -50,7 +50,7 @@ struct tc_error *tc_timeline_lane(struct tc_timeline *timeline, struct tc_text i
 	return NULL;
 }
 
-struct tc_error *tc_timeline_name(struct tc_timeline *timeline, const struct tc_head *head)
+struct tc_error *tc_timeline_name(struct tc_timeline *timeline, const struct tc_line_columns *head)
 {
 	uint32_t pid = (uint32_t)head->pid;
 	const char *saved = tc_map_get(&timeline->out->tasks, pid);

@@ -54,7 +54,7 @@ void tc_timeline_free(struct tc_timeline *timeline);
 struct tc_error *tc_timeline_lane(struct tc_timeline *timeline, struct tc_text instance,
 				  uint32_t cpu, struct tc_text_lane **lane);
 /* Takes the name of a line's task. */
-struct tc_error *tc_timeline_name(struct tc_timeline *timeline, const struct tc_head *head);
+struct tc_error *tc_timeline_name(struct tc_timeline *timeline, const struct tc_line_columns *head);
 void tc_timeline_lose(struct tc_timeline *timeline, struct tc_text_lane *lane, int64_t count);
 
 struct tc_error *tc_timeline_add(struct tc_timeline *timeline, const struct tc_origin *origin,

@@ -6,7 +6,7 @@
 #include "kernel/metadata.h"
 
 /* One thread at a time reads a lane; any may ask for its counts. */
-struct tc_lane {
+struct tc_cpu_reader {
 	int fd;
 	int pipe[2]; /* -1 where pages are read, not spliced */
 	size_t buffer;
@@ -26,23 +26,23 @@ struct tc_lane {
 };
 
 /* Zeroed has none. */
-struct tc_lanes {
-	struct tc_lane *items;
+struct tc_cpu_readers {
+	struct tc_cpu_reader *items;
 	size_t count;
 	uint8_t ids[TC_EVENT_ID_BYTES]; /* a bit for each event id that was met */
 };
 
 /* `file` is trace_pipe_raw or snapshot_raw. `meta` is borrowed; its latency buffers get no lanes.
  */
-struct tc_error *tc_lanes_open(struct tc_lanes *lanes, const struct tc_meta *meta,
-			       const char *file);
+struct tc_error *tc_cpu_readers_open(struct tc_cpu_readers *lanes, const struct tc_meta *meta,
+				     const char *file);
 /* Counts only the events that are lost from now on. */
-void tc_lanes_forget_losses(struct tc_lanes *lanes);
+void tc_cpu_readers_forget_losses(struct tc_cpu_readers *lanes);
 /* Lets full pages go straight to the sink, at the price of not noting their ids. */
-void tc_lanes_go_direct(struct tc_lanes *lanes);
+void tc_cpu_readers_go_direct(struct tc_cpu_readers *lanes);
 /* Lets go of the buffers. The counts stay. */
-void tc_lanes_close(struct tc_lanes *lanes);
-void tc_lanes_free(struct tc_lanes *lanes);
+void tc_cpu_readers_close(struct tc_cpu_readers *lanes);
+void tc_cpu_readers_free(struct tc_cpu_readers *lanes);
 
 enum tc_reach {
 	TC_REACH_FULL_PAGES,
@@ -52,7 +52,9 @@ enum tc_reach {
 };
 
 /* Moves pages into the sink: at most about one ring's worth, however fast it refills. */
-struct tc_error *tc_lane_read(struct tc_lane *lane, enum tc_reach reach, struct tc_sink *sink,
-			      uint64_t *moved);
-struct tc_error *tc_lanes_read(struct tc_lanes *lanes, enum tc_reach reach, struct tc_sink *sink);
-struct tc_cpu_counts tc_lanes_counts(const struct tc_lanes *lanes, size_t buffer, uint32_t cpu);
+struct tc_error *tc_cpu_reader_read(struct tc_cpu_reader *lane, enum tc_reach reach,
+				    struct tc_sink *sink, uint64_t *moved);
+struct tc_error *tc_cpu_readers_read(struct tc_cpu_readers *lanes, enum tc_reach reach,
+				     struct tc_sink *sink);
+struct tc_cpu_counts tc_cpu_readers_counts(const struct tc_cpu_readers *lanes, size_t buffer,
+					   uint32_t cpu);

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-#include "capture/lanes.h"
+#include "capture/cpu-reader.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -15,7 +15,7 @@
 #define SPARE_FILES 128U
 #define COUNT_INTERVAL (400 * TC_NSEC_PER_MSEC)
 
-static uint64_t read_stat(const struct tc_lane *lane, const char *key)
+static uint64_t read_stat(const struct tc_cpu_reader *lane, const char *key)
 {
 	TC_AUTO_FREE char *stats = NULL;
 	TC_AUTO(tc_error) *err =
@@ -24,7 +24,7 @@ static uint64_t read_stat(const struct tc_lane *lane, const char *key)
 	return err ? 0 : key ? tc_cpu_stat(stats, key) : tc_cpu_stat_lost(stats);
 }
 
-static uint64_t read_lost(const struct tc_lane *lane)
+static uint64_t read_lost(const struct tc_cpu_reader *lane)
 {
 	uint64_t lost = read_stat(lane, NULL);
 
@@ -32,7 +32,7 @@ static uint64_t read_lost(const struct tc_lane *lane)
 	return lost >= lane->lost_before ? lost - lane->lost_before : lost;
 }
 
-static void follow_kernel_count(struct tc_lane *lane)
+static void follow_kernel_count(struct tc_cpu_reader *lane)
 {
 	uint64_t count = read_stat(lane, "read events");
 
@@ -43,13 +43,13 @@ static void follow_kernel_count(struct tc_lane *lane)
 	lane->counted_at = tc_now();
 }
 
-static void close_pipe(struct tc_lane *lane)
+static void close_pipe(struct tc_cpu_reader *lane)
 {
 	for (size_t i = 0; i < 2; i++)
 		tc_auto_close(&(int){ tc_take_fd(&lane->pipe[i]) });
 }
 
-static struct tc_error *open_lane(struct tc_lane *lane, const char *file, bool splice)
+static struct tc_error *open_lane(struct tc_cpu_reader *lane, const char *file, bool splice)
 {
 	TC_AUTO_FREE char *size = NULL;
 
@@ -76,7 +76,8 @@ static bool can_afford_pipes(size_t nr_lanes)
 	       files.rlim_cur >= nr_lanes * 5 + SPARE_FILES;
 }
 
-struct tc_error *tc_lanes_open(struct tc_lanes *lanes, const struct tc_meta *meta, const char *file)
+struct tc_error *tc_cpu_readers_open(struct tc_cpu_readers *lanes, const struct tc_meta *meta,
+				     const char *file)
 {
 	bool splice = can_afford_pipes(meta->nr_buffers * meta->nr_cpus);
 
@@ -84,19 +85,19 @@ struct tc_error *tc_lanes_open(struct tc_lanes *lanes, const struct tc_meta *met
 		const struct tc_buffer *buffer = &meta->buffers[i];
 
 		for (uint32_t cpu = 0; !buffer->is_latency && cpu < buffer->nr_cpus; cpu++) {
-			struct tc_lane *lane;
+			struct tc_cpu_reader *lane;
 
 			if (!tc_tracefs_exists(buffer->name, tc_cpu_file(cpu, "").text))
 				continue;
 			lane = TC_PUSH(lanes->items, lanes->count);
 			TC_TRY_ALLOC(lane);
-			*lane = (struct tc_lane){ .fd = -1,
-						  .pipe = { -1, -1 },
-						  .buffer = i,
-						  .cpu = cpu,
-						  .instance = buffer->name,
-						  .layout = meta->layout,
-						  .ids = lanes->ids };
+			*lane = (struct tc_cpu_reader){ .fd = -1,
+							.pipe = { -1, -1 },
+							.buffer = i,
+							.cpu = cpu,
+							.instance = buffer->name,
+							.layout = meta->layout,
+							.ids = lanes->ids };
 			lane->layout.page_size = buffer->page_size;
 			TC_TRY(open_lane(lane, file, splice));
 		}
@@ -104,13 +105,13 @@ struct tc_error *tc_lanes_open(struct tc_lanes *lanes, const struct tc_meta *met
 	return NULL;
 }
 
-void tc_lanes_forget_losses(struct tc_lanes *lanes)
+void tc_cpu_readers_forget_losses(struct tc_cpu_readers *lanes)
 {
 	for (size_t i = 0; i < lanes->count; i++)
 		lanes->items[i].lost_before = read_stat(&lanes->items[i], NULL);
 }
 
-void tc_lanes_go_direct(struct tc_lanes *lanes)
+void tc_cpu_readers_go_direct(struct tc_cpu_readers *lanes)
 {
 	for (size_t i = 0; i < lanes->count; i++) {
 		lanes->items[i].direct = true;
@@ -118,10 +119,10 @@ void tc_lanes_go_direct(struct tc_lanes *lanes)
 	}
 }
 
-void tc_lanes_close(struct tc_lanes *lanes)
+void tc_cpu_readers_close(struct tc_cpu_readers *lanes)
 {
 	for (size_t i = 0; i < lanes->count; i++) {
-		struct tc_lane *lane = &lanes->items[i];
+		struct tc_cpu_reader *lane = &lanes->items[i];
 
 		if (lane->fd < 0)
 			continue;
@@ -134,14 +135,14 @@ void tc_lanes_close(struct tc_lanes *lanes)
 	}
 }
 
-void tc_lanes_free(struct tc_lanes *lanes)
+void tc_cpu_readers_free(struct tc_cpu_readers *lanes)
 {
-	tc_lanes_close(lanes);
+	tc_cpu_readers_close(lanes);
 	free(TC_TAKE(lanes->items));
 	lanes->count = 0;
 }
 
-static void count_events(struct tc_lane *lane, size_t size)
+static void count_events(struct tc_cpu_reader *lane, size_t size)
 {
 	uint64_t events = 0;
 	uint16_t last_id = 0;
@@ -166,7 +167,7 @@ static void count_events(struct tc_lane *lane, size_t size)
 }
 
 /* A CPU that has never been online has no ring yet, and says ENODEV. */
-static struct tc_error *read_failure(const struct tc_lane *lane, ssize_t result)
+static struct tc_error *read_failure(const struct tc_cpu_reader *lane, ssize_t result)
 {
 	if (result >= 0 || errno == EAGAIN || errno == EINTR || errno == ENODEV)
 		return NULL;
@@ -174,7 +175,7 @@ static struct tc_error *read_failure(const struct tc_lane *lane, ssize_t result)
 			      *lane->instance ? " in " : "", lane->instance);
 }
 
-static struct tc_error *pass_on(struct tc_lane *lane, struct tc_sink *sink, size_t size)
+static struct tc_error *pass_on(struct tc_cpu_reader *lane, struct tc_sink *sink, size_t size)
 {
 	TC_TRY(sink->pages(sink, lane->buffer, lane->cpu, lane->space, size));
 	count_events(lane, size);
@@ -182,7 +183,7 @@ static struct tc_error *pass_on(struct tc_lane *lane, struct tc_sink *sink, size
 }
 
 /* The kernel hands over full pages without copying them, many to a call. */
-static struct tc_error *splice_pages(struct tc_lane *lane, struct tc_sink *sink, size_t *size)
+static struct tc_error *splice_pages(struct tc_cpu_reader *lane, struct tc_sink *sink, size_t *size)
 {
 	ssize_t got = splice(lane->fd, NULL, lane->pipe[1], NULL, lane->space_size,
 			     SPLICE_F_MOVE | SPLICE_F_NONBLOCK);
@@ -205,7 +206,7 @@ static struct tc_error *splice_pages(struct tc_lane *lane, struct tc_sink *sink,
 }
 
 /* One page, which may be the one that is being written. */
-static struct tc_error *read_page(struct tc_lane *lane, struct tc_sink *sink, size_t *size)
+static struct tc_error *read_page(struct tc_cpu_reader *lane, struct tc_sink *sink, size_t *size)
 {
 	ssize_t got = read(lane->fd, lane->space, lane->layout.page_size);
 	struct tc_page page;
@@ -221,13 +222,13 @@ static struct tc_error *read_page(struct tc_lane *lane, struct tc_sink *sink, si
 }
 
 /* Before Linux 6.1, splice() does not get past a page that was read in part. */
-static bool is_stuck(const struct tc_lane *lane)
+static bool is_stuck(const struct tc_cpu_reader *lane)
 {
 	return lane->mid_page && read_stat(lane, "bytes") > 2 * (uint64_t)lane->layout.page_size;
 }
 
-struct tc_error *tc_lane_read(struct tc_lane *lane, enum tc_reach reach, struct tc_sink *sink,
-			      uint64_t *moved)
+struct tc_error *tc_cpu_reader_read(struct tc_cpu_reader *lane, enum tc_reach reach,
+				    struct tc_sink *sink, uint64_t *moved)
 {
 	/* Even at the end there is a limit, since another program may turn tracing on again. */
 	uint64_t most =
@@ -253,19 +254,21 @@ struct tc_error *tc_lane_read(struct tc_lane *lane, enum tc_reach reach, struct 
 	return NULL;
 }
 
-struct tc_error *tc_lanes_read(struct tc_lanes *lanes, enum tc_reach reach, struct tc_sink *sink)
+struct tc_error *tc_cpu_readers_read(struct tc_cpu_readers *lanes, enum tc_reach reach,
+				     struct tc_sink *sink)
 {
 	uint64_t moved;
 
 	for (size_t i = 0; i < lanes->count; i++)
-		TC_TRY(tc_lane_read(&lanes->items[i], reach, sink, &moved));
+		TC_TRY(tc_cpu_reader_read(&lanes->items[i], reach, sink, &moved));
 	return NULL;
 }
 
-struct tc_cpu_counts tc_lanes_counts(const struct tc_lanes *lanes, size_t buffer, uint32_t cpu)
+struct tc_cpu_counts tc_cpu_readers_counts(const struct tc_cpu_readers *lanes, size_t buffer,
+					   uint32_t cpu)
 {
 	for (size_t i = 0; i < lanes->count; i++) {
-		const struct tc_lane *lane = &lanes->items[i];
+		const struct tc_cpu_reader *lane = &lanes->items[i];
 
 		if (lane->buffer == buffer && lane->cpu == cpu)
 			return (struct tc_cpu_counts){
