@@ -69,10 +69,10 @@ static struct tc_error *replay(struct tc_upload_options *options, char **argv)
 
 int main(int argc, char **argv)
 {
-	const struct tc_log log = { .write = print_log };
+	const struct tc_context ctx = { .write = print_log };
 	struct tc_upload_options options = { .transport = TC_TRANSPORT_TCP,
 					     .limits = TC_WAIT_LIMITS_DEFAULT,
-					     .log = &log };
+					     .ctx = &ctx };
 	TC_AUTO(tc_error) *err = NULL;
 	int option;
 

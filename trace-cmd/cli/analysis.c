@@ -65,7 +65,7 @@ struct tc_error *cli_analysis_open(const struct cli_analysis_args *args, const c
 {
 	out->spans.selection = &args->selection;
 	out->spans.progress = show_progress;
-	TC_TRY(tc_trace_open_path(path, &cli_log, &out->trace));
+	TC_TRY(tc_trace_open_path(path, &cli_context, &out->trace));
 	if (args->instance)
 		TC_TRY(choose_instance(out, args->instance));
 	else
@@ -78,7 +78,7 @@ struct tc_error *cli_analysis_finish(const struct cli_analysis *analysis)
 	const struct tc_absent_options options = { .only_source = analysis->spans.only_source,
 						   .as_spans = true,
 						   .pool = analysis->spans.pool,
-						   .log = &cli_log };
+						   .ctx = &cli_context };
 
 	return tc_selection_finish(analysis->spans.selection, analysis->trace, &options);
 }

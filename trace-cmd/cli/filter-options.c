@@ -93,7 +93,7 @@ const struct cli_option cli_inputs_options[] = {
 
 struct tc_error *cli_inputs_open(struct cli_inputs_args *args, bool align, struct tc_trace **out)
 {
-	const struct tc_trace_options options = { .align = align, .log = &cli_log };
+	const struct tc_trace_options options = { .align = align, .ctx = &cli_context };
 
 	if (!args->filter.nr_inputs)
 		TC_TRY(cli_inputs_add(args, "trace.dat"));

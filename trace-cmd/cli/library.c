@@ -5,11 +5,11 @@
 
 static void pass_on(void *context TC_UNUSED, enum tracecmd_log_level level, const char *text)
 {
-	cli_log.write(cli_log.context,
-		      level == TRACECMD_LOG_WARNING ? TC_LOG_WARNING :
-		      level == TRACECMD_LOG_INFO    ? TC_LOG_INFO :
-						      TC_LOG_DEBUG,
-		      text);
+	cli_context.write(cli_context.context,
+			  level == TRACECMD_LOG_WARNING ? TC_LOG_WARNING :
+			  level == TRACECMD_LOG_INFO	? TC_LOG_INFO :
+							  TC_LOG_DEBUG,
+			  text);
 }
 
 struct tc_error *cli_open_input(const char *path, uint32_t threads, struct tracecmd_input **out)

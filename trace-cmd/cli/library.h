@@ -6,5 +6,5 @@
 
 TC_DEFINE_AUTO(tracecmd_input, tracecmd_close)
 
-/* Its messages go to cli_log. `threads` is 0 for the default. */
+/* Its messages go to cli_context. `threads` is 0 for the default. */
 struct tc_error *cli_open_input(const char *path, uint32_t threads, struct tracecmd_input **out);

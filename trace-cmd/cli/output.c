@@ -67,7 +67,7 @@ static void write_log(void *context TC_UNUSED, enum tc_log_level level, const ch
 		print_message(level == TC_LOG_WARNING ? "warning: " : "", text);
 }
 
-const struct tc_log cli_log = { .write = write_log };
+const struct tc_context cli_context = { .write = write_log };
 
 void cli_warn(const char *fmt, ...)
 {

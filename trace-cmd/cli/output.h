@@ -5,7 +5,7 @@
 #include "base/buf.h"
 
 /* Prints the library's warnings, and with --verbose its other messages, escaped. */
-extern const struct tc_log cli_log;
+extern const struct tc_context cli_context;
 
 struct tc_error *cli_set_verbosity(void *args, const char *level);
 void cli_warn(const char *fmt, ...) TC_PRINTF(1, 2);

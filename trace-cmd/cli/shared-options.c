@@ -91,7 +91,7 @@ const struct cli_option cli_selection_options[] = {
 struct tc_error *cli_finish_reading(struct tc_trace *trace, const struct tc_selection *selection)
 {
 	return tc_selection_finish(selection, trace,
-				   &(struct tc_absent_options){ .log = &cli_log });
+				   &(struct tc_absent_options){ .ctx = &cli_context });
 }
 
 const struct cli_option cli_format_options[] = {

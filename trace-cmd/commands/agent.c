@@ -31,7 +31,7 @@ static struct tc_error *serve(const struct server_client *client, void *context)
 						  .instance = args->instance,
 						  .proxy = args->proxy_cid >= 0,
 						  .limits = client->limits,
-						  .log = &client->log };
+						  .ctx = &client->ctx };
 
 	server_say("Connected with %s", tc_address_show(&client->address).text);
 	TC_TRY(tc_agent_serve(client->fd, &options));

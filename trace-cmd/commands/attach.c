@@ -147,7 +147,7 @@ static struct tc_error *open_side(struct side *side, const char *path)
 	uint64_t id;
 
 	side->path = path;
-	TC_TRY(tc_trace_open_path(path, &cli_log, &side->trace));
+	TC_TRY(tc_trace_open_path(path, &cli_context, &side->trace));
 	TC_TRY(tc_file_copy_meta(side->trace->files[0], &side->meta));
 	if (tc_meta_trace_id(side->meta))
 		return NULL;
@@ -288,7 +288,7 @@ static struct tc_error *copy_cpu(struct side *side, size_t buffer, uint32_t cpu)
 static struct tc_error *copy_side(struct side *side)
 {
 	const struct tc_writer_options options = { .format = tc_file_format(side->trace->files[0]),
-						   .log = &cli_log };
+						   .ctx = &cli_context };
 	TC_AUTO(tc_error) *damage = NULL;
 
 	TC_TRY(tc_writer_new(side->path, side->meta, &options, &side->writer));

@@ -41,7 +41,7 @@ struct tc_error *check_events(struct tc_trace *trace, const struct tc_plugin_opt
 			TC_EFAILED,
 			"%zu of %zu event formats cannot be printed; report shows their raw fields",
 			faults.count, total);
-	tc_log(&cli_log, TC_LOG_INFO, "all %zu event formats can be printed", total);
+	tc_log(&cli_context, TC_LOG_INFO, "all %zu event formats can be printed", total);
 	return tc_trace_damage(trace);
 }
 
@@ -54,13 +54,13 @@ static struct tc_error *open_kernel(struct tc_file **out)
 	TC_TRY(tc_events_available(&events));
 	TC_TRY(tc_metadata_new(&buffers, &meta));
 	TC_TRY(tc_metadata_add_formats(meta, &events));
-	return tc_file_from_meta(meta, "the running kernel", &cli_log, out);
+	return tc_file_from_meta(meta, "the running kernel", &cli_context, out);
 }
 
 static struct tc_error *check_run(void *parsed, int argc, char **argv)
 {
 	const struct check_args *args = parsed;
-	const struct tc_plugin_options plugins = { .log = &cli_log };
+	const struct tc_plugin_options plugins = { .ctx = &cli_context };
 	struct tc_trace_input input = { 0 };
 	TC_AUTO(tc_trace) *trace = NULL;
 
@@ -68,7 +68,7 @@ static struct tc_error *check_run(void *parsed, int argc, char **argv)
 		TC_TRY(cli_one_input(args->input, argc, argv, &input.path));
 	else
 		TC_TRY(open_kernel(&input.file));
-	TC_TRY(tc_trace_open(&input, 1, &(struct tc_trace_options){ .log = &cli_log }, &trace));
+	TC_TRY(tc_trace_open(&input, 1, &(struct tc_trace_options){ .ctx = &cli_context }, &trace));
 	return check_events(trace, args->no_plugins ? NULL : &plugins);
 }
 

@@ -310,7 +310,7 @@ static struct tc_error *dump_run(void *parsed, int argc, char **argv)
 	const char *path;
 
 	TC_TRY(cli_one_input(args->input, argc, argv, &path));
-	TC_TRY(tc_trace_open_path(path, &cli_log, &trace));
+	TC_TRY(tc_trace_open_path(path, &cli_context, &trace));
 	d.file = trace->files[0];
 	d.meta = tc_file_meta(d.file);
 	d.outline = tc_file_outline(d.file);

@@ -71,7 +71,7 @@ static struct tc_error *export_run(void *parsed, int argc TC_UNUSED, char **argv
 		.selection = &args->inputs.filter.selection,
 		.all_columns = args->all_columns,
 		.threads = args->threads,
-		.log = &cli_log,
+		.ctx = &cli_context,
 		/* What reads standard output may be showing it on the same terminal. */
 		.progress = tc_streq(args->output, "-") ? NULL : cli_show_progress,
 		.progress_context = "exporting",
@@ -85,7 +85,7 @@ static struct tc_error *export_run(void *parsed, int argc TC_UNUSED, char **argv
 	TC_TRY(tc_export(trace, args->output, &options, &events));
 	if (!events)
 		cli_warn("no event was selected, so the export has none");
-	tc_log(&cli_log, TC_LOG_INFO, "wrote %" PRIu64 " events", events);
+	tc_log(&cli_context, TC_LOG_INFO, "wrote %" PRIu64 " events", events);
 	return cli_finish_reading(trace, options.selection);
 }
 

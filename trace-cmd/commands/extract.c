@@ -72,13 +72,13 @@ static struct tc_error *extract_run(void *context, int argc TC_UNUSED, char **ar
 {
 	struct extract_args *args = context;
 	struct record_args *record = &args->record;
-	struct tc_spool_options spool = { record->output, record->temp_dir, .log = &cli_log };
+	struct tc_spool_options spool = { record->output, record->temp_dir, .ctx = &cli_context };
 	TC_AUTO_STRINGS names = { 0 };
 	TC_AUTO(tc_sink) *sink = NULL;
 
 	record->session.no_readers = record->session.all_formats = true;
 	record->session.version = TC_VERSION;
-	record->session.log = &cli_log;
+	record->session.ctx = &cli_context;
 	TC_TRY(cli_format_resolve(&record->format, TC_FILE_FORMAT_DEFAULT, &spool.format));
 	TC_TRY(instances_resolve(&args->instances, &names));
 	if (!names.count)

@@ -26,7 +26,7 @@ static struct tc_error *open_input(const struct hist_args *args, int argc, char 
 	const char *path;
 
 	TC_TRY(cli_one_input(args->input, argc, argv, &path));
-	TC_TRY(tc_trace_open_path(path, &cli_log, trace));
+	TC_TRY(tc_trace_open_path(path, &cli_context, trace));
 	if ((*trace)->sources[0].buffer->is_latency && (*trace)->nr_sources == 1)
 		return tc_error_hint(tc_error_new(TC_EUNSUPPORTED,
 						  "%s holds a latency tracer's text, not events",

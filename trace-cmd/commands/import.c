@@ -104,7 +104,7 @@ static struct tc_error *import_run(void *parsed, int argc, char **argv)
 	const struct import_args *args = parsed;
 	__attribute__((cleanup(tc_import_result_free))) struct tc_import_result result = { 0 };
 	struct tc_import_options options = {
-		.writer = { .threads = args->threads, .log = &cli_log },
+		.writer = { .threads = args->threads, .ctx = &cli_context },
 		.kallsyms = args->kallsyms,
 		.machine = args->machine,
 		.max_shown = args->show,

@@ -151,7 +151,7 @@ static struct tc_error *add_plugins(struct tc_buf *out, const struct list_args *
 	TC_AUTO_STRINGS paths = { 0 };
 
 	TC_TRY_ALLOC(tep);
-	TC_TRY(tc_plugins_load(tep, &(struct tc_plugin_options){ .log = &cli_log }, &plugins));
+	TC_TRY(tc_plugins_load(tep, &(struct tc_plugin_options){ .ctx = &cli_context }, &plugins));
 	if (args->plugins)
 		TC_TRY(tc_plugins_paths(plugins, &paths));
 	add_lines(out, "  ", &paths);

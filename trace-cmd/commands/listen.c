@@ -35,7 +35,7 @@ struct recording {
 static struct tc_error *open_sink(void *context, struct tc_file_format format, struct tc_sink **out)
 {
 	struct recording *recording = context;
-	struct tc_spool_options options = { .format = format, .log = &recording->client->log };
+	struct tc_spool_options options = { .format = format, .ctx = &recording->client->ctx };
 
 	recording->path = tc_format("%s.dat", recording->stem);
 	for (unsigned int n = 1; recording->path && access(recording->path, F_OK) == 0; n++) {
@@ -51,13 +51,13 @@ static void report_outcome(const struct recording *recording,
 			   const struct tc_listener_outcome *outcome, bool failed)
 {
 	const struct tc_intake_totals *totals = &outcome->totals;
-	const struct tc_log *log = &recording->client->log;
+	const struct tc_context *ctx = &recording->client->ctx;
 
 	if (totals->lost_events)
-		tc_log(log, TC_LOG_WARNING, "%s events lost over UDP",
+		tc_log(ctx, TC_LOG_WARNING, "%s events lost over UDP",
 		       tc_show_count(totals->lost_events).text);
 	if (totals->lost_pages)
-		tc_log(log, TC_LOG_WARNING, "%s pages of events lost over UDP",
+		tc_log(ctx, TC_LOG_WARNING, "%s pages of events lost over UDP",
 		       tc_show_count(totals->lost_pages).text);
 	server_say("Saved %s: %s of events%s%s", recording->path,
 		   tc_show_size(totals->page_bytes).text, outcome->incomplete ? ", incomplete" : "",
@@ -73,7 +73,7 @@ static struct tc_error *serve(const struct server_client *client, void *context)
 	struct recording recording = { client, .stem = tc_format("%s.%s%s:%u", args->prefix, mark,
 								 host.text, port) };
 	const struct tc_listener_options options = { open_sink, &recording, client->limits,
-						     &client->log };
+						     &client->ctx };
 	struct tc_listener_outcome outcome;
 	struct tc_error *err;
 

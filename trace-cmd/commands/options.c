@@ -10,7 +10,7 @@ static struct tc_error *options_run(void *args TC_UNUSED, int argc TC_UNUSED, ch
 	TC_AUTO_BUF text = { 0 };
 
 	TC_TRY_ALLOC(tep);
-	TC_TRY(tc_plugins_load(tep, &(struct tc_plugin_options){ .log = &cli_log }, &plugins));
+	TC_TRY(tc_plugins_load(tep, &(struct tc_plugin_options){ .ctx = &cli_context }, &plugins));
 	TC_TRY(tc_plugins_describe_options(&text));
 	return cli_write(&text);
 }

@@ -21,7 +21,7 @@ static struct tc_error *begin(struct live *live, struct tc_trace *trace)
 	/* The hooks are among the trace's options. */
 	const struct tc_profile_options options = { .global_irqs = live->args->global_irqs,
 						    .by_comm = live->args->by_comm,
-						    .log = &cli_log };
+						    .ctx = &cli_context };
 	struct profiler *p = self(live);
 
 	if (live->args->output) {

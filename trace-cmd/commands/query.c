@@ -105,7 +105,7 @@ static struct tc_error *query_run(void *parsed, int argc, char **argv)
 					     .only_clock_of = analysis.spans.only_clock_of,
 					     .pool = analysis.spans.pool,
 					     .progress = analysis.spans.progress,
-					     .log = &cli_log };
+					     .ctx = &cli_context };
 	TC_TRY(tc_query_new(analysis.trace, tc_buf_str(&sql), &options, &query));
 	TC_TRY(cli_tables_new(&args->tables, NULL, false, false, &tables));
 	TC_TRY(print_rows(query, tables));

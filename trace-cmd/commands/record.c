@@ -188,7 +188,7 @@ static struct tc_error *record_run(void *context, int argc, char **argv)
 		.args = args,
 		.spool = { args->output, args->temp_dir,
 			   .max_cpu_bytes = (uint64_t)args->max_kb << 10, .pack_first = true,
-			   .log = &cli_log },
+			   .ctx = &cli_context },
 	};
 	struct tc_error *err;
 

@@ -138,7 +138,7 @@ static struct tc_error *print_profile(struct report_args *args, struct tc_trace 
 	TC_AUTO_BUF text = { 0 };
 
 	args->profiling.hooks = &args->hooks;
-	args->profiling.log = &cli_log;
+	args->profiling.ctx = &cli_context;
 	TC_TRY(tc_profile_new(trace, &args->profiling, &profile));
 	TC_TRY(tc_pool_new(args->threads, &pool));
 	reading.pool = pool;
@@ -162,7 +162,7 @@ static struct tc_error *report(struct report_args *args, struct tc_trace *trace)
 {
 	const struct tc_plugin_options plugins = { .local_only = args->text.local_plugins,
 						   .settings = &args->plugin_settings,
-						   .log = &cli_log };
+						   .ctx = &cli_context };
 
 	if (args->check_events)
 		return check_events(trace, args->text.no_plugins ? NULL : &plugins);
@@ -187,7 +187,7 @@ static struct tc_error *report_run(void *parsed, int argc, char **argv)
 	args->text.plugin_settings = &args->plugin_settings;
 	args->text.raw_events = &args->raw_events;
 	args->text.plain_events = &args->plain_events;
-	args->text.log = &cli_log;
+	args->text.ctx = &cli_context;
 	for (int i = 0; i < argc; i++)
 		TC_TRY(cli_inputs_add(&args->inputs, argv[i]));
 	TC_TRY(cli_inputs_open(&args->inputs, args->align_times, &trace));

@@ -62,7 +62,7 @@ static struct tc_error *recover(const char *folder, const char *output)
 
 	if (!output)
 		TC_TRY(choose_output(folder, &chosen));
-	TC_TRY(tc_spool_recover(folder, output ? output : chosen, &cli_log, &totals));
+	TC_TRY(tc_spool_recover(folder, output ? output : chosen, &cli_context, &totals));
 	line = tc_format("%s: restored from %s, %s\n", output ? output : chosen, folder,
 			 tc_show_size(totals.file_bytes).text);
 	return line ? cat_text(line, strlen(line)) : tc_error_nomem();

@@ -206,7 +206,7 @@ static struct tc_error *split_run(void *parsed, int argc, char **argv)
 		.nr_buffers = args->nr_buffers,
 		.trim = args->trim,
 		.threads = args->threads,
-		.log = &cli_log,
+		.ctx = &cli_context,
 		.progress = cli_show_progress,
 		.progress_context = "splitting",
 	};
@@ -217,13 +217,13 @@ static struct tc_error *split_run(void *parsed, int argc, char **argv)
 	if (tc_streq(base, "-"))
 		return tc_error_new(TC_EUSAGE, "name the files to write, with -o");
 	TC_TRY(set_range(&args->filter.selection, argc, argv));
-	TC_TRY(tc_trace_open_path(args->input, &cli_log, &trace));
+	TC_TRY(tc_trace_open_path(args->input, &cli_context, &trace));
 	TC_TRY(cli_format_resolve(&args->format, tc_file_format(trace->files[0]), &options.format));
 	TC_TRY(tc_trace_split(trace, base, &options, &args->limit, &totals));
 	warn_of_stale_files(base, args->limit.repeat, totals.files);
 	if (!totals.events && !trace->sources->buffer->is_latency)
 		cli_warn("no event was selected, so the file has none");
-	tc_log(&cli_log, TC_LOG_INFO, "wrote %" PRIu64 " events to %" PRIu64 " file%s",
+	tc_log(&cli_context, TC_LOG_INFO, "wrote %" PRIu64 " events to %" PRIu64 " file%s",
 	       totals.events, totals.files, totals.files == 1 ? "" : "s");
 	return cli_finish_reading(trace, &args->filter.selection);
 }

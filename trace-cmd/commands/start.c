@@ -16,7 +16,7 @@ static struct tc_error *configure(const struct record_args *args, struct workloa
 {
 	const struct tc_setup_options options = { .settings_only = args->settings_only,
 						  .command_pid = workload_pid(workload),
-						  .log = &cli_log };
+						  .ctx = &cli_context };
 	TC_AUTO(tc_journal) *journal = NULL;
 	TC_AUTO(tc_setup) *setup = NULL;
 

@@ -23,7 +23,7 @@ static struct streamer *self(struct live *live)
 
 static struct tc_error *begin(struct live *live, struct tc_trace *trace)
 {
-	return tc_formatter_new(trace, &(struct tc_formatter_options){ .log = &cli_log },
+	return tc_formatter_new(trace, &(struct tc_formatter_options){ .ctx = &cli_context },
 				&self(live)->formatter);
 }
 

@@ -108,8 +108,8 @@ struct tc_error *cpu_files_join(const struct tc_strings *paths, struct tc_meta *
 						    places[i].cpu);
 		}
 	}
-	TC_TRY(tc_writer_new(output, meta, &(struct tc_writer_options){ format, .log = &cli_log },
-			     &writer));
+	TC_TRY(tc_writer_new(output, meta,
+			     &(struct tc_writer_options){ format, .ctx = &cli_context }, &writer));
 	for (size_t i = 0; i < paths->count; i++)
 		TC_TRY(copy_pages(writer, paths->items[i], places[i], meta, &damage));
 	TC_TRY(tc_writer_finish(writer));

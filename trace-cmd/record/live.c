@@ -133,8 +133,9 @@ static struct tc_error *open_queue(struct record_mode *mode, struct tc_session *
 	TC_TRY(tc_page_queue_new(tc_session_meta(session), &live->queue));
 	live->lost = calloc(live->queue->nr_lanes, sizeof(*live->lost));
 	TC_TRY_ALLOC(live->lost);
-	TC_TRY(tc_file_from_meta(tc_session_meta(session), "the kernel", &cli_log, &input.file));
-	TC_TRY(tc_trace_open(&input, 1, &(struct tc_trace_options){ .log = &cli_log },
+	TC_TRY(tc_file_from_meta(tc_session_meta(session), "the kernel", &cli_context,
+				 &input.file));
+	TC_TRY(tc_trace_open(&input, 1, &(struct tc_trace_options){ .ctx = &cli_context },
 			     &live->trace));
 	*sink = &live->queue->sink;
 	return live->begin(live, live->trace);

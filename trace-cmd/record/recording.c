@@ -172,10 +172,11 @@ struct tc_error *recording_run(struct record_args *args, char **argv, struct rec
 	const char *root;
 
 	args->session.version = TC_VERSION;
-	args->session.log = &cli_log;
+	args->session.ctx = &cli_context;
 	TC_TRY(cli_format_resolve(&args->format, TC_FILE_FORMAT_DEFAULT, &format));
 	args->session.beside = (struct tc_spool_options){ args->output ?: "trace.dat",
-							  args->temp_dir, format, .log = &cli_log };
+							  args->temp_dir, format,
+							  .ctx = &cli_context };
 	TC_TRY(remote_agents_new(&args->remote, args->output, format, args->plan, &r.agents));
 	TC_TRY(tc_tracefs_root(&root));
 	if (args->dry_run)

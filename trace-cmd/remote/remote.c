@@ -64,7 +64,7 @@ struct tc_error *remote_sink_new(const struct remote_args *args, struct tc_file_
 									TC_TRANSPORT_UDP,
 					     .format = format,
 					     .limits = TC_WAIT_LIMITS_DEFAULT,
-					     .log = &cli_log };
+					     .ctx = &cli_context };
 	const char *given = args->vsock ? args->vsock : args->host;
 	TC_AUTO_FREE char *text =
 		tc_format("%s%s", is_number(given) && !args->vsock ? "localhost:" : "", given);
@@ -153,7 +153,7 @@ static struct tc_error *prepare(struct agent *agent, const struct remote_agent_a
 	options->words = &own->words;
 	options->sync_interval_ms = args->tsync_interval;
 	options->limits = TC_WAIT_LIMITS_DEFAULT;
-	options->log = &cli_log;
+	options->ctx = &cli_context;
 	return NULL;
 }
 
@@ -170,7 +170,7 @@ static struct tc_error *choose_clock(const struct remote_agents *agents, struct 
 		return NULL;
 	unconvertible = tc_clock_tsc_scale(&(struct tc_tsc_scale){ 0 });
 	if (unconvertible) {
-		tc_log(&cli_log, TC_LOG_INFO, "time sync cannot use the TSC: %s",
+		tc_log(&cli_context, TC_LOG_INFO, "time sync cannot use the TSC: %s",
 		       unconvertible->text);
 		return NULL;
 	}
@@ -220,7 +220,7 @@ struct tc_error *remote_agents_start(struct remote_agents *agents, struct tc_met
 		struct agent *agent = &agents->agents[i];
 		const struct tc_spool_options spool = { .output = agent->path,
 							.format = agents->format,
-							.log = &cli_log };
+							.ctx = &cli_context };
 
 		TC_TRY(tc_spool_sink_new(&spool, &agent->sink));
 		agent->options.sink = agent->sink;

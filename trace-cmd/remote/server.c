@@ -146,7 +146,7 @@ static struct tc_error *detach(struct running *running)
 		running->wrote_pid = !err;
 	}
 	if (err)
-		tc_log(&cli_log, TC_LOG_INFO, "%s", err->text);
+		tc_log(&cli_context, TC_LOG_INFO, "%s", err->text);
 	for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
 		dup2(null, fd);
 	close(ready[0]);
@@ -158,26 +158,26 @@ static struct tc_error *open_server(struct running *running)
 {
 	const struct server *server = running->server;
 	struct tc_address address;
-	TC_AUTO_CLOSE int log = -1;
+	TC_AUTO_CLOSE int ctx = -1;
 
 	if (server->args->timeout < 2 * TC_NSEC_PER_SEC)
 		return tc_error_new(TC_EUSAGE, "--timeout must be at least 2s, or two heartbeats");
 	TC_TRY(bind_listener(server, &running->listener));
 	TC_TRY(tc_address_local(running->listener, &address));
 	if (server->log_file) {
-		log = open(server->log_file, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666);
-		if (log < 0)
+		ctx = open(server->log_file, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666);
+		if (ctx < 0)
 			return tc_error_errno(errno, "%s", server->log_file);
 	}
 	TC_TRY(catch_signals(running));
 	tc_raise_file_limit();
-	if (log < 0)
+	if (ctx < 0)
 		server_say("listening on %s", tc_address_show(&address).text);
 	if (server->args->daemon)
 		TC_TRY(detach(running));
-	if (log >= 0) {
-		dup2(log, STDOUT_FILENO);
-		dup2(log, STDERR_FILENO);
+	if (ctx >= 0) {
+		dup2(ctx, STDOUT_FILENO);
+		dup2(ctx, STDERR_FILENO);
 		server_say("listening on %s", tc_address_show(&address).text);
 		server_say("running as %d", getpid());
 	}
@@ -186,7 +186,7 @@ static struct tc_error *open_server(struct running *running)
 
 static void log_for_client(void *context, enum tc_log_level level, const char *text)
 {
-	tc_log(&cli_log, level, "%s: %s", tc_address_show(context).text, text);
+	tc_log(&cli_context, level, "%s: %s", tc_address_show(context).text, text);
 }
 
 static int run_child(struct running *running, struct server_client *client, pid_t parent)
@@ -200,7 +200,7 @@ static int run_child(struct running *running, struct server_client *client, pid_
 		return 1;
 	client->limits = (struct tc_wait_limits){ server->args->timeout, server->args->idle_timeout,
 						  running->stop_signals };
-	client->log = (struct tc_log){ log_for_client, &client->address };
+	client->ctx = (struct tc_context){ log_for_client, &client->address };
 	return cli_report_error(tc_error_wrap(server->serve(client, server->context), "%s",
 					      tc_address_show(&client->address).text));
 }

@@ -24,7 +24,7 @@ struct server_client {
 	int fd;
 	struct tc_address address;
 	struct tc_wait_limits limits; /* it ends when the server is told to stop */
-	struct tc_log log; /* it names the client */
+	struct tc_context ctx; /* it names the client */
 };
 
 struct server {

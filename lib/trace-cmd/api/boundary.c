@@ -150,25 +150,25 @@ static void write_log(void *context, enum tc_log_level level, const char *text)
 		[TC_LOG_INFO] = { TRACECMD_LOG_INFO, TEP_LOG_INFO },
 		[TC_LOG_DEBUG] = { TRACECMD_LOG_DEBUG, TEP_LOG_DEBUG },
 	};
-	const struct tc_api_log *log = context;
+	const struct tc_api_context *ctx = context;
 
-	if (log->function)
-		log->function(log->context, levels[level].ours, text);
+	if (ctx->function)
+		ctx->function(ctx->context, levels[level].ours, text);
 	else
 		print(levels[level].console, text);
 }
 
-void tc_api_log_init(struct tc_api_log *log, tracecmd_log_fn *function, void *context)
+void tc_api_context_init(struct tc_api_context *ctx, tracecmd_log_fn *function, void *context)
 {
-	*log = (struct tc_api_log){ { write_log, log }, function, context };
+	*ctx = (struct tc_api_context){ { write_log, ctx }, function, context };
 }
 
-int tc_api_fail(const struct tc_api_log *log, struct tc_error *err)
+int tc_api_fail(const struct tc_api_context *ctx, struct tc_error *err)
 {
 	int errnum = tracecmd_error_errno(tc_api_error(err));
 
-	if (log && log->function)
-		log->function(log->context, TRACECMD_LOG_WARNING, err->text);
+	if (ctx && ctx->function)
+		ctx->function(ctx->context, TRACECMD_LOG_WARNING, err->text);
 	else
 		print(TEP_LOG_ERROR, err->text);
 	tc_error_free(err);

@@ -48,15 +48,15 @@ struct tc_error *tc_api_file_format(uint32_t version, const char *compression,
 				    struct tc_file_format *out);
 
 /* Passes messages to the caller's function; without one, as tracecmd_set_loglevel() says. */
-struct tc_api_log {
-	struct tc_log log;
+struct tc_api_context {
+	struct tc_context ctx;
 	tracecmd_log_fn *function;
 	void *context;
 };
 
-void tc_api_log_init(struct tc_api_log *log, tracecmd_log_fn *function, void *context);
+void tc_api_context_init(struct tc_api_context *ctx, tracecmd_log_fn *function, void *context);
 
 /* Ends a call that has no way to return `err`: logs and frees it, sets errno, and returns -1. */
-int tc_api_fail(const struct tc_api_log *log, struct tc_error *err);
+int tc_api_fail(const struct tc_api_context *ctx, struct tc_error *err);
 /* Sets errno, and returns -1. */
 int tc_api_refuse(int errnum);

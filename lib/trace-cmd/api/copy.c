@@ -23,7 +23,7 @@ struct tracecmd_error *tracecmd_input_copy(struct tracecmd_input *handle, const 
 		.nr_events = chosen.nr_events,
 		.trim = given.flags & TRACECMD_COPY_TRIM,
 		.threads = handle->file->threads,
-		.log = &handle->file->log.log,
+		.ctx = &handle->file->ctx.ctx,
 		.progress = given.progress,
 		.progress_context = given.progress_context,
 	};

@@ -36,7 +36,7 @@ struct tracecmd_error *tracecmd_formatter_new(struct tracecmd_input *handle,
 		.raw = given.flags & TRACECMD_FORMAT_RAW,
 		.nanoseconds = given.flags & TRACECMD_FORMAT_NANOSECONDS,
 		.latency = given.flags & TRACECMD_FORMAT_LATENCY,
-		.log = &handle->file->log.log,
+		.ctx = &handle->file->ctx.ctx,
 	};
 	TC_API_TRY_ALLOC(made = calloc(1, sizeof(*made)));
 	made->file = tc_api_file_get(handle->file);

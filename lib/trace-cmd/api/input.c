@@ -82,12 +82,12 @@ static struct tc_error *open_input(const char *path, int fd,
 	file->threads = options->threads;
 	file->owned_fd = -1;
 	pthread_mutex_init(&file->lock, NULL);
-	tc_api_log_init(&file->log, options->log, options->log_context);
+	tc_api_context_init(&file->ctx, options->log, options->log_context);
 	if (!path) {
 		snprintf(name, sizeof(name), "descriptor %d", fd);
-		TC_TRY(tc_file_open_fd(fd, name, &file->log.log, &input.file));
+		TC_TRY(tc_file_open_fd(fd, name, &file->ctx.ctx, &input.file));
 	}
-	TC_TRY(tc_trace_open(&input, 1, &(struct tc_trace_options){ .log = &file->log.log },
+	TC_TRY(tc_trace_open(&input, 1, &(struct tc_trace_options){ .ctx = &file->ctx.ctx },
 			     &file->trace));
 	TC_TRY_ALLOC(*out = new_handle(file, 0));
 	file->owned_fd = fd;

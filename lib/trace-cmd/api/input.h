@@ -12,7 +12,7 @@
 struct tc_api_file {
 	atomic_uint references;
 	struct tc_trace *trace; /* of this one file */
-	struct tc_api_log log;
+	struct tc_api_context ctx;
 	uint32_t flags; /* enum tracecmd_input_flags */
 	uint32_t threads;
 	int owned_fd; /* to close with the file, or -1 */
@@ -54,5 +54,5 @@ uint32_t tc_api_nr_cpus(const struct tracecmd_input *handle);
 /* tc_api_fail(), with the handle's log. */
 static inline int tc_api_input_fail(const struct tracecmd_input *handle, struct tc_error *err)
 {
-	return tc_api_fail(&handle->file->log, err);
+	return tc_api_fail(&handle->file->ctx, err);
 }

@@ -84,7 +84,7 @@ static struct tc_error *need_peers(struct tracecmd_input *handle)
 		TC_TRY(parse_guest(&c, guest));
 		if (!c.err)
 			continue;
-		tc_log(&handle->file->log.log, TC_LOG_WARNING, "%s: a guest is left out: %s",
+		tc_log(&handle->file->ctx.ctx, TC_LOG_WARNING, "%s: a guest is left out: %s",
 		       tc_file_name(handle->source->file), c.err->text);
 		tc_error_free(c.err);
 		free(guest->pids);

@@ -39,7 +39,7 @@ struct tracecmd_error *tracecmd_query_new(struct tracecmd_input *handle, const c
 		.only_clock_of = made->selection.only_source ?:
 					 tc_spans_default_clock(made->file->trace),
 		.pool = made->pool,
-		.log = &made->file->log.log,
+		.ctx = &made->file->ctx.ctx,
 	};
 	TC_API_TRY(tc_query_new(made->file->trace, sql, &options, &made->query));
 	made->values = calloc(tc_query_nr_columns(made->query) + 1, sizeof(*made->values));

@@ -11,7 +11,7 @@
 
 struct tracecmd_recording {
 	char *path;
-	struct tc_api_log log;
+	struct tc_api_context ctx;
 	struct tc_file_format format;
 	bool date;
 	struct tc_plan *plan;
@@ -60,7 +60,7 @@ struct tracecmd_error *tracecmd_recording_new(const char *path,
 	TC_API_TRY(tc_api_check_flags(given.flags, KNOWN_FLAGS, "tracecmd_recording_options"));
 	TC_API_REQUIRE(given.pids || !given.nr_pids);
 	TC_API_TRY_ALLOC(made = calloc(1, sizeof(*made)));
-	tc_api_log_init(&made->log, given.log, given.log_context);
+	tc_api_context_init(&made->ctx, given.log, given.log_context);
 	made->date = given.flags & TRACECMD_RECORD_DATE;
 	TC_API_TRY_ALLOC(made->path = strdup(path));
 	TC_API_TRY(tc_api_file_format(given.file_version, given.compression, &made->format));
@@ -100,7 +100,7 @@ struct tracecmd_error *tracecmd_recording_start(struct tracecmd_recording *recor
 		return tc_api_error(
 			tc_error_new(TC_EUSAGE, "a recording needs an event or a tracer"));
 	options.date = recording->date;
-	options.log = spool.log = &recording->log.log;
+	options.ctx = spool.ctx = &recording->ctx.ctx;
 	spool.output = recording->path;
 	spool.format = recording->format;
 	options.beside = spool;
@@ -154,7 +154,7 @@ void tracecmd_recording_free(struct tracecmd_recording *recording)
 		return;
 	err = recording->session ? stop(recording, &(struct tracecmd_recording_totals){ 0 }) : NULL;
 	if (err)
-		tc_api_fail(&recording->log, err);
+		tc_api_fail(&recording->ctx, err);
 	tc_plan_auto(&recording->plan);
 	free(recording->path);
 	free(recording);

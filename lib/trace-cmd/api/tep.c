@@ -86,7 +86,7 @@ static int print_function(struct trace_seq *out, struct tep_record *record, stru
 	tep->text.len = 0;
 	err = format_function(tep, record, strstr(event->name, "_entry"));
 	if (err) {
-		tc_api_fail(&tep->file->log, err);
+		tc_api_fail(&tep->file->ctx, err);
 		return 1; /* asks for the event's own format */
 	}
 	trace_seq_puts(out, tc_buf_str(&tep->text));
@@ -113,7 +113,7 @@ static struct tc_error *make_tep(struct tc_api_file *file)
 	const struct tc_source *top = file->trace->sources;
 	const struct tc_plugin_options options = {
 		.local_only = file->flags & TRACECMD_INPUT_NO_SYSTEM_PLUGINS,
-		.log = &file->log.log,
+		.ctx = &file->ctx.ctx,
 	};
 	bool with_plugins = !(file->flags & TRACECMD_INPUT_NO_PLUGINS);
 	TC_AUTO(tc_api_tep) *tep = calloc(1, sizeof(*tep));

@@ -157,7 +157,7 @@ static int start(struct walk walk)
 	if (!walk.handles || walk.nr_handles < 0)
 		return tc_api_refuse(EINVAL);
 	err = run(&walk, &result);
-	return err ? tc_api_fail(walk.nr_handles ? &walk.handles[0]->file->log : NULL, err) :
+	return err ? tc_api_fail(walk.nr_handles ? &walk.handles[0]->file->ctx : NULL, err) :
 		     result;
 }
 

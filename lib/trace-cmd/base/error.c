@@ -106,16 +106,16 @@ void tc_error_free(struct tc_error *err)
 	free(err);
 }
 
-void tc_log(const struct tc_log *log, enum tc_log_level level, const char *fmt, ...)
+void tc_log(const struct tc_context *ctx, enum tc_log_level level, const char *fmt, ...)
 {
 	va_list args;
 	char *text;
 
-	if (!log || !log->write)
+	if (!ctx || !ctx->write)
 		return;
 	va_start(args, fmt);
 	if (vasprintf(&text, fmt, args) >= 0) {
-		log->write(log->context, level, text);
+		ctx->write(ctx->context, level, text);
 		free(text);
 	}
 	va_end(args);

@@ -79,11 +79,11 @@ TC_DEFINE_AUTO(tc_error, tc_error_free)
 enum tc_log_level { TC_LOG_WARNING, TC_LOG_INFO, TC_LOG_DEBUG };
 
 /* Where a module sends what does not stop its work. `write` may be called from any thread. */
-struct tc_log {
+struct tc_context {
 	void (*write)(void *context, enum tc_log_level level, const char *text);
 	void *context;
 };
 
-/* A NULL `log`, or one without `write`, drops the message. */
-void tc_log(const struct tc_log *log, enum tc_log_level level, const char *fmt, ...)
+/* A NULL `ctx`, or one without `write`, drops the message. */
+void tc_log(const struct tc_context *ctx, enum tc_log_level level, const char *fmt, ...)
 	TC_PRINTF(3, 4);

@@ -63,13 +63,13 @@ static struct tc_error *ask_proc(struct tc_names *names, int32_t pid)
 }
 
 struct tc_error *tc_names_follow(struct tc_names *names, const struct tc_plan *plan,
-				 int32_t command_pid, const struct tc_log *log)
+				 int32_t command_pid, const struct tc_context *ctx)
 {
 	TC_AUTO(tc_error) *refusal = names->proc_agrees ? tc_sideband_open(&names->sideband) : NULL;
 	TC_AUTO_STRINGS all = { 0 };
 
 	if (refusal)
-		tc_log(log, TC_LOG_INFO, "%s: a short-lived task may lack its name", refusal->text);
+		tc_log(ctx, TC_LOG_INFO, "%s: a short-lived task may lack its name", refusal->text);
 	if (!names->sideband)
 		return NULL;
 	for (size_t i = 0; i < plan->nr_buffers; i++) {

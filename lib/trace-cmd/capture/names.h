@@ -17,7 +17,7 @@ void tc_names_free(struct tc_names *names);
 
 /* Starts to follow the tasks that the plan may trace. Without perf, that is only logged. */
 struct tc_error *tc_names_follow(struct tc_names *names, const struct tc_plan *plan,
-				 int32_t command_pid, const struct tc_log *log);
+				 int32_t command_pid, const struct tc_context *ctx);
 /* Readable when tc_names_catch_up() is due; or -1. */
 int tc_names_fd(const struct tc_names *names);
 /* Takes in the side-band records. */

@@ -151,7 +151,7 @@ static struct tc_error *apply(struct tc_session *s, struct tc_buf *script,
 {
 	const struct tc_setup_options options = { .roomy = !s->options.no_readers,
 						  .command_pid = s->options.command_pid,
-						  .log = s->options.log };
+						  .ctx = s->options.ctx };
 
 	TC_TRY(list_buffers(s->plan, buffers));
 	TC_TRY(tc_journal_new(script, &s->journal));
@@ -226,7 +226,7 @@ void tc_session_free(struct tc_session *s)
 	tc_error_free(tc_session_stop(s));
 	err = restore_kernel(s);
 	if (err)
-		tc_log(s->options.log, TC_LOG_WARNING, "%s", err->text);
+		tc_log(s->options.ctx, TC_LOG_WARNING, "%s", err->text);
 	tc_workers_free(s->workers);
 	free(s->readers);
 	tc_cpu_readers_free(&s->lanes);
@@ -273,7 +273,7 @@ static struct tc_error *add_notice(void *context, const char *text)
 	struct tc_session *s = context;
 	bool added;
 
-	tc_log(s->options.log, TC_LOG_WARNING, "%s", text);
+	tc_log(s->options.ctx, TC_LOG_WARNING, "%s", text);
 	pthread_mutex_lock(&s->lock);
 	added = tc_strings_add(&s->notices, text);
 	pthread_mutex_unlock(&s->lock);
@@ -350,7 +350,7 @@ struct tc_error *tc_session_start(struct tc_session *s, struct tc_sink *sink)
 		TC_TRY(tc_tracefs_list("", "/proc/self/task", &earlier));
 	TC_TRY(begin(s, sink));
 	TC_TRY(save_process_maps(s));
-	TC_TRY(tc_names_follow(s->names, s->plan, s->options.command_pid, s->options.log));
+	TC_TRY(tc_names_follow(s->names, s->plan, s->options.command_pid, s->options.ctx));
 	TC_TRY(tc_setup_arm(s->setup));
 	TC_TRY(tc_cpu_readers_open(&s->lanes, s->meta, "trace_pipe_raw"));
 	tc_cpu_readers_forget_losses(&s->lanes);
@@ -417,7 +417,7 @@ static struct tc_error *save_snapshots(struct tc_session *s, struct tc_meta *met
 		TC_TRY(tc_snapshots_save(s->snapshots, meta->parts[TC_PART_CMDLINES], &notice));
 	if (!notice)
 		return NULL;
-	tc_log(s->options.log, TC_LOG_WARNING, "%s", notice);
+	tc_log(s->options.ctx, TC_LOG_WARNING, "%s", notice);
 	return tc_meta_add_text_option(meta, TC_OPTION_NOTICE, notice);
 }
 
@@ -468,7 +468,7 @@ static struct tc_error *end_while_restoring(struct tc_session *s)
 	if (!no_thread)
 		pthread_join(thread, &unrestored);
 	if (err && unrestored)
-		tc_log(s->options.log, TC_LOG_WARNING, "%s", ((struct tc_error *)unrestored)->text);
+		tc_log(s->options.ctx, TC_LOG_WARNING, "%s", ((struct tc_error *)unrestored)->text);
 	return tc_error_first(err, unrestored);
 }
 
@@ -488,10 +488,10 @@ static struct tc_error *look_back(struct tc_session *s)
 
 	if (is_empty(s) && !s->snapshots && !gathered->histograms.count)
 		tc_explain_empty(s->plan, s->extracted, tc_session_was_disturbed(s),
-				 s->options.log);
+				 s->options.ctx);
 	if (s->options.keep)
 		return NULL;
-	return tc_save_histograms(&gathered->histograms, s->options.beside.output, s->options.log);
+	return tc_save_histograms(&gathered->histograms, s->options.beside.output, s->options.ctx);
 }
 
 struct tc_error *tc_session_end(struct tc_session *s)

@@ -34,7 +34,7 @@ struct tc_session_options {
 	 */
 	struct tc_spool_options beside;
 	const char *version; /* for the file's VERSION option */
-	const struct tc_log *log;
+	const struct tc_context *ctx;
 };
 
 /*

@@ -15,7 +15,7 @@ char *tc_side_file_path(const char *output, const char *kind)
 }
 
 struct tc_error *tc_save_histograms(const struct tc_strings *paths, const char *output,
-				    const struct tc_log *log)
+				    const struct tc_context *ctx)
 {
 	TC_AUTO(tc_outfile) *file = NULL;
 	TC_AUTO_FREE char *path = NULL;
@@ -24,7 +24,7 @@ struct tc_error *tc_save_histograms(const struct tc_strings *paths, const char *
 	if (!paths->count)
 		return NULL;
 	if (!output) {
-		tc_log(log, TC_LOG_WARNING,
+		tc_log(ctx, TC_LOG_WARNING,
 		       "the histograms cannot be saved from here, and are lost");
 		return NULL;
 	}
@@ -36,7 +36,7 @@ struct tc_error *tc_save_histograms(const struct tc_strings *paths, const char *
 	TC_TRY(tc_outfile_open(path, &file));
 	TC_TRY(tc_write_all(file->fd, text.data, text.len, path));
 	TC_TRY(tc_outfile_commit(file));
-	tc_log(log, TC_LOG_WARNING, "the triggers' histograms go with them: their text is in %s",
+	tc_log(ctx, TC_LOG_WARNING, "the triggers' histograms go with them: their text is in %s",
 	       path);
 	return NULL;
 }

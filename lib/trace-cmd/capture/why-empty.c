@@ -47,7 +47,7 @@ static const char *likely_cause(const struct tc_plan_buffer *buffer, bool extrac
 }
 
 void tc_explain_empty(const struct tc_plan *plan, bool extracted, bool disturbed,
-		      const struct tc_log *log)
+		      const struct tc_context *ctx)
 {
 	/* The last is an instance, if there is one: a top buffer beside those is often idle. */
 	const struct tc_plan_buffer *buffer = &plan->buffers[plan->nr_buffers - 1];
@@ -55,7 +55,7 @@ void tc_explain_empty(const struct tc_plan *plan, bool extracted, bool disturbed
 	/* A machine that only records others is not expected to have events. */
 	if (!buffer->used && !buffer->wanted && !*buffer->name && !plan->no_reset)
 		return;
-	tc_log(log, TC_LOG_WARNING, "there are no events; most likely, %s",
+	tc_log(ctx, TC_LOG_WARNING, "there are no events; most likely, %s",
 	       disturbed ? "tracing was stopped or changed before any came" :
 			   likely_cause(buffer, extracted));
 }

@@ -229,7 +229,7 @@ struct tc_error *tc_file_tell_notices(const struct tc_file *file)
 	TC_TRY(tc_buf_error(&lines));
 	for (const char *line = tc_buf_str(&lines), *end; (end = strchr(line, '\n'));
 	     line = end + 1)
-		tc_log(file->log, TC_LOG_WARNING, "%s: %.*s", file->name, (int)(end - line), line);
+		tc_log(file->ctx, TC_LOG_WARNING, "%s: %.*s", file->name, (int)(end - line), line);
 	return NULL;
 }
 

@@ -78,7 +78,7 @@ struct tc_expander {
 /* All but the lazy texts, and what `lock` guards, is constant once the file is open. */
 struct tc_file {
 	char *name;
-	const struct tc_log *log;
+	const struct tc_context *ctx;
 	struct tc_input input;
 	struct tc_file_format format;
 	bool swap;

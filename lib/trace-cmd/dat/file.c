@@ -4,7 +4,7 @@
 
 #include "dat/file-private.h"
 
-static struct tc_file *file_new(const char *name, const struct tc_log *log)
+static struct tc_file *file_new(const char *name, const struct tc_context *ctx)
 {
 	TC_AUTO(tc_file) *file = calloc(1, sizeof(*file));
 
@@ -15,7 +15,7 @@ static struct tc_file *file_new(const char *name, const struct tc_log *log)
 	for (int part = 0; part < TC_NR_PARTS; part++)
 		pthread_mutex_init(&file->part_locks[part], NULL);
 	file->input.fd = -1;
-	file->log = log;
+	file->ctx = ctx;
 	file->name = strdup(name);
 	return file->name ? TC_TAKE(file) : NULL;
 }
@@ -29,7 +29,7 @@ static struct tc_error *make_schema(struct tc_file *file)
 		file->meta->nr_formats,
 		tc_file_part_shown,
 		file,
-		file->log,
+		file->ctx,
 	};
 
 	TC_TRY(tc_schema_new(&source, &file->schema));
@@ -69,43 +69,43 @@ static struct tc_error *finish_open(struct tc_file **file, struct tc_error *err,
 	return NULL;
 }
 
-struct tc_error *tc_file_open_fd(int fd, const char *name, const struct tc_log *log,
+struct tc_error *tc_file_open_fd(int fd, const char *name, const struct tc_context *ctx,
 				 struct tc_file **out)
 {
-	TC_AUTO(tc_file) *file = file_new(name, log);
+	TC_AUTO(tc_file) *file = file_new(name, ctx);
 
 	TC_TRY_ALLOC(file);
 	return finish_open(&file, tc_input_open(&file->input, fd), out);
 }
 
-struct tc_error *tc_file_open(const char *path, const struct tc_log *log, struct tc_file **out)
+struct tc_error *tc_file_open(const char *path, const struct tc_context *ctx, struct tc_file **out)
 {
 	TC_AUTO_CLOSE int fd = -1;
 
 	if (tc_streq(path, "-")) {
 		if (isatty(STDIN_FILENO))
 			return tc_error_new(TC_EUSAGE, "standard input is a terminal, not a trace");
-		return tc_file_open_fd(STDIN_FILENO, "standard input", log, out);
+		return tc_file_open_fd(STDIN_FILENO, "standard input", ctx, out);
 	}
 	fd = open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
 	if (fd < 0)
 		return tc_error_errno(errno, "%s: cannot open", path);
-	return tc_file_open_fd(fd, path, log, out);
+	return tc_file_open_fd(fd, path, ctx, out);
 }
 
 struct tc_error *tc_file_open_memory(const void *data, size_t size, const char *name,
-				     const struct tc_log *log, struct tc_file **out)
+				     const struct tc_context *ctx, struct tc_file **out)
 {
-	TC_AUTO(tc_file) *file = file_new(name, log);
+	TC_AUTO(tc_file) *file = file_new(name, ctx);
 
 	TC_TRY_ALLOC(file);
 	return finish_open(&file, tc_input_from_memory(&file->input, data, size), out);
 }
 
 struct tc_error *tc_file_from_meta(const struct tc_meta *meta, const char *name,
-				   const struct tc_log *log, struct tc_file **out)
+				   const struct tc_context *ctx, struct tc_file **out)
 {
-	TC_AUTO(tc_file) *file = file_new(name, log);
+	TC_AUTO(tc_file) *file = file_new(name, ctx);
 
 	TC_TRY_ALLOC(file);
 	file->format = (struct tc_file_format){ 7, TC_CODEC_NONE };
@@ -191,9 +191,9 @@ const char *tc_file_name(const struct tc_file *file)
 	return file->name;
 }
 
-const struct tc_log *tc_file_log(const struct tc_file *file)
+const struct tc_context *tc_file_context(const struct tc_file *file)
 {
-	return file->log;
+	return file->ctx;
 }
 
 struct tc_file_format tc_file_format(const struct tc_file *file)

@@ -16,18 +16,18 @@ struct tc_file;
 /*
  * `path` may be "-" or a pipe, and the file may be wrapped in gzip, xz or zstd. One that is
  * damaged still opens if its records can be given meaning: see tc_file_damage(). Errors name
- * the file. `log` may be NULL, and is borrowed for the file's life. It gets the file's notices.
+ * the file. `ctx` may be NULL, and is borrowed for the file's life. It gets the file's notices.
  */
-struct tc_error *tc_file_open(const char *path, const struct tc_log *log, struct tc_file **out);
+struct tc_error *tc_file_open(const char *path, const struct tc_context *ctx, struct tc_file **out);
 /* The descriptor stays the caller's. `name` is for messages. */
-struct tc_error *tc_file_open_fd(int fd, const char *name, const struct tc_log *log,
+struct tc_error *tc_file_open_fd(int fd, const char *name, const struct tc_context *ctx,
 				 struct tc_file **out);
 /* The bytes are copied. */
 struct tc_error *tc_file_open_memory(const void *data, size_t size, const char *name,
-				     const struct tc_log *log, struct tc_file **out);
+				     const struct tc_context *ctx, struct tc_file **out);
 /* A file with this metadata (copied) and no records, to give meaning to live ones. */
 struct tc_error *tc_file_from_meta(const struct tc_meta *meta, const char *name,
-				   const struct tc_log *log, struct tc_file **out);
+				   const struct tc_context *ctx, struct tc_file **out);
 /* Reads the start of a file, up to where the CPU data would begin, as network peers send it. */
 struct tc_error *tc_file_parse_head(const void *data, size_t size, struct tc_meta **meta,
 				    struct tc_file_format *format);
@@ -36,7 +36,7 @@ TC_DEFINE_AUTO(tc_file, tc_file_close)
 
 const char *tc_file_name(const struct tc_file *file);
 /* The one that it was opened with, or NULL. */
-const struct tc_log *tc_file_log(const struct tc_file *file);
+const struct tc_context *tc_file_context(const struct tc_file *file);
 struct tc_file_format tc_file_format(const struct tc_file *file);
 /* Its `parts` and latency texts may not be loaded: use the calls below for those. */
 const struct tc_meta *tc_file_meta(const struct tc_file *file);

@@ -9,7 +9,7 @@ static struct tc_blob meta_part(void *context, enum tc_part part,
 	return meta->parts[part];
 }
 
-struct tc_error *tc_meta_schema(const struct tc_meta *meta, const struct tc_log *log,
+struct tc_error *tc_meta_schema(const struct tc_meta *meta, const struct tc_context *ctx,
 				struct tc_schema **out)
 {
 	const struct tc_option *uname = tc_meta_option(meta, TC_OPTION_UNAME);
@@ -20,7 +20,7 @@ struct tc_error *tc_meta_schema(const struct tc_meta *meta, const struct tc_log 
 		.nr_formats = meta->nr_formats,
 		.part = meta_part,
 		.context = (void *)meta,
-		.log = log,
+		.ctx = ctx,
 	};
 
 	TC_TRY(tc_schema_new(&source, &schema));

@@ -105,7 +105,7 @@ struct tc_error *tc_meta_add_buffer(struct tc_meta *meta, const char *name, cons
 struct tc_error *tc_meta_set_latency_text(struct tc_meta *meta, size_t buffer, const void *text,
 					  size_t size);
 /* A schema over `meta`, which must outlive it and not change. */
-struct tc_error *tc_meta_schema(const struct tc_meta *meta, const struct tc_log *log,
+struct tc_error *tc_meta_schema(const struct tc_meta *meta, const struct tc_context *ctx,
 				struct tc_schema **out);
 
 /* How a file is to be stored. */

@@ -133,7 +133,7 @@ static struct tc_error *read_instance(struct tc_file *file, struct tc_window *w,
 	TC_TRY(c.err);
 	/* Release 3.1.6 leaves such an option behind when it splits a file. */
 	if (!offset) {
-		tc_log(file->log, TC_LOG_WARNING,
+		tc_log(file->ctx, TC_LOG_WARNING,
 		       "%s: the instance '%s' is listed, but was not saved", file->name, name);
 		return NULL;
 	}
@@ -173,7 +173,7 @@ static void warn_if_it_ends_early(const struct tc_file *file)
 			return;
 	}
 	if (table->nr_cpus && file->nr_buffers == 1 && !file->nr_losses)
-		tc_log(file->log, TC_LOG_WARNING,
+		tc_log(file->ctx, TC_LOG_WARNING,
 		       "%s: no events: the file ends at %#" PRIx64
 		       ", before its CPU data at %#" PRIx64
 		       "; nothing was recorded, or it was cut short",

@@ -26,7 +26,7 @@ struct lane {
 
 struct assembly {
 	const struct tc_spool_dir *dir;
-	const struct tc_log *log;
+	const struct tc_context *ctx;
 	struct tc_writer *writer;
 	struct segment *segments; /* by buffer, CPU and offset */
 	size_t nr_segments, next_segment;
@@ -269,7 +269,7 @@ static struct tc_error *assemble(struct assembly *a, const char *output,
 	const struct tc_meta *meta = a->dir->meta;
 	struct tc_writer_options options = {
 		.format = a->dir->format,
-		.log = a->log,
+		.ctx = a->ctx,
 		.sections = sections,
 	};
 
@@ -286,10 +286,10 @@ static struct tc_error *assemble(struct assembly *a, const char *output,
 }
 
 struct tc_error *tc_spool_dir_assemble(const struct tc_spool_dir *dir, const char *output,
-				       struct tc_meta_sections *sections, const struct tc_log *log,
-				       struct tc_spool_totals *totals)
+				       struct tc_meta_sections *sections,
+				       const struct tc_context *ctx, struct tc_spool_totals *totals)
 {
-	struct assembly a = { .dir = dir, .log = log };
+	struct assembly a = { .dir = dir, .ctx = ctx };
 	struct tc_error *err = assemble(&a, output, sections);
 
 	if (!err && totals)
@@ -307,14 +307,14 @@ struct tc_error *tc_spool_dir_assemble(const struct tc_spool_dir *dir, const cha
 	return err;
 }
 
-struct tc_error *tc_spool_recover(const char *folder, const char *output, const struct tc_log *log,
-				  struct tc_spool_totals *totals)
+struct tc_error *tc_spool_recover(const char *folder, const char *output,
+				  const struct tc_context *ctx, struct tc_spool_totals *totals)
 {
 	__attribute__((cleanup(tc_spool_dir_close))) struct tc_spool_dir dir;
 
 	TC_TRY(tc_spool_dir_open(&dir, folder));
 	TC_TRY(tc_meta_add_text_option(dir.meta, TC_OPTION_NOTICE, TC_SPOOL_RECOVERED));
-	TC_TRY(tc_spool_dir_assemble(&dir, output, NULL, log, totals));
+	TC_TRY(tc_spool_dir_assemble(&dir, output, NULL, ctx, totals));
 	tc_spool_dir_remove(&dir);
 	return NULL;
 }

@@ -373,7 +373,7 @@ static char *absolute(const char *path)
 	return tc_format("%s/%s", here, path);
 }
 
-static struct tc_error *move_aside(const char *path, const struct tc_log *log)
+static struct tc_error *move_aside(const char *path, const struct tc_context *ctx)
 {
 	for (unsigned int n = 1;; n++) {
 		TC_AUTO_FREE char *aside = tc_format("%s.%u", path, n);
@@ -384,7 +384,7 @@ static struct tc_error *move_aside(const char *path, const struct tc_log *log)
 			continue;
 		if (rename(path, aside) < 0)
 			return tc_error_errno(errno, "%s: cannot move it aside", path);
-		tc_log(log, TC_LOG_WARNING,
+		tc_log(ctx, TC_LOG_WARNING,
 		       "an earlier recording did not finish: its data is in %s, from which "
 		       "`trace-cmd restore` makes a trace",
 		       aside);
@@ -400,7 +400,7 @@ static struct tc_error *clear_the_way(const char *path, const struct tc_spool_op
 	TC_AUTO(tc_error) *err = open_journal(&old, path);
 
 	if (!err || err->code == TC_ECORRUPT)
-		return move_aside(path, options->log);
+		return move_aside(path, options->ctx);
 	if (err->code == TC_EUNSUPPORTED)
 		tc_spool_dir_remove(&old);
 	if (err->errnum == EWOULDBLOCK && exclusive)

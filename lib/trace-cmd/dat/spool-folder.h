@@ -65,5 +65,6 @@ char *tc_spool_raw_path(const struct tc_spool_dir *dir, size_t buffer, uint32_t 
 
 /* Makes `output` from what the folder holds. `sections` and `totals` may be NULL. */
 struct tc_error *tc_spool_dir_assemble(const struct tc_spool_dir *dir, const char *output,
-				       struct tc_meta_sections *sections, const struct tc_log *log,
+				       struct tc_meta_sections *sections,
+				       const struct tc_context *ctx,
 				       struct tc_spool_totals *totals);

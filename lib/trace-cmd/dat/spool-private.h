@@ -37,7 +37,7 @@ struct packer {
 struct tc_spool {
 	struct tc_spool_dir dir;
 	struct tc_layout layout;
-	const struct tc_log *log;
+	const struct tc_context *ctx;
 	struct lane *lanes;
 	size_t nr_lanes, nr_buffers;
 	size_t *first_lanes; /* of each buffer, and then `nr_lanes` */

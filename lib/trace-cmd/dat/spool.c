@@ -277,7 +277,7 @@ struct tc_error *tc_spool_new(const struct tc_spool_options *options, const stru
 	pthread_mutex_init(&s->lock, NULL);
 	sem_init(&s->sync_now, 0, 0);
 	s->layout = meta->layout;
-	s->log = options->log;
+	s->ctx = options->ctx;
 	/* Under a size limit most pages are dropped, so they are compressed only at the end. */
 	s->packs_pages = options->format.codec != TC_CODEC_NONE && !options->max_cpu_bytes;
 	TC_TRY(tc_spool_dir_create(&s->dir, options, meta));
@@ -474,7 +474,7 @@ struct tc_error *tc_spool_finish(struct tc_spool *s)
 		if (s->stale[i])
 			tc_buf_free(&s->sections.bodies[i]);
 	}
-	TC_TRY(tc_spool_dir_assemble(&s->dir, s->dir.output, &s->sections, s->log, &totals));
+	TC_TRY(tc_spool_dir_assemble(&s->dir, s->dir.output, &s->sections, s->ctx, &totals));
 	s->page_bytes = totals.page_bytes;
 	s->disk_bytes = totals.file_bytes;
 	tc_spool_dir_remove(&s->dir);

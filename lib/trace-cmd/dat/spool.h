@@ -24,7 +24,7 @@ struct tc_spool_options {
 	uint64_t max_cpu_bytes;
 	/* Compress the metadata before returning, so that the work is not in the trace. */
 	bool pack_first;
-	const struct tc_log *log;
+	const struct tc_context *ctx;
 };
 
 struct tc_spool_totals {
@@ -83,5 +83,5 @@ struct tc_error *tc_spool_intended_output(const char *folder, char **output);
  * Makes `output` from an abandoned folder, and then removes the folder. After TC_EDAMAGED, `output`
  * has all that was intact and says what it lacks, and the folder stays.
  */
-struct tc_error *tc_spool_recover(const char *folder, const char *output, const struct tc_log *log,
-				  struct tc_spool_totals *totals);
+struct tc_error *tc_spool_recover(const char *folder, const char *output,
+				  const struct tc_context *ctx, struct tc_spool_totals *totals);

@@ -380,7 +380,7 @@ struct tc_error *tc_writer_finish(struct tc_writer *w)
 	TC_TRY(tc_error_wrap(tc_write_check(w->meta, contents.format), "%s", w->path));
 	if (contents.format.version == 6 &&
 	    (parts[TC_PART_BTF].size || parts[TC_PART_MODULES].size))
-		tc_log(w->options.log, TC_LOG_WARNING,
+		tc_log(w->options.ctx, TC_LOG_WARNING,
 		       "%s: version 6 has no place for the kernel's BTF and list of modules",
 		       w->path);
 	tc_map_for_each (entry, &w->lanes)

@@ -212,7 +212,7 @@ static struct tc_error *ctf_finish(struct tc_exporter *e)
 		TC_TRY(tc_folder_write(e->folder, file, text.data, text.len));
 	}
 	if (ctf->moved)
-		tc_log(e->options->log, TC_LOG_WARNING,
+		tc_log(e->options->ctx, TC_LOG_WARNING,
 		       "%" PRIu64 " events had a time that goes back or is out of range, which CTF "
 		       "does not allow: each got the nearest one that it does",
 		       ctf->moved);

@@ -254,12 +254,12 @@ static void warn_of_sources(const struct tc_trace *trace, const struct tc_export
 		const struct tc_source *source = &trace->sources[i];
 
 		if (source->buffer->is_latency)
-			tc_log(options->log, TC_LOG_WARNING,
+			tc_log(options->ctx, TC_LOG_WARNING,
 			       "%s: a latency tracer's text is left out; `trace-cmd import` can make "
 			       "events of its report",
 			       tc_file_name(source->file));
 		else if (has_time && !source->in_ns)
-			tc_log(options->log, TC_LOG_WARNING,
+			tc_log(options->ctx, TC_LOG_WARNING,
 			       "%s: the clock %s only counts, and each tick will show as a nanosecond",
 			       tc_file_name(source->file), source->buffer->clock);
 	}

@@ -31,7 +31,7 @@ void tc_output_warn(const struct tc_output *out, const char *fmt, ...)
 	va_start(args, fmt);
 	note = tc_error_vnew(TC_EFAILED, fmt, args);
 	va_end(args);
-	tc_log(out->options->writer.log, TC_LOG_WARNING, "%s: %s", out->input_name, note->text);
+	tc_log(out->options->writer.ctx, TC_LOG_WARNING, "%s: %s", out->input_name, note->text);
 }
 
 void tc_output_progress(const struct tc_output *out, double fraction)

@@ -17,7 +17,7 @@ static struct tc_error *check_unmatched(const struct tc_setup *setup,
 	}
 	if (!wanted->optional && !setup->plan->ignore_missing)
 		return tc_event_missing(wanted->pattern, &setup->events);
-	tc_log(setup->options.log, TC_LOG_INFO, "no event matches '%s'", wanted->pattern);
+	tc_log(setup->options.ctx, TC_LOG_INFO, "no event matches '%s'", wanted->pattern);
 	return NULL;
 }
 

@@ -51,7 +51,7 @@ static struct tc_error *add_pattern(struct tc_setup *setup, size_t list, const c
 	}
 	pattern = *copy ? copy : "*";
 	if (module && !is_loaded(module) && !is_graph_list(list)) {
-		tc_log(setup->options.log, TC_LOG_WARNING,
+		tc_log(setup->options.ctx, TC_LOG_WARNING,
 		       "the module %s is not loaded: the filter waits for it", module);
 		add_line(&wish->text, pattern, module);
 		return NULL;

@@ -89,7 +89,7 @@ static struct tc_error *tell_of_other_threads(struct tc_setup *setup,
 			tc_buf_printf(&others, "%s%s", others.len ? "," : "", threads.items[i]);
 	}
 	if (count)
-		tc_log(setup->options.log, TC_LOG_WARNING,
+		tc_log(setup->options.ctx, TC_LOG_WARNING,
 		       "-P %d names one thread%s, and leaves out %zu more of its process: add -P %s%s",
 		       pid,
 		       plan->follow_children ? " (-c adds only what it starts from now on)" : "",
@@ -107,11 +107,11 @@ static struct tc_error *check_tasks(struct tc_setup *setup, const struct tc_plan
 			tc_error_new(TC_EUNSUPPORTED, "-F cannot work in a container"),
 			"ftrace knows only the host's pids: use the host's pid namespace");
 	if (!same_pids && plan->nr_pids)
-		tc_log(setup->options.log, TC_LOG_WARNING,
+		tc_log(setup->options.ctx, TC_LOG_WARNING,
 		       "in a container, the pids to trace are taken as the host's");
 	for (size_t i = 0; same_pids && i < plan->nr_pids; i++) {
 		if (plan->pids[i] && kill(plan->pids[i], 0) < 0 && errno == ESRCH)
-			tc_log(setup->options.log, TC_LOG_WARNING, "there is no process %d",
+			tc_log(setup->options.ctx, TC_LOG_WARNING, "there is no process %d",
 			       plan->pids[i]);
 		else if (plan->pids[i])
 			TC_TRY(tell_of_other_threads(setup, plan, plan->pids[i], &covered));

@@ -13,7 +13,7 @@ struct tc_setup_options {
 	/* A buffer that traces functions, and has the default size, gets a larger one. */
 	bool roomy;
 	int32_t command_pid; /* what `follow_command` follows; 0 for this process */
-	const struct tc_log *log;
+	const struct tc_context *ctx;
 };
 
 /*

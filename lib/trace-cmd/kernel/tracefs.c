@@ -223,20 +223,20 @@ int tc_tracefs_put(const char *path, bool append, const char *text)
 static struct tc_error *add_kernel_words(struct tc_error *err, const char *instance,
 					 const char *text)
 {
-	TC_AUTO_STRINGS log = { 0 };
+	TC_AUTO_STRINGS ctx = { 0 };
 	const char *reason, *command;
 
-	tc_error_free(tc_tracefs_read_lines(instance, "error_log", &log));
-	if (log.count < 3)
+	tc_error_free(tc_tracefs_read_lines(instance, "error_log", &ctx));
+	if (ctx.count < 3)
 		return err;
-	reason = strstr(log.items[log.count - 3], "error: ");
-	command = strstr(log.items[log.count - 2], "Command: ");
+	reason = strstr(ctx.items[ctx.count - 3], "error: ");
+	command = strstr(ctx.items[ctx.count - 2], "Command: ");
 	if (!reason || !command || !strstr(text, command + strlen("Command: ")))
 		return err;
 	for (const char *later; (later = strstr(reason + 1, "error: "));)
 		reason = later;
 	return tc_error_hint(err, "the kernel says: %s\n%s\n%s", reason + strlen("error: "),
-			     log.items[log.count - 2], log.items[log.count - 1]);
+			     ctx.items[ctx.count - 2], ctx.items[ctx.count - 1]);
 }
 
 static struct tc_error *echo(const char *instance, const char *file, bool append, const char *text)

@@ -12,7 +12,7 @@
 
 struct tc_agent_client {
 	struct tc_agent_client_options options;
-	struct tc_log log; /* it names the agent */
+	struct tc_context ctx; /* it names the agent */
 	struct tc_link *link;
 	struct tc_trace_response response;
 	struct tc_intake *intake;
@@ -35,7 +35,7 @@ static void write_log(void *context, enum tc_log_level level, const char *text)
 {
 	const struct tc_agent_client *client = context;
 
-	tc_log(client->options.log, level, "agent %s: %s", client->options.name, text);
+	tc_log(client->options.ctx, level, "agent %s: %s", client->options.name, text);
 }
 
 static void open_fifos(struct tc_agent_client *client)
@@ -89,7 +89,7 @@ static void choose_offers(struct tc_agent_client *client, const struct tc_meta *
 	request->sync_interval_ms = TC_MIN(options->sync_interval_ms, (int64_t)UINT32_MAX);
 	err = tc_stamper_new(tc_meta_clock(local), &local->layout, &client->stamper);
 	if (err)
-		tc_log(&client->log, TC_LOG_WARNING, "cannot read the trace clock: %s", err->text);
+		tc_log(&client->ctx, TC_LOG_WARNING, "cannot read the trace clock: %s", err->text);
 	request->offers[TC_SYNC_PTP] = !err;
 	request->offers[TC_SYNC_KVM] = tc_streq(tc_meta_clock(local), TC_CLOCK_TSC) &&
 				       (options->proxy ? !err : tc_guest_has_tsc(options->guest));
@@ -111,7 +111,7 @@ static struct tc_error *negotiate(struct tc_agent_client *client, const struct t
 	TC_TRY(tc_trace_request_encode(request, &bytes));
 	TC_TRY(tc_socket_connect(&client->options.addresses, &client->options.limits, &fd));
 	TC_TRY(tc_link_new(fd, &client->options.limits, &client->link));
-	tc_link_set_extended(client->link, request->extended, &client->log);
+	tc_link_set_extended(client->link, request->extended, &client->ctx);
 	TC_TRY(tc_link_send(client->link, &bytes));
 	err = tc_link_expect(client->link, TC_MSG_TRACE_RESP, &message);
 	if (err && err->errnum == EPIPE)
@@ -127,7 +127,7 @@ static struct tc_error *negotiate(struct tc_agent_client *client, const struct t
 						  "it has %u CPUs, but there are %u FIFOs",
 						  response->nr_cpus, client->nr_fifos),
 				     "run 'trace-cmd setup-guest' again, or pass --no-fifos");
-	tc_link_set_extended(client->link, response->extended, &client->log);
+	tc_link_set_extended(client->link, response->extended, &client->ctx);
 	tc_link_ignore_stop(client->link);
 	client->options.limits.stop_fd = -1;
 	return tc_link_start_heartbeat(client->link);
@@ -150,16 +150,16 @@ static struct tc_error *start_sync(struct tc_agent_client *client, const struct 
 		.stamper = client->stamper,
 		.guest = given->guest,
 		.limits = given->limits,
-		.log = &client->log,
+		.ctx = &client->ctx,
 	};
 	int fd;
 
 	if (options.protocol == TC_SYNC_NONE) {
 		if (given->sync_interval_ms >= 0)
-			tc_log(&client->log, TC_LOG_WARNING, "no time sync: its times are its own");
+			tc_log(&client->ctx, TC_LOG_WARNING, "no time sync: its times are its own");
 		return NULL;
 	}
-	tc_log(&client->log, TC_LOG_INFO, "time sync by %s",
+	tc_log(&client->ctx, TC_LOG_INFO, "time sync by %s",
 	       tc_sync_protocol_name(options.protocol));
 	TC_TRY(tc_error_wrap(connect_port(client, client->response.sync_port, &fd), "time sync"));
 	return tc_sync_start(fd, &options, &client->sync);
@@ -170,7 +170,7 @@ static struct tc_error *open_lanes(struct tc_agent_client *client)
 	const struct tc_trace_response *response = &client->response;
 
 	if (response->fifos)
-		tc_log(&client->log, TC_LOG_INFO, "its events come through FIFOs");
+		tc_log(&client->ctx, TC_LOG_INFO, "its events come through FIFOs");
 	for (uint32_t cpu = 0; response->fifos && cpu < response->nr_cpus; cpu++)
 		TC_TRY(tc_receiver_add_lane(client->receiver, TC_LANE_FIFO, cpu,
 					    tc_take_fd(&client->fifos[cpu])));
@@ -246,7 +246,7 @@ static void *run(void *argument)
 	/* If the agent still lives, this makes it restore its kernel. */
 	shutdown(tc_link_fd(client->link), SHUT_RDWR);
 	if (err && !tc_readable(client->stop, 0))
-		tc_log(&client->log, TC_LOG_WARNING, "its recording ends here: %s", err->text);
+		tc_log(&client->ctx, TC_LOG_WARNING, "its recording ends here: %s", err->text);
 	client->cut_short = err;
 	client->err = tc_error_first(err, tc_receiver_drain(client->receiver, !err));
 	return NULL;
@@ -279,7 +279,7 @@ struct tc_error *tc_agent_client_start(const struct tc_agent_client_options *opt
 
 	TC_TRY_ALLOC(client);
 	client->options = *options;
-	client->log = (struct tc_log){ write_log, client };
+	client->ctx = (struct tc_context){ write_log, client };
 	client->stop = -1;
 	TC_TRY(tc_error_wrap(start(client, local), "agent %s", options->name));
 	*out = TC_TAKE(client);

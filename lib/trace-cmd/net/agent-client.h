@@ -20,7 +20,7 @@ struct tc_agent_client_options {
 	int64_t sync_interval_ms; /* 0: at the start and the end; below 0: never */
 	struct tc_sink *sink; /* for the agent's recording */
 	struct tc_wait_limits limits; /* `stop_fd` counts only until the agent has answered */
-	const struct tc_log *log;
+	const struct tc_context *ctx;
 };
 
 /* Returns once the agent is tracing. `local` is the metadata of this machine's recording. */

@@ -15,7 +15,7 @@ enum gate { GATE_CLOSED, GATE_OPEN, GATE_FAILED };
 struct agent {
 	struct tc_sink sink;
 	const struct tc_agent_options *options;
-	struct tc_log log; /* to this machine's, and to the client */
+	struct tc_context ctx; /* to this machine's, and to the client */
 	struct tc_link *link;
 	struct tc_address peer;
 	struct tc_trace_request request;
@@ -85,7 +85,7 @@ static void write_log(void *context, enum tc_log_level level, const char *text)
 {
 	struct agent *agent = context;
 
-	tc_log(agent->options->log, level, "%s", text);
+	tc_log(agent->options->ctx, level, "%s", text);
 	if (level == TC_LOG_WARNING && agent->request.extended)
 		tc_error_free(tc_link_send_plain(agent->link, TC_MSG_WARNING, text, strlen(text)));
 }
@@ -123,7 +123,7 @@ static struct tc_error *open_session(struct agent *agent)
 	agent->plan->buffers[0].used = true;
 	if (options->instance)
 		TC_TRY(tc_plan_move_top(agent->plan, options->instance));
-	session.log = &agent->log;
+	session.ctx = &agent->ctx;
 	/* A client may ask for anything but to leave this kernel changed. */
 	session.keep = false;
 	session.hide_process = true;
@@ -154,7 +154,7 @@ static void choose_protocol(struct agent *agent, const struct tc_meta *meta)
 	if (!kvm || !request->proxy)
 		err = tc_stamper_new(tc_meta_clock(meta), &meta->layout, &agent->stamper);
 	if (err)
-		tc_log(&agent->log, TC_LOG_WARNING, "no time sync: %s", err->text);
+		tc_log(&agent->ctx, TC_LOG_WARNING, "no time sync: %s", err->text);
 	else
 		agent->response.protocol = kvm ? TC_SYNC_KVM : TC_SYNC_PTP;
 }
@@ -174,7 +174,7 @@ static bool open_fifos(struct agent *agent)
 	}
 	if (cpu == nr_cpus)
 		return true;
-	tc_log(&agent->log, TC_LOG_INFO, "no FIFO for CPU %u, so sockets carry the data", cpu);
+	tc_log(&agent->ctx, TC_LOG_INFO, "no FIFO for CPU %u, so sockets carry the data", cpu);
 	while (cpu--)
 		tc_sender_set_lane(agent->sender, cpu, -1, false);
 	return false;
@@ -211,7 +211,7 @@ static struct tc_error *start_sync(struct agent *agent, int listener)
 		.stamper = agent->stamper,
 		.guest = agent->guest,
 		.limits = agent->options->limits,
-		.log = agent->options->log,
+		.ctx = agent->options->ctx,
 	};
 	int fd;
 
@@ -267,7 +267,7 @@ static struct tc_error *agent_end(struct tc_sink *sink, const struct tc_meta *me
 	TC_TRY(tc_meta_new(&meta->layout, 0, &agent->for_client));
 	if (agent->sync)
 		TC_TRY(tc_meta_copy_conversions(agent->for_client, meta));
-	tc_sender_warn_of_unsent(agent->sender, meta, &agent->log);
+	tc_sender_warn_of_unsent(agent->sender, meta, &agent->ctx);
 	return tc_sender_end(agent->sender, meta, false);
 }
 
@@ -341,7 +341,7 @@ static void report_counts(struct agent *agent)
 {
 	struct tc_cpu_counts total = total_counts(agent);
 
-	tc_log(&agent->log, total.lost ? TC_LOG_WARNING : TC_LOG_INFO,
+	tc_log(&agent->ctx, total.lost ? TC_LOG_WARNING : TC_LOG_INFO,
 	       "%s events kept, %s events lost", tc_show_count(total.kept).text,
 	       tc_show_count(total.lost).text);
 }
@@ -368,7 +368,7 @@ static struct tc_error *serve(struct agent *agent)
 	TC_TRY(open_session(agent));
 	TC_TRY(tc_session_start(agent->session, &agent->sink));
 	TC_TRY(open_lanes(agent));
-	tc_log(&agent->log, TC_LOG_INFO, "recording through %s; time sync: %s",
+	tc_log(&agent->ctx, TC_LOG_INFO, "recording through %s; time sync: %s",
 	       agent->response.fifos ? "FIFOs" : "sockets",
 	       tc_sync_protocol_name(agent->response.protocol));
 	err = await_close(agent);
@@ -398,7 +398,7 @@ struct tc_error *tc_agent_serve(int fd, const struct tc_agent_options *options)
 			  .names = agent_names,
 			  .end = agent_end },
 		.options = options,
-		.log = { write_log, agent },
+		.ctx = { write_log, agent },
 		.link = TC_TAKE(link),
 		.lock = PTHREAD_MUTEX_INITIALIZER,
 		.changed = PTHREAD_COND_INITIALIZER,

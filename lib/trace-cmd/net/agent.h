@@ -13,7 +13,7 @@ struct tc_agent_options {
 	bool proxy; /* the client may be a guest of this machine, and ask for its time to be shifted
 		     */
 	struct tc_wait_limits limits;
-	const struct tc_log *log;
+	const struct tc_context *ctx;
 };
 
 /* Takes over `fd`. However it ends, the kernel is put back. SIGPIPE is to be ignored. */

@@ -15,7 +15,7 @@ struct tc_link {
 	int fd;
 	struct tc_wait_limits limits;
 	bool extended;
-	const struct tc_log *log;
+	const struct tc_context *ctx;
 
 	struct tc_buf received;
 	bool out_of_step;
@@ -69,10 +69,10 @@ const struct tc_wait_limits *tc_link_limits(const struct tc_link *link)
 	return &link->limits;
 }
 
-void tc_link_set_extended(struct tc_link *link, bool extended, const struct tc_log *log)
+void tc_link_set_extended(struct tc_link *link, bool extended, const struct tc_context *ctx)
 {
 	link->extended = extended;
-	link->log = log;
+	link->ctx = ctx;
 }
 
 bool tc_link_extended(const struct tc_link *link)
@@ -207,7 +207,7 @@ struct tc_error *tc_link_receive(struct tc_link *link, struct tc_message *messag
 	if (message->command == TC_MSG_NOT_SUPP)
 		return tc_error_new(TC_EUNSUPPORTED, "the peer does not support the request");
 	if (message->command == TC_MSG_WARNING)
-		tc_log(link->log, TC_LOG_WARNING, "%.*s",
+		tc_log(link->ctx, TC_LOG_WARNING, "%.*s",
 		       (int)TC_MIN(message->body.size, MAX_REASON),
 		       (const char *)message->body.data);
 	if (message->command == TC_MSG_ERROR)

@@ -15,10 +15,10 @@ TC_DEFINE_AUTO(tc_link, tc_link_free)
 int tc_link_fd(const struct tc_link *link);
 const struct tc_wait_limits *tc_link_limits(const struct tc_link *link);
 /*
- * Whether the extensions are in use; without, their messages are errors. `log` is borrowed, and
+ * Whether the extensions are in use; without, their messages are errors. `ctx` is borrowed, and
  * gets the peer's warnings. It is to be set before other threads use the link.
  */
-void tc_link_set_extended(struct tc_link *link, bool extended, const struct tc_log *log);
+void tc_link_set_extended(struct tc_link *link, bool extended, const struct tc_context *ctx);
 bool tc_link_extended(const struct tc_link *link);
 /* From now on no `stop_fd` ends its waits. No other thread may be using it yet. */
 void tc_link_ignore_stop(struct tc_link *link);

@@ -190,7 +190,7 @@ static struct tc_error *begin(struct client *client)
 	const struct tc_listener_options *options = client->options;
 
 	TC_TRY(hear_request(client));
-	tc_log(options->log, TC_LOG_INFO, "%u CPUs, pages of %u bytes, over %s%s",
+	tc_log(options->ctx, TC_LOG_INFO, "%u CPUs, pages of %u bytes, over %s%s",
 	       client->request.nr_cpus, client->request.page_size,
 	       transports[client->request.transport],
 	       client->request.extended ? ", compressed" : "");

@@ -10,7 +10,7 @@ struct tc_listener_options {
 	struct tc_error *(*open)(void *context, struct tc_file_format format, struct tc_sink **out);
 	void *context;
 	struct tc_wait_limits limits;
-	const struct tc_log *log;
+	const struct tc_context *ctx;
 };
 
 struct tc_listener_outcome {

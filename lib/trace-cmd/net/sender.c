@@ -291,7 +291,7 @@ struct tc_error *tc_sender_end(struct tc_sender *sender, const struct tc_meta *m
 }
 
 void tc_sender_warn_of_unsent(const struct tc_sender *sender, const struct tc_meta *meta,
-			      const struct tc_log *log)
+			      const struct tc_context *ctx)
 {
 	if (tc_link_extended(sender->link))
 		return;
@@ -299,7 +299,7 @@ void tc_sender_warn_of_unsent(const struct tc_sender *sender, const struct tc_me
 		const struct tc_option *option = &meta->options[i];
 
 		if (option->id == TC_OPTION_NOTICE || option->id == TC_OPTION_INCOMPLETE)
-			tc_log(log, TC_LOG_WARNING,
+			tc_log(ctx, TC_LOG_WARNING,
 			       "the peer has no way to note this in its file: %s",
 			       (const char *)option->payload.data);
 	}

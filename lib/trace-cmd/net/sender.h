@@ -39,4 +39,4 @@ struct tc_error *tc_sender_names(struct tc_sender *sender, const void *text, siz
 struct tc_error *tc_sender_end(struct tc_sender *sender, const struct tc_meta *meta, bool linger);
 /* Warns of each late notice in `meta` that the peer has no way to take. */
 void tc_sender_warn_of_unsent(const struct tc_sender *sender, const struct tc_meta *meta,
-			      const struct tc_log *log);
+			      const struct tc_context *ctx);

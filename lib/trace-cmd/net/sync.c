@@ -110,7 +110,7 @@ static void *run(void *argument)
 	TC_AUTO(tc_error) *err = sync->options.drive ? drive(sync) : follow(sync);
 
 	if (err && !sync->broken_off)
-		tc_log(sync->options.log, TC_LOG_WARNING, "time sync ended early: %s", err->text);
+		tc_log(sync->options.ctx, TC_LOG_WARNING, "time sync ended early: %s", err->text);
 	if (err)
 		shutdown(tc_link_fd(sync->exchange.link), SHUT_RDWR);
 	eventfd_write(sync->progress, 1);

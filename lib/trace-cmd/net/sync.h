@@ -18,7 +18,7 @@ struct tc_sync_options {
 	struct tc_stamper *stamper;
 	const struct tc_guest *guest;
 	struct tc_wait_limits limits;
-	const struct tc_log *log;
+	const struct tc_context *ctx;
 };
 
 /* Takes over `fd`, and returns after the first round. */

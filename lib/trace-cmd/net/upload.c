@@ -86,7 +86,7 @@ static struct tc_error *negotiate(struct upload *upload, struct connection *conn
 	if (response->extended ? !offer : response->ports.count != request.nr_cpus)
 		return tc_error_new(TC_ECORRUPT, "the listener gave %u ports for %u CPUs",
 				    response->ports.count, request.nr_cpus);
-	tc_link_set_extended(connection->link, response->extended, upload->options.log);
+	tc_link_set_extended(connection->link, response->extended, upload->options.ctx);
 	return NULL;
 }
 
@@ -138,7 +138,7 @@ static struct tc_error *begin_plain(struct upload *upload, const struct tc_meta 
 		TC_TRY(start_sending(upload, connection, response));
 	}
 	if (upload->options.transport == TC_TRANSPORT_UDP)
-		tc_log(upload->options.log, TC_LOG_INFO,
+		tc_log(upload->options.ctx, TC_LOG_INFO,
 		       "this listener cannot tell what UDP loses; -t loses nothing");
 	return NULL;
 }
@@ -222,7 +222,7 @@ static struct tc_error *upload_end(struct tc_sink *sink, const struct tc_meta *m
 	struct tc_error *err = NULL;
 
 	tc_sender_warn_of_unsent(upload->connections[upload->first].sender, meta,
-				 upload->options.log);
+				 upload->options.ctx);
 	for (size_t i = 0; i < upload->nr_buffers; i++) {
 		if (upload->connections[i].link)
 			err = tc_error_first(err,

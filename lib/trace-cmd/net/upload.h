@@ -12,7 +12,7 @@ struct tc_upload_options {
 	struct tc_file_format format; /* of the file that the listener is to make */
 	bool plain; /* do not offer the extensions */
 	struct tc_wait_limits limits; /* `stop_fd` counts only until the listener has answered */
-	const struct tc_log *log;
+	const struct tc_context *ctx;
 };
 
 /* It connects at once, so that a wrong address fails before the kernel is touched. */

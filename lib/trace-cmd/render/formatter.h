@@ -22,7 +22,7 @@ struct tc_formatter_options {
 	/* Basic regular expressions, each for the whole name of an event or a system. */
 	const struct tc_strings *raw_events; /* -r */
 	const struct tc_strings *plain_events; /* -n */
-	const struct tc_log *log;
+	const struct tc_context *ctx;
 };
 
 /* `options` may be NULL. The trace must outlive the formatter. */

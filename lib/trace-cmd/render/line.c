@@ -192,7 +192,7 @@ static void put_unknown(const struct tc_line_writer *writer, const struct tc_row
 			struct tc_style *style, struct tc_buf *out)
 {
 	if (!atomic_exchange(&style->warned, true))
-		tc_log(writer->renderer->options.log, TC_LOG_WARNING,
+		tc_log(writer->renderer->options.ctx, TC_LOG_WARNING,
 		       "%s: some events have no readable format, and are shown as bytes",
 		       tc_file_name(style->input->file));
 	tc_buf_printf(out, "id=%u data=", row->id);
@@ -211,7 +211,7 @@ static void put_fields_instead(struct tc_line_writer *writer, const struct tc_ro
 	struct tc_buf *fields = &writer->spare;
 
 	if (!atomic_exchange(&style->warned, true))
-		tc_log(writer->renderer->options.log, TC_LOG_WARNING,
+		tc_log(writer->renderer->options.ctx, TC_LOG_WARNING,
 		       "%s:%s is shown as raw fields: %s", row->event->system, row->event->name,
 		       why ? why : "a record is shorter than its fields");
 	fields->len = 0;

@@ -240,7 +240,7 @@ static void check_time(const struct pipeline *p, const struct tc_row *row)
 	struct lane *lane = lane_of(p, row);
 
 	if (row->ts < lane->last_ts)
-		tc_log(p->options->text.log, TC_LOG_WARNING,
+		tc_log(p->options->text.ctx, TC_LOG_WARNING,
 		       "Record on cpu %u went backwards: %" PRIu64 " to %" PRIu64
 		       " delta: -%" PRIu64,
 		       row->cpu, lane->last_ts, row->ts, lane->last_ts - row->ts);

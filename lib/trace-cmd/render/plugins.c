@@ -22,7 +22,7 @@ struct tc_plugins {
 	struct tep_handle *tep;
 	struct plugin *items;
 	size_t count;
-	const struct tc_log *log;
+	const struct tc_context *ctx;
 	bool failed;
 };
 
@@ -150,13 +150,13 @@ static void start_plugin(struct tc_plugins *plugins, struct plugin *plugin)
 	tep_plugin_load_func load = dlsym(plugin->handle, TEP_PLUGIN_LOADER_NAME);
 	const char *alias = dlsym(plugin->handle, TEP_PLUGIN_ALIAS_NAME);
 
-	tc_log(plugins->log, TC_LOG_INFO, "registering plugin: %s", plugin->path);
+	tc_log(plugins->ctx, TC_LOG_INFO, "registering plugin: %s", plugin->path);
 	plugin->options = dlsym(plugin->handle, TEP_PLUGIN_OPTIONS_NAME);
 	if (plugin->options)
 		tep_plugin_add_options(alias ? alias : strrchr(plugin->path, '/') + 1,
 				       plugin->options);
 	if (load(plugins->tep) < 0)
-		tc_log(plugins->log, TC_LOG_WARNING, "plugin %s failed to start", plugin->path);
+		tc_log(plugins->ctx, TC_LOG_WARNING, "plugin %s failed to start", plugin->path);
 }
 
 static void load_plugin(struct tc_plugins *plugins, const char *folder, const char *file,
@@ -168,9 +168,9 @@ static void load_plugin(struct tc_plugins *plugins, const char *folder, const ch
 
 	plugins->failed |= !path;
 	if (path && !handle)
-		tc_log(plugins->log, TC_LOG_WARNING, "cannot load a plugin: %s", dlerror());
+		tc_log(plugins->ctx, TC_LOG_WARNING, "cannot load a plugin: %s", dlerror());
 	else if (handle && !dlsym(handle, TEP_PLUGIN_LOADER_NAME))
-		tc_log(plugins->log, TC_LOG_WARNING, "%s is not a plugin: it has no %s()", path,
+		tc_log(plugins->ctx, TC_LOG_WARNING, "%s is not a plugin: it has no %s()", path,
 		       TEP_PLUGIN_LOADER_NAME);
 	else if (handle)
 		plugins->failed |= !(plugin = TC_PUSH(plugins->items, plugins->count));
@@ -264,7 +264,7 @@ struct tc_error *tc_plugins_load(struct tep_handle *tep, const struct tc_plugin_
 	TC_TRY_ALLOC(plugins);
 	options = options ? options : &defaults;
 	plugins->tep = tep;
-	plugins->log = options->log;
+	plugins->ctx = options->ctx;
 	tc_tep_lock();
 	if (nr_loaded_sets++ == 0) {
 		tep_plugin_add_options("fgraph", graph_options);
@@ -372,7 +372,7 @@ static struct tc_error *list_options(struct tc_strings *out, struct tc_strings *
 
 /* An option that does not name its plugin is taken to be of any. */
 static const char *find_option(const char *wanted, const struct tc_strings *known,
-			       const struct tc_log *log)
+			       const struct tc_context *ctx)
 {
 	struct tc_suggest nearest = { .wanted = wanted };
 	const char *colon = strchr(wanted, ':');
@@ -387,12 +387,12 @@ static const char *find_option(const char *wanted, const struct tc_strings *know
 	}
 	warning = tc_suggest_hint(
 		&nearest, tc_error_new(TC_EUSAGE, "no loaded plugin has the option '%s'", wanted));
-	tc_log(log, TC_LOG_WARNING, "%s", warning->text);
+	tc_log(ctx, TC_LOG_WARNING, "%s", warning->text);
 	return NULL;
 }
 
 struct tc_error *tc_plugins_check_settings(const struct tc_strings *settings,
-					   const struct tc_log *log)
+					   const struct tc_context *ctx)
 {
 	TC_AUTO_STRINGS known = { 0 };
 	TC_AUTO_STRINGS valued = { 0 };
@@ -405,10 +405,10 @@ struct tc_error *tc_plugins_check_settings(const struct tc_strings *settings,
 		TC_AUTO_FREE char *name = strndup(settings->items[i], value - settings->items[i]);
 
 		TC_TRY_ALLOC(name);
-		option = find_option(name, &known, log);
+		option = find_option(name, &known, ctx);
 		if (option && *value && !tc_strings_has(&valued, option) &&
 		    parse_switch(value + 1) < 0)
-			tc_log(log, TC_LOG_WARNING, "the option '%s' takes 0, 1, false or true",
+			tc_log(ctx, TC_LOG_WARNING, "the option '%s' takes 0, 1, false or true",
 			       name);
 	}
 	return NULL;

@@ -14,7 +14,7 @@ struct tc_plugins;
 struct tc_plugin_options {
 	bool local_only; /* -L: only those of the user */
 	const struct tc_strings *settings; /* -O: "[plugin:]name[=value]"; may be NULL */
-	const struct tc_log *log;
+	const struct tc_context *ctx;
 };
 
 /*
@@ -38,7 +38,7 @@ const char *tc_plugins_stock_name(const struct tc_plugins *plugins, tep_event_ha
 struct tc_error *tc_plugins_describe_options(struct tc_buf *out);
 /* Warns of each setting that names no option, or gives a switch an unknown value. */
 struct tc_error *tc_plugins_check_settings(const struct tc_strings *settings,
-					   const struct tc_log *log);
+					   const struct tc_context *ctx);
 
 /* The value that `settings` (which may be NULL) give to an on-or-off option. */
 bool tc_plugin_switch(const struct tc_strings *settings, const char *plugin, const char *name,

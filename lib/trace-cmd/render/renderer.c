@@ -65,7 +65,7 @@ static struct tc_error *init_input(struct tc_render_input *input, struct tc_file
 		.local_only = options->local_plugins,
 		.settings = options->plugin_settings,
 		/* Every file loads the same plugins. */
-		.log = first ? options->log : NULL,
+		.ctx = first ? options->ctx : NULL,
 	};
 
 	input->file = file;
@@ -136,7 +136,7 @@ static struct tc_error *compile_patterns(const struct tc_renderer *renderer,
 						&out->items[out->count]));
 	for (size_t i = 0; i < out->count; i++) {
 		if (!matches_any_event(renderer->trace, &out->items[i]))
-			tc_log(renderer->options.log, TC_LOG_WARNING,
+			tc_log(renderer->options.ctx, TC_LOG_WARNING,
 			       "no event type of the trace matches '%s'", texts->items[i]);
 	}
 	return NULL;
@@ -243,7 +243,7 @@ struct tc_error *tc_renderer_new(struct tc_trace *trace, const struct tc_formatt
 	TC_TRY_ALLOC(renderer->inputs);
 	for (size_t i = 0; i < trace->nr_files; i++)
 		TC_TRY(init_input(&renderer->inputs[i], trace->files[i], options, i == 0));
-	TC_TRY(tc_plugins_check_settings(options->plugin_settings, options->log));
+	TC_TRY(tc_plugins_check_settings(options->plugin_settings, options->ctx));
 	*out = TC_TAKE(renderer);
 	return NULL;
 }

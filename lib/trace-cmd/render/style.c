@@ -87,7 +87,7 @@ static struct tc_error *choose_format(const struct tc_renderer *renderer, struct
 		style->helped = bridged->event;
 	} else if (!style->handled && (!style->twin || style->twin->format_follows)) {
 		style->warned = true;
-		tc_log(renderer->options.log, TC_LOG_WARNING, "%s:%s is shown as raw fields: %s",
+		tc_log(renderer->options.ctx, TC_LOG_WARNING, "%s:%s is shown as raw fields: %s",
 		       event->system, event->name, err->text);
 	}
 	return NULL;
@@ -106,7 +106,7 @@ static struct tc_error *load_btf(const struct tc_renderer *renderer, struct tc_r
 	if (err && err->code == TC_ENOMEM)
 		return TC_TAKE(err);
 	if (err)
-		tc_log(renderer->options.log, TC_LOG_WARNING,
+		tc_log(renderer->options.ctx, TC_LOG_WARNING,
 		       "%s: function arguments are shown without names: %s",
 		       tc_file_name(input->file), err->text);
 	return NULL;

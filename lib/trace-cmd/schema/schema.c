@@ -314,7 +314,7 @@ static void load_part(struct shared *shared, enum tc_part part, bool two_threads
 	shared->parsed[part] = true;
 	pthread_mutex_unlock(&shared->part_locks[part]);
 	if (!ok)
-		tc_log(shared->source.log, TC_LOG_WARNING,
+		tc_log(shared->source.ctx, TC_LOG_WARNING,
 		       "out of memory: some addresses and pids are shown without their names");
 }
 

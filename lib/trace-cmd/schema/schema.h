@@ -39,7 +39,7 @@ struct tc_schema_source {
 	 */
 	struct tc_blob (*part)(void *context, enum tc_part part, struct tc_observer *observer);
 	void *context;
-	const struct tc_log *log;
+	const struct tc_context *ctx;
 };
 
 struct tc_schema;

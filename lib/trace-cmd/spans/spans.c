@@ -357,7 +357,7 @@ void tc_spans_warn_of_limit(const struct tc_spans *spans)
 	const struct tc_file *file = spans->trace->files[0];
 
 	if (spans->counts.limit)
-		tc_log(tc_file_log(file), TC_LOG_WARNING,
+		tc_log(tc_file_context(file), TC_LOG_WARNING,
 		       "%s goes past the limit of %s, so some are left out", tc_file_name(file),
 		       spans->counts.limit);
 }

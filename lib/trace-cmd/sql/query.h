@@ -16,7 +16,7 @@ struct tc_query_options {
 		*only_clock_of; /* NULL, or spans are only of buffers with its clock */
 	struct tc_pool *pool; /* decompresses ahead; NULL for none */
 	void (*progress)(double fraction); /* NULL, or told how much of a table has been read */
-	const struct tc_log *log; /* told when a table is empty, and what would fill it */
+	const struct tc_context *ctx; /* told when a table is empty, and what would fill it */
 };
 
 enum tc_sql_type { TC_SQL_NULL, TC_SQL_INTEGER, TC_SQL_REAL, TC_SQL_TEXT, TC_SQL_BLOB };

@@ -203,7 +203,7 @@ static uint64_t identify_span(struct tc_sql_scan *scan, size_t index)
 static void tell_outcome(struct span_scan *s)
 {
 	const struct tc_span_counts *counts = tc_spans_counts(s->engine);
-	const struct tc_log *log = s->table->context->options.log;
+	const struct tc_context *ctx = s->table->context->options.ctx;
 	enum tc_span_kind first = __builtin_ctz(s->kinds);
 	uint64_t events = 0, broken = 0;
 
@@ -213,12 +213,12 @@ static void tell_outcome(struct span_scan *s)
 	}
 	tc_spans_warn_of_limit(s->engine);
 	if (broken)
-		tc_log(log, TC_LOG_INFO, "%s: %" PRIu64 " left out, for lack of a start or an end",
+		tc_log(ctx, TC_LOG_INFO, "%s: %" PRIu64 " left out, for lack of a start or an end",
 		       s->table->name, broken);
 	if (events || !s->tells_if_empty || s->table->told_empty)
 		return;
 	s->table->told_empty = true;
-	tc_log(log, TC_LOG_WARNING, "the trace lacks the events for %s; to get them: %s",
+	tc_log(ctx, TC_LOG_WARNING, "the trace lacks the events for %s; to get them: %s",
 	       s->table->name, tc_span_record_line(first));
 }
 

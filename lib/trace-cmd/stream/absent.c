@@ -72,7 +72,7 @@ static bool is_read(const struct check *c, const struct tc_source *source)
 static struct tc_error *warn(struct check *c, struct tc_buf *what)
 {
 	TC_TRY(tc_buf_error(what));
-	tc_log(c->options->log, TC_LOG_WARNING, "%s has no events%s", tc_buf_str(&c->subject),
+	tc_log(c->options->ctx, TC_LOG_WARNING, "%s has no events%s", tc_buf_str(&c->subject),
 	       tc_buf_str(what));
 	return NULL;
 }

@@ -17,7 +17,7 @@ struct tc_absent_options {
 	/* A task also counts if events only mention it, and under each name that it had. */
 	bool as_spans;
 	struct tc_pool *pool;
-	const struct tc_log *log;
+	const struct tc_context *ctx;
 };
 
 /*

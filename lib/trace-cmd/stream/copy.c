@@ -84,7 +84,7 @@ static struct tc_error *new_writer(struct copy *c, const char *path, const struc
 	struct tc_writer_options options = {
 		.format = c->options->format,
 		.threads = c->options->threads,
-		.log = c->options->log,
+		.ctx = c->options->ctx,
 		.sections = c->options->trim ? NULL : &c->sections,
 	};
 
@@ -392,7 +392,7 @@ static struct tc_error *check_cuttable(const struct copy *c)
 		return tc_error_new(TC_EUNSUPPORTED,
 				    "%s holds a latency tracer's text, which cannot be cut",
 				    tc_file_name(c->file));
-	tc_log(c->options->log, TC_LOG_WARNING, "%s: the latency tracer's text is kept whole",
+	tc_log(c->options->ctx, TC_LOG_WARNING, "%s: the latency tracer's text is kept whole",
 	       tc_file_name(c->file));
 	return NULL;
 }

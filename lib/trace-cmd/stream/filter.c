@@ -416,7 +416,7 @@ static bool has_sound_alternative(const struct tc_filter *filter, bool *usable)
 }
 
 struct tc_error *tc_filter_check(const struct tc_filter *filter, struct tc_schema *const *schemas,
-				 size_t count, const struct tc_log *log)
+				 size_t count, const struct tc_context *ctx)
 {
 	TC_AUTO_FREE bool *usable = calloc(filter->nr_nodes + 1, sizeof(*usable));
 	struct survey s = { .filter = filter, .usable = usable };
@@ -433,7 +433,7 @@ struct tc_error *tc_filter_check(const struct tc_filter *filter, struct tc_schem
 			err = explain(&s, &filter->nodes[i]);
 	}
 	if (err && err->code == TC_EUSAGE && has_sound_alternative(filter, usable)) {
-		tc_log(log, TC_LOG_WARNING, "%s", err->text);
+		tc_log(ctx, TC_LOG_WARNING, "%s", err->text);
 		tc_error_free(TC_TAKE(err));
 	}
 	tc_strings_free(&s.fields);

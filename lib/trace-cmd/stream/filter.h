@@ -21,7 +21,7 @@ TC_DEFINE_AUTO(tc_filter, tc_filter_free)
  * missing field is only a warning beside a sound alternative, as in a filter for several kernels.
  */
 struct tc_error *tc_filter_check(const struct tc_filter *filter, struct tc_schema *const *schemas,
-				 size_t count, const struct tc_log *log);
+				 size_t count, const struct tc_context *ctx);
 bool tc_filter_covers(const struct tc_filter *filter, const char *system, const char *name);
 /* Whether it reads a row's `comm`. */
 bool tc_filter_needs_names(const struct tc_filter *filter);

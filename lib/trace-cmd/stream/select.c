@@ -73,7 +73,8 @@ static struct tc_error *check_filter(const struct tc_filter *filter,
 		if (applies_to(spec, i))
 			schemas[count++] = tc_file_schema(trace->files[i]);
 	}
-	return tc_filter_check(filter, schemas, count, count ? tc_file_log(trace->files[0]) : NULL);
+	return tc_filter_check(filter, schemas, count,
+			       count ? tc_file_context(trace->files[0]) : NULL);
 }
 
 struct tc_error *tc_selector_init(struct tc_selector *selector,

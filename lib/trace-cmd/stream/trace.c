@@ -152,7 +152,7 @@ struct tc_error *tc_trace_open(const struct tc_trace_input *inputs, size_t nr_in
 	owner = TC_CONTAINER_OF(trace, struct owner, trace);
 	for (size_t i = 0; i < nr_inputs; i++) {
 		if (!trace->files[i])
-			TC_TRY(tc_file_open(inputs[i].path, options ? options->log : NULL,
+			TC_TRY(tc_file_open(inputs[i].path, options ? options->ctx : NULL,
 					    &trace->files[i]));
 	}
 	TC_TRY(add_sources(owner, inputs));
@@ -162,11 +162,11 @@ struct tc_error *tc_trace_open(const struct tc_trace_input *inputs, size_t nr_in
 	return NULL;
 }
 
-struct tc_error *tc_trace_open_path(const char *path, const struct tc_log *log,
+struct tc_error *tc_trace_open_path(const char *path, const struct tc_context *ctx,
 				    struct tc_trace **out)
 {
 	return tc_trace_open(&(struct tc_trace_input){ .path = path }, 1,
-			     &(struct tc_trace_options){ .log = log }, out);
+			     &(struct tc_trace_options){ .ctx = ctx }, out);
 }
 
 void tc_trace_close(struct tc_trace *trace)

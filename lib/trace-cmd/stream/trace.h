@@ -44,13 +44,13 @@ struct tc_trace_input {
 
 struct tc_trace_options {
 	bool align; /* times count from the trace's start */
-	const struct tc_log *log;
+	const struct tc_context *ctx;
 };
 
 /* `options` may be NULL. The inputs' open files are taken over even on failure. */
 struct tc_error *tc_trace_open(const struct tc_trace_input *inputs, size_t nr_inputs,
 			       const struct tc_trace_options *options, struct tc_trace **out);
-struct tc_error *tc_trace_open_path(const char *path, const struct tc_log *log,
+struct tc_error *tc_trace_open_path(const char *path, const struct tc_context *ctx,
 				    struct tc_trace **out);
 void tc_trace_close(struct tc_trace *trace);
 TC_DEFINE_AUTO(tc_trace, tc_trace_close)

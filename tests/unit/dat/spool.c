@@ -27,7 +27,7 @@ static void keep_warning(void *context TC_UNUSED, enum tc_log_level level TC_UNU
 	snprintf(warning, sizeof(warning), "%s", text);
 }
 
-static const struct tc_log logger = { keep_warning, NULL };
+static const struct tc_context logger = { keep_warning, NULL };
 
 static struct tc_error *try_spool(uint32_t nr_cpus, struct tc_spool **out)
 {
@@ -35,7 +35,7 @@ static struct tc_error *try_spool(uint32_t nr_cpus, struct tc_spool **out)
 
 	generator_run(g, "cpus %u\ntask 1 init\nsymbol 0x1000 start\nevent a/first \"int x\"",
 		      nr_cpus);
-	options.log = &logger;
+	options.ctx = &logger;
 	return tc_spool_new(&options, generator_meta(g), out);
 }
 

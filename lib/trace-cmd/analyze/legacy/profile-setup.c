@@ -89,7 +89,7 @@ static struct tc_error *add_hook(struct tc_profile_input *input, const char *tex
 }
 
 static struct tc_error *add_saved_hooks(struct tc_profile_input *input, struct tc_file *file,
-					const struct tc_log *log)
+					const struct tc_context *ctx)
 {
 	const struct tc_meta *meta = tc_file_meta(file);
 
@@ -101,7 +101,7 @@ static struct tc_error *add_saved_hooks(struct tc_profile_input *input, struct t
 		if (err && err->code != TC_EUSAGE)
 			return TC_TAKE(err);
 		if (err)
-			tc_log(log, TC_LOG_WARNING, "%s: %s", tc_file_name(file), err->text);
+			tc_log(ctx, TC_LOG_WARNING, "%s: %s", tc_file_name(file), err->text);
 	}
 	return NULL;
 }
@@ -139,7 +139,7 @@ struct tc_error *tc_profile_new(struct tc_trace *trace, const struct tc_profile_
 	for (size_t i = 0; i < trace->nr_files; i++) {
 		profile->inputs[i].schema = tc_file_schema(trace->files[i]);
 		TC_TRY(add_standard_pairs(&profile->inputs[i], options->global_irqs));
-		TC_TRY(add_saved_hooks(&profile->inputs[i], trace->files[i], options->log));
+		TC_TRY(add_saved_hooks(&profile->inputs[i], trace->files[i], options->ctx));
 	}
 	for (size_t i = 0; options->hooks && i < options->hooks->count; i++)
 		TC_TRY(add_given_hook(profile, options->hooks->items[i]));

@@ -10,7 +10,7 @@ struct tc_profile_options {
 	bool global_irqs; /* -G: interrupts count for their CPU, not for the task that they hit */
 	bool by_comm; /* --by-comm: tasks of one name are added up */
 	const struct tc_strings *hooks; /* -H, or NULL; the HOOK options of the files are added */
-	const struct tc_log *log;
+	const struct tc_context *ctx;
 };
 
 /* A hook, "[SYSTEM:]START,FIELD[,PID]/[SYSTEM:]END,FIELD[,FLAGS]", taken apart. */
