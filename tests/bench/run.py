@@ -13,7 +13,7 @@ import tempfile
 from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
-sys.path.append(str(HERE.parent))
+sys.path.append(str(HERE.parent / "lib"))
 
 import harness  # noqa: E402
 from framework import Bench, Skip  # noqa: E402

@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 import sanitizers
 
-ROOT = Path(__file__).resolve().parent.parent
+ROOT = Path(__file__).resolve().parents[2]
 BUILD = (ROOT / os.environ.get("TRACE_CMD_BUILD", "build")).resolve()
 OURS = BUILD / "trace-cmd/trace-cmd"
 DEBIAN = Path("/usr/bin/trace-cmd")
