@@ -46,7 +46,7 @@ static struct tc_error *read_all(const uint8_t *data, size_t size)
 	TC_TRY(profile_of(trace, NULL));
 	tc_error_free(profile_of(trace, &window));
 	TC_TRY(tc_hist(trace, NULL, false, &text));
-	TC_TRY(tc_file_verify(input.file, NULL));
+	TC_TRY(tc_file_verify(input.file));
 	TC_TRY(tc_file_copy_meta(input.file, &meta));
 	return tc_trace_damage(trace);
 }

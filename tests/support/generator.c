@@ -406,7 +406,8 @@ void generator_pages(struct generator *g, size_t buffer, uint32_t cpu, struct tc
 
 void generator_write(struct generator *g, const char *path, struct tc_file_format format)
 {
-	struct tc_writer_options options = { .format = format, .threads = 1 };
+	struct tc_writer_options options = { .format = format,
+					     .ctx = &(struct tc_context){ .threads = 1 } };
 	TC_AUTO(tc_writer) *writer = NULL;
 
 	generator_check(g, tc_writer_new(path, generator_meta(g), &options, &writer));

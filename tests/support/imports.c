@@ -37,7 +37,8 @@ static void check_file(const char *path, const struct tc_import_result *result)
 void import_and_check(importer *import, const uint8_t *data, size_t size)
 {
 	const struct tc_import_options options = {
-		.writer = { .format = { 7, TC_CODEC_NONE }, .threads = 1 },
+		.writer = { .format = { 7, TC_CODEC_NONE },
+			    .ctx = &(struct tc_context){ .threads = 1 } },
 		.max_shown = 2,
 	};
 	const struct tc_input input = { .fd = -1, .memory = (uint8_t *)data, .size = size };

@@ -69,7 +69,7 @@ static struct tc_error *replay(struct tc_upload_options *options, char **argv)
 
 int main(int argc, char **argv)
 {
-	const struct tc_context ctx = { .write = print_log };
+	const struct tc_context ctx = { .log = print_log };
 	struct tc_upload_options options = { .transport = TC_TRANSPORT_TCP,
 					     .limits = TC_WAIT_LIMITS_DEFAULT,
 					     .ctx = &ctx };

@@ -10,8 +10,8 @@ const struct cli_option cli_analysis_options[] = {
 		"trace to read (default: trace.dat)"),
 	CLI_ONCE(struct cli_analysis_args, instance, 'B', "instance", "NAME",
 		 "read only this instance; '' is the top buffer"),
-	CLI_INCLUDE(struct cli_analysis_args, selection, cli_selection_options),
-	CLI_THREADS(struct cli_analysis_args, threads), CLI_END
+	CLI_INCLUDE(struct cli_analysis_args, selection, cli_selection_options), CLI_THREADS,
+	CLI_END
 };
 
 const struct cli_option cli_tables_options[] = {
@@ -21,11 +21,6 @@ const struct cli_option cli_tables_options[] = {
 		"rows to print in each list; 0 for all"),
 	CLI_END
 };
-
-static void show_progress(double fraction)
-{
-	cli_progress("reading", fraction);
-}
 
 static struct tc_error *choose_instance(struct cli_analysis *analysis, const char *name)
 {
@@ -64,13 +59,13 @@ struct tc_error *cli_analysis_open(const struct cli_analysis_args *args, const c
 				   struct cli_analysis *out)
 {
 	out->spans.selection = &args->selection;
-	out->spans.progress = show_progress;
+	cli_show_progress("reading");
 	TC_TRY(tc_trace_open_path(path, &cli_context, &out->trace));
 	if (args->instance)
 		TC_TRY(choose_instance(out, args->instance));
 	else
 		choose_clock(out);
-	return tc_pool_new(args->threads, &out->spans.pool);
+	return tc_pool_new(cli_context.threads, &out->spans.pool);
 }
 
 struct tc_error *cli_analysis_finish(const struct cli_analysis *analysis)

@@ -9,7 +9,6 @@
 struct cli_analysis_args {
 	const char *input, *instance;
 	struct tc_selection selection;
-	int64_t threads;
 };
 
 extern const struct cli_option cli_analysis_options[];

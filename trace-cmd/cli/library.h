@@ -6,5 +6,5 @@
 
 TC_DEFINE_AUTO(tracecmd_input, tracecmd_close)
 
-/* Its messages go to cli_context. `threads` is 0 for the default. */
-struct tc_error *cli_open_input(const char *path, uint32_t threads, struct tracecmd_input **out);
+/* It has the log and the threads of cli_context. */
+struct tc_error *cli_open_input(const char *path, struct tracecmd_input **out);

@@ -5,7 +5,9 @@
 
 #include "base/escape.h"
 #include "base/io.h"
+#include "base/units.h"
 
+#define MAX_THREADS 1024
 #define PROGRESS_DELAY (500 * TC_NSEC_PER_MSEC)
 #define PROGRESS_INTERVAL (100 * TC_NSEC_PER_MSEC)
 
@@ -67,7 +69,7 @@ static void write_log(void *context TC_UNUSED, enum tc_log_level level, const ch
 		print_message(level == TC_LOG_WARNING ? "warning: " : "", text);
 }
 
-const struct tc_context cli_context = { .write = write_log };
+struct tc_context cli_context = { .log = write_log };
 
 void cli_warn(const char *fmt, ...)
 {
@@ -109,7 +111,7 @@ void cli_status(const char *fmt, ...)
 	funlockfile(stderr);
 }
 
-void cli_progress(const char *what, double fraction)
+static void show_progress(void *what, double fraction)
 {
 	static uint64_t due;
 	uint64_t now = tc_now();
@@ -119,12 +121,22 @@ void cli_progress(const char *what, double fraction)
 	if (now < due)
 		return;
 	due = now + PROGRESS_INTERVAL;
-	cli_status("%s %.0f%%", what, 100 * fraction);
+	cli_status("%s %.0f%%", (const char *)what, 100 * fraction);
 }
 
-void cli_show_progress(void *what, double fraction)
+void cli_show_progress(const char *what)
 {
-	cli_progress(what, fraction);
+	cli_context.progress = show_progress;
+	cli_context.user = (void *)what;
+}
+
+struct tc_error *cli_set_threads(void *args TC_UNUSED, const char *text)
+{
+	int64_t threads;
+
+	TC_TRY(tc_parse_int(text, 1, MAX_THREADS, &threads));
+	cli_context.threads = threads;
+	return NULL;
 }
 
 struct tc_error *cli_flush(void)

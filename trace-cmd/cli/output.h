@@ -5,9 +5,10 @@
 #include "base/buf.h"
 
 /* Prints the library's warnings, and with --verbose its other messages, escaped. */
-extern const struct tc_context cli_context;
+extern struct tc_context cli_context;
 
 struct tc_error *cli_set_verbosity(void *args, const char *level);
+struct tc_error *cli_set_threads(void *args, const char *text);
 void cli_warn(const char *fmt, ...) TC_PRINTF(1, 2);
 /* Prints and frees `err`, and returns the exit status for it: 0 for NULL. */
 int cli_report_error(struct tc_error *err);
@@ -15,10 +16,8 @@ int cli_report_error(struct tc_error *err);
 /* Rewrites one line of standard error, if that is a terminal. Other messages erase it first. */
 void cli_status(const char *fmt, ...) TC_PRINTF(1, 2);
 void cli_status_clear(void);
-/* A status line, "WHAT 42%", for work that has gone on for a while. Cheap to call often. */
-void cli_progress(const char *what, double fraction);
-/* The same, for the `progress` of the library's options, whose context is `what`. */
-void cli_show_progress(void *what, double fraction);
+/* From now on, work that goes on for a while gets a status line, "WHAT 42%". */
+void cli_show_progress(const char *what);
 
 /* Writes `text` to standard output, after what stdio holds, and empties it. */
 struct tc_error *cli_write(struct tc_buf *text);

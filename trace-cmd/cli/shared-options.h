@@ -3,6 +3,7 @@
 #pragma once
 
 #include "cli/cli.h"
+#include "cli/output.h"
 #include "stream/stream.h"
 
 /* --from, --to, --cpu, --pid and --comm, for a struct tc_selection. Free it in `cleanup`. */
@@ -21,9 +22,9 @@ extern const struct cli_option cli_format_options[];
 struct tc_error *cli_format_resolve(const struct cli_format_args *args,
 				    struct tc_file_format fallback, struct tc_file_format *out);
 
-/* The row for --threads, whose member is an int64_t; 0 means one a CPU. */
-#define CLI_THREADS(args, member)                                                                  \
-	CLI_INT(args, member, 0, "threads", "N", 1, 1024, "threads to use (default: one a CPU)")
+/* The row for --threads, which goes to cli_context. */
+#define CLI_THREADS                                                                                \
+	CLI_SET(cli_set_threads, NULL, 0, "threads", "N", "threads to use (default: one a CPU)")
 
 /* The one input of a command that takes `-i FILE` or a FILE operand: trace.dat without either. */
 struct tc_error *cli_one_input(const char *option, int argc, char **argv, const char **path);

@@ -6,15 +6,13 @@
 struct convert_args {
 	const char *input, *output;
 	struct cli_format_args format;
-	int64_t threads;
 };
 
 static const struct cli_option convert_options[] = {
 	CLI_STR(struct convert_args, input, 'i', "input", "FILE",
 		"trace to read (default: trace.dat)"),
 	CLI_STR(struct convert_args, output, 'o', "output", "FILE", "file to write"),
-	CLI_INCLUDE(struct convert_args, format, cli_format_options),
-	CLI_THREADS(struct convert_args, threads), CLI_END
+	CLI_INCLUDE(struct convert_args, format, cli_format_options), CLI_THREADS, CLI_END
 };
 
 static struct tc_error *find_output(const struct convert_args *args, int argc, char **argv,
@@ -36,8 +34,6 @@ static struct tc_error *convert_run(void *parsed, int argc, char **argv)
 	const struct convert_args *args = parsed;
 	struct tracecmd_copy_options options = {
 		.size = sizeof(options),
-		.progress = cli_show_progress,
-		.progress_context = "converting",
 	};
 	TC_AUTO(tracecmd_input) *input = NULL;
 	struct tc_file_format format;
@@ -47,7 +43,10 @@ static struct tc_error *convert_run(void *parsed, int argc, char **argv)
 	TC_TRY(cli_format_resolve(&args->format, TC_FILE_FORMAT_DEFAULT, &format));
 	options.file_version = format.version;
 	options.compression = tc_codec_name(format.codec);
-	TC_TRY(cli_open_input(args->input, args->threads, &input));
+	TC_TRY(cli_open_input(args->input, &input));
+	cli_show_progress("converting");
+	options.progress = cli_context.progress;
+	options.progress_context = cli_context.user;
 	return tc_api_unwrap(tracecmd_input_copy(input, output, NULL, &options));
 }
 

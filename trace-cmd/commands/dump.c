@@ -267,14 +267,12 @@ static struct tc_error *show_v7(struct dump *d)
 	return NULL;
 }
 
-static void show_progress(double fraction)
-{
-	cli_progress("checking", fraction);
-}
-
 static struct tc_error *validate(struct dump *d, struct tc_trace *trace)
 {
-	struct tc_error *err = tc_file_verify(d->file, show_progress);
+	struct tc_error *err;
+
+	cli_show_progress("checking");
+	err = tc_file_verify(d->file);
 
 	cli_status_clear();
 	TC_TRY(err);

@@ -10,7 +10,6 @@
 struct export_args {
 	struct cli_inputs_args inputs;
 	const char *output, *format;
-	int64_t threads;
 	bool all_columns;
 };
 
@@ -27,7 +26,7 @@ static const struct cli_option export_options[] = {
 		"format to write (default: by the output's extension)"),
 	CLI_FLAG(struct export_args, all_columns, 0, "all-columns",
 		 "add FIELD_name and the other derived columns"),
-	CLI_THREADS(struct export_args, threads),
+	CLI_THREADS,
 	CLI_END
 };
 
@@ -70,11 +69,7 @@ static struct tc_error *export_run(void *parsed, int argc TC_UNUSED, char **argv
 	struct tc_export_options options = {
 		.selection = &args->inputs.filter.selection,
 		.all_columns = args->all_columns,
-		.threads = args->threads,
 		.ctx = &cli_context,
-		/* What reads standard output may be showing it on the same terminal. */
-		.progress = tc_streq(args->output, "-") ? NULL : cli_show_progress,
-		.progress_context = "exporting",
 	};
 	TC_AUTO(tc_trace) *trace = NULL;
 	uint64_t events;
@@ -82,6 +77,9 @@ static struct tc_error *export_run(void *parsed, int argc TC_UNUSED, char **argv
 	TC_TRY(choose_format(args, &options.format));
 	TC_TRY(cli_inputs_open(&args->inputs, false, &trace));
 	TC_TRY(protect_inputs(args));
+	/* What reads standard output may be showing it on the same terminal. */
+	if (!tc_streq(args->output, "-"))
+		cli_show_progress("exporting");
 	TC_TRY(tc_export(trace, args->output, &options, &events));
 	if (!events)
 		cli_warn("no event was selected, so the export has none");

@@ -11,7 +11,7 @@
 
 struct import_args {
 	const char *input, *output, *kallsyms, *machine;
-	int64_t show, threads;
+	int64_t show;
 	bool quiet;
 	struct cli_format_args format;
 };
@@ -28,14 +28,9 @@ static const struct cli_option import_options[] = {
 		"unused lines to show (default: 5)"),
 	CLI_FLAG(struct import_args, quiet, 'q', "quiet", "leave out the summary"),
 	CLI_INCLUDE(struct import_args, format, cli_format_options),
-	CLI_THREADS(struct import_args, threads),
+	CLI_THREADS,
 	CLI_END,
 };
-
-static void show_progress(void *context TC_UNUSED, double fraction)
-{
-	cli_progress("importing", fraction);
-}
 
 static void add_count(struct tc_buf *text, uint64_t count, const char *noun)
 {
@@ -104,11 +99,10 @@ static struct tc_error *import_run(void *parsed, int argc, char **argv)
 	const struct import_args *args = parsed;
 	__attribute__((cleanup(tc_import_result_free))) struct tc_import_result result = { 0 };
 	struct tc_import_options options = {
-		.writer = { .threads = args->threads, .ctx = &cli_context },
+		.writer = { .ctx = &cli_context },
 		.kallsyms = args->kallsyms,
 		.machine = args->machine,
 		.max_shown = args->show,
-		.progress = show_progress,
 	};
 	struct tc_error *err;
 	const char *input;
@@ -122,6 +116,7 @@ static struct tc_error *import_run(void *parsed, int argc, char **argv)
 				     "give it as uname -m prints it, such as x86_64 or aarch64");
 	if (tc_streq(args->output, "-") && isatty(STDOUT_FILENO))
 		return tc_error_new(TC_EUSAGE, "standard output is a terminal");
+	cli_show_progress("importing");
 	err = tc_import(input, args->output, &options, &result);
 	summarize(args, &result, !err || err->code == TC_EDAMAGED);
 	return err;

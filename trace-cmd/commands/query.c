@@ -104,7 +104,6 @@ static struct tc_error *query_run(void *parsed, int argc, char **argv)
 					     .only_source = analysis.spans.only_source,
 					     .only_clock_of = analysis.spans.only_clock_of,
 					     .pool = analysis.spans.pool,
-					     .progress = analysis.spans.progress,
 					     .ctx = &cli_context };
 	TC_TRY(tc_query_new(analysis.trace, tc_buf_str(&sql), &options, &query));
 	TC_TRY(cli_tables_new(&args->tables, NULL, false, false, &tables));

@@ -20,7 +20,6 @@ struct report_args {
 	struct tc_formatter_options text;
 	struct tc_strings plugin_settings, raw_events, plain_events;
 	bool wakeups, check_times, check_events;
-	int64_t threads;
 
 	bool profile;
 	struct tc_profile_options profiling;
@@ -80,7 +79,7 @@ static const struct cli_option report_options[] = {
 	FLAG(listing.uname, 0, "uname", "show the traced system"),
 	FLAG(listing.version, 0, "version", "show the version of the recorder"),
 
-	CLI_THREADS(struct report_args, threads),
+	CLI_THREADS,
 	CLI_CALL(set_quiet, 'q', NULL, NULL, "show no warnings"),
 	CLI_SET(cli_set_verbosity, NULL, 'V', NULL, "[LEVEL]", "the same as --verbose"),
 	CLI_END
@@ -102,23 +101,17 @@ static struct tc_error *check_dates(const struct report_args *args, const struct
 	return NULL;
 }
 
-static void show_progress(double fraction)
-{
-	cli_progress("reporting", fraction);
-}
-
 static struct tc_error *print_events(struct report_args *args, struct tc_trace *trace)
 {
 	struct tc_pipeline_options options = { .text = args->text,
 					       .selection = &args->inputs.filter.selection,
-					       .threads = args->threads,
 					       .wakeups = args->wakeups,
 					       .check_times = args->check_times };
 	struct stat output;
 
 	/* A pager or the terminal may show the text, so only a file leaves room for progress. */
 	if (fstat(STDOUT_FILENO, &output) == 0 && S_ISREG(output.st_mode))
-		options.progress = show_progress;
+		cli_show_progress("reporting");
 	/* Fewer switches between this process and the next; harmless if it is no pipe. */
 	fcntl(STDOUT_FILENO, F_SETPIPE_SZ, PIPE_SIZE);
 	return tc_pipeline_run(trace, &options, STDOUT_FILENO, "standard output");
@@ -140,7 +133,7 @@ static struct tc_error *print_profile(struct report_args *args, struct tc_trace 
 	args->profiling.hooks = &args->hooks;
 	args->profiling.ctx = &cli_context;
 	TC_TRY(tc_profile_new(trace, &args->profiling, &profile));
-	TC_TRY(tc_pool_new(args->threads, &pool));
+	TC_TRY(tc_pool_new(cli_context.threads, &pool));
 	reading.pool = pool;
 	TC_TRY(tc_stream_new(trace, &reading, &stream));
 	TC_TRY(tc_stream_drain(stream, add_to_profile, profile));

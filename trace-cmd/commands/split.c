@@ -17,7 +17,6 @@ struct split_args {
 	size_t nr_buffers;
 	bool trim;
 	struct cli_format_args format;
-	int64_t threads;
 };
 
 static struct tc_error *set_limit(void *parsed, enum tc_split_unit unit, const char *value,
@@ -127,7 +126,7 @@ static const struct cli_option split_options[] = {
 	CLI_FLAG(struct split_args, trim, 0, "trim",
 		 "keep only the formats and symbols that the events use"),
 	CLI_INCLUDE(struct split_args, format, cli_format_options),
-	CLI_THREADS(struct split_args, threads),
+	CLI_THREADS,
 	CLI_END
 };
 
@@ -205,10 +204,7 @@ static struct tc_error *split_run(void *parsed, int argc, char **argv)
 		.buffers = args->buffers,
 		.nr_buffers = args->nr_buffers,
 		.trim = args->trim,
-		.threads = args->threads,
 		.ctx = &cli_context,
-		.progress = cli_show_progress,
-		.progress_context = "splitting",
 	};
 	const char *base = args->output ? args->output : args->input;
 	TC_AUTO(tc_trace) *trace = NULL;
@@ -219,6 +215,7 @@ static struct tc_error *split_run(void *parsed, int argc, char **argv)
 	TC_TRY(set_range(&args->filter.selection, argc, argv));
 	TC_TRY(tc_trace_open_path(args->input, &cli_context, &trace));
 	TC_TRY(cli_format_resolve(&args->format, tc_file_format(trace->files[0]), &options.format));
+	cli_show_progress("splitting");
 	TC_TRY(tc_trace_split(trace, base, &options, &args->limit, &totals));
 	warn_of_stale_files(base, args->limit.repeat, totals.files);
 	if (!totals.events && !trace->sources->buffer->is_latency)

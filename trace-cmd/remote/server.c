@@ -200,7 +200,7 @@ static int run_child(struct running *running, struct server_client *client, pid_
 		return 1;
 	client->limits = (struct tc_wait_limits){ server->args->timeout, server->args->idle_timeout,
 						  running->stop_signals };
-	client->ctx = (struct tc_context){ log_for_client, &client->address };
+	client->ctx = (struct tc_context){ .log = log_for_client, .user = &client->address };
 	return cli_report_error(tc_error_wrap(server->serve(client, server->context), "%s",
 					      tc_address_show(&client->address).text));
 }

@@ -21,6 +21,7 @@ static const struct {
 	[TC_EDAMAGED] = { TRACECMD_EDAMAGED, EBADMSG },
 	[TC_EUNSUPPORTED] = { TRACECMD_EUNSUPPORTED, ENOTSUP },
 	[TC_ELIMIT] = { TRACECMD_ELIMIT, EOVERFLOW },
+	[TC_ECANCELLED] = { TRACECMD_ECANCELLED, ECANCELED },
 	[TC_EFAILED] = { TRACECMD_EFAILED, EIO },
 };
 
@@ -160,7 +161,26 @@ static void write_log(void *context, enum tc_log_level level, const char *text)
 
 void tc_api_context_init(struct tc_api_context *ctx, tracecmd_log_fn *function, void *context)
 {
-	*ctx = (struct tc_api_context){ { write_log, ctx }, function, context };
+	*ctx = (struct tc_api_context){ .ctx = { .log = write_log, .user = ctx },
+					function,
+					context };
+}
+
+static void tell_progress(void *user, double fraction)
+{
+	const struct tc_api_context *ctx = user;
+
+	ctx->progress(ctx->progress_context, fraction);
+}
+
+void tc_api_context_derive(struct tc_api_context *ctx, const struct tc_api_context *from,
+			   void (*progress)(void *context, double fraction), void *context)
+{
+	*ctx = *from;
+	ctx->ctx.user = ctx;
+	ctx->ctx.progress = progress ? tell_progress : NULL;
+	ctx->progress = progress;
+	ctx->progress_context = context;
 }
 
 int tc_api_fail(const struct tc_api_context *ctx, struct tc_error *err)

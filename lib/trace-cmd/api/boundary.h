@@ -52,9 +52,14 @@ struct tc_api_context {
 	struct tc_context ctx;
 	tracecmd_log_fn *function;
 	void *context;
+	void (*progress)(void *context, double fraction);
+	void *progress_context;
 };
 
 void tc_api_context_init(struct tc_api_context *ctx, tracecmd_log_fn *function, void *context);
+/* A copy of `from`, for one call that has a progress function of its own, or NULL. */
+void tc_api_context_derive(struct tc_api_context *ctx, const struct tc_api_context *from,
+			   void (*progress)(void *context, double fraction), void *context);
 
 /* Ends a call that has no way to return `err`: logs and frees it, sets errno, and returns -1. */
 int tc_api_fail(const struct tc_api_context *ctx, struct tc_error *err);

@@ -11,21 +11,20 @@ struct tracecmd_error *tracecmd_input_copy(struct tracecmd_input *handle, const 
 	TC_AUTO_SELECTION chosen = { 0 };
 	struct tracecmd_copy_options given;
 	struct tc_copy_options inner;
+	struct tc_api_context ctx;
 	struct tc_copy_buffer only;
 
 	TC_API_REQUIRE(handle && path);
 	TC_API_TRY(tc_api_import(&given, sizeof(given), options, "tracecmd_copy_options"));
 	TC_API_TRY(tc_api_check_flags(given.flags, TRACECMD_COPY_TRIM, "tracecmd_copy_options"));
 	TC_API_TRY(tc_api_selection_import(handle, selection, &chosen));
+	tc_api_context_derive(&ctx, &handle->file->ctx, given.progress, given.progress_context);
 	inner = (struct tc_copy_options){
 		.selection = selection ? &chosen.rows : NULL,
 		.events = chosen.events,
 		.nr_events = chosen.nr_events,
 		.trim = given.flags & TRACECMD_COPY_TRIM,
-		.threads = handle->file->threads,
-		.ctx = &handle->file->ctx.ctx,
-		.progress = given.progress,
-		.progress_context = given.progress_context,
+		.ctx = &ctx.ctx,
 	};
 	if (chosen.only_source) {
 		only.from = only.to = chosen.only_source->buffer->name;

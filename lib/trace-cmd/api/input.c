@@ -34,7 +34,8 @@ struct tc_error *tc_api_read_ahead(const struct tc_api_file *file, struct tc_poo
 	*out = NULL;
 	if (tc_file_format(file->trace->files[0]).codec == TC_CODEC_NONE)
 		return NULL;
-	return tc_pool_new(file->threads ?: TC_MIN(tc_cpu_count(), DEFAULT_READ_THREADS), out);
+	return tc_pool_new(file->ctx.ctx.threads ?: TC_MIN(tc_cpu_count(), DEFAULT_READ_THREADS),
+			   out);
 }
 
 static struct tracecmd_input *new_handle(struct tc_api_file *file, size_t buffer)
@@ -79,10 +80,10 @@ static struct tc_error *open_input(const char *path, int fd,
 	TC_TRY_ALLOC(file);
 	file->references = 1;
 	file->flags = options->flags;
-	file->threads = options->threads;
 	file->owned_fd = -1;
 	pthread_mutex_init(&file->lock, NULL);
 	tc_api_context_init(&file->ctx, options->log, options->log_context);
+	file->ctx.ctx.threads = options->threads;
 	if (!path) {
 		snprintf(name, sizeof(name), "descriptor %d", fd);
 		TC_TRY(tc_file_open_fd(fd, name, &file->ctx.ctx, &input.file));

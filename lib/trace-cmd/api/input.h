@@ -14,7 +14,6 @@ struct tc_api_file {
 	struct tc_trace *trace; /* of this one file */
 	struct tc_api_context ctx;
 	uint32_t flags; /* enum tracecmd_input_flags */
-	uint32_t threads;
 	int owned_fd; /* to close with the file, or -1 */
 	pthread_mutex_t lock; /* of the list */
 	LIST_HEAD(, tracecmd_input) handles;

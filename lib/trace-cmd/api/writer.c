@@ -13,6 +13,7 @@
 #define COMMON_SIZE 8
 
 struct tracecmd_writer {
+	struct tc_context ctx;
 	struct tc_meta *meta;
 	struct tc_writer *writer; /* NULL once finished */
 	struct tc_buf parts[TC_NR_PARTS];
@@ -83,8 +84,9 @@ struct tracecmd_error *tracecmd_writer_new(const char *path,
 	*writer = NULL;
 	TC_API_TRY(tc_api_import(&given, sizeof(given), options, "tracecmd_writer_options"));
 	TC_API_TRY(tc_api_file_format(given.file_version, given.compression, &inner.format));
-	inner.threads = given.threads;
 	TC_API_TRY_ALLOC(made = calloc(1, sizeof(*made)));
+	made->ctx.threads = given.threads;
+	inner.ctx = &made->ctx;
 	TC_API_TRY(make_meta(&given, &made->meta));
 	TC_API_TRY(tc_writer_new(path, made->meta, &inner, &made->writer));
 	*writer = TC_TAKE(made);

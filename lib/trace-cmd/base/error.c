@@ -111,12 +111,26 @@ void tc_log(const struct tc_context *ctx, enum tc_log_level level, const char *f
 	va_list args;
 	char *text;
 
-	if (!ctx || !ctx->write)
+	if (!ctx || !ctx->log)
 		return;
 	va_start(args, fmt);
 	if (vasprintf(&text, fmt, args) >= 0) {
-		ctx->write(ctx->context, level, text);
+		ctx->log(ctx->user, level, text);
 		free(text);
 	}
 	va_end(args);
+}
+
+struct tc_error *tc_context_check(const struct tc_context *ctx)
+{
+	if (ctx && ctx->cancelled && ctx->cancelled(ctx->user))
+		return tc_error_new(TC_ECANCELLED, "cancelled");
+	return NULL;
+}
+
+struct tc_error *tc_context_progress(const struct tc_context *ctx, double fraction)
+{
+	if (ctx && ctx->progress)
+		ctx->progress(ctx->user, fraction);
+	return tc_context_check(ctx);
 }

@@ -15,6 +15,7 @@ enum tc_errc {
 	TC_EDAMAGED, /* the input is damaged, and all that was intact was used (exit status 3) */
 	TC_EUNSUPPORTED, /* this kernel, build or file lacks what was asked for */
 	TC_ELIMIT, /* a stated limit was passed */
+	TC_ECANCELLED, /* the context asked for the work to end */
 	TC_EFAILED, /* any other failure */
 };
 
@@ -78,12 +79,23 @@ TC_DEFINE_AUTO(tc_error, tc_error_free)
 
 enum tc_log_level { TC_LOG_WARNING, TC_LOG_INFO, TC_LOG_DEBUG };
 
-/* Where a module sends what does not stop its work. `write` may be called from any thread. */
+/*
+ * What all work gets from whoever asked for it. A file keeps the one that it was opened with, for
+ * all that reads it. Each function may be NULL, as may the context itself.
+ */
 struct tc_context {
-	void (*write)(void *context, enum tc_log_level level, const char *text);
-	void *context;
+	/* Hears of what does not stop the work, from any thread. */
+	void (*log)(void *user, enum tc_log_level level, const char *text);
+	void *user;
+	/* These two are called many times a second, from the thread that asked for the work. */
+	void (*progress)(void *user, double fraction);
+	bool (*cancelled)(void *user);
+	unsigned int threads; /* the caller included; 0 for one a CPU. No result depends on it. */
 };
 
-/* A NULL `ctx`, or one without `write`, drops the message. */
 void tc_log(const struct tc_context *ctx, enum tc_log_level level, const char *fmt, ...)
 	TC_PRINTF(3, 4);
+/* TC_ECANCELLED if the work is to end. Long work calls it every few milliseconds. */
+struct tc_error *tc_context_check(const struct tc_context *ctx);
+/* The same, and tells how much is done, from 0 to 1. */
+struct tc_error *tc_context_progress(const struct tc_context *ctx, double fraction);

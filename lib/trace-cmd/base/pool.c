@@ -74,6 +74,11 @@ static void *work(void *argument)
 	return NULL;
 }
 
+unsigned int tc_context_threads(const struct tc_context *ctx)
+{
+	return ctx && ctx->threads ? ctx->threads : tc_cpu_count();
+}
+
 struct tc_error *tc_pool_new(unsigned int threads, struct tc_pool **out)
 {
 	TC_AUTO(tc_pool) *pool = NULL;

@@ -17,6 +17,8 @@ struct tc_job {
 
 /* The CPUs that this process may run on. */
 unsigned int tc_cpu_count(void);
+/* How many threads to use. */
+unsigned int tc_context_threads(const struct tc_context *ctx);
 
 /* Starts a thread with every signal blocked, so that signals reach only the program's threads. */
 struct tc_error *tc_thread_start(pthread_t *thread, void *(*run)(void *), void *argument);

@@ -116,7 +116,7 @@ struct tc_error *tc_file_damage(struct tc_file *file);
 /* The same, with times as `printer` gives them instead of as seconds that are not corrected. */
 struct tc_error *tc_file_damage_with(struct tc_file *file, const struct tc_time_printer *printer);
 /* Reads all that is in the file, so that tc_file_damage() knows of all that can be detected. */
-struct tc_error *tc_file_verify(struct tc_file *file, void (*progress)(double fraction));
+struct tc_error *tc_file_verify(struct tc_file *file);
 
 /* The word in brackets in the text of a trace_clock file. Empty if there is none. */
 struct tc_blob tc_selected_clock(struct tc_blob text);

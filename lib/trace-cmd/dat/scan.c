@@ -145,7 +145,7 @@ static struct tc_error *verify_metadata(struct tc_file *file)
 	return NULL;
 }
 
-struct tc_error *tc_file_verify(struct tc_file *file, void (*progress)(double fraction))
+struct tc_error *tc_file_verify(struct tc_file *file)
 {
 	uint64_t total = 1, done = 0;
 
@@ -158,8 +158,8 @@ struct tc_error *tc_file_verify(struct tc_file *file, void (*progress)(double fr
 		for (uint32_t cpu = 0; cpu < file->buffers[buffer].nr_cpus; cpu++) {
 			for (size_t i = 0; i < tc_file_nr_chunks(file, buffer, cpu); i++) {
 				TC_TRY(verify_chunk(file, buffer, cpu, i, &done));
-				if (progress)
-					progress((double)done / (double)total);
+				TC_TRY(tc_context_progress(file->ctx,
+							   (double)done / (double)total));
 			}
 		}
 	}

@@ -265,7 +265,8 @@ static struct tc_error *make_lanes(struct tc_spool *s, const struct tc_meta *met
 struct tc_error *tc_spool_new(const struct tc_spool_options *options, const struct tc_meta *meta,
 			      struct tc_spool **out)
 {
-	struct tc_writer_options trial = { .format = options->format, .threads = 1 };
+	struct tc_writer_options trial = { .format = options->format,
+					   .ctx = &(struct tc_context){ .threads = 1 } };
 	TC_AUTO(tc_writer) *writer = NULL;
 	TC_AUTO(tc_spool) *s = NULL;
 	struct tc_error *err;

@@ -59,7 +59,7 @@ static void compress_slot(struct tc_job *job)
 struct tc_error *tc_writer_new(const char *path, const struct tc_meta *meta,
 			       const struct tc_writer_options *options, struct tc_writer **out)
 {
-	unsigned int threads = options->threads ? options->threads : tc_cpu_count();
+	unsigned int threads = tc_context_threads(options->ctx);
 	TC_AUTO(tc_writer) *w = calloc(1, sizeof(*w));
 
 	TC_TRY_ALLOC(w);

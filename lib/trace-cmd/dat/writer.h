@@ -22,7 +22,6 @@ struct tc_writer;
 
 struct tc_writer_options {
 	struct tc_file_format format;
-	unsigned int threads; /* that compress; 0 for one a CPU */
 	const struct tc_context *ctx;
 	/* Optional: sections of this metadata and codec, to use and to fill in. Borrowed. */
 	struct tc_meta_sections *sections;

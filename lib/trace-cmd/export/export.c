@@ -128,7 +128,7 @@ static struct tc_error *start(struct run *r, const char *path)
 	struct tc_stream_options reading = { .selection = e->options->selection,
 					     .mark_gaps = e->ops->mark_gaps,
 					     .naming = TC_NAMING_SAVED };
-	unsigned int threads = e->options->threads ? e->options->threads : tc_cpu_count();
+	unsigned int threads = tc_context_threads(e->options->ctx);
 
 	TC_TRY(tc_pool_new(TC_MIN(threads, MAX_THREADS), &r->pool));
 	reading.pool = r->pool;
@@ -226,7 +226,6 @@ static struct tc_error *retire(struct run *r, struct tc_export_job *job)
 
 static struct tc_error *export_batches(struct run *r)
 {
-	const struct tc_export_options *options = r->exporter->options;
 	size_t next = 0;
 
 	for (;; next = (next + 1) % r->nr_jobs) {
@@ -238,8 +237,6 @@ static struct tc_error *export_batches(struct run *r)
 			break;
 		TC_TRY(prepare(r, job));
 		tc_pool_submit(r->pool, &job->job);
-		if (options->progress)
-			options->progress(options->progress_context, tc_stream_progress(r->stream));
 	}
 	for (size_t i = 1; i < r->nr_jobs; i++)
 		TC_TRY(retire(r, r->jobs[(next + i) % r->nr_jobs]));

@@ -17,11 +17,7 @@ struct tc_export_options {
 	enum tc_export_format format;
 	const struct tc_selection *selection; /* NULL for all */
 	bool all_columns; /* see TC_COLUMNS_ALL */
-	unsigned int threads; /* 0 for one a CPU; the output is the same for any number */
 	const struct tc_context *ctx;
-	/* Optional: called now and then, from the caller's thread, with a fraction from 0 to 1. */
-	void (*progress)(void *context, double fraction);
-	void *progress_context;
 };
 
 /*

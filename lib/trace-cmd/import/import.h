@@ -10,9 +10,6 @@ struct tc_import_options {
 	const char *kallsyms; /* a file that names addresses, or NULL */
 	const char *machine; /* as uname -m spells it, where the input does not say; or NULL */
 	size_t max_shown; /* unused lines to keep in the result */
-	/* Optional. `fraction` goes from 0 to 1. */
-	void (*progress)(void *context, double fraction);
-	void *context;
 };
 
 /* A line that gave no event. */

@@ -34,10 +34,9 @@ void tc_output_warn(const struct tc_output *out, const char *fmt, ...)
 	tc_log(out->options->writer.ctx, TC_LOG_WARNING, "%s: %s", out->input_name, note->text);
 }
 
-void tc_output_progress(const struct tc_output *out, double fraction)
+struct tc_error *tc_output_progress(const struct tc_output *out, double fraction)
 {
-	if (out->options->progress)
-		out->options->progress(out->options->context, fraction / 2);
+	return tc_context_progress(out->options->writer.ctx, fraction / 2);
 }
 
 struct tc_error *tc_output_sort(struct tc_output *out, uint64_t ts, struct tc_blob head,
@@ -59,7 +58,8 @@ static struct tc_error *visit_with_progress(void *context, uint64_t ts, struct t
 	struct tc_output *out = drain->out;
 
 	if (++out->nr_drained % PROGRESS_INTERVAL == 0)
-		tc_output_progress(out, 1 + (double)out->nr_drained / (double)out->nr_sorted);
+		TC_TRY(tc_output_progress(out,
+					  1 + (double)out->nr_drained / (double)out->nr_sorted));
 	return drain->visit(drain->context, ts, item);
 }
 

@@ -45,7 +45,7 @@ void tc_output_free(struct tc_output *out);
 /* Tells the user something about the input. */
 void tc_output_warn(const struct tc_output *out, const char *fmt, ...) TC_PRINTF(2, 3);
 /* `fraction` of the input has been read. */
-void tc_output_progress(const struct tc_output *out, double fraction);
+struct tc_error *tc_output_progress(const struct tc_output *out, double fraction);
 
 /* tc_sorter_add() and tc_sorter_drain(), with progress. */
 struct tc_error *tc_output_sort(struct tc_output *out, uint64_t ts, struct tc_blob head,

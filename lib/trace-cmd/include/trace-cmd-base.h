@@ -44,6 +44,7 @@ enum tracecmd_errc {
 	TRACECMD_EUNSUPPORTED = 7, /* this kernel, build or file lacks what was asked for */
 	TRACECMD_ELIMIT = 8,
 	TRACECMD_EFAILED = 9,
+	TRACECMD_ECANCELLED = 10,
 };
 
 /* All of these accept NULL. The message lasts as long as the error, and may have several lines. */

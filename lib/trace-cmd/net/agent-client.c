@@ -279,7 +279,7 @@ struct tc_error *tc_agent_client_start(const struct tc_agent_client_options *opt
 
 	TC_TRY_ALLOC(client);
 	client->options = *options;
-	client->ctx = (struct tc_context){ write_log, client };
+	client->ctx = (struct tc_context){ .log = write_log, .user = client };
 	client->stop = -1;
 	TC_TRY(tc_error_wrap(start(client, local), "agent %s", options->name));
 	*out = TC_TAKE(client);

@@ -135,7 +135,7 @@ static struct tc_error *foresee_symbols(struct pipeline *p)
 static struct tc_error *start(struct pipeline *p)
 {
 	const struct tc_pipeline_options *options = p->options;
-	unsigned int threads = options->threads ? options->threads : tc_cpu_count();
+	unsigned int threads = tc_context_threads(p->trace->ctx);
 	/* Hidden rows are needed to tell which graph entries are leaves. */
 	struct tc_stream_options reading = { .selection = options->selection, .keep_hidden = true };
 
@@ -285,8 +285,6 @@ static struct tc_error *finish_job(const struct pipeline *p, struct job *job)
 		return NULL;
 	tc_pool_wait(p->pool, &job->job);
 	tc_batch_free(TC_TAKE(job->batch));
-	if (p->options->progress)
-		p->options->progress(tc_stream_progress(p->stream));
 	return write_text(p, &job->text);
 }
 

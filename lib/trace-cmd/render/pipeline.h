@@ -10,10 +10,8 @@
 struct tc_pipeline_options {
 	struct tc_formatter_options text;
 	const struct tc_selection *selection; /* NULL for all */
-	unsigned int threads; /* 0 for one a CPU */
 	bool wakeups; /* -w */
 	bool check_times; /* --ts-check: warn of each time that goes back on its CPU */
-	void (*progress)(double fraction); /* may be NULL */
 };
 
 /* `name` is that of the output, for messages. Damage is left to tc_trace_damage(). */

@@ -243,8 +243,6 @@ struct tc_error *tc_spans_next(struct tc_spans *spans, const struct tc_span_batc
 			tc_stream_free(TC_TAKE(spans->stream));
 			return tc_spans_finish(spans, out);
 		}
-		if (spans->options.progress)
-			spans->options.progress(tc_stream_progress(spans->stream));
 		if (spans->options.all_rows &&
 		    (spans->from || spans->to != UINT64_MAX || spans->selected_cpus))
 			hide_rows(spans, spans->rows);

@@ -129,7 +129,6 @@ struct tc_span_options {
 	/* These are for tc_spans_next() alone. */
 	bool all_rows; /* batches hold every row, with those not selected marked TC_ROW_HIDDEN */
 	struct tc_pool *pool;
-	void (*progress)(double fraction); /* NULL, or told how much has been read */
 };
 
 bool tc_source_has_data(const struct tc_source *source);

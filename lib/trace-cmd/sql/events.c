@@ -308,7 +308,6 @@ static void tell_empty(struct tc_sql_table *table)
 static struct tc_error *next_events(struct tc_sql_scan *scan, size_t *count)
 {
 	struct event_scan *s = event_scan_of(scan);
-	const struct tc_query_options *options = &s->table->context->options;
 
 	*count = 0;
 	if (!s->stream)
@@ -321,8 +320,6 @@ static struct tc_error *next_events(struct tc_sql_scan *scan, size_t *count)
 	do
 		TC_TRY(read_batch(s));
 	while (s->batch && !s->nr_rows);
-	if (options->progress)
-		options->progress(tc_stream_progress(s->stream));
 	if (!s->batch && !s->started && s->tells_if_empty)
 		tell_empty(s->table);
 	*count = s->nr_rows;

@@ -15,7 +15,6 @@ struct tc_query_options {
 	const struct tc_source
 		*only_clock_of; /* NULL, or spans are only of buffers with its clock */
 	struct tc_pool *pool; /* decompresses ahead; NULL for none */
-	void (*progress)(double fraction); /* NULL, or told how much of a table has been read */
 	const struct tc_context *ctx; /* told when a table is empty, and what would fill it */
 };
 

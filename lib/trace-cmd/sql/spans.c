@@ -269,8 +269,7 @@ static struct tc_error *start_engine(struct span_scan *s, const struct tc_sql_re
 					   .selection = &s->selection,
 					   .only_source = query->only_source,
 					   .only_clock_of = query->only_clock_of,
-					   .pool = query->pool,
-					   .progress = query->progress };
+					   .pool = query->pool };
 	int64_t from = request->from > MARGIN ? request->from - MARGIN : INT64_MIN;
 	int64_t to = request->last_end < INT64_MAX - MARGIN ? request->last_end + MARGIN :
 							      INT64_MAX;

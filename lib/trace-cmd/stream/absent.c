@@ -297,6 +297,7 @@ static struct tc_error *check_tasks(struct check *c)
 		.only_source = c->options->only_source,
 		.keep_hidden = true,
 		.naming = c->options->as_spans ? TC_NAMING_CURRENT : TC_NAMING_SAVED,
+		.quiet = true,
 		.pool = c->options->pool,
 	};
 	TC_AUTO(tc_stream) *stream = NULL;

@@ -46,12 +46,6 @@ struct gauge {
 	struct tc_buf page;
 };
 
-static void show_progress(const struct copy *c, double fraction)
-{
-	if (c->options->progress)
-		c->options->progress(c->options->progress_context, fraction);
-}
-
 static struct tc_error *copy_init(struct copy *c)
 {
 	if (c->trace->nr_files != 1)
@@ -83,7 +77,6 @@ static struct tc_error *new_writer(struct copy *c, const char *path, const struc
 {
 	struct tc_writer_options options = {
 		.format = c->options->format,
-		.threads = c->options->threads,
 		.ctx = c->options->ctx,
 		.sections = c->options->trim ? NULL : &c->sections,
 	};
@@ -134,7 +127,7 @@ static struct tc_error *copy_cpu(struct copy *c, const struct tc_source *source,
 		gap |= !chunk->data;
 		for (size_t at = 0; chunk->data && at < chunk->size; at += source->layout.page_size)
 			TC_TRY(copy_page(c, source, cpu, chunk, chunk->data + at, &gap));
-		show_progress(c, (double)++*done / (double)total);
+		TC_TRY(tc_context_progress(c->options->ctx, (double)++*done / (double)total));
 	}
 	return NULL;
 }
@@ -171,6 +164,7 @@ static struct tc_error *add_feed(struct copy *c, const struct tc_source *source,
 		.events = c->options->events,
 		.nr_events = c->options->nr_events,
 		.only_source = source,
+		.quiet = true,
 		.pool = source ? NULL : c->pool,
 	};
 
@@ -210,7 +204,7 @@ static struct tc_error *add_feeds(struct copy *c)
 	}
 	if (c->nr_feeds)
 		return NULL;
-	TC_TRY(tc_pool_new(c->options->threads, &c->pool));
+	TC_TRY(tc_pool_new(tc_context_threads(c->options->ctx), &c->pool));
 	return add_feed(c, NULL, 0);
 }
 
@@ -228,8 +222,7 @@ static struct tc_error *next_batch(struct copy *c, struct feed *feed)
 	c->progress_due = c->totals.events + c->nr_feeds - 1;
 	for (size_t i = 0; i < c->nr_feeds; i++)
 		sum += tc_stream_progress(c->feeds[i].stream);
-	show_progress(c, sum / (double)c->nr_feeds);
-	return NULL;
+	return tc_context_progress(c->options->ctx, sum / (double)c->nr_feeds);
 }
 
 /* The next row to write, without taking it, or NULL at the end. */

@@ -22,11 +22,7 @@ struct tc_copy_options {
 	const struct tc_copy_buffer *buffers;
 	size_t nr_buffers;
 	bool trim; /* keep only the formats, symbols and printk formats that the records use */
-	unsigned int threads; /* 0 for one a CPU */
 	const struct tc_context *ctx;
-	/* Optional: called now and then, from the caller's thread, with a fraction from 0 to 1. */
-	void (*progress)(void *context, double fraction);
-	void *progress_context;
 };
 
 /* The trace must have one file. `path` may be that file. */

@@ -369,6 +369,9 @@ struct tc_error *tc_stream_next(struct tc_stream *stream, struct tc_batch **out)
 		stream->tree[1].key = ENDED;
 		return TC_TAKE(stream->group.err);
 	}
+	TC_TRY(stream->options.quiet ?
+		       tc_context_check(stream->trace->ctx) :
+		       tc_context_progress(stream->trace->ctx, tc_stream_progress(stream)));
 	if (batch && batch->nr_rows)
 		*out = TC_TAKE(batch);
 	return NULL;

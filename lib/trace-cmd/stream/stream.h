@@ -139,6 +139,7 @@ struct tc_stream_options {
 	 * selected, a TC_ROW_HIDDEN row with its time and CPU but no `event` stands in for it.
 	 */
 	bool mark_gaps;
+	bool quiet; /* it is not the main pass, so it tells the trace's context of no progress */
 	enum tc_naming naming;
 	struct tc_pool *pool; /* decompresses ahead; NULL for none */
 };

@@ -155,6 +155,7 @@ struct tc_error *tc_trace_open(const struct tc_trace_input *inputs, size_t nr_in
 			TC_TRY(tc_file_open(inputs[i].path, options ? options->ctx : NULL,
 					    &trace->files[i]));
 	}
+	trace->ctx = nr_inputs ? tc_file_context(trace->files[0]) : NULL;
 	TC_TRY(add_sources(owner, inputs));
 	if (options && options->align)
 		TC_TRY(align(owner, inputs));

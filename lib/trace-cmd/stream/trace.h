@@ -34,6 +34,7 @@ struct tc_trace {
 	struct tc_source *sources;
 	size_t nr_sources;
 	uint32_t nr_lanes;
+	const struct tc_context *ctx; /* the first file's */
 };
 
 struct tc_trace_input {

@@ -134,7 +134,9 @@ Test(round_trip, nothing_changes, .init = folder_enter, .fini = folder_leave)
 		struct random r = { seed };
 		TC_AUTO(generator) *g = random_metadata(&r);
 		const struct tc_meta *meta = generator_meta(g);
-		struct tc_writer_options options = { formats[seed % 4], .threads = 1 + seed % 3 };
+		struct tc_writer_options options = {
+			formats[seed % 4], .ctx = &(struct tc_context){ .threads = 1 + seed % 3 }
+		};
 		TC_AUTO(tc_writer) *writer = NULL;
 		struct digest written = { 0 }, read;
 

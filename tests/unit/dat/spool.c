@@ -27,7 +27,7 @@ static void keep_warning(void *context TC_UNUSED, enum tc_log_level level TC_UNU
 	snprintf(warning, sizeof(warning), "%s", text);
 }
 
-static const struct tc_context logger = { keep_warning, NULL };
+static const struct tc_context logger = { .log = keep_warning };
 
 static struct tc_error *try_spool(uint32_t nr_cpus, struct tc_spool **out)
 {

@@ -75,7 +75,7 @@ static void *start_end(void *argument)
 static void start_pair(struct end ends[2], enum tc_sync_protocol protocol,
 		       const struct tc_guest *guest)
 {
-	static const struct tc_context ctx = { .write = count_warning };
+	static const struct tc_context ctx = { .log = count_warning };
 	pthread_t thread;
 	int fds[2];
 

@@ -160,7 +160,7 @@ static struct tc_error *read_record(void *context, uint32_t type, struct tc_curs
 
 	switch (type) {
 	case PERF_RECORD_SAMPLE:
-		tc_output_progress(p->out, fraction);
+		TC_TRY(tc_output_progress(p->out, fraction));
 		return add_sample(p, c);
 	case PERF_RECORD_COMM:
 	case PERF_RECORD_FORK:

@@ -580,7 +580,7 @@ struct tc_error *tc_import_text(const struct tc_input *input, struct tc_output *
 			break;
 		TC_TRY(read_line(&r, &line));
 		if (line.number % PROGRESS_INTERVAL == 0)
-			tc_output_progress(out, tc_lines_progress(lines));
+			TC_TRY(tc_output_progress(out, tc_lines_progress(lines)));
 	}
 	if (tc_lines_damage(lines) && !r.any_event)
 		return tc_error_new(TC_EFAILED, "%s", tc_lines_damage(lines));
