@@ -7,7 +7,6 @@ PYTHON ?= $(firstword $(wildcard /usr/bin/python3) python3)
 NEED = tests/tools/install-packages
 SETTINGS = $(CC) | $(CFLAGS) | $(LDFLAGS) | $(OPTIONS)
 export TRACE_CMD_BUILD = $(BUILD)
-export PYTHONPATH = $(CURDIR)/tests/lib
 
 .PHONY: all configure install doc demo test-programs test test-threads test-package faults \
 	bench fuzz lint deb static clean

@@ -3,8 +3,11 @@
 import shlex
 import subprocess
 import sys
+from pathlib import Path
 
-import guest
+sys.path.append(str(Path(__file__).resolve().parent / "lib"))
+
+import guest  # noqa: E402
 
 RECORD = (
     "trace-cmd record --preset sched sh -c 'for i in 1 2 3; do ls -R /etc | wc -l; sleep 0.1; done'"

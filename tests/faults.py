@@ -7,9 +7,12 @@ import re
 import shutil
 import sys
 from collections import Counter
+from pathlib import Path
 
-import harness
-import oracle
+sys.path.append(str(Path(__file__).resolve().parent / "lib"))
+
+import harness  # noqa: E402
+import oracle  # noqa: E402
 
 TABLE = harness.ROOT / "tests/faults.txt"
 HEADING = """\

@@ -15,8 +15,10 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 from xml.etree import ElementTree
 
-import sanitizers
-from guest import BUILD, TESTS
+sys.path.append(str(Path(__file__).resolve().parent / "lib"))
+
+import sanitizers  # noqa: E402
+from guest import BUILD, TESTS  # noqa: E402
 
 RESULTS = BUILD / "results"
 DEFAULT = ["unit", "command", "kernel"]
