@@ -10,6 +10,8 @@ enum tc_datum_type {
 	TC_DATUM_NAME, /* terminated text, without a `size`, that lives as long as its reader */
 	TC_DATUM_TEXT,
 	TC_DATUM_BLOB,
+	TC_DATUM_UINT,
+	TC_DATUM_REAL,
 };
 
 struct tc_datum {
@@ -17,6 +19,8 @@ struct tc_datum {
 	uint32_t size;
 	union {
 		int64_t number;
+		uint64_t unsigned_number;
+		double real;
 		const char *bytes;
 	};
 };
@@ -24,6 +28,16 @@ struct tc_datum {
 static inline struct tc_datum tc_datum_int(int64_t number)
 {
 	return (struct tc_datum){ .type = TC_DATUM_INT, .number = number };
+}
+
+static inline struct tc_datum tc_datum_uint(uint64_t number)
+{
+	return (struct tc_datum){ .type = TC_DATUM_UINT, .unsigned_number = number };
+}
+
+static inline struct tc_datum tc_datum_real(double real)
+{
+	return (struct tc_datum){ .type = TC_DATUM_REAL, .real = real };
 }
 
 /* NULL gives TC_DATUM_NULL. */
