@@ -250,6 +250,14 @@ SELECT kind, count(*), max(self) FROM spans WHERE kind = 'sleep' AND ts > 101000
 SELECT comm, count(*), sum(duration), min(duration), avg(self) FROM runs GROUP BY comm
 SELECT comm, count(DISTINCT cpu), count(state), max(duration) FROM runs AS r GROUP BY r.comm
 SELECT cpu, max(duration), pid FROM runs GROUP BY cpu HAVING count(*) > 1 ORDER BY count(*)
+SELECT [comm], "count"(*), sum(`duration`), avg(r."self") FROM "runs" AS r GROUP BY "comm"
+SELECT comm, /* count(*) ' */ count(/**/*), sum(cpu) FROM runs GROUP BY comm -- ' max(ts)
+SELECT 'a\\', 'it''s sum(cpu)', count('cpu'), count(*) AS "sum(""cpu)" FROM runs GROUP BY cpu
+SELECT 'a\\', 'it''s sum(cpu)', count(*) AS [from], sum(pid) AS "sum(""cpu)" FROM runs GROUP BY cpu
+SELECT cpu, count(*), "total"(pid) FROM runs GROUP BY cpu
+SELECT cpu, count(*), length([group_concat](pid)) FROM runs GROUP BY cpu
+SELECT count(*) FROM runs WHERE cpu = 1 UNION ALL VALUES (1)
+SELECT cpu, count(*), (SELECT count(*)) FROM runs GROUP BY cpu
 SELECT pid % 2, count(*), SUM(ret) FROM sys_exit WHERE id != 1 GROUP BY 1
 SELECT count(*), sum(ret * 2), total(ret), count(*) FILTER (WHERE id = 1) FROM sys_exit
 SELECT count(stack), count(waker_pid), sum(waker_pid), count(*) FROM wakeups, (SELECT NULL stack)

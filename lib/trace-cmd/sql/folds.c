@@ -3,81 +3,106 @@
 
 #include <strings.h>
 
-#include "schema/lexer.h"
-
-/* What may come before a "(" without regard to how many rows are alike. */
-static const char harmless[] =
-	" select where by having limit and or not in is between like glob case when then else cast"
-	" abs coalesce errno_name format hex ifnull iif instr ksym length lower max min nullif"
-	" printf replace round substr syscall_name trim upper ";
-/* What makes a query more than a summary of one table. */
-static const char harmful[] =
-	" select join union except intersect values over window filter rowid oid _rowid_ ";
+#include "schema/text.h"
 
 struct rewriter {
 	struct tc_sql_context *context;
-	struct tc_lexer lexer;
+	struct tc_scan token; /* empty at the end */
 	const char *copied; /* up to here, the query is in `out` */
 	struct tc_buf *out;
 	unsigned int nr_froms;
 	bool is_worthwhile;
 };
 
+static const char *past(const char *from, const char *closing)
+{
+	const char *found = strstr(from, closing);
+
+	return found ? found + strlen(closing) : from + strlen(from);
+}
+
+static bool is_name_part(char c)
+{
+	return tc_is_word(c) || c & 0x80 || tc_is_one_of(c, "$:@#");
+}
+
+/* SQLite keeps its tokenizer to itself. A doubled quote gives two tokens here, which is as good. */
+static struct tc_scan token_at(const char *at)
+{
+	const char *end;
+
+	for (;; at = past(at + 2, *at == '-' ? "\n" : "*/")) {
+		at += strspn(at, " \t\n\r\f");
+		if (!tc_starts_with(at, "--") && !tc_starts_with(at, "/*"))
+			break;
+	}
+	if (tc_is_one_of(*at, "'\"`["))
+		return (struct tc_scan){ at, past(at + 1, (char[]){ *at == '[' ? ']' : *at, 0 }) };
+	for (end = at; is_name_part(*end);)
+		end++;
+	return (struct tc_scan){ at, end + (end == at && *at) };
+}
+
+bool tc_sql_is_blank(const char *sql)
+{
+	struct tc_scan token = token_at(sql);
+
+	while (*token.at == ';')
+		token = token_at(token.end);
+	return !*token.at;
+}
+
+/* What a token says as a name: without its quotes, and empty if it is none. */
+static struct tc_scan name_of(struct tc_scan token)
+{
+	if (tc_is_one_of(*token.at, "\"`[") && tc_scan_left(token) > 1)
+		return (struct tc_scan){ token.at + 1, token.end - 1 };
+	return (struct tc_scan){ token.at, is_name_part(*token.at) ? token.end : token.at };
+}
+
 static bool is_among(struct tc_scan word, const char *list)
 {
 	char lower[16];
 	size_t length = tc_scan_left(word);
 
-	if (length > sizeof(lower))
+	if (!length || length > sizeof(lower))
 		return false;
 	for (size_t i = 0; i < length; i++)
 		lower[i] = tc_is_letter(word.at[i]) ? (char)(word.at[i] | 0x20) : word.at[i];
 	return tc_scan_is_in((struct tc_scan){ lower, lower + length }, list);
 }
 
-static bool accept_among(struct tc_lexer *lexer, const char *list)
+static bool accept_among(struct tc_scan *token, const char *list)
 {
-	if (!is_among(lexer->text, list))
+	if (!is_among(*token, list))
 		return false;
-	tc_lexer_advance(lexer);
+	*token = token_at(token->end);
 	return true;
 }
 
-static bool ends_source(const struct tc_lexer *lexer)
-{
-	return lexer->token == TC_TOKEN_END ||
-	       is_among(lexer->text, " where group having order limit ; ");
-}
-
 /* What follows FROM must be one table, perhaps with an alias. */
-static bool pass_source(struct tc_lexer *lexer)
+static bool is_one_table(struct tc_scan token)
 {
-	for (int words = 0; words < 3 && !ends_source(lexer); words++) {
-		if (lexer->token != TC_TOKEN_NAME || is_among(lexer->text, harmful))
+	while (*token.at && !is_among(token, " where group having order limit ; ")) {
+		if (!tc_scan_left(name_of(token)) || is_among(token, " join "))
 			return false;
-		tc_lexer_advance(lexer);
+		token = token_at(token.end);
 	}
-	return ends_source(lexer);
+	return true;
 }
 
-/* Passes "*)", "column)" or "table.column)". The first stands for ts, which is never NULL. */
-static bool pass_operand(struct tc_lexer *lexer, bool star_allowed, struct tc_scan *column)
+/* Passes "*", "column" or "table.column", if ")" follows. The first stands for ts: never NULL. */
+static bool pass_operand(struct tc_scan *token, struct tc_scan *column)
 {
-	struct tc_lexer ahead = *lexer;
+	struct tc_scan ahead = *token;
 
-	if (star_allowed && tc_lexer_accept(&ahead, "*")) {
-		*column = tc_scan_of((struct tc_blob){ "ts", 2 });
-	} else {
-		do {
-			*column = ahead.text;
-			if (ahead.token != TC_TOKEN_NAME)
-				return false;
-			tc_lexer_advance(&ahead);
-		} while (tc_lexer_accept(&ahead, "."));
-	}
-	if (!tc_lexer_is(&ahead, ")"))
+	do {
+		*column = *ahead.at == '*' ? token_at("ts") : name_of(ahead);
+		ahead = token_at(ahead.end);
+	} while (accept_among(&ahead, " . "));
+	if (*ahead.at != ')' || !tc_scan_left(*column))
 		return false;
-	*lexer = ahead;
+	*token = ahead;
 	return true;
 }
 
@@ -100,19 +125,18 @@ static bool put_fold(struct rewriter *r, const char *pattern, enum tc_sql_fold f
 	return true;
 }
 
-/* The lexer is past "function(". */
-static bool rewrite_call(struct rewriter *r, struct tc_scan function)
+/* The token is past "function(". */
+static bool rewrite_call(struct rewriter *r, struct tc_scan called)
 {
+	struct tc_scan function = name_of(called), column;
 	bool counts = is_among(function, " count ");
-	struct tc_scan column;
 
-	if (counts && is_among(r->lexer.text, " distinct "))
+	if (counts && is_among(r->token, " distinct "))
 		return true;
-	if (!is_among(function, " count sum avg min max ") ||
-	    !pass_operand(&r->lexer, counts, &column))
-		return is_among(function, harmless);
-	tc_buf_add(r->out, r->copied, function.at - r->copied);
-	r->copied = r->lexer.text.end;
+	if (!is_among(function, " count sum avg min max ") || !pass_operand(&r->token, &column))
+		return !is_among(function, " count sum avg total ");
+	tc_buf_add(r->out, r->copied, called.at - r->copied);
+	r->copied = r->token.end;
 	if (is_among(function, " min "))
 		return put_fold(r, "min(?)", TC_SQL_MIN, column);
 	if (is_among(function, " max "))
@@ -128,22 +152,20 @@ static bool rewrite_call(struct rewriter *r, struct tc_scan function)
 
 static bool rewrite(struct rewriter *r)
 {
-	if (!accept_among(&r->lexer, " select "))
+	if (!accept_among(&r->token, " select "))
 		return false;
-	while (r->lexer.token != TC_TOKEN_END) {
-		struct tc_scan word = r->lexer.text;
-		bool can_be_called = r->lexer.token == TC_TOKEN_NAME ||
-				     r->lexer.token == TC_TOKEN_STRING;
+	while (!tc_sql_is_blank(r->token.at)) {
+		struct tc_scan word = r->token;
 
-		tc_lexer_advance(&r->lexer);
-		if (is_among(word, harmful) ||
-		    (tc_scan_is(word, ";") && r->lexer.token != TC_TOKEN_END))
+		r->token = token_at(word.end);
+		if (is_among(word, " over filter ; "))
 			return false;
 		/* Without it, SQLite finds min(ts) in the first row. */
 		r->is_worthwhile |= is_among(word, " group ");
-		if (is_among(word, " from ") && (r->nr_froms++ || !pass_source(&r->lexer)))
+		if (is_among(word, " from ") && (r->nr_froms++ || !is_one_table(r->token)))
 			return false;
-		if (can_be_called && tc_lexer_accept(&r->lexer, "(") && !rewrite_call(r, word))
+		if (tc_scan_left(name_of(word)) && accept_among(&r->token, " ( ") &&
+		    !rewrite_call(r, word))
 			return false;
 	}
 	tc_buf_puts(r->out, r->copied);
@@ -152,17 +174,21 @@ static bool rewrite(struct rewriter *r)
 
 bool tc_sql_rewrite_with_folds(struct tc_sql_context *context, const char *sql, struct tc_buf *out)
 {
-	struct rewriter r = { .context = context, .copied = sql, .out = out };
+	struct rewriter r = { context, token_at(sql), .copied = sql, .out = out };
 
-	/* Without these, the tokens of SQL are near enough to those of C. */
-	if (strpbrk(sql, "\\[`") || strstr(sql, "--") || strstr(sql, "/*"))
-		return false;
-	r.lexer.rest = tc_scan_of((struct tc_blob){ sql, strlen(sql) });
-	tc_lexer_advance(&r.lexer);
 	if (rewrite(&r))
 		return true;
 	context->nr_folds = 0;
 	return false;
+}
+
+bool tc_sql_function_suits_folds(const char *name)
+{
+	return is_among(
+		token_at(name),
+		" count sum total min max abs coalesce errno_name format glob hex ifnull iif"
+		" instr ksym length like lower nullif printf replace round substr syscall_name"
+		" trim upper ");
 }
 
 struct tc_error *tc_sql_add_fold_columns(struct tc_sql_table *table)

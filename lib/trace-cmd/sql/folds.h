@@ -15,9 +15,13 @@
 
 /*
  * Appends the rewritten query to `out`, and notes its folds in the context. False, with no folds
- * noted, if the query is not of that kind.
+ * noted, if the query is not of that kind. The result is right only if SQLite then finds in it one
+ * SELECT, no rowid, and no function that does not suit folds.
  */
 bool tc_sql_rewrite_with_folds(struct tc_sql_context *context, const char *sql, struct tc_buf *out);
+bool tc_sql_function_suits_folds(const char *name);
+/* Whether there is only white space, comments and semicolons. */
+bool tc_sql_is_blank(const char *sql);
 
 /* Adds hidden columns for the context's folds, but not for one that this table cannot have. */
 struct tc_error *tc_sql_add_fold_columns(struct tc_sql_table *table);

@@ -22,11 +22,17 @@ const char tc_query_schema_sql[] =
 #include "sql/folds.h"
 #include "sql/sqlite.h"
 
+/* Instructions of SQLite between two looks at the context: well under a millisecond of them. */
+#define STEPS_PER_CHECK 4096
+
 struct tc_query {
 	struct tc_sql_context context;
 	sqlite3 *db;
 	sqlite3_stmt *statement;
 	bool ended;
+	/* What the authorizer has heard of. */
+	unsigned int nr_selects;
+	bool defies_folds;
 	struct tc_strings names;
 	struct tc_sql_value *row;
 };
@@ -126,15 +132,29 @@ static int register_tables(struct tc_query *query)
 	return full_name.failed ? SQLITE_NOMEM : status;
 }
 
-/* A table is told which of its columns are used, but only an authorizer hears of the rowid. */
-static int note_rowid(void *context, int action, const char *table, const char *column,
-		      const char *database TC_UNUSED, const char *view TC_UNUSED)
+/* The authorizer allows everything. It is how SQLite tells what a statement consists of. */
+static int note_action(void *user, int action, const char *table, const char *name,
+		       const char *database TC_UNUSED, const char *view TC_UNUSED)
 {
+	struct tc_query *query = user;
+
 	/* SQLite reads the rowid of its own catalogue whenever a table is declared. */
-	if (action == SQLITE_READ && table && !tc_starts_with(table, "sqlite_") && column &&
-	    tc_streq(column, "ROWID"))
-		((struct tc_sql_context *)context)->reads_rowid = true;
+	if (action == SQLITE_READ && table && !tc_starts_with(table, "sqlite_") && name &&
+	    tc_streq(name, "ROWID"))
+		query->context.reads_rowid = true;
+	query->nr_selects += action == SQLITE_SELECT;
+	query->defies_folds |= action == SQLITE_FUNCTION && !tc_sql_function_suits_folds(name);
 	return SQLITE_OK;
+}
+
+/* A join or a sort can run for long without reading the trace. */
+static int is_cancelled(void *user)
+{
+	struct tc_sql_context *context = user;
+
+	if (!context->err)
+		context->err = tc_context_check(context->options.ctx);
+	return context->err && context->err->code == TC_ECANCELLED;
 }
 
 static struct tc_error *open_database(struct tc_query *query)
@@ -147,7 +167,9 @@ static struct tc_error *open_database(struct tc_query *query)
 	if (status == SQLITE_OK)
 		status = sqlite3_db_config(query->db, SQLITE_DBCONFIG_DQS_DML, 0, NULL);
 	if (status == SQLITE_OK)
-		status = sqlite3_set_authorizer(query->db, note_rowid, &query->context);
+		status = sqlite3_set_authorizer(query->db, note_action, query);
+	if (status == SQLITE_OK)
+		sqlite3_progress_handler(query->db, STEPS_PER_CHECK, is_cancelled, &query->context);
 	if (status == SQLITE_OK)
 		status = register_tables(query);
 	if (status == SQLITE_OK)
@@ -155,28 +177,9 @@ static struct tc_error *open_database(struct tc_query *query)
 	return status == SQLITE_OK ? NULL : failure(query, status, NULL);
 }
 
-/* Whether there is only white space, comments and semicolons. */
-static bool is_blank(const char *sql)
-{
-	for (;;) {
-		const char *end;
-
-		sql += strspn(sql, " \t\n\r\f;");
-		if (tc_starts_with(sql, "--"))
-			end = strchr(sql, '\n');
-		else if (tc_starts_with(sql, "/*"))
-			end = strstr(sql + 2, "*/");
-		else
-			return !*sql;
-		if (!end)
-			return true;
-		sql = end + (*end == '\n' ? 1 : 2);
-	}
-}
-
 static struct tc_error *prepare(struct tc_query *query, const char *sql)
 {
-	if (is_blank(sql))
+	if (tc_sql_is_blank(sql))
 		return tc_error_new(TC_EUSAGE, "the query is empty");
 	for (;;) {
 		const char *rest;
@@ -184,7 +187,7 @@ static struct tc_error *prepare(struct tc_query *query, const char *sql)
 
 		if (status != SQLITE_OK)
 			return failure(query, status, sql);
-		if (is_blank(rest))
+		if (tc_sql_is_blank(rest))
 			return NULL;
 		do
 			status = query->statement ? sqlite3_step(query->statement) : SQLITE_DONE;
@@ -201,7 +204,7 @@ static struct tc_error *compile(struct tc_query *query, const char *sql)
 {
 	TC_AUTO_BUF rewritten = { 0 };
 	bool folds = tc_sql_rewrite_with_folds(&query->context, sql, &rewritten);
-	sqlite3_stmt *faster;
+	sqlite3_stmt *other = NULL;
 
 	TC_TRY(prepare(query, sql));
 	for (int i = 0; i < sqlite3_column_count(query->statement); i++) {
@@ -209,13 +212,16 @@ static struct tc_error *compile(struct tc_query *query, const char *sql)
 
 		TC_TRY_ALLOC(name && tc_strings_add(&query->names, name));
 	}
-	if (folds &&
-	    sqlite3_prepare_v2(query->db, tc_buf_str(&rewritten), -1, &faster, NULL) == SQLITE_OK &&
-	    faster) {
+	query->nr_selects = query->defies_folds = 0;
+	if (folds)
+		sqlite3_prepare_v2(query->db, tc_buf_str(&rewritten), -1, &other, NULL);
+	if (other && query->nr_selects == 1 && !query->defies_folds &&
+	    !query->context.reads_rowid) {
 		sqlite3_finalize(query->statement);
-		query->statement = faster;
+		query->statement = TC_TAKE(other);
 	}
-	return NULL;
+	sqlite3_finalize(other);
+	return TC_TAKE(query->context.err);
 }
 
 struct tc_error *tc_query_new(struct tc_trace *trace, const char *sql,
