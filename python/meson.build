@@ -14,7 +14,7 @@ if python_dir == ''
     check: true).stdout().strip()
 endif
 python_sources = files(
-  'native/columns.c', 'native/event.c', 'native/input.c', 'native/module.c', 'native/query.c',
-  'native/reader.c',
+  'native/call.c', 'native/columns.c', 'native/event.c', 'native/input.c', 'native/module.c',
+  'native/query.c', 'native/reader.c',
 )
 subdir('tracecmd')

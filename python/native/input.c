@@ -34,7 +34,9 @@ static PyObject *input_take_message(PyObject *self, PyObject *Py_UNUSED(args))
 
 static PyObject *input_new(PyTypeObject *type, PyObject *args, PyObject *Py_UNUSED(keywords))
 {
-	struct tracecmd_input_options options = { .size = sizeof(options), .log = keep_message };
+	struct tracecmd_input_options options = { .size = sizeof(options),
+						  .log = keep_message,
+						  .cancelled = call_is_cancelled };
 	OWNED PyObject *self = PyType_GenericAlloc(type, 0);
 	struct input *input = (struct input *)self;
 	struct tracecmd_error *error;
@@ -70,9 +72,10 @@ static void input_dealloc(PyObject *self)
 static PyObject *input_info(PyObject *self, PyObject *Py_UNUSED(args))
 {
 	struct tracecmd_info info = { .size = sizeof(info) };
-	struct tracecmd_error *error = tracecmd_input_info(handle_of(self), &info);
+	struct tracecmd_error *error;
 	OWNED PyObject *instances = NULL;
 
+	WITHOUT_GIL(error = tracecmd_input_info(handle_of(self), &info));
 	if (error)
 		return raise_error(error);
 	instances = PyTuple_New(info.nr_instances);

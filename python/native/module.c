@@ -32,7 +32,8 @@ bool put_named(PyObject *dict, const char *name, PyObject *value)
 
 PyObject *raise_error(struct tracecmd_error *error)
 {
-	OWNED PyObject *errors = PyImport_ImportModule("tracecmd._errors");
+	OWNED PyObject *errors = PyErr_Occurred() ? NULL :
+						    PyImport_ImportModule("tracecmd._errors");
 	OWNED PyObject *exception = NULL;
 
 	if (errors)

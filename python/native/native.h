@@ -13,11 +13,24 @@
 /* The library's warnings that can wait for Python to take them. */
 #define MAX_MESSAGES 64
 
+/* A call to the library, during which other threads and signal handlers run. */
+struct call {
+	PyThreadState *state;
+	struct call *outer; /* the one that a signal handler interrupted */
+	bool raised;
+};
+
+void call_begin(struct call *call);
+void call_end(struct call *call);
+/* The library's `cancelled`: runs the signal handlers, and tells whether one raised. */
+bool call_is_cancelled(void *unused);
+
 #define WITHOUT_GIL(statement)                                                                     \
 	do {                                                                                       \
-		PyThreadState *saved_ = PyEval_SaveThread();                                       \
+		struct call call_;                                                                 \
+		call_begin(&call_);                                                                \
 		statement;                                                                         \
-		PyEval_RestoreThread(saved_);                                                      \
+		call_end(&call_);                                                                  \
 	} while (0)
 
 /* Gives up a reference at the end of the scope. */
@@ -53,7 +66,7 @@ static inline struct tracecmd_input *handle_of(PyObject *input)
 extern PyType_Spec input_spec, reader_spec, event_spec;
 extern PyObject *reader_type, *event_type;
 
-/* Frees `error`, raises the exception for it, and returns NULL. */
+/* Frees `error`, raises its exception unless a signal handler has raised one, and returns NULL. */
 PyObject *raise_error(struct tracecmd_error *error);
 /* Bytes that are not UTF-8 are kept, as surrogates. NULL gives None. */
 PyObject *decode_text(const char *text, size_t length);

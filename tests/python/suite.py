@@ -2,6 +2,7 @@
 
 import gc
 import os
+import signal
 import sys
 import threading
 import tracemalloc
@@ -230,3 +231,31 @@ def test_nothing_leaks():
     tracemalloc.stop()
     references -= sys.getrefcount(tracecmd.Event)
     assert (min(growth), references) == (0, 0)
+
+
+@pytest.mark.parametrize(
+    "sql",
+    [
+        "SELECT count(*) FROM events a, events b, events c, events d, events e, events f",
+        "WITH n(i) AS (VALUES (1) UNION ALL SELECT i + 1 FROM n) SELECT i FROM n ORDER BY -i LIMIT 1",
+        "WITH n(i) AS (VALUES (1) UNION ALL SELECT i + 1 FROM n) SELECT max(i) FROM n; SELECT 1",
+    ],
+)
+def test_ctrl_c_ends_an_endless_query(trace, sql):
+    """The timer ticks until its handler has run several times inside the one call."""
+    inside = []
+
+    def tick(number, frame):
+        inside.append(frame.f_code.co_name == "query")
+        if sum(inside) == 3 and inside[-1]:
+            signal.raise_signal(signal.SIGINT)
+
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    signal.signal(signal.SIGALRM, tick)
+    signal.setitimer(signal.ITIMER_REAL, 0.005, 0.005)
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            trace.query(sql)
+    finally:
+        signal.setitimer(signal.ITIMER_REAL, 0)
+    assert trace.query("SELECT count(*) FROM events") == [(924,)]

@@ -173,12 +173,32 @@ static void tell_progress(void *user, double fraction)
 	ctx->progress(ctx->progress_context, fraction);
 }
 
+static bool ask_cancelled(void *user)
+{
+	const struct tc_api_context *ctx = user;
+
+	return ctx->cancelled(ctx->cancel_context);
+}
+
+void tc_api_context_of_input(struct tc_api_context *ctx,
+			     const struct tracecmd_input_options *options)
+{
+	tc_api_context_init(ctx, options->log, options->log_context);
+	ctx->ctx.threads = options->threads;
+	ctx->ctx.cancelled = options->cancelled ? ask_cancelled : NULL;
+	ctx->cancelled = options->cancelled;
+	ctx->cancel_context = options->cancel_context;
+	tc_api_context_derive(ctx, ctx, options->progress, options->progress_context);
+}
+
 void tc_api_context_derive(struct tc_api_context *ctx, const struct tc_api_context *from,
 			   void (*progress)(void *context, double fraction), void *context)
 {
 	*ctx = *from;
 	ctx->ctx.user = ctx;
-	ctx->ctx.progress = progress ? tell_progress : NULL;
+	if (!progress)
+		return;
+	ctx->ctx.progress = tell_progress;
 	ctx->progress = progress;
 	ctx->progress_context = context;
 }

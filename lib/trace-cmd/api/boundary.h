@@ -54,9 +54,14 @@ struct tc_api_context {
 	void *context;
 	void (*progress)(void *context, double fraction);
 	void *progress_context;
+	bool (*cancelled)(void *context);
+	void *cancel_context;
 };
 
 void tc_api_context_init(struct tc_api_context *ctx, tracecmd_log_fn *function, void *context);
+/* With the log, threads, progress and cancellation of `options`. */
+void tc_api_context_of_input(struct tc_api_context *ctx,
+			     const struct tracecmd_input_options *options);
 /* A copy of `from`, for one call that has a progress function of its own, or NULL. */
 void tc_api_context_derive(struct tc_api_context *ctx, const struct tc_api_context *from,
 			   void (*progress)(void *context, double fraction), void *context);

@@ -82,8 +82,7 @@ static struct tc_error *open_input(const char *path, int fd,
 	file->flags = options->flags;
 	file->owned_fd = -1;
 	pthread_mutex_init(&file->lock, NULL);
-	tc_api_context_init(&file->ctx, options->log, options->log_context);
-	file->ctx.ctx.threads = options->threads;
+	tc_api_context_of_input(&file->ctx, options);
 	if (!path) {
 		snprintf(name, sizeof(name), "descriptor %d", fd);
 		TC_TRY(tc_file_open_fd(fd, name, &file->ctx.ctx, &input.file));

@@ -8,7 +8,7 @@ struct tracecmd_reader {
 	struct tc_api_selection selection;
 	enum tc_naming naming;
 	struct tc_pool *pool;
-	struct tc_stream *stream; /* NULL after a seek that failed */
+	struct tc_stream *stream; /* NULL after a seek that failed, or a cancelled read */
 	struct tc_batch *batch;
 	size_t delivered; /* rows of the batch */
 };
@@ -75,12 +75,20 @@ void tracecmd_reader_free(struct tracecmd_reader *reader)
 
 static struct tc_error *next_batch(struct tracecmd_reader *reader)
 {
+	struct tc_error *err;
+
 	tc_batch_auto(&reader->batch);
 	reader->batch = NULL;
 	reader->delivered = 0;
 	if (!reader->stream)
-		return tc_error_new(TC_EUSAGE, "the reader has no position, since a seek failed");
-	return tc_stream_next(reader->stream, &reader->batch);
+		return tc_error_new(
+			TC_EUSAGE,
+			"the reader has no position, since a seek failed or a read was cancelled");
+	err = tc_stream_next(reader->stream, &reader->batch);
+	/* To go on would skip the rows that were dropped. */
+	if (err && err->code == TC_ECANCELLED)
+		end_stream(reader);
+	return err;
 }
 
 struct tracecmd_error *tracecmd_reader_read(struct tracecmd_reader *reader,

@@ -5,7 +5,7 @@
  * A struct that starts with `size` can gain members at its end. Zero it and set `size`, as in
  * `struct tracecmd_info info = { .size = sizeof(info) };`. Zero is always the default, and a NULL
  * pointer to options gives all the defaults. Nothing in options is used after the call returns,
- * except for a log function and its context.
+ * except for functions and their contexts.
  */
 #ifndef TRACE_CMD_BASE_H
 #define TRACE_CMD_BASE_H
@@ -44,7 +44,7 @@ enum tracecmd_errc {
 	TRACECMD_EUNSUPPORTED = 7, /* this kernel, build or file lacks what was asked for */
 	TRACECMD_ELIMIT = 8,
 	TRACECMD_EFAILED = 9,
-	TRACECMD_ECANCELLED = 10,
+	TRACECMD_ECANCELLED = 10, /* the caller's `cancelled` function asked for it */
 };
 
 /* All of these accept NULL. The message lasts as long as the error, and may have several lines. */

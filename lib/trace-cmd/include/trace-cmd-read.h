@@ -31,6 +31,11 @@ struct tracecmd_input_options {
 	int64_t ts_offset; /* added to every time */
 	uint32_t flags;
 	uint32_t threads; /* that read ahead or compress, the caller included; 0 for one a CPU */
+	/* From level 2. Long calls on the file call these often, from the thread that made them. */
+	void (*progress)(void *context, double fraction);
+	void *progress_context;
+	bool (*cancelled)(void *context); /* true ends the call with TRACECMD_ECANCELLED */
+	void *cancel_context;
 };
 
 /* Its strings last as long as the file is open. */

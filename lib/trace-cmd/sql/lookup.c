@@ -3,6 +3,8 @@
 
 #include "base/map.h"
 
+#define SORTED_AT_ONCE 16384
+
 struct entry {
 	uint64_t hash;
 	int64_t ts;
@@ -44,7 +46,7 @@ static struct tc_error *add_row(struct tc_sql_lookup *lookup, struct tc_sql_rows
 		value = TC_PUSH(lookup->values, lookup->nr_values);
 		TC_TRY_ALLOC(value);
 		*value = tc_sql_rows_get(rows, i);
-		if (value->type > TC_DATUM_NAME) {
+		if (value->type == TC_DATUM_TEXT || value->type == TC_DATUM_BLOB) {
 			value->bytes = tc_intern(&lookup->texts, value->bytes, value->size);
 			TC_TRY_ALLOC(value->bytes);
 		}
@@ -66,11 +68,36 @@ static int compare_entries(const void *a, const void *b)
 	return (x->first_value > y->first_value) - (x->first_value < y->first_value);
 }
 
+/* One qsort() of millions could not be cancelled, so pieces are sorted and then merged. */
+static struct tc_error *sort(struct entry *entries, size_t count, struct entry *spare,
+			     const struct tc_context *ctx)
+{
+	size_t half = count / 2;
+
+	if (count <= SORTED_AT_ONCE) {
+		qsort(entries, count, sizeof(*entries), compare_entries);
+		return tc_context_check(ctx);
+	}
+	TC_TRY(sort(entries, half, spare, ctx));
+	TC_TRY(sort(entries + half, count - half, spare, ctx));
+	memcpy(spare, entries, half * sizeof(*entries));
+	for (size_t left = 0, right = half, to = 0; left < half; to++) {
+		bool takes_right = right < count &&
+				   compare_entries(&entries[right], &spare[left]) < 0;
+
+		entries[to] = takes_right ? entries[right++] : spare[left++];
+		if (to % SORTED_AT_ONCE == 0)
+			TC_TRY(tc_context_check(ctx));
+	}
+	return NULL;
+}
+
 struct tc_error *tc_sql_lookup_new(struct tc_sql_rows *rows, uint64_t columns, const uint32_t *keys,
 				   size_t nr_keys, struct tc_sql_lookup **out)
 {
 	TC_AUTO(tc_sql_lookup) *lookup = calloc(1, sizeof(*lookup));
 	size_t nr_columns = rows->scan->table->nr_columns;
+	TC_AUTO_FREE struct entry *spare = NULL;
 
 	TC_TRY_ALLOC(lookup);
 	lookup->slots = calloc(nr_columns, sizeof(*lookup->slots));
@@ -83,9 +110,10 @@ struct tc_error *tc_sql_lookup_new(struct tc_sql_rows *rows, uint64_t columns, c
 		TC_TRY(add_row(lookup, rows, columns, keys, nr_keys));
 		TC_TRY(tc_sql_rows_advance(rows));
 	}
+	TC_TRY_ALLOC(spare = calloc(lookup->nr_entries / 2 + 1, sizeof(*spare)));
 	if (lookup->nr_entries)
-		qsort(lookup->entries, lookup->nr_entries, sizeof(*lookup->entries),
-		      compare_entries);
+		TC_TRY(sort(lookup->entries, lookup->nr_entries, spare,
+			    rows->scan->table->context->options.ctx));
 	lookup->scan = TC_TAKE(rows->scan);
 	tc_sql_rows_close(rows);
 	*out = TC_TAKE(lookup);
