@@ -1,4 +1,5 @@
 core_sources += files(
+  'analysis.c',
   'causes.c',
   'describe.c',
   'flame.c',

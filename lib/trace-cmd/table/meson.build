@@ -1,3 +1,4 @@
 core_sources += files(
   'print.c',
+  'table.c',
 )
