@@ -58,6 +58,20 @@ struct tc_error *tc_lane_seek(struct tc_lane *lane, uint64_t from)
 	return NULL;
 }
 
+bool tc_lane_resume(struct tc_lane *lane, uint64_t chunk, uint32_t page, uint32_t record)
+{
+	if (chunk >= lane->nr_chunks || page % lane->source->layout.page_size)
+		return false;
+	lane->next_chunk = chunk;
+	lane->next_start = page;
+	while (tc_lane_advance(lane) && lane->chunk_index == chunk &&
+	       lane->chunk_start + lane->page_start == page) {
+		if (lane->record.offset == record)
+			return true;
+	}
+	return false;
+}
+
 void tc_lane_load_ahead(struct tc_lane *lane)
 {
 	if (!lane->group->pool || lane->next_chunk == lane->nr_chunks)
@@ -81,7 +95,10 @@ static struct tc_error *take_next(struct tc_lane *lane)
 	whole = TC_TAKE(lane->ahead);
 	size = TC_MAX(lane->group->window, whole->size / MAX_WINDOWS);
 	size = TC_MAX(size / page_size, 1) * page_size;
-	if (whole->size <= size) {
+	lane->chunk_index = lane->next_chunk;
+	lane->chunk_start = start;
+	if (start >= whole->size || (!start && whole->size <= size)) {
+		lane->chunk_start = 0;
 		lane->next_start = 0;
 		lane->chunk = TC_TAKE(whole);
 	} else {

@@ -26,6 +26,7 @@ struct tc_lane {
 
 	struct tc_chunk *chunk; /* holds `record` */
 	size_t page_start; /* in `chunk` */
+	size_t chunk_index, chunk_start; /* where `chunk` is from */
 	/* What to load next: a chunk, and the place in it if it is taken a window at a time. */
 	size_t next_chunk, next_start, nr_chunks;
 	const struct tc_source *source;
@@ -45,6 +46,8 @@ void tc_lane_init(struct tc_lane *lane, struct tc_lane_group *group, const struc
 void tc_lane_close(struct tc_lane *lane);
 /* Before the first record: skips the chunks that end before the corrected time `from`. */
 struct tc_error *tc_lane_seek(struct tc_lane *lane, uint64_t from);
+/* Or goes to the record at these offsets, in a chunk and in a page. False if there is none. */
+bool tc_lane_resume(struct tc_lane *lane, uint64_t chunk, uint32_t page, uint32_t record);
 /* Starts to load the next chunk, if there is a pool. */
 void tc_lane_load_ahead(struct tc_lane *lane);
 bool tc_lane_turn_page(struct tc_lane *lane);

@@ -7,6 +7,7 @@ core_sources += files(
   'filter-parse.c',
   'filter.c',
   'lane.c',
+  'position.c',
   'row.c',
   'select.c',
   'stream.c',

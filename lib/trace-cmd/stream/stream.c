@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /* The merge. It runs on one thread for every event of every command, so it is kept lean. */
-#include "stream/lane.h"
-#include "stream/select.h"
+#include "stream/merge.h"
 
 #define BATCH_ROWS 2048
 /* Long records make short batches, since their text is as long again. */
@@ -12,41 +11,6 @@
 #define LANE_BUDGET (32U << 20)
 #define MAX_LANES_LOADING_AHEAD 32
 #define NR_IDS 65536
-/* The key of a lane that has ended. One may be added to any key. */
-#define ENDED (UINT64_MAX - 1)
-
-/* What the stream does with one event type of one input. */
-struct kind {
-	const struct tc_event *event;
-	bool wanted;
-	struct tc_namer namer;
-	struct tc_rules rules;
-	struct kind *next;
-};
-
-struct input {
-	struct kind **kinds; /* by id, and then that of records too short to have one */
-	struct tc_tasks tasks;
-};
-
-/* A lane, with what the merge keeps for it. */
-struct runner {
-	struct tc_lane lane;
-	struct input *input;
-	struct tc_history history;
-	uint64_t held_in; /* the last batch to take a reference to the lane's chunk */
-	const struct tc_chunk *held;
-	struct tc_task *task; /* that of `pid`, or NULL */
-	int32_t pid;
-	uint16_t source;
-	bool swap;
-};
-
-/* A node of the tournament, in which the left child wins a tie. */
-struct match {
-	uint64_t key;
-	size_t runner;
-};
 
 struct batch {
 	struct tc_batch public;
@@ -54,24 +18,6 @@ struct batch {
 	size_t nr_chunks, bytes, payload;
 	struct tc_row *end; /* of the rows that may be filled */
 	struct tc_row rows[BATCH_ROWS];
-};
-
-struct tc_stream {
-	struct tc_trace *trace;
-	struct tc_stream_options options; /* with its own copy of the events */
-	struct tc_selector selector;
-	bool selective; /* a row may be left out */
-	bool naming;
-	uint64_t from, to;
-	struct input *inputs;
-	struct kind *kinds;
-	struct tc_lane_group group;
-	struct runner *runners;
-	size_t nr_runners;
-	struct match *tree; /* the root is at 1, and the runners' leaves start at `width` */
-	size_t width;
-	uint64_t nr_batches, total_bytes;
-	bool started;
 };
 
 void tc_batch_free(struct tc_batch *batch)
@@ -87,10 +33,10 @@ void tc_batch_free(struct tc_batch *batch)
 	free(own);
 }
 
-static struct kind *add_kind(struct tc_stream *s, const struct runner *r, uint32_t id)
+static struct tc_merge_kind *add_kind(struct tc_stream *s, const struct tc_runner *r, uint32_t id)
 {
 	const struct tc_source *source = r->lane.source;
-	struct kind *kind = calloc(1, sizeof(*kind));
+	struct tc_merge_kind *kind = calloc(1, sizeof(*kind));
 	struct tc_error *err = kind ? NULL : tc_error_nomem();
 
 	if (kind) {
@@ -112,25 +58,25 @@ static struct kind *add_kind(struct tc_stream *s, const struct runner *r, uint32
 }
 
 /* That of the runner's next record. NULL after a failure. */
-static inline struct kind *kind_of(struct tc_stream *s, const struct runner *r)
+static inline struct tc_merge_kind *kind_of(struct tc_stream *s, const struct tc_runner *r)
 {
 	const struct tc_record *record = &r->lane.record;
 	uint32_t id = TC_LIKELY(record->size >= TC_COMMON_SIZE) ? tc_load16(record->data, r->swap) :
 								  NR_IDS;
-	struct kind *kind = r->input->kinds[id];
+	struct tc_merge_kind *kind = r->input->kinds[id];
 
 	return TC_LIKELY(kind) ? kind : add_kind(s, r, id);
 }
 
-static bool at_stack(struct tc_stream *s, const struct runner *r)
+static bool at_stack(struct tc_stream *s, const struct tc_runner *r)
 {
-	const struct kind *kind = kind_of(s, r);
+	const struct tc_merge_kind *kind = kind_of(s, r);
 
 	return kind && kind->rules.is_stack;
 }
 
 /* For a runner whose record is outside the time range: a stack still goes with its event. */
-static uint64_t key_out_of_range(struct tc_stream *s, struct runner *r)
+static uint64_t key_out_of_range(struct tc_stream *s, struct tc_runner *r)
 {
 	struct tc_lane *lane = &r->lane;
 	bool more = true;
@@ -145,25 +91,28 @@ static uint64_t key_out_of_range(struct tc_stream *s, struct runner *r)
 	}
 	if (more &&
 	    (lane->ts <= s->to || (r->history.contexts[r->history.last].verdict && at_stack(s, r))))
-		return TC_MIN(lane->ts, ENDED - 1);
+		return TC_MIN(lane->ts, TC_ENDED - 1);
 	tc_lane_close(lane);
-	return ENDED;
+	return TC_ENDED;
 }
 
-static inline uint64_t next_key(struct tc_stream *s, struct runner *r)
+static inline uint64_t key_of(struct tc_stream *s, struct tc_runner *r)
 {
-	if (TC_UNLIKELY(!tc_lane_advance(&r->lane)))
-		return ENDED;
 	if (TC_UNLIKELY(r->lane.ts - s->from > s->to - s->from))
 		return key_out_of_range(s, r);
-	return TC_MIN(r->lane.ts, ENDED - 1);
+	return TC_MIN(r->lane.ts, TC_ENDED - 1);
+}
+
+static inline uint64_t next_key(struct tc_stream *s, struct tc_runner *r)
+{
+	return TC_LIKELY(tc_lane_advance(&r->lane)) ? key_of(s, r) : TC_ENDED;
 }
 
 /* Plays a runner's matches again. It has no branch on the keys, which no predictor could learn. */
-static inline void replay(struct match *tree, size_t node, struct match winner)
+static inline void replay(struct tc_merge_match *tree, size_t node, struct tc_merge_match winner)
 {
 	for (; node > 1; node >>= 1) {
-		struct match other = tree[node ^ 1];
+		struct tc_merge_match other = tree[node ^ 1];
 		uint64_t lost = -(uint64_t)(other.key < winner.key + (node & 1));
 
 		tree[node] = winner;
@@ -174,16 +123,16 @@ static inline void replay(struct match *tree, size_t node, struct match winner)
 }
 
 /* The winner goes on winning, with no need to play, while its key is below this. */
-static inline uint64_t lead_of(const struct match *tree, size_t node)
+static inline uint64_t lead_of(const struct tc_merge_match *tree, size_t node)
 {
-	uint64_t limit = ENDED;
+	uint64_t limit = TC_ENDED;
 
 	for (; node > 1; node >>= 1)
 		limit = TC_MIN(limit, tree[node ^ 1].key + !(node & 1));
 	return limit;
 }
 
-static void name_row(struct runner *r, const struct kind *kind, struct tc_row *row)
+static void name_row(struct tc_runner *r, const struct tc_merge_kind *kind, struct tc_row *row)
 {
 	struct tc_tasks *tasks = &r->input->tasks;
 
@@ -199,7 +148,7 @@ static void name_row(struct runner *r, const struct kind *kind, struct tc_row *r
 }
 
 /* Whether to deliver the row. */
-static bool select_row(struct tc_stream *s, struct runner *r, const struct kind *kind,
+static bool select_row(struct tc_stream *s, struct tc_runner *r, const struct tc_merge_kind *kind,
 		       struct tc_row *row)
 {
 	uint8_t flags = kind->event ? row->data[2] : 0;
@@ -222,7 +171,7 @@ static bool select_row(struct tc_stream *s, struct runner *r, const struct kind 
 }
 
 /* A chunk that only one batch needs counts against it; the lane's first is shared with others. */
-static void hold_chunk(struct tc_stream *s, struct runner *r, struct batch *batch,
+static void hold_chunk(struct tc_stream *s, struct tc_runner *r, struct batch *batch,
 		       struct tc_row *row)
 {
 	struct tc_chunk **slot = TC_PUSH(batch->chunks, batch->nr_chunks);
@@ -242,7 +191,8 @@ static void hold_chunk(struct tc_stream *s, struct runner *r, struct batch *batc
 		batch->end = row;
 }
 
-static inline void fill_row(const struct runner *r, const struct kind *kind, struct tc_row *row)
+static inline void fill_row(const struct tc_runner *r, const struct tc_merge_kind *kind,
+			    struct tc_row *row)
 {
 	const struct tc_lane *lane = &r->lane;
 
@@ -262,7 +212,7 @@ static inline void fill_row(const struct runner *r, const struct kind *kind, str
 }
 
 /* `last` was filled from the record before a gap, and `row` is the next free one. */
-static struct tc_row *mark_gap(const struct tc_stream *s, struct runner *r, struct tc_row *last,
+static struct tc_row *mark_gap(const struct tc_stream *s, struct tc_runner *r, struct tc_row *last,
 			       struct tc_row *row)
 {
 	static const uint8_t nothing[TC_COMMON_SIZE];
@@ -287,12 +237,12 @@ static struct tc_row *mark_gap(const struct tc_stream *s, struct runner *r, stru
 /* Takes the winner's records for as long as it stays ahead, and returns the next free row. */
 static inline struct tc_row *take_run(struct tc_stream *s, struct batch *batch, struct tc_row *row)
 {
-	struct match winner = s->tree[1];
-	struct runner *r = &s->runners[winner.runner];
+	struct tc_merge_match winner = s->tree[1];
+	struct tc_runner *r = &s->runners[winner.runner];
 	uint64_t lead = lead_of(s->tree, s->width + winner.runner);
 
 	do {
-		const struct kind *kind = kind_of(s, r);
+		const struct tc_merge_kind *kind = kind_of(s, r);
 		struct tc_row *filled = row;
 
 		if (TC_UNLIKELY(!kind))
@@ -323,26 +273,37 @@ static void fill_batch(struct tc_stream *s, struct batch *batch)
 	struct tc_row *row = batch->rows;
 
 	batch->end = row + BATCH_ROWS;
-	while (row < batch->end && s->tree[1].key != ENDED)
+	while (row < batch->end && s->tree[1].key != TC_ENDED)
 		row = take_run(s, batch, row);
 	batch->public = (struct tc_batch){ batch->rows, row - batch->rows };
 }
 
-static struct tc_error *start(struct tc_stream *s)
+struct tc_error *tc_stream_start(struct tc_stream *s)
 {
+	bool resumed = s->options.position.size;
+
+	if (s->started)
+		return NULL;
+	s->started = true;
+	if (resumed)
+		TC_TRY(tc_stream_resume(s, s->options.position));
 	for (size_t i = 0; i < s->nr_runners; i++) {
 		struct tc_lane *lane = &s->runners[i].lane;
 		const struct tc_source *source = lane->source;
 		uint64_t size = tc_file_cpu_size(source->file, source->buffer_index, lane->cpu);
 
-		if (s->from)
+		if (s->from && !resumed)
 			TC_TRY(tc_lane_seek(lane, s->from));
 		s->total_bytes += size - size / lane->nr_chunks * lane->next_chunk;
-		tc_lane_load_ahead(lane);
+		if (!resumed)
+			tc_lane_load_ahead(lane);
 	}
 	for (size_t i = 0; i < s->nr_runners; i++) {
-		replay(s->tree, s->width + i, (struct match){ next_key(s, &s->runners[i]), i });
-		s->runners[i].lane.new_gap = false;
+		struct tc_runner *r = &s->runners[i];
+		uint64_t key = r->lane.chunk ? key_of(s, r) : next_key(s, r);
+
+		replay(s->tree, s->width + i, (struct tc_merge_match){ key, i });
+		r->lane.new_gap = false;
 	}
 	return NULL;
 }
@@ -352,11 +313,8 @@ struct tc_error *tc_stream_next(struct tc_stream *stream, struct tc_batch **out)
 	TC_AUTO(tc_batch) *batch = NULL;
 
 	*out = NULL;
-	if (!stream->started) {
-		stream->started = true;
-		TC_TRY(start(stream));
-	}
-	if (stream->tree[1].key != ENDED && !stream->group.err) {
+	TC_TRY(tc_stream_start(stream));
+	if (stream->tree[1].key != TC_ENDED && !stream->group.err) {
 		struct batch *own = malloc(sizeof(*own));
 
 		TC_TRY_ALLOC(own);
@@ -366,7 +324,7 @@ struct tc_error *tc_stream_next(struct tc_stream *stream, struct tc_batch **out)
 		fill_batch(stream, own);
 	}
 	if (stream->group.err) {
-		stream->tree[1].key = ENDED;
+		stream->tree[1].key = TC_ENDED;
 		return TC_TAKE(stream->group.err);
 	}
 	TC_TRY(stream->options.quiet ?
@@ -419,7 +377,7 @@ static struct tc_error *add_runners(struct tc_stream *s, const struct tc_selecti
 		if (s->options.only_source && s->options.only_source != source)
 			continue;
 		for (uint32_t cpu = 0; cpu < source->buffer->nr_cpus; cpu++) {
-			struct runner *r;
+			struct tc_runner *r;
 
 			if ((selection->nr_cpus && !chosen[cpu]) ||
 			    !tc_file_nr_chunks(source->file, source->buffer_index, cpu))
@@ -444,7 +402,7 @@ static struct tc_error *add_tree(struct tc_stream *s)
 	s->tree = calloc(2 * s->width, sizeof(*s->tree));
 	TC_TRY_ALLOC(s->tree);
 	for (size_t i = 0; i < 2 * s->width; i++)
-		s->tree[i] = (struct match){ ENDED, 0 };
+		s->tree[i] = (struct tc_merge_match){ TC_ENDED, 0 };
 	return NULL;
 }
 
@@ -479,6 +437,8 @@ struct tc_error *tc_stream_new(struct tc_trace *trace, const struct tc_stream_op
 	TC_TRY(add_inputs(s));
 	TC_TRY(add_runners(s, selection));
 	TC_TRY(add_tree(s));
+	if (s->options.position.size)
+		TC_TRY(tc_stream_start(s));
 	*out = TC_TAKE(s);
 	return NULL;
 }
@@ -490,7 +450,7 @@ void tc_stream_free(struct tc_stream *stream)
 	for (size_t i = 0; i < stream->nr_runners; i++)
 		tc_lane_close(&stream->runners[i].lane);
 	while (stream->kinds) {
-		struct kind *kind = stream->kinds;
+		struct tc_merge_kind *kind = stream->kinds;
 
 		stream->kinds = kind->next;
 		tc_rules_free(&kind->rules);
@@ -509,6 +469,11 @@ void tc_stream_free(struct tc_stream *stream)
 	free(stream);
 }
 
+uint64_t tc_stream_next_time(const struct tc_stream *stream)
+{
+	return stream->tree[1].key == TC_ENDED ? UINT64_MAX : stream->tree[1].key;
+}
+
 const char *tc_stream_task_name(struct tc_stream *stream, uint32_t input, int32_t pid)
 {
 	return tc_tasks_get(&stream->inputs[input].tasks, pid)->name;
@@ -518,7 +483,7 @@ double tc_stream_progress(const struct tc_stream *stream)
 {
 	if (!stream->started)
 		return 0;
-	if (stream->tree[1].key == ENDED || stream->group.bytes_read >= stream->total_bytes)
+	if (stream->tree[1].key == TC_ENDED || stream->group.bytes_read >= stream->total_bytes)
 		return 1;
 	return (double)stream->group.bytes_read / (double)stream->total_bytes;
 }

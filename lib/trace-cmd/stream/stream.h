@@ -141,6 +141,12 @@ struct tc_stream_options {
 	bool mark_gaps;
 	bool quiet; /* it is not the main pass, so it tells the trace's context of no progress */
 	enum tc_naming naming;
+	/*
+	 * Where to start, from tc_stream_tell(); borrowed by tc_stream_new() alone. With the same
+	 * files and options, the rows are those that the other stream had left. One that does not
+	 * fit the files is TC_ECORRUPT.
+	 */
+	struct tc_blob position;
 	struct tc_pool *pool; /* decompresses ahead; NULL for none */
 };
 
@@ -159,6 +165,10 @@ struct tc_error *tc_stream_drain(struct tc_stream *stream,
 				 struct tc_error *(*add)(void *context, const struct tc_row *rows,
 							 size_t count),
 				 void *context);
+/* Appends the position after the last batch: some 30 bytes a CPU, and the task names learnt. */
+struct tc_error *tc_stream_tell(struct tc_stream *stream, struct tc_buf *out);
+/* After a batch: the time of the next record, selected or not, or UINT64_MAX at the end. */
+uint64_t tc_stream_next_time(const struct tc_stream *stream);
 /* The name of `pid` in one input, as of the end of the last batch. Never NULL. */
 const char *tc_stream_task_name(struct tc_stream *stream, uint32_t input, int32_t pid);
 /* How much of the data has been read, from 0 to 1. */

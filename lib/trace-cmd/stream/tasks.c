@@ -64,12 +64,13 @@ struct tc_namer tc_namer_for(const struct tc_event *event)
 	return namer;
 }
 
-static void set_name(struct tc_tasks *tasks, struct tc_task *task, struct tc_blob text)
+void tc_tasks_rename(struct tc_tasks *tasks, struct tc_task *task, struct tc_blob text)
 {
 	const char *name = text.size ? tc_intern(&tasks->names, text.data, text.size) : NULL;
 
 	if (name) {
 		task->name = name;
+		task->learnt = true;
 		task->settled = !tasks->follow_renames;
 	}
 }
@@ -85,9 +86,9 @@ static void learn_program(struct tc_tasks *tasks, struct tc_task *task, struct t
 	    (folder == strlen(descriptors) && memcmp(start, descriptors, folder) == 0))
 		return;
 	task->heard[0] = '\0';
-	set_name(tasks, task,
-		 (struct tc_blob){ start + folder,
-				   TC_MIN(path.size - folder, (size_t)TC_COMM_SIZE - 1) });
+	tc_tasks_rename(tasks, task,
+			(struct tc_blob){ start + folder,
+					  TC_MIN(path.size - folder, (size_t)TC_COMM_SIZE - 1) });
 }
 
 /* Only the saved name can show that a task renamed itself, and not another thread. */
@@ -111,7 +112,7 @@ static void learn(struct tc_tasks *tasks, struct tc_task *task, const struct tc_
 	} else {
 		task->heard[0] = '\0';
 	}
-	set_name(tasks, task, tc_field_string(field, row->data, row->size));
+	tc_tasks_rename(tasks, task, tc_field_string(field, row->data, row->size));
 }
 
 void tc_tasks_learn(struct tc_tasks *tasks, const struct tc_namer *namer, const struct tc_row *row)

@@ -9,6 +9,7 @@
 
 struct tc_task {
 	const char *name; /* never NULL */
+	bool learnt; /* from an event */
 	bool settled; /* no event may change the name */
 	char heard[TC_COMM_SIZE]; /* the field that last named it, to pass quickly over repeats */
 	/* For the selection: the name that it last judged, and its verdict. */
@@ -47,5 +48,6 @@ static inline struct tc_task *tc_tasks_get(struct tc_tasks *tasks, int32_t pid)
 	return TC_LIKELY(task) ? task : tc_tasks_add(tasks, pid);
 }
 
+void tc_tasks_rename(struct tc_tasks *tasks, struct tc_task *task, struct tc_blob text);
 struct tc_namer tc_namer_for(const struct tc_event *event);
 void tc_tasks_learn(struct tc_tasks *tasks, const struct tc_namer *namer, const struct tc_row *row);

@@ -100,6 +100,28 @@ static struct tc_error *compare(void *context, const struct tc_row *rows, size_t
 	return NULL;
 }
 
+/* Each batch comes from a new stream, which starts where the last one stopped. */
+static void check_relay(struct tc_trace *trace, struct tc_stream_options options,
+			struct comparison c)
+{
+	TC_AUTO_BUF position = { 0 };
+
+	for (;;) {
+		TC_AUTO(tc_stream) *stream = NULL;
+		TC_AUTO(tc_batch) *batch = NULL;
+
+		options.position = (struct tc_blob){ position.data, position.len };
+		assert_ok(tc_stream_new(trace, &options, &stream));
+		assert_ok(tc_stream_next(stream, &batch));
+		if (!batch)
+			break;
+		assert_ok(compare(&c, batch->rows, batch->nr_rows));
+		position.len = 0;
+		assert_ok(tc_stream_tell(stream, &position));
+	}
+	cr_assert_null(next_selected(&c));
+}
+
 static void check_selection(struct tc_trace *trace, struct tc_pool *pool, const struct made *events,
 			    const struct tc_selection *selection)
 {
@@ -107,6 +129,8 @@ static void check_selection(struct tc_trace *trace, struct tc_pool *pool, const 
 	struct tc_stream_options options = { .selection = selection, .pool = pool };
 	TC_AUTO(tc_stream) *stream = NULL;
 
+	if (selection->from.set == selection->to.set)
+		check_relay(trace, options, c);
 	assert_ok(tc_stream_new(trace, &options, &stream));
 	assert_ok(tc_stream_drain(stream, compare, &c));
 	cr_assert_null(next_selected(&c));

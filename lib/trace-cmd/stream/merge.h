@@ -1,0 +1,66 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* The state of a stream. For its own use. */
+#pragma once
+
+#include "stream/lane.h"
+#include "stream/select.h"
+
+/* The key of a lane that has ended. One may be added to any key. */
+#define TC_ENDED (UINT64_MAX - 1)
+
+/* What the stream does with one event type of one input. */
+struct tc_merge_kind {
+	const struct tc_event *event;
+	bool wanted;
+	struct tc_namer namer;
+	struct tc_rules rules;
+	struct tc_merge_kind *next;
+};
+
+struct tc_merge_input {
+	struct tc_merge_kind **kinds; /* by id, and then that of records too short to have one */
+	struct tc_tasks tasks;
+};
+
+/* A lane, with what the merge keeps for it. */
+struct tc_runner {
+	struct tc_lane lane;
+	struct tc_merge_input *input;
+	struct tc_history history;
+	uint64_t held_in; /* the last batch to take a reference to the lane's chunk */
+	const struct tc_chunk *held;
+	struct tc_task *task; /* that of `pid`, or NULL */
+	int32_t pid;
+	uint16_t source;
+	bool swap;
+};
+
+/* A node of the tournament, in which the left child wins a tie. */
+struct tc_merge_match {
+	uint64_t key;
+	size_t runner;
+};
+
+struct tc_stream {
+	struct tc_trace *trace;
+	struct tc_stream_options options; /* with its own copy of the events */
+	struct tc_selector selector;
+	bool selective; /* a row may be left out */
+	bool naming;
+	uint64_t from, to;
+	struct tc_merge_input *inputs;
+	struct tc_merge_kind *kinds;
+	struct tc_lane_group group;
+	struct tc_runner *runners;
+	size_t nr_runners;
+	struct tc_merge_match
+		*tree; /* the root is at 1, and the runners' leaves start at `width` */
+	size_t width;
+	uint64_t nr_batches, total_bytes;
+	bool started;
+};
+
+/* Puts the runners at their first records, unless that was done. */
+struct tc_error *tc_stream_start(struct tc_stream *s);
+/* The same, at the records of a position. They are yet to enter the tournament. */
+struct tc_error *tc_stream_resume(struct tc_stream *s, struct tc_blob position);
