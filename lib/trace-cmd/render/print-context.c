@@ -31,15 +31,12 @@ static size_t cache_index(uint64_t address, unsigned int bits)
 
 const struct tc_symbol *tc_print_symbol(struct tc_print_context *context, uint64_t address)
 {
-	struct tc_cached_symbol *cached =
-		&context->symbols[cache_index(address, TC_SYMBOL_CACHE_BITS)];
+	return tc_symbol_cache_find(&context->symbols, context->schema, address);
+}
 
-	if (TC_UNLIKELY(cached->address != address)) {
-		cached->address = address;
-		if (!tc_schema_symbol(context->schema, address, &cached->symbol))
-			cached->symbol.name = NULL;
-	}
-	return cached->symbol.name ? &cached->symbol : NULL;
+struct tc_frame_scope tc_print_scope(struct tc_print_context *context, int32_t pid, uint64_t ts)
+{
+	return (struct tc_frame_scope){ context->schema, pid, ts, &context->symbols };
 }
 
 struct tc_blob tc_print_constant_string(struct tc_print_context *context, uint64_t address)

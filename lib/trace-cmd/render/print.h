@@ -7,13 +7,7 @@
 #include "render/printer.h"
 #include "schema/print-fmt.h"
 
-#define TC_SYMBOL_CACHE_BITS 14
 #define TC_STRING_CACHE_BITS 8
-
-struct tc_cached_symbol {
-	uint64_t address;
-	struct tc_symbol symbol; /* without a name if there is none */
-};
 
 struct tc_cached_string {
 	uint64_t address;
@@ -35,7 +29,7 @@ struct tc_print_context {
 
 	/* Zeroed entries are right as they are: nothing has the address 0. */
 	struct tc_cached_string strings[1 << TC_STRING_CACHE_BITS];
-	struct tc_cached_symbol symbols[1 << TC_SYMBOL_CACHE_BITS];
+	struct tc_symbol_cache symbols;
 };
 
 #define TC_PRINT_TOO_SHORT "the record is shorter than its format says"

@@ -39,7 +39,7 @@ enum special { SPECIAL_NONE, SPECIAL_BPRINT, SPECIAL_STACK };
 struct tc_printer {
 	enum special special;
 	const struct tc_field *ip, *format, *arguments; /* of a bprint */
-	const struct tc_field *depth, *callers; /* of a stack */
+	const struct tc_event *stack; /* kernel_stack, or NULL */
 	const struct tc_field *user_size; /* for STEP_USER_DATA */
 	struct tc_print_fmt *fmt;
 	struct step *steps;
@@ -191,7 +191,7 @@ static void plan_user_data(struct tc_printer *printer, const struct tc_event *ev
 /* A stack's format is one line for each of eight callers. The first serves for any number. */
 static bool is_stack_format(const struct tc_print_fmt *fmt, const struct tc_field *callers)
 {
-	return fmt->nr_pieces > 1 && tc_is_int_size(callers->element_size) &&
+	return callers && fmt->nr_pieces > 1 && tc_is_int_size(callers->element_size) &&
 	       tc_is_one_of(fmt->pieces[0].conversion.letter, "px") &&
 	       memchr(fmt->pieces[1].literal.at, '\n', tc_scan_left(fmt->pieces[1].literal));
 }
@@ -208,8 +208,7 @@ struct tc_error *tc_printer_compile(struct tc_schema *schema, const struct tc_ev
 		printer->format = tc_event_field(event, "fmt");
 		printer->arguments = tc_event_field(event, "buf");
 	} else if (is_tracer && tc_streq(event->name, "kernel_stack")) {
-		printer->depth = tc_event_field(event, "size");
-		printer->callers = tc_event_field(event, "caller");
+		printer->stack = event;
 	}
 	if (printer->ip && printer->format && printer->arguments) {
 		printer->special = SPECIAL_BPRINT;
@@ -221,7 +220,7 @@ struct tc_error *tc_printer_compile(struct tc_schema *schema, const struct tc_ev
 			plan_probed_strings(printer);
 		if (tc_streq(event->system, "syscalls"))
 			plan_user_data(printer, event);
-		if (printer->callers && is_stack_format(printer->fmt, printer->callers))
+		if (printer->stack && is_stack_format(printer->fmt, event->stack.callers))
 			printer->special = SPECIAL_STACK;
 	}
 	*out = TC_TAKE(printer);
@@ -334,16 +333,11 @@ static void run_stack(const struct tc_printer *printer, struct tc_print_context 
 {
 	const struct tc_print_piece *first = printer->fmt->pieces;
 	struct tc_scan after = first[1].literal, line_end = tc_scan_until(&after, '\n');
-	struct tc_blob callers = tc_field_bytes(printer->callers, context->data, context->size);
-	uint64_t depth = tc_field_number(printer->depth, context->data, context->size);
-	size_t size = printer->callers->element_size, count = callers.size / size;
+	struct tc_frames frames = tc_frames_decode(printer->stack, context->data, context->size);
 
-	for (size_t i = 0; i < (depth ? TC_MIN(count, depth) : count); i++) {
-		uint64_t caller =
-			tc_load((const char *)callers.data + i * size, size, context->swap);
+	for (size_t i = 0; i < frames.count; i++) {
+		uint64_t caller = tc_frames_get(&frames, i).address;
 
-		if (!caller || tc_sign_extend(caller, size) == -1)
-			break;
 		tc_buf_add(out, first->literal.at, tc_scan_left(first->literal));
 		if (first->conversion.letter == 'p')
 			tc_print_pointer(context, &first->conversion, caller, out);

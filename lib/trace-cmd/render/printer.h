@@ -3,7 +3,7 @@
 #pragma once
 
 #include "base/buf.h"
-#include "schema/schema.h"
+#include "symbols/stack.h"
 
 /* Immutable, so any number of threads may run one. */
 struct tc_printer;
@@ -26,6 +26,8 @@ TC_DEFINE_AUTO(tc_print_context, tc_print_context_free)
 
 /* tc_schema_symbol() through the context's cache. NULL if none; valid until the next call. */
 const struct tc_symbol *tc_print_symbol(struct tc_print_context *context, uint64_t address);
+/* For naming the frames of a record through that cache. */
+struct tc_frame_scope tc_print_scope(struct tc_print_context *context, int32_t pid, uint64_t ts);
 
 /*
  * Appends the text of one record, not escaped. Returns NULL, or a static text that says why this

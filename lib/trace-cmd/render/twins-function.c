@@ -7,7 +7,6 @@
 #define MAX_ARGUMENTS 16
 
 enum { IP, PARENT_IP, ARGUMENTS };
-enum { CALLER };
 
 /* The functions that were last seen at each depth of one CPU. */
 struct call_stack {
@@ -198,29 +197,31 @@ static void print_with_parent(struct tc_print_context *context, const struct tc_
 	put_call(context, row, note, false, true, out);
 }
 
-/* The format declares eight callers, but the record holds as many as there were. */
+/* Like the plugin, it goes past a 0 and the stated depth, up to a -1 or the record's end. */
 static void print_stack(struct tc_print_context *context, const struct tc_row *row,
 			const struct tc_note *note, struct tc_buf *out)
 {
-	const struct tc_field *callers = note->style->fields[CALLER];
-	const struct tc_render_input *input = note->style->input;
-	size_t size = tc_file_meta(input->file)->layout.long_size;
+	struct tc_frames frames = tc_frames_decode(row->event, row->data, row->size);
+	struct tc_frame_scope scope = tc_print_scope(context, row->pid, row->ts);
 
 	tc_buf_puts(out, "<stack trace >\n");
-	for (size_t at = callers->offset; at + size <= row->size; at += size) {
-		uint64_t address = tc_load(row->data + at, size, callers->swap);
-		const struct tc_symbol *symbol;
+	frames.nr_kernel = frames.nr_slots;
+	for (size_t i = 0; i < frames.nr_slots; i++) {
+		struct tc_frame frame = tc_frames_get(&frames, i);
+		struct tc_symbol symbol;
+		bool named;
 
-		if ((uint32_t)address == UINT32_MAX)
+		if ((uint32_t)frame.address == UINT32_MAX)
 			break;
-		symbol = tc_print_symbol(context, address);
+		named = tc_frame_symbol(&scope, frame, &symbol);
 		tc_buf_puts(out, "=> ");
-		if (symbol) {
-			put_symbol(symbol, address, input->settings.offset, out);
+		if (named) {
+			put_symbol(&symbol, frame.address, note->style->input->settings.offset,
+				   out);
 			tc_buf_puts(out, " (");
 		}
-		tc_buf_hex(out, address);
-		tc_buf_puts(out, symbol ? ")\n" : "\n");
+		tc_buf_hex(out, frame.address);
+		tc_buf_puts(out, named ? ")\n" : "\n");
 	}
 }
 

@@ -60,33 +60,23 @@ static struct tc_datum text_of(struct tc_buf *text)
 	return tc_datum_bytes(TC_DATUM_TEXT, bytes, text->failed ? 0 : text->len);
 }
 
-static struct tc_datum stack_frames(const struct tc_field *size, const struct tc_field *caller,
-				    const struct tc_row *row)
+static struct tc_datum stack_frames(const struct tc_row *row)
 {
-	uint64_t frames[TC_MAX_FRAMES];
+	struct tc_frames frames = tc_frames_decode(row->event, row->data, row->size);
 
-	return tc_datum_bytes(TC_DATUM_BLOB, row->data + TC_MIN(caller->offset, row->size),
-			      tc_row_frames(row, caller, size, frames) * caller->element_size);
+	return tc_datum_bytes(TC_DATUM_BLOB, frames.data, frames.count * frames.width);
 }
 
-static struct tc_datum stack_symbols(struct tc_print_context *context, const struct tc_field *size,
-				     const struct tc_field *caller, const struct tc_row *row,
+static struct tc_datum stack_symbols(struct tc_print_context *context, const struct tc_row *row,
 				     struct tc_buf *text)
 {
-	uint64_t frames[TC_MAX_FRAMES];
-	size_t count = tc_row_frames(row, caller, size, frames);
+	struct tc_frames frames = tc_frames_decode(row->event, row->data, row->size);
+	struct tc_frame_scope scope = tc_print_scope(context, row->pid, row->ts);
 
-	for (size_t i = 0; i < count; i++) {
-		const struct tc_symbol *symbol = tc_print_symbol(context, frames[i]);
-
+	for (size_t i = 0; i < frames.count; i++) {
 		if (i)
 			tc_buf_putc(text, ' ');
-		if (symbol) {
-			tc_buf_add(text, symbol->name, symbol->name_length);
-		} else {
-			tc_buf_puts(text, "0x");
-			tc_buf_hex(text, frames[i]);
-		}
+		tc_frame_put_name(&scope, tc_frames_get(&frames, i), text);
 	}
 	return text_of(text);
 }
@@ -180,7 +170,7 @@ struct tc_datum tc_column_look_up(struct tc_column_reader *reader,
 	struct tc_blob bytes;
 
 	if (column->kind == TC_COLUMN_FRAMES)
-		return stack_frames(columns->stack_size, field, row);
+		return stack_frames(row);
 	if (column->kind == TC_COLUMN_NUMBERS) {
 		bytes = tc_field_bytes(field, row->data, row->size);
 		return tc_datum_bytes(TC_DATUM_BLOB, bytes.data, bytes.size);
@@ -199,7 +189,6 @@ struct tc_datum tc_column_look_up(struct tc_column_reader *reader,
 	if (column->kind == TC_COLUMN_NAME)
 		return name(source->context, columns, field, row, &reader->text);
 	if (column->kind == TC_COLUMN_SYMBOLS)
-		return stack_symbols(source->context, columns->stack_size, field, row,
-				     &reader->text);
+		return stack_symbols(source->context, row, &reader->text);
 	return pointed_to(source->context, column, row, &reader->text);
 }

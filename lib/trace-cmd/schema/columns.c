@@ -147,11 +147,10 @@ static struct tc_error *add_field(struct tc_event_columns *columns, const struct
 	if (column.width == long_size && column.kind == TC_COLUMN_NUMBER)
 		text.kind = shown_as(event, field);
 	if (column.width == long_size && column.kind == TC_COLUMN_NUMBERS &&
-	    (is_ftrace(event, "kernel_stack") || is_ftrace(event, "user_stack")) &&
-	    !(field->flags & TC_FIELD_DYNAMIC)) {
+	    field == event->stack.callers && !(field->flags & TC_FIELD_DYNAMIC)) {
 		column.kind = TC_COLUMN_FRAMES;
 		column.is_address = true;
-		if (is_ftrace(event, "kernel_stack"))
+		if (!event->stack.user)
 			text.kind = TC_COLUMN_SYMBOLS;
 	}
 	/* Its bytes are no text, whatever the format says. */
@@ -227,7 +226,6 @@ struct tc_error *tc_event_columns_init(struct tc_event_columns *out, struct tc_s
 	*out = (struct tc_event_columns){ .event = event };
 	if (!event)
 		return add_column(out, describe(&whole_record), whole_record.name, "");
-	out->stack_size = tc_event_field(event, "size");
 	for (; flags & TC_COLUMNS_COMMON && out->nr_common < event->nr_common; out->nr_common++) {
 		const struct tc_field *field = &event->fields[out->nr_common];
 

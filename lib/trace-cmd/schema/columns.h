@@ -48,7 +48,6 @@ struct tc_event_columns {
 	const struct tc_event *event; /* NULL for an unknown id, whose one column is the record */
 	struct tc_event_column *items;
 	size_t count, nr_common;
-	const struct tc_field *stack_size;
 	struct tc_print_fmt *fmt; /* NULL without TC_COLUMNS_ALL, or if it cannot be parsed */
 	const struct tc_field *
 		*named; /* for each piece of `fmt`: the field that it names, or NULL */

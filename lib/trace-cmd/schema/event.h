@@ -44,6 +44,11 @@ struct tc_event {
 	uint32_t min_size; /* a record this long holds every fixed field */
 	struct tc_blob print_fmt; /* what follows "print fmt: " */
 	struct tc_blob text; /* the whole format file */
+	struct { /* for the decoder of stacks; `callers` is NULL if the event holds none */
+		const struct tc_field *callers, *depth;
+		uint8_t width;
+		bool user;
+	} stack;
 };
 
 /* By name, or NULL. Look a field up once for an event type, not once for a record. */

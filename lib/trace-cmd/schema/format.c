@@ -142,6 +142,20 @@ static struct tc_error *add_field(struct tc_event *event, struct tc_scan line,
 	return NULL;
 }
 
+static void find_stack(struct tc_event *event, const struct tc_layout *layout)
+{
+	const struct tc_field *callers = tc_event_field(event, "caller");
+
+	event->stack.user = tc_streq(event->name, "user_stack");
+	if (!callers || !(event->stack.user || tc_streq(event->name, "kernel_stack")))
+		return;
+	event->stack.callers = callers;
+	event->stack.depth = tc_event_field(event, "size");
+	event->stack.width = callers->element_size == 4 || callers->element_size == 8 ?
+				     callers->element_size :
+				     layout->long_size;
+}
+
 struct tc_error *tc_format_parse(struct tc_event *event, const struct tc_layout *layout)
 {
 	struct tc_scan text = tc_scan_of(event->text), name;
@@ -158,6 +172,7 @@ struct tc_error *tc_format_parse(struct tc_event *event, const struct tc_layout 
 		TC_TRY(tc_error_wrap(add_field(event, tc_scan_until(&text, '\n'), layout),
 				     "field %u", number));
 	}
+	find_stack(event, layout);
 	if (!event->nr_fields)
 		return tc_error_new(TC_ECORRUPT, "the format has no fields");
 	text = tc_scan_trim(text);

@@ -287,6 +287,7 @@ const char *tc_spans_intern(struct tc_spans *e, const void *text, size_t size);
 const char *tc_spans_remember(struct tc_spans *e, struct tc_map *names, uint64_t key,
 			      const void *text, size_t size);
 /* The function that holds an address, or the address as text. */
+const char *tc_spans_frame_name(struct tc_spans *e, struct tc_frame frame);
 const char *tc_spans_symbol(struct tc_spans *e, uint64_t address);
 struct tc_path *tc_spans_path(struct tc_spans *e, struct tc_path *parent, const char *name);
 /* Room for a span that ends now, on the present CPU. Fill in the rest, then add it. */

@@ -1,7 +1,6 @@
 core_sources += files(
   'block.c',
   'cpu-stats.c',
-  'event-stack.c',
   'keyed.c',
   'nested.c',
   'paths.c',

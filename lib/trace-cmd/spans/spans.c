@@ -50,18 +50,20 @@ const char *tc_spans_remember(struct tc_spans *e, struct tc_map *names, uint64_t
 	return name;
 }
 
+const char *tc_spans_frame_name(struct tc_spans *e, struct tc_frame frame)
+{
+	struct tc_frame_scope scope = tc_row_scope(e->trace, e->row);
+	const char *name = tc_frame_intern(&scope, frame, &e->names, &e->cpu->machine->symbols);
+
+	e->failed |= !name;
+	return name ? name : "";
+}
+
 const char *tc_spans_symbol(struct tc_spans *e, uint64_t address)
 {
-	struct tc_map *names = &e->cpu->machine->symbols;
-	const char *name = tc_map_get(names, address);
-	char hex[TC_DIGITS_MAX] = "0x";
-	struct tc_symbol symbol;
+	const char *name = tc_map_get(&e->cpu->machine->symbols, address);
 
-	if (name)
-		return name;
-	if (tc_schema_symbol(e->trace->sources[e->source].schema, address, &symbol))
-		return tc_spans_remember(e, names, address, symbol.name, symbol.name_length);
-	return tc_spans_remember(e, names, address, hex, tc_put_hex(hex + 2, address) - hex);
+	return name ? name : tc_spans_frame_name(e, (struct tc_frame){ .address = address });
 }
 
 struct tc_path *tc_spans_path(struct tc_spans *e, struct tc_path *parent, const char *name)

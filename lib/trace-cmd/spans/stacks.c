@@ -2,12 +2,7 @@
 /* Stack traces, as samples and as the place where a task went to sleep. */
 #include "spans/engine.h"
 
-#include "base/digits.h"
-
-enum { CALLER, COUNT };
-
-static void on_kernel_stack(struct tc_spans *e, const struct handler *h);
-static void on_user_stack(struct tc_spans *e, const struct handler *h);
+static void on_stack(struct tc_spans *e, const struct handler *h);
 
 void tc_spans_flush_samples(struct tc_spans *e, struct lane *lane, enum tc_irq_context context)
 {
@@ -33,7 +28,7 @@ void tc_spans_track_stacks(struct tc_spans *e, const struct handler *h)
 
 	if (e->row->lost || e->row->flags & TC_ROW_AFTER_DAMAGE)
 		tc_spans_flush_samples(e, e->lane, TC_CONTEXT_TASK);
-	if (h->rule && (h->rule->handle == on_user_stack || h->rule->handle == on_kernel_stack))
+	if (h->rule && h->rule->handle == on_stack)
 		return;
 	/* An interrupt's events may come between an event and either half of its stack. */
 	tc_spans_flush_samples(e, e->lane, context);
@@ -41,36 +36,13 @@ void tc_spans_track_stacks(struct tc_spans *e, const struct handler *h)
 	e->lane->left = NULL;
 }
 
-static const char *user_frame_name(struct tc_spans *e, uint64_t address)
+static struct tc_path *read_stack(struct tc_spans *e)
 {
-	char hex[TC_DIGITS_MAX] = "0x";
-
-	return tc_spans_intern(e, hex, tc_put_hex(hex + 2, address) - hex);
-}
-
-/* The array runs to the record's end, whatever its declared size, or to a 0 or a -1. */
-static struct tc_path *read_stack(struct tc_spans *e, const struct handler *h,
-				  const char *(*name_of)(struct tc_spans *, uint64_t))
-{
-	const struct tc_field *field = h->fields[CALLER];
-	size_t word = e->trace->sources[e->source].layout.long_size, count = 0;
-	uint64_t limit = TC_MIN(difference(e->row->size, field->offset) / word, TC_MAX_FRAMES);
-	uint64_t stated = number_of(e, h, COUNT);
+	struct tc_frames frames = tc_frames_decode(e->row->event, e->row->data, e->row->size);
 	struct tc_path *path = NULL;
 
-	for (; count < limit && (!stated || count < stated); count++) {
-		uint64_t address =
-			tc_load(e->row->data + field->offset + count * word, word, field->swap);
-
-		if (!address || tc_sign_extend(address, word) == -1)
-			break;
-	}
-	while (count--) {
-		uint64_t address =
-			tc_load(e->row->data + field->offset + count * word, word, field->swap);
-
-		path = tc_spans_path(e, path, name_of(e, address));
-	}
+	for (size_t i = frames.count; i--;)
+		path = tc_spans_path(e, path, tc_spans_frame_name(e, tc_frames_get(&frames, i)));
 	return path;
 }
 
@@ -87,9 +59,10 @@ static struct tc_path *graft(struct tc_spans *e, struct tc_path *base, const str
 }
 
 /* Either half may come first: a stacktrace trigger fires after the user stack is written. */
-static void add_half(struct tc_spans *e, const struct handler *h, struct tc_path *path,
-		     bool of_user)
+static void on_stack(struct tc_spans *e, const struct handler *h)
 {
+	struct tc_path *path = read_stack(e);
+	bool of_user = e->row->event->stack.user;
 	enum tc_irq_context context = context_of(e, h);
 	const struct tc_event *event = e->lane->last_event[context];
 	struct sample *sample = &e->lane->samples[context];
@@ -113,20 +86,10 @@ static void add_half(struct tc_spans *e, const struct handler *h, struct tc_path
 	note_sleep(e, path);
 }
 
-static void on_kernel_stack(struct tc_spans *e, const struct handler *h)
-{
-	add_half(e, h, read_stack(e, h, tc_spans_symbol), false);
-}
-
-static void on_user_stack(struct tc_spans *e, const struct handler *h)
-{
-	add_half(e, h, read_stack(e, h, user_frame_name), true);
-}
-
 #define STACKS TC_SPAN_BIT(TC_SPAN_STACK)
 
 const struct rule tc_spans_stack_rules[] = {
-	{ NULL, "kernel_stack", on_kernel_stack, FAMILY_SHARED, STACKS, { "caller", "size" } },
-	{ NULL, "user_stack", on_user_stack, FAMILY_SHARED, STACKS, { "caller" } },
+	{ NULL, "kernel_stack", on_stack, FAMILY_SHARED, STACKS, { "caller" } },
+	{ NULL, "user_stack", on_stack, FAMILY_SHARED, STACKS, { "caller" } },
 	{ 0 },
 };

@@ -5,7 +5,6 @@
 
 #include "render/formatter.h"
 #include "render/values.h"
-#include "spans/event-stack.h"
 #include "sql/table.h"
 
 enum what {
@@ -103,8 +102,7 @@ static struct tc_datum get_text(struct event_scan *s, const struct tc_row *row)
 	return take_text(s);
 }
 
-static struct tc_datum get_stack(struct event_scan *s, const struct tc_row *row,
-				 const struct stack *stack)
+static struct tc_datum get_stack(struct event_scan *s, const struct stack *stack)
 {
 	struct tc_event_stack *joined = &s->joined;
 
@@ -115,18 +113,13 @@ static struct tc_datum get_stack(struct event_scan *s, const struct tc_row *row,
 		const struct tc_row *part = stack->parts[i];
 
 		if (part)
-			tc_event_stack_add(joined, part, tc_event_field(part->event, "caller"),
-					   tc_event_field(part->event, "size"));
+			tc_event_stack_add(joined, tc_row_scope(s->table->context->trace, part),
+					   part->event, part->data, part->size);
 	}
 	s->text.failed |= joined->frames.failed;
 	for (size_t i = 0; !joined->frames.failed && i < tc_event_stack_count(joined); i++) {
-		uint64_t address = tc_event_stack_frame(joined, i);
-
 		tc_buf_puts(&s->text, i ? "\n" : "");
-		if (i < joined->nr_kernel)
-			tc_sql_put_symbol(source_of(s, row)->schema, address, &s->text);
-		else
-			tc_buf_printf(&s->text, "0x%" PRIx64, address);
+		tc_frame_put_name(&joined->scope, tc_event_stack_frame(joined, i), &s->text);
 	}
 	return take_text(s);
 }
@@ -172,7 +165,7 @@ static struct tc_datum get_event_column(struct tc_sql_scan *scan, size_t index,
 	case TEXT:
 		return get_text(s, row);
 	case STACK:
-		return s->stacks ? get_stack(s, row, &s->stacks[index]) : tc_datum_name(NULL);
+		return s->stacks ? get_stack(s, &s->stacks[index]) : tc_datum_name(NULL);
 	case INSTANCE:
 		return tc_datum_name(source_of(s, row)->buffer->name);
 	case FLAGS:

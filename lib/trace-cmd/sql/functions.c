@@ -204,7 +204,8 @@ static void ksym(sqlite3_context *call, int argc TC_UNUSED, sqlite3_value **argv
 
 	if (!is_number(call, argv[0], "ksym"))
 		return;
-	tc_sql_put_symbol(context->schema, sqlite3_value_int64(argv[0]), &text);
+	tc_frame_put_name(&(struct tc_frame_scope){ .schema = context->schema },
+			  (struct tc_frame){ .address = sqlite3_value_int64(argv[0]) }, &text);
 	give_text(call, &text);
 }
 

@@ -88,15 +88,3 @@ bool tc_sql_wants_all(const struct tc_sql_context *context, const struct tc_sql_
 	return !context->from && context->to == UINT64_MAX && request->from == INT64_MIN &&
 	       request->to == INT64_MAX && request->last_end == INT64_MAX && request->cpu < 0;
 }
-
-void tc_sql_put_symbol(struct tc_schema *schema, uint64_t address, struct tc_buf *out)
-{
-	struct tc_symbol symbol;
-
-	if (tc_schema_symbol(schema, address, &symbol)) {
-		tc_buf_add(out, symbol.name, symbol.name_length);
-	} else {
-		tc_buf_puts(out, "0x");
-		tc_buf_hex(out, address);
-	}
-}

@@ -125,6 +125,3 @@ bool tc_sql_narrow(const struct tc_sql_context *context, int64_t from, int64_t t
 		   uint32_t *cpu_slot, struct tc_selection *out);
 /* Whether a request and the query's selection leave out nothing. */
 bool tc_sql_wants_all(const struct tc_sql_context *context, const struct tc_sql_request *request);
-
-/* Appends the name of the function at `address`, or the address. */
-void tc_sql_put_symbol(struct tc_schema *schema, uint64_t address, struct tc_buf *out);

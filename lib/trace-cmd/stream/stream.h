@@ -7,6 +7,7 @@
 
 #include "base/pool.h"
 #include "stream/trace.h"
+#include "symbols/stack.h"
 
 /* The fields that every record starts with: id, flags, preemption count and pid. */
 #define TC_COMMON_SIZE 8
@@ -48,16 +49,13 @@ static inline unsigned int tc_context_of(uint8_t common_flags)
 	return common_flags & TC_FLAG_HARDIRQ ? 2 : !!(common_flags & TC_FLAG_SOFTIRQ);
 }
 
-/* Whether it is kernel_stack or user_stack. `event` may be NULL. */
-bool tc_event_is_stack(const struct tc_event *event);
-
-/* As many as fill a sub-buffer of 64 KiB, which is more than the kernel saves of a stack. */
-#define TC_MAX_FRAMES 8192
-
-/* Reads a kernel_stack row by its fields `caller` and `size`, innermost first. Returns the count.
- */
-size_t tc_row_frames(const struct tc_row *row, const struct tc_field *caller,
-		     const struct tc_field *size, uint64_t frames[static TC_MAX_FRAMES]);
+/* For naming the addresses in a row. */
+static inline struct tc_frame_scope tc_row_scope(const struct tc_trace *trace,
+						 const struct tc_row *row)
+{
+	return (struct tc_frame_scope){ trace->sources[row->source].schema, row->pid, row->ts,
+					NULL };
+}
 
 struct tc_batch {
 	struct tc_row *rows; /* the holder may change them */

@@ -1,2 +1,4 @@
 core_sources += files(
+  'frame.c',
+  'stack.c',
 )

@@ -6,13 +6,12 @@
 
 #include "analyze/legacy/tally.h"
 #include "base/escape.h"
-#include "spans/event-stack.h"
 
 #define NAME_WIDTH 30
 /* Of a chain that is pieced together from traced functions, the innermost that are kept. */
 #define MAX_CALLERS 1024U
 
-enum role { ROLE_EVENT, ROLE_FUNCTION, ROLE_ENTRY, ROLE_EXIT, ROLE_STACK, ROLE_USER_STACK };
+enum role { ROLE_EVENT, ROLE_FUNCTION, ROLE_ENTRY, ROLE_EXIT, ROLE_STACK };
 
 struct kind {
 	enum role role;
@@ -48,7 +47,6 @@ struct pending {
 
 struct hist {
 	struct tc_trace *trace;
-	struct tc_schema *schema;
 	bool all_pids, failed;
 	struct tc_tally tally;
 	struct tc_intern texts;
@@ -72,9 +70,8 @@ static void *remember(struct hist *h, struct tc_map *map, uint64_t key, size_t s
 	return NULL;
 }
 
-static struct name *get_name(struct hist *h, const char *text, size_t length, bool is_event)
+static struct name *get_name(struct hist *h, const char *own, bool is_event)
 {
-	const char *own = tc_intern(&h->texts, text, length);
 	struct name *name = own ? remember(h, &h->names, (uintptr_t)own + is_event, sizeof(*name)) :
 				  NULL;
 
@@ -84,21 +81,19 @@ static struct name *get_name(struct hist *h, const char *text, size_t length, bo
 	return name;
 }
 
-static struct name *function_at(struct hist *h, uint64_t address)
+static struct name *name_frame(struct hist *h, const struct tc_frame_scope *scope,
+			       struct tc_frame frame)
 {
-	struct name *name = tc_map_get(&h->functions, address);
-	struct tc_symbol symbol;
-	char number[24];
+	const char *text = tc_frame_intern(scope, frame, &h->texts, &h->functions);
 
-	if (name)
-		return name;
-	if (tc_schema_symbol(h->schema, address, &symbol))
-		name = get_name(h, symbol.name, symbol.name_length, false);
-	else
-		name = get_name(h, number, snprintf(number, sizeof(number), "0x%" PRIx64, address),
-				false);
-	h->failed |= name && !tc_map_put(&h->functions, address, name);
-	return name;
+	return get_name(h, text, false);
+}
+
+static struct name *function_at(struct hist *h, const struct tc_row *row, uint64_t address)
+{
+	struct tc_frame_scope scope = tc_row_scope(h->trace, row);
+
+	return name_frame(h, &scope, (struct tc_frame){ .address = address });
 }
 
 static struct tc_tally_node *count_under(struct hist *h, struct tc_tally_node *node,
@@ -182,11 +177,12 @@ static struct tc_tally_node *count_kernel_stack(struct hist *h, const struct pen
 
 	/* A function's stack has the function itself, after the tracer's own frames. */
 	for (size_t i = 0; i < stack->nr_kernel && !first && !pending->event->is_event; i++) {
-		if (function_at(h, tc_event_stack_frame(stack, i)) == pending->event)
+		if (name_frame(h, &stack->scope, tc_event_stack_frame(stack, i)) == pending->event)
 			first = i + 1;
 	}
 	for (size_t i = first; i < stack->nr_kernel; i++)
-		node = count_under(h, node, function_at(h, tc_event_stack_frame(stack, i)));
+		node = count_under(h, node,
+				   name_frame(h, &stack->scope, tc_event_stack_frame(stack, i)));
 	return node;
 }
 
@@ -196,15 +192,15 @@ static const struct kind *kind_of(struct hist *h, const struct tc_event *event)
 		[ROLE_FUNCTION] = { "function", "ip", "parent_ip" },
 		[ROLE_ENTRY] = { "funcgraph_entry", "func", "depth" },
 		[ROLE_EXIT] = { "funcgraph_exit", "func", "depth" },
-		[ROLE_STACK] = { "kernel_stack", "caller", "size" },
-		[ROLE_USER_STACK] = { "user_stack", "caller", "size" },
 	};
 	struct kind *kind = remember(h, &h->kinds, event->id, sizeof(*kind));
 
 	if (!kind || kind->name)
 		return kind;
-	kind->name = get_name(h, event->name, strlen(event->name), true);
-	for (enum role role = ROLE_FUNCTION; role <= ROLE_USER_STACK; role++) {
+	kind->name = get_name(h, tc_intern(&h->texts, event->name, strlen(event->name)), true);
+	if (tc_event_is_stack(event))
+		kind->role = ROLE_STACK;
+	for (enum role role = ROLE_FUNCTION; role < ROLE_STACK; role++) {
 		if (tc_streq(event->system, "ftrace") && tc_streq(event->name, special[role][0])) {
 			kind->role = role;
 			kind->fields[0] = tc_event_field(event, special[role][1]);
@@ -227,7 +223,8 @@ static void flush(struct hist *h, struct pending *pending)
 	else if (pending->event->is_event)
 		node = count_calls(h, pending->calls, pending->event);
 	for (size_t i = stack->nr_kernel; node && i < tc_event_stack_count(stack); i++)
-		node = count_under(h, node, function_at(h, tc_event_stack_frame(stack, i)));
+		node = count_under(h, node,
+				   name_frame(h, &stack->scope, tc_event_stack_frame(stack, i)));
 	tc_event_stack_clear(stack);
 	pending->event = NULL;
 }
@@ -246,13 +243,14 @@ static void add_row(struct hist *h, const struct tc_row *row)
 	if (h->failed)
 		return;
 	calls->pid = row->pid;
-	if (kind->role >= ROLE_STACK) {
+	if (kind->role == ROLE_STACK) {
 		if (!pending->event)
 			return;
-		if (kind->role == ROLE_STACK && !pending->event->is_event &&
+		if (!row->event->stack.user && !pending->event->is_event &&
 		    !pending->stack.has_kernel)
 			pending->calls->uncounted = false;
-		tc_event_stack_add(&pending->stack, row, kind->fields[0], kind->fields[1]);
+		tc_event_stack_add(&pending->stack, tc_row_scope(h->trace, row), row->event,
+				   row->data, row->size);
 		return;
 	}
 	/* Only an interrupt can come between an event and its stack. */
@@ -264,10 +262,10 @@ static void add_row(struct hist *h, const struct tc_row *row)
 	if (kind->role == ROLE_EVENT) {
 		pending->event = kind->name;
 	} else if (kind->role == ROLE_FUNCTION) {
-		pending->event = function_at(h, first);
-		on_function(h, calls, pending->event, function_at(h, second));
+		pending->event = function_at(h, row, first);
+		on_function(h, calls, pending->event, function_at(h, row, second));
 	} else {
-		on_graph(h, calls, kind->role == ROLE_ENTRY ? function_at(h, first) : NULL,
+		on_graph(h, calls, kind->role == ROLE_ENTRY ? function_at(h, row, first) : NULL,
 			 (int64_t)second);
 	}
 }
@@ -424,7 +422,6 @@ struct tc_error *tc_hist(struct tc_trace *trace, const struct tc_selection *sele
 {
 	__attribute__((cleanup(hist_free))) struct hist h = {
 		.trace = trace,
-		.schema = trace->sources[0].schema,
 		.all_pids = all_pids,
 		.pending = calloc(trace->nr_lanes + 1, sizeof(*h.pending)),
 	};

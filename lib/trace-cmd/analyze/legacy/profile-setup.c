@@ -193,8 +193,8 @@ static struct tc_profile_kind classify(const struct tc_profile_input *input,
 		  { "prev_pid", "prev_comm", "next_pid", "next_comm", "prev_state" } },
 		{ "sched_wakeup", TC_ROLE_WAKEUP, { "pid", "success" } },
 		{ "sched_process_exec", TC_ROLE_EXEC, { "old_pid" } },
-		{ "kernel_stack", TC_ROLE_STACK, { "caller", "size" } },
-		{ "user_stack", TC_ROLE_STACK, { "caller" } },
+		{ "kernel_stack", TC_ROLE_STACK, { NULL } },
+		{ "user_stack", TC_ROLE_STACK, { NULL } },
 	};
 	struct tc_profile_kind kind = { .role = TC_ROLE_COUNTED };
 

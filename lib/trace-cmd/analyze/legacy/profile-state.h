@@ -7,7 +7,6 @@
 
 #include "analyze/legacy/profile.h"
 #include "analyze/legacy/tally.h"
-#include "spans/event-stack.h"
 
 /* The top half of an owner's key, in the order of printing. The rest is a CPU, a pid or a number.
  */

@@ -51,7 +51,7 @@ static struct tc_error *add_stack(struct tc_profile_input *input, struct tc_tall
 				  const struct tc_event_stack *stack, uint64_t time, uint64_t at)
 {
 	for (size_t i = 0; i < tc_event_stack_count(stack); i++) {
-		node = tc_tally_child(&input->tally, node, tc_event_stack_frame(stack, i));
+		node = tc_tally_child(&input->tally, node, tc_event_stack_frame(stack, i).address);
 		TC_TRY_ALLOC(node);
 		tc_tally_add(node, time, at);
 	}
@@ -268,7 +268,8 @@ static struct tc_error *on_stack(const struct step *s)
 		if (!stack->has_kernel)
 			target->open->stack_ts = s->row->ts;
 	}
-	tc_event_stack_add(stack, s->row, s->kind->fields[0], s->kind->fields[1]);
+	tc_event_stack_add(stack, tc_row_scope(s->profile->trace, s->row), s->row->event,
+			   s->row->data, s->row->size);
 	return tc_buf_error(&stack->frames);
 }
 
