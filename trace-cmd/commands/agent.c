@@ -1,11 +1,11 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "net/agent.h"
 
+#include "cli/remote-options.h"
+#include "cli/server.h"
 #include "kernel/tracefs.h"
 #include "net/handshake.h"
 #include "net/stamper.h"
-#include "record/remote-plan.h"
-#include "remote/server.h"
 
 struct agent_args {
 	struct server_args server;

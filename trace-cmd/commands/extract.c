@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "capture/spool-sink.h"
+#include "cli/instances.h"
 #include "cli/output.h"
+#include "cli/recording.h"
 #include "kernel/reset.h"
 #include "kernel/tracefs.h"
-#include "record/instances.h"
-#include "record/tally.h"
 #include "version.h"
 
 struct extract_args {
@@ -63,8 +63,8 @@ static struct tc_error *save(struct extract_args *args, const struct tc_strings 
 	for (size_t i = 0; !args->keep && !args->snapshot && i < names->count; i++)
 		err = tc_error_first(err, tc_reset_tracing(names->items[i]));
 	TC_TRY(tc_error_first(tc_session_end(session), err));
-	tally_say_losses(record, session, "start with a larger -b, or use record");
-	tally_say_total(record, session, record->output, tc_spool_sink_totals(sink).file_bytes);
+	recording_say_losses(record, session, "start with a larger -b, or use record");
+	recording_say_total(record, session, record->output, tc_spool_sink_totals(sink).file_bytes);
 	return NULL;
 }
 
@@ -85,7 +85,7 @@ static struct tc_error *extract_run(void *context, int argc TC_UNUSED, char **ar
 		return tc_error_new(TC_EFAILED,
 				    "-a: there are no instances; add -t for the top buffer");
 	TC_TRY(make_plan(args, &names));
-	tally_warn_of_spools(spool.output, spool.temp_dir);
+	recording_warn_of_spools(spool.output, spool.temp_dir);
 	TC_TRY(tc_spool_sink_new(&spool, &sink));
 	return save(args, &names, sink);
 }

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include <regex.h>
 
+#include "cli/cat.h"
 #include "cli/cli.h"
 #include "cli/output.h"
 #include "codec/codec.h"
@@ -9,7 +10,6 @@
 #include "kernel/functions.h"
 #include "kernel/presets.h"
 #include "kernel/tracefs.h"
-#include "record/cat.h"
 #include "render/arguments.h"
 #include "render/plugins.h"
 

@@ -3,8 +3,8 @@
 
 #include "base/units.h"
 #include "capture/spool-sink.h"
+#include "cli/server.h"
 #include "net/listener.h"
-#include "remote/server.h"
 
 #define PID_FILE "/var/run/trace-cmd-net.pid"
 /* A client waits for the greeting meanwhile. */

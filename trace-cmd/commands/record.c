@@ -1,144 +1,6 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-#include <inttypes.h>
-
-#include "base/io.h"
-#include "base/units.h"
-#include "capture/spool-sink.h"
 #include "cli/output.h"
-#include "record/recording.h"
-#include "record/tally.h"
-
-#define STATUS_INTERVAL (500 * TC_NSEC_PER_MSEC)
-
-struct recorder {
-	struct record_mode mode;
-	const struct record_args *args;
-	struct tc_spool_options spool;
-	struct tc_session *session;
-	struct tc_sink *sink;
-	unsigned int nr_dumps; /* the number of the last flight file */
-};
-
-static struct recorder *self(struct record_mode *mode)
-{
-	return TC_CONTAINER_OF(mode, struct recorder, mode);
-}
-
-static const char *listener(const struct record_args *args)
-{
-	return args->remote.host ? args->remote.host : args->remote.vsock;
-}
-
-static struct tc_error *open_sink(struct record_mode *mode, struct tc_session *session,
-				  struct tc_sink **sink)
-{
-	struct recorder *r = self(mode);
-
-	r->session = session;
-	if (listener(r->args)) {
-		TC_TRY(remote_sink_new(&r->args->remote, r->spool.format, &r->sink));
-	} else {
-		tally_warn_of_spools(r->spool.output, r->spool.temp_dir);
-		TC_TRY(tc_spool_sink_new(&r->spool, &r->sink));
-	}
-	*sink = r->sink;
-	return NULL;
-}
-
-static uint64_t file_size(const struct recorder *r)
-{
-	return listener(r->args) || !r->sink ? 0 : tc_spool_sink_totals(r->sink).file_bytes;
-}
-
-static struct tc_error *show_status(struct record_mode *mode, uint64_t elapsed, uint64_t *pause,
-				    bool *stop TC_UNUSED)
-{
-	const struct recorder *r = self(mode);
-	struct tc_cpu_counts total;
-
-	if (r->args->quiet || !isatty(STDERR_FILENO))
-		return NULL;
-	*pause = STATUS_INTERVAL;
-	/* A short command has the terminal to itself. */
-	if (elapsed < STATUS_INTERVAL)
-		return NULL;
-	total = tally_total(r->session);
-	cli_status("recording: %.1f s, %s, %s events, %s lost", (double)elapsed / TC_NSEC_PER_SEC,
-		   tc_show_size(listener(r->args) ? total.bytes : file_size(r)).text,
-		   tc_show_count(total.kept).text, tc_show_count(total.lost).text);
-	return NULL;
-}
-
-static void discard(struct record_mode *mode)
-{
-	if (self(mode)->sink && !listener(self(mode)->args))
-		tc_spool_sink_discard(self(mode)->sink);
-}
-
-static struct tc_error *sum_up(struct record_mode *mode)
-{
-	const struct recorder *r = self(mode);
-
-	tally_say_losses(
-		r->args, r->session,
-		"raise -b, trace less (-f, -l, -F), or let the readers go first with -r 50");
-	tally_say_total(r->args, r->session,
-			listener(r->args) ? listener(r->args) : r->spool.output, file_size(r));
-	return NULL;
-}
-
-static struct tc_error *open_flight(struct record_mode *mode, struct tc_session *session,
-				    struct tc_sink **sink TC_UNUSED)
-{
-	struct recorder *r = self(mode);
-	TC_AUTO(tc_outfile) *trial = NULL;
-	TC_AUTO_FREE char *path = tc_format("%s.0", r->args->output);
-
-	TC_TRY_ALLOC(path);
-	r->session = session;
-	/* Better to fail now than when the moment has come. */
-	TC_TRY(tc_outfile_open(path, &trial));
-	record_say(r->args, "'kill -USR1 %d' saves the ring buffer to %s.N", getpid(),
-		   r->args->output);
-	return NULL;
-}
-
-static struct tc_error *dump(struct record_mode *mode)
-{
-	struct recorder *r = self(mode);
-	struct tc_spool_options spool = r->spool;
-	TC_AUTO(tc_sink) *sink = NULL;
-	TC_AUTO_FREE char *path = NULL;
-	uint64_t kept_before = tally_total(r->session).kept;
-
-	do {
-		free(path);
-		path = tc_format("%s.%u", r->args->output, ++r->nr_dumps);
-		TC_TRY_ALLOC(path);
-	} while (access(path, F_OK) == 0);
-	spool.output = path;
-	TC_TRY(tc_spool_sink_new(&spool, &sink));
-	TC_TRY(tc_session_dump(r->session, sink));
-	record_say(r->args, "%s: %" PRIu64 " events, %s", path,
-		   tally_total(r->session).kept - kept_before,
-		   tc_show_size(tc_spool_sink_totals(sink).file_bytes).text);
-	return NULL;
-}
-
-/* A disk that is full now is no reason to miss the next moment. */
-static struct tc_error *dump_and_go_on(struct record_mode *mode)
-{
-	TC_AUTO(tc_error) *err = dump(mode);
-
-	if (err)
-		cli_warn("%s", err->text);
-	return NULL;
-}
-
-static struct tc_error *end_flight(struct record_mode *mode TC_UNUSED)
-{
-	return NULL;
-}
+#include "cli/recording.h"
 
 static struct tc_error *refuse_with(bool given, const char *option, const char *other)
 {
@@ -148,21 +10,22 @@ static struct tc_error *refuse_with(bool given, const char *option, const char *
 static struct tc_error *check_args(const struct record_args *args)
 {
 	const struct tc_session_options *session = &args->session;
-	const struct remote_args *remote = &args->remote;
+	const struct tc_remote_options *remote = &args->remote;
+	const char *listener = tc_remote_listener(remote);
 
 	if (args->flight) {
-		TC_TRY(refuse_with(listener(args) || remote->nr_agents, "--flight",
-				   "-N, -V or -A"));
+		TC_TRY(refuse_with(listener || remote->nr_agents, "--flight", "-N, -V or -A"));
 		TC_TRY(refuse_with(args->max_kb || args->priority || session->busy_poll ||
 					   session->interval_us || session->wake_at_once,
 				   "--flight reads only when asked, and", "-m, -r, -s or --poll"));
 	}
-	TC_TRY(refuse_with(listener(args) && (args->max_kb || args->temp_dir), "-N or -V",
+	TC_TRY(refuse_with(listener && (args->max_kb || args->temp_dir), "-N or -V",
 			   "-m or --temp"));
 	for (size_t i = 0; i < args->plan->nr_buffers; i++)
-		TC_TRY(refuse_with(listener(args) &&
-					   tc_is_latency_tracer(args->plan->buffers[i].tracer),
+		TC_TRY(refuse_with(listener && tc_is_latency_tracer(args->plan->buffers[i].tracer),
 				   "a latency tracer", "-N or -V"));
+	if (remote->host && remote->vsock)
+		return tc_error_new(TC_EUSAGE, "-N and -V cannot go together");
 	if (remote->tcp && !remote->host)
 		return tc_error_new(TC_EUSAGE, "-t needs -N");
 	if (!*args->output || tc_streq(args->output, "-"))
@@ -175,30 +38,9 @@ static struct tc_error *check_args(const struct record_args *args)
 
 static struct tc_error *record_run(void *context, int argc, char **argv)
 {
-	static const struct record_mode to_sink = {
-		.open = open_sink, .tick = show_status, .abandon = discard, .finish = sum_up
-	};
-	static const struct record_mode flight = { .open = open_flight,
-						   .signalled = dump_and_go_on,
-						   .stopped = dump,
-						   .finish = end_flight };
-	struct record_args *args = context;
-	struct recorder r = {
-		.mode = args->flight ? flight : to_sink,
-		.args = args,
-		.spool = { args->output, args->temp_dir,
-			   .max_cpu_bytes = (uint64_t)args->max_kb << 10, .pack_first = true,
-			   .ctx = &cli_context },
-	};
-	struct tc_error *err;
-
-	args->session.no_readers = args->flight;
-	TC_TRY(record_args_finish(args, argc > 0));
-	TC_TRY(check_args(args));
-	TC_TRY(cli_format_resolve(&args->format, TC_FILE_FORMAT_DEFAULT, &r.spool.format));
-	err = recording_run(args, argv, &r.mode);
-	tc_sink_free(r.sink);
-	return err;
+	TC_TRY(record_args_finish(context, argc > 0));
+	TC_TRY(check_args(context));
+	return recording_run(context, argv, NULL);
 }
 
 static const struct cli_option record_options[] = {

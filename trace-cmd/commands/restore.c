@@ -4,6 +4,7 @@
 
 #include "base/io.h"
 #include "base/units.h"
+#include "cli/cat.h"
 #include "cli/output.h"
 #include "cli/shared-options.h"
 #include "dat/spool.h"
@@ -11,7 +12,6 @@
 #include "kernel/events.h"
 #include "kernel/metadata.h"
 #include "kernel/tracefs.h"
-#include "record/cat.h"
 #include "record/cpu-files.h"
 
 struct restore_args {
@@ -145,7 +145,7 @@ static struct tc_error *join(const struct restore_args *args, const struct tc_st
 	} else {
 		TC_TRY(describe_machine(args, &meta));
 	}
-	return cpu_files_join(paths, meta, format, args->output ? args->output : "trace.dat");
+	return tc_cpu_files_join(paths, meta, format, args->output ?: "trace.dat", &cli_context);
 }
 
 static struct tc_error *find_cpu_files(struct tc_strings *paths)

@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "cli/cat.h"
 #include "cli/cli.h"
 #include "dat/meta.h"
 #include "kernel/cpus.h"
 #include "kernel/tracefs.h"
-#include "record/cat.h"
 
 struct snapshot_args {
 	const char *instance;

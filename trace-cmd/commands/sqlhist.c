@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "base/io.h"
+#include "cli/cat.h"
 #include "cli/cli.h"
 #include "kernel/synthetic.h"
 #include "kernel/tracefs.h"
-#include "record/cat.h"
 
 struct sqlhist_args {
 	struct tc_synthetic_request request;

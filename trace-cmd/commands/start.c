@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /* `start` and `set`: they change ftrace for good, unless they fail part of the way. */
 #include "cli/output.h"
+#include "cli/record-args.h"
 #include "kernel/setup.h"
 #include "kernel/tracefs.h"
-#include "record/args.h"
 #include "record/workload.h"
 
 struct start_args {
@@ -11,11 +11,11 @@ struct start_args {
 	bool fork;
 };
 
-static struct tc_error *configure(const struct record_args *args, struct workload *workload,
+static struct tc_error *configure(const struct record_args *args, struct tc_workload *workload,
 				  struct tc_buf *script)
 {
 	const struct tc_setup_options options = { .settings_only = args->settings_only,
-						  .command_pid = workload_pid(workload),
+						  .command_pid = tc_workload_pid(workload),
 						  .ctx = &cli_context };
 	TC_AUTO(tc_journal) *journal = NULL;
 	TC_AUTO(tc_setup) *setup = NULL;
@@ -28,7 +28,7 @@ static struct tc_error *configure(const struct record_args *args, struct workloa
 		record_say_tracers(args);
 	if (!args->settings_only)
 		TC_TRY(tc_setup_switch(setup, true));
-	TC_TRY(workload_release(workload));
+	TC_TRY(tc_workload_release(workload));
 	tc_journal_keep(journal);
 	return NULL;
 }
@@ -37,7 +37,7 @@ static struct tc_error *start_run(void *context, int argc, char **argv)
 {
 	struct start_args *start = context;
 	struct record_args *args = &start->record;
-	TC_AUTO(workload) *workload = NULL;
+	TC_AUTO(tc_workload) *workload = NULL;
 	TC_AUTO_BUF script = { 0 };
 	const char *root;
 
@@ -47,9 +47,11 @@ static struct tc_error *start_run(void *context, int argc, char **argv)
 		TC_TRY(configure(args, NULL, &script));
 		return cli_write(&script);
 	}
-	TC_TRY(workload_new(argv, &(struct workload_options){ .user = args->user }, &workload));
+	TC_TRY(tc_workload_new(
+		argv, &(struct tc_workload_options){ .run_as = args->user, .ctx = &cli_context },
+		&workload));
 	TC_TRY(configure(args, workload, NULL));
-	return start->fork ? NULL : workload_reap(workload, true);
+	return start->fork ? NULL : tc_workload_reap(workload, true);
 }
 
 /* Scripts give `start` the options that they give `record`. */

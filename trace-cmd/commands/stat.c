@@ -1,11 +1,11 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "cli/cat.h"
+#include "cli/instances.h"
 #include "kernel/clock.h"
 #include "kernel/cpus.h"
 #include "kernel/events.h"
 #include "kernel/reset.h"
 #include "kernel/tracefs.h"
-#include "record/cat.h"
-#include "record/instances.h"
 
 struct stat_args {
 	struct instance_args instances;

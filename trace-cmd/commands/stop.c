@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /* `stop`, `restart` and `clear`: each writes one file of some buffers. */
-#include "record/instances.h"
+#include "cli/instances.h"
 
 static struct tc_error *stop_run(void *args, int argc TC_UNUSED, char **argv TC_UNUSED)
 {

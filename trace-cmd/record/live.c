@@ -5,7 +5,6 @@
 #include <sched.h>
 
 #include "cli/output.h"
-#include "record/tally.h"
 #include "ring/page.h"
 
 #define IDLE_PAUSE (50 * TC_NSEC_PER_MSEC)
@@ -17,14 +16,14 @@ struct live_row {
 	size_t order; /* keeps rows of one time as they were */
 };
 
-static struct live *self(struct record_mode *mode)
+static struct live *self(struct tc_consumer *mode)
 {
 	return TC_CONTAINER_OF(mode, struct live, mode);
 }
 
 static void free_round(const struct live *live, struct live_round *round)
 {
-	for (size_t i = 0; round->pages && i < live->queue->nr_lanes; i++)
+	for (size_t i = 0; round->pages && i < live->queue->count; i++)
 		tc_buf_free(&round->pages[i]);
 	free(round->pages);
 	free(round->rows);
@@ -77,13 +76,13 @@ static int compare_rows(const void *first, const void *second)
 /* Takes the queue's pages, and sorts their rows in with those that were held back. */
 static struct tc_error *collect(struct live *live, struct live_round *round)
 {
-	round->pages = calloc(live->queue->nr_lanes, sizeof(*round->pages));
+	round->pages = calloc(live->queue->count, sizeof(*round->pages));
 	TC_TRY_ALLOC(round->pages);
 	for (size_t i = live->held.nr_delivered; i < live->held.nr_rows; i++)
 		TC_TRY(add_row(round, &live->held.rows[i].row));
-	for (size_t lane = 0; lane < live->queue->nr_lanes; lane++) {
-		round->pages[lane] = live->queue->lanes[lane];
-		live->queue->lanes[lane] = (struct tc_buf){ 0 };
+	for (size_t lane = 0; lane < live->queue->count; lane++) {
+		round->pages[lane] = live->queue->cpus[lane];
+		live->queue->cpus[lane] = (struct tc_buf){ 0 };
 		TC_TRY(decode_lane(live, lane, round));
 	}
 	if (round->nr_rows)
@@ -119,7 +118,7 @@ static struct tc_error *deliver(struct live *live, bool last, bool *stop)
 	return err || !live->pause ? err : live->pause(live, stop);
 }
 
-static struct tc_error *open_queue(struct record_mode *mode, struct tc_session *session,
+static struct tc_error *open_queue(struct tc_consumer *mode, struct tc_session *session,
 				   struct tc_sink **sink)
 {
 	struct live *live = self(mode);
@@ -131,7 +130,7 @@ static struct tc_error *open_queue(struct record_mode *mode, struct tc_session *
 		return tc_error_errno(errno, "cannot take the real-time priority %d",
 				      priority.sched_priority);
 	TC_TRY(tc_page_queue_new(tc_session_meta(session), &live->queue));
-	live->lost = calloc(live->queue->nr_lanes, sizeof(*live->lost));
+	live->lost = calloc(live->queue->count, sizeof(*live->lost));
 	TC_TRY_ALLOC(live->lost);
 	TC_TRY(tc_file_from_meta(tc_session_meta(session), "the kernel", &cli_context,
 				 &input.file));
@@ -141,8 +140,7 @@ static struct tc_error *open_queue(struct record_mode *mode, struct tc_session *
 	return live->begin(live, live->trace);
 }
 
-static struct tc_error *pull(struct record_mode *mode, uint64_t elapsed TC_UNUSED, uint64_t *pause,
-			     bool *stop)
+static struct tc_error *pull(struct tc_consumer *mode, uint64_t *pause, bool *stop)
 {
 	struct live *live = self(mode);
 	const struct tc_session_options *options = &live->args->session;
@@ -157,22 +155,19 @@ static struct tc_error *pull(struct record_mode *mode, uint64_t elapsed TC_UNUSE
 	return NULL;
 }
 
-static struct tc_error *finish(struct record_mode *mode)
+static struct tc_error *finish(struct tc_consumer *mode)
 {
 	struct live *live = self(mode);
 	bool stop = false;
 
 	TC_TRY(deliver(live, true, &stop));
-	TC_TRY(live->end(live));
-	tally_say_losses(live->args, live->session, "raise -b, trace less, or record to a file");
-	return NULL;
+	return live->end(live);
 }
 
 struct tc_error *live_run(struct live *live, struct record_args *args, char **argv)
 {
-	live->mode = (struct record_mode){ .open = open_queue, .tick = pull, .finish = finish };
+	live->mode = (struct tc_consumer){ .open = open_queue, .tick = pull, .finish = finish };
 	live->args = args;
-	args->session.no_readers = true;
 	TC_TRY(record_args_finish(args, *argv));
 	for (size_t i = 0; i < args->plan->nr_buffers; i++) {
 		if (tc_is_latency_tracer(args->plan->buffers[i].tracer))

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "capture/page-queue.h"
-#include "record/recording.h"
+#include "cli/recording.h"
 
 struct live_row;
 
@@ -26,7 +26,7 @@ struct live {
 	/* After the last row, with the kernel restored. */
 	struct tc_error *(*end)(struct live *live);
 
-	struct record_mode mode;
+	struct tc_consumer mode;
 	struct record_args *args;
 	struct tc_session *session;
 	struct tc_trace *trace;

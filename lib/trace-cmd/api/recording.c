@@ -1,9 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* A recording session that ends in a file. */
+/* The recorder, for a file, with no workload and no signals. */
 #include "api/boundary.h"
-#include "capture/session.h"
-#include "capture/spool-sink.h"
-#include "version.h"
+#include "record/recorder.h"
 
 #define KNOWN_FLAGS                                                                                \
 	(TRACECMD_RECORD_CHILDREN | TRACECMD_RECORD_STACKS | TRACECMD_RECORD_DATE |                \
@@ -12,14 +10,11 @@
 struct tracecmd_recording {
 	char *path;
 	struct tc_api_context ctx;
-	struct tc_file_format format;
-	bool date;
+	struct tc_recorder_options options;
 	struct tc_plan *plan;
 	struct tc_plan_buffer *buffer; /* the one of the plan that is recorded */
 	bool has_run;
-	/* While it runs: */
-	struct tc_session *session;
-	struct tc_sink *sink;
+	struct tc_recorder *recorder; /* while it runs */
 };
 
 TC_DEFINE_AUTO(tracecmd_recording, tracecmd_recording_free)
@@ -61,9 +56,12 @@ struct tracecmd_error *tracecmd_recording_new(const char *path,
 	TC_API_REQUIRE(given.pids || !given.nr_pids);
 	TC_API_TRY_ALLOC(made = calloc(1, sizeof(*made)));
 	tc_api_context_init(&made->ctx, given.log, given.log_context);
-	made->date = given.flags & TRACECMD_RECORD_DATE;
+	made->options.session.ctx = &made->ctx.ctx;
+	made->options.session.date = given.flags & TRACECMD_RECORD_DATE;
 	TC_API_TRY_ALLOC(made->path = strdup(path));
-	TC_API_TRY(tc_api_file_format(given.file_version, given.compression, &made->format));
+	made->options.file.output = made->path;
+	TC_API_TRY(tc_api_file_format(given.file_version, given.compression,
+				      &made->options.file.format));
 	TC_API_TRY(fill_plan(made, &given));
 	*recording = TC_TAKE(made);
 	return NULL;
@@ -88,27 +86,16 @@ struct tracecmd_error *tracecmd_recording_add_event(struct tracecmd_recording *r
 
 struct tracecmd_error *tracecmd_recording_start(struct tracecmd_recording *recording)
 {
-	/* The session uses the sink, so it is declared last, to be freed first. */
-	TC_AUTO(tc_sink) *sink = NULL;
-	TC_AUTO(tc_session) *session = NULL;
-	struct tc_session_options options = { .version = TC_VERSION };
-	struct tc_spool_options spool = { 0 };
+	TC_AUTO(tc_recorder) *recorder = NULL;
 
 	TC_API_REQUIRE(recording);
 	TC_API_TRY(check_new(recording));
 	if (!tc_plan_traces(recording->buffer))
 		return tc_api_error(
 			tc_error_new(TC_EUSAGE, "a recording needs an event or a tracer"));
-	options.date = recording->date;
-	options.ctx = spool.ctx = &recording->ctx.ctx;
-	spool.output = recording->path;
-	spool.format = recording->format;
-	options.beside = spool;
-	TC_API_TRY(tc_spool_sink_new(&spool, &sink));
-	TC_API_TRY(tc_session_new(recording->plan, &options, &session));
-	TC_API_TRY(tc_session_start(session, sink));
-	recording->session = TC_TAKE(session);
-	recording->sink = TC_TAKE(sink);
+	TC_API_TRY(tc_recorder_new(recording->plan, &recording->options, &recorder));
+	TC_API_TRY(tc_recorder_start(recorder));
+	recording->recorder = TC_TAKE(recorder);
 	recording->has_run = true;
 	return NULL;
 }
@@ -116,20 +103,14 @@ struct tracecmd_error *tracecmd_recording_start(struct tracecmd_recording *recor
 static struct tc_error *stop(struct tracecmd_recording *recording,
 			     struct tracecmd_recording_totals *totals)
 {
-	TC_AUTO(tc_sink) *sink TC_UNUSED = TC_TAKE(recording->sink);
-	TC_AUTO(tc_session) *session = TC_TAKE(recording->session);
-	const struct tc_meta *meta = tc_session_meta(session);
+	TC_AUTO(tc_recorder) *recorder = TC_TAKE(recording->recorder);
+	struct tc_cpu_counts total;
 
-	TC_TRY(tc_session_stop(session));
-	for (size_t buffer = 0; buffer < meta->nr_buffers; buffer++) {
-		for (uint32_t cpu = 0; cpu < meta->buffers[buffer].nr_cpus; cpu++) {
-			struct tc_cpu_counts counts = tc_session_counts(session, buffer, cpu);
-
-			totals->events += counts.kept;
-			totals->lost += counts.lost;
-		}
-	}
-	return tc_session_end(session);
+	TC_TRY(tc_recorder_stop(recorder, NULL));
+	total = tc_session_total(tc_recorder_status(recorder).session);
+	totals->events = total.kept;
+	totals->lost = total.lost;
+	return NULL;
 }
 
 struct tracecmd_error *tracecmd_recording_stop(struct tracecmd_recording *recording,
@@ -138,7 +119,7 @@ struct tracecmd_error *tracecmd_recording_stop(struct tracecmd_recording *record
 	struct tracecmd_recording_totals sums = { 0 };
 
 	TC_API_REQUIRE(recording);
-	if (!recording->session)
+	if (!recording->recorder)
 		return tc_api_error(tc_error_new(TC_EUSAGE, "the recording is not running"));
 	TC_API_TRY(stop(recording, &sums));
 	if (totals)
@@ -152,7 +133,8 @@ void tracecmd_recording_free(struct tracecmd_recording *recording)
 
 	if (!recording)
 		return;
-	err = recording->session ? stop(recording, &(struct tracecmd_recording_totals){ 0 }) : NULL;
+	err = recording->recorder ? stop(recording, &(struct tracecmd_recording_totals){ 0 }) :
+				    NULL;
 	if (err)
 		tc_api_fail(&recording->ctx, err);
 	tc_plan_auto(&recording->plan);

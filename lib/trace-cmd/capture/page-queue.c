@@ -11,19 +11,19 @@ static struct tc_error *take_pages(struct tc_sink *sink, size_t buffer, uint32_t
 				   const void *pages, size_t size)
 {
 	struct tc_page_queue *queue = TC_CONTAINER_OF(sink, struct tc_page_queue, sink);
-	struct tc_buf *lane = &queue->lanes[buffer * queue->nr_cpus + cpu];
+	struct tc_buf *held = &queue->cpus[buffer * queue->nr_cpus + cpu];
 
-	tc_buf_add(lane, pages, size);
-	return tc_buf_error(lane);
+	tc_buf_add(held, pages, size);
+	return tc_buf_error(held);
 }
 
 static void release(struct tc_sink *sink)
 {
 	struct tc_page_queue *queue = TC_CONTAINER_OF(sink, struct tc_page_queue, sink);
 
-	for (size_t i = 0; i < queue->nr_lanes; i++)
-		tc_buf_free(&queue->lanes[i]);
-	free(queue->lanes);
+	for (size_t i = 0; i < queue->count; i++)
+		tc_buf_free(&queue->cpus[i]);
+	free(queue->cpus);
 	free(queue);
 }
 
@@ -37,24 +37,24 @@ struct tc_error *tc_page_queue_new(const struct tc_meta *meta, struct tc_page_qu
 			  .pages = take_pages,
 			  .end = take_meta,
 			  .release = release },
-		.nr_lanes = meta->nr_buffers * meta->nr_cpus,
+		.count = meta->nr_buffers * meta->nr_cpus,
 		.nr_cpus = meta->nr_cpus,
 	};
-	queue->lanes = calloc(queue->nr_lanes, sizeof(*queue->lanes));
-	TC_TRY_ALLOC(queue->lanes);
+	queue->cpus = calloc(queue->count, sizeof(*queue->cpus));
+	TC_TRY_ALLOC(queue->cpus);
 	*out = TC_TAKE(queue);
 	return NULL;
 }
 
 struct tc_error *tc_page_queue_flush(struct tc_page_queue *queue, struct tc_sink *sink)
 {
-	for (size_t i = 0; i < queue->nr_lanes; i++) {
-		struct tc_buf *lane = &queue->lanes[i];
+	for (size_t i = 0; i < queue->count; i++) {
+		struct tc_buf *held = &queue->cpus[i];
 
-		if (lane->len)
-			TC_TRY(sink->pages(sink, i / queue->nr_cpus, i % queue->nr_cpus, lane->data,
-					   lane->len));
-		tc_buf_free(lane);
+		if (held->len)
+			TC_TRY(sink->pages(sink, i / queue->nr_cpus, i % queue->nr_cpus, held->data,
+					   held->len));
+		tc_buf_free(held);
 	}
 	return NULL;
 }

@@ -6,8 +6,8 @@
 
 struct tc_page_queue {
 	struct tc_sink sink;
-	struct tc_buf *lanes; /* CPU `c` of buffer `b` is at b * nr_cpus + c */
-	size_t nr_lanes;
+	struct tc_buf *cpus; /* CPU `c` of buffer `b` is at b * nr_cpus + c */
+	size_t count;
 	uint32_t nr_cpus;
 };
 

@@ -513,6 +513,22 @@ struct tc_cpu_counts tc_session_counts(struct tc_session *s, size_t buffer, uint
 	return tc_cpu_readers_counts(&s->lanes, buffer, cpu);
 }
 
+struct tc_cpu_counts tc_session_total(struct tc_session *s)
+{
+	struct tc_cpu_counts total = { 0 };
+
+	for (size_t i = 0; i < s->meta->nr_buffers; i++) {
+		for (uint32_t cpu = 0; cpu < s->meta->buffers[i].nr_cpus; cpu++) {
+			struct tc_cpu_counts counts = tc_session_counts(s, i, cpu);
+
+			total.kept += counts.kept;
+			total.lost += counts.lost;
+			total.bytes += counts.bytes;
+		}
+	}
+	return total;
+}
+
 bool tc_session_was_disturbed(struct tc_session *s)
 {
 	bool disturbed;

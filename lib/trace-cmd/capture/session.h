@@ -62,6 +62,7 @@ struct tc_error *tc_session_stop(struct tc_session *session);
 struct tc_error *tc_session_end(struct tc_session *session);
 /* So far; exact once stopped. */
 struct tc_cpu_counts tc_session_counts(struct tc_session *session, size_t buffer, uint32_t cpu);
+struct tc_cpu_counts tc_session_total(struct tc_session *session);
 
 /* Whether the recording was stopped or changed behind its back, as the log has said. */
 bool tc_session_was_disturbed(struct tc_session *session);

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-#include "remote/server.h"
+#include "cli/server.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,12 +1,11 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-#include "remote/remote.h"
+#include "record/remote.h"
 
 #include <signal.h>
 #include <sys/signalfd.h>
 
 #include "base/io.h"
 #include "capture/spool-sink.h"
-#include "cli/output.h"
 #include "kernel/clock.h"
 #include "net/agent-client.h"
 #include "net/upload.h"
@@ -19,13 +18,14 @@ struct agent {
 	struct tc_agent_client *client;
 };
 
-struct remote_agents {
+struct tc_agents {
 	struct agent *agents;
 	size_t count;
 	struct tc_file_format format;
+	const struct tc_context *ctx;
 };
 
-/* record keeps these blocked, but a user must be able to give up on a machine that is not there. */
+/* These may be blocked, but a user must be able to give up on a machine that is not there. */
 static int watch_interrupts(void)
 {
 	sigset_t interrupts;
@@ -56,28 +56,26 @@ static struct tc_error *find_vsock(const char *host, uint32_t port, struct tc_gu
 	return NULL;
 }
 
-struct tc_error *remote_sink_new(const struct remote_args *args, struct tc_file_format format,
-				 struct tc_sink **out)
+struct tc_error *tc_remote_sink_new(const struct tc_remote_options *remote,
+				    const struct tc_spool_options *file, struct tc_sink **out)
 {
-	struct tc_upload_options options = { .transport = args->vsock ? TC_TRANSPORT_VSOCK :
-							  args->tcp   ? TC_TRANSPORT_TCP :
-									TC_TRANSPORT_UDP,
-					     .format = format,
+	struct tc_upload_options options = { .transport = remote->vsock ? TC_TRANSPORT_VSOCK :
+							  remote->tcp	? TC_TRANSPORT_TCP :
+									  TC_TRANSPORT_UDP,
+					     .format = file->format,
 					     .limits = TC_WAIT_LIMITS_DEFAULT,
-					     .ctx = &cli_context };
-	const char *given = args->vsock ? args->vsock : args->host;
+					     .ctx = file->ctx };
+	const char *given = tc_remote_listener(remote);
 	TC_AUTO_FREE char *text =
-		tc_format("%s%s", is_number(given) && !args->vsock ? "localhost:" : "", given);
+		tc_format("%s%s", is_number(given) && !remote->vsock ? "localhost:" : "", given);
 	TC_AUTO(tc_guest) *guest = NULL;
 	struct tc_address_text host;
 	TC_AUTO_CLOSE int interrupts = watch_interrupts();
 	uint32_t port = 0;
 
 	TC_TRY_ALLOC(text);
-	if (args->vsock && args->host)
-		return tc_error_new(TC_EUSAGE, "-N and -V cannot go together");
 	TC_TRY(tc_address_split(text, &host, &port));
-	if (args->vsock)
+	if (remote->vsock)
 		TC_TRY(find_vsock(host.text, port, &guest, &options.addresses));
 	else
 		TC_TRY(tc_address_resolve(host.text, port, &options.addresses));
@@ -101,45 +99,46 @@ static char *agent_path(const char *output, const char *name)
 }
 
 /* The address is [NAME@]CID, GUEST or HOST, and then perhaps :PORT. */
-static struct tc_error *locate(struct agent *agent, const struct remote_agent_args *args)
+static struct tc_error *locate(struct agent *agent, const struct tc_remote_agent *own)
 {
 	struct tc_addresses *addresses = &agent->options.addresses;
 	uint32_t port = TC_AGENT_PORT;
 	struct tc_address_text host;
-	const char *name = args->name, *place = host.text;
+	const char *name = own->name, *place = host.text;
 	char *at;
 
-	TC_TRY(tc_address_split(args->address, &host, &port));
+	TC_TRY(tc_address_split(own->address, &host, &port));
 	if ((at = strrchr(host.text, '@'))) {
 		*at = 0;
 		place = at + 1;
 		name = name || at == host.text ? name : host.text;
 	}
 	TC_TRY(find_vsock(place, port, &agent->guest, addresses));
-	if (!addresses->count && args->proxy)
-		return tc_error_new(TC_EUSAGE, "--proxy takes a context ID, such as the host's 2");
+	if (!addresses->count && own->proxy)
+		return tc_error_new(TC_EUSAGE, "a proxy takes a context ID, such as the host's 2");
 	if (!addresses->count)
 		TC_TRY(tc_error_hint(tc_address_resolve(place, port, addresses),
 				     "nor is it the name of a running guest that has a vsock"));
 	if (!name)
 		name = agent->guest && agent->guest->name[0] ? agent->guest->name : place;
 	if (!name[0] || strchr(name, '/'))
-		return tc_error_new(TC_EUSAGE, "'%s' cannot be part of a file name: use --name",
+		return tc_error_new(TC_EUSAGE, "'%s' cannot be part of a file name: name the agent",
 				    name);
 	agent->name = strdup(name);
 	TC_TRY_ALLOC(agent->name);
 	return NULL;
 }
 
-static struct tc_error *prepare(struct agent *agent, const struct remote_agent_args *own,
-				const struct remote_args *args, const char *output)
+static struct tc_error *prepare(struct agent *agent, const struct tc_remote_agent *own,
+				const struct tc_remote_options *remote,
+				const struct tc_spool_options *file)
 {
 	struct tc_agent_client_options *options = &agent->options;
 
 	TC_TRY(locate(agent, own));
-	agent->path = agent_path(output, agent->name);
+	agent->path = agent_path(file->output, agent->name);
 	TC_TRY_ALLOC(agent->path);
-	if (!args->no_fifos && !own->proxy &&
+	if (!remote->no_fifos && !own->proxy &&
 	    options->addresses.items[0].any.sa_family == AF_VSOCK) {
 		agent->fifo_folder = tc_format(
 			TC_FIFO_FOLDER "/%s",
@@ -151,14 +150,14 @@ static struct tc_error *prepare(struct agent *agent, const struct remote_agent_a
 	options->fifo_folder = agent->fifo_folder;
 	options->proxy = own->proxy;
 	options->words = &own->words;
-	options->sync_interval_ms = args->tsync_interval;
+	options->sync_interval_ms = remote->tsync_interval;
 	options->limits = TC_WAIT_LIMITS_DEFAULT;
-	options->ctx = &cli_context;
+	options->ctx = file->ctx;
 	return NULL;
 }
 
 /* KVM knows the exact offset of a guest's TSC, so that is the clock to use where it can be. */
-static struct tc_error *choose_clock(const struct remote_agents *agents, struct tc_plan *plan)
+static struct tc_error *choose_clock(const struct tc_agents *agents, struct tc_plan *plan)
 {
 	TC_AUTO(tc_error) *unconvertible = NULL;
 
@@ -170,7 +169,7 @@ static struct tc_error *choose_clock(const struct remote_agents *agents, struct 
 		return NULL;
 	unconvertible = tc_clock_tsc_scale(&(struct tc_tsc_scale){ 0 });
 	if (unconvertible) {
-		tc_log(&cli_context, TC_LOG_INFO, "time sync cannot use the TSC: %s",
+		tc_log(agents->ctx, TC_LOG_INFO, "time sync cannot use the TSC: %s",
 		       unconvertible->text);
 		return NULL;
 	}
@@ -180,39 +179,40 @@ static struct tc_error *choose_clock(const struct remote_agents *agents, struct 
 static struct tc_error *check_pair(const struct agent *a, const struct agent *b)
 {
 	if (a->options.proxy && b->options.proxy)
-		return tc_error_new(TC_EUSAGE, "a recording can have only one --proxy");
+		return tc_error_new(TC_EUSAGE, "a recording can have only one proxy");
 	if (tc_streq(a->path, b->path))
-		return tc_error_new(TC_EUSAGE, "two agents would write %s: give each a --name",
+		return tc_error_new(TC_EUSAGE, "two agents would write %s: give each a name",
 				    a->path);
 	return NULL;
 }
 
-struct tc_error *remote_agents_new(const struct remote_args *args, const char *output,
-				   struct tc_file_format format, struct tc_plan *plan,
-				   struct remote_agents **out)
+struct tc_error *tc_agents_new(const struct tc_remote_options *remote,
+			       const struct tc_spool_options *file, struct tc_plan *plan,
+			       struct tc_agents **out)
 {
-	TC_AUTO(remote_agents) *agents = NULL;
+	TC_AUTO(tc_agents) *agents = NULL;
 
 	*out = NULL;
-	if (!args->nr_agents)
+	if (!remote->nr_agents)
 		return NULL;
 	agents = calloc(1, sizeof(*agents));
 	TC_TRY_ALLOC(agents);
-	agents->format = format;
-	for (size_t i = 0; i < args->nr_agents; i++) {
+	agents->format = file->format;
+	agents->ctx = file->ctx;
+	for (size_t i = 0; i < remote->nr_agents; i++) {
 		TC_TRY_ALLOC(TC_PUSH(agents->agents, agents->count));
-		TC_TRY(prepare(&agents->agents[i], &args->agents[i], args, output));
+		TC_TRY(prepare(&agents->agents[i], &remote->agents[i], remote, file));
 		for (size_t earlier = 0; earlier < i; earlier++)
 			TC_TRY(check_pair(&agents->agents[earlier], &agents->agents[i]));
 	}
-	if (args->tsync_interval >= 0)
+	if (remote->tsync_interval >= 0)
 		TC_TRY(choose_clock(agents, plan));
 	tc_raise_file_limit();
 	*out = TC_TAKE(agents);
 	return NULL;
 }
 
-struct tc_error *remote_agents_start(struct remote_agents *agents, struct tc_meta *local)
+struct tc_error *tc_agents_start(struct tc_agents *agents, struct tc_meta *local)
 {
 	TC_AUTO_CLOSE int interrupts = agents ? watch_interrupts() : -1;
 
@@ -220,7 +220,7 @@ struct tc_error *remote_agents_start(struct remote_agents *agents, struct tc_met
 		struct agent *agent = &agents->agents[i];
 		const struct tc_spool_options spool = { .output = agent->path,
 							.format = agents->format,
-							.ctx = &cli_context };
+							.ctx = agents->ctx };
 
 		TC_TRY(tc_spool_sink_new(&spool, &agent->sink));
 		agent->options.sink = agent->sink;
@@ -230,7 +230,7 @@ struct tc_error *remote_agents_start(struct remote_agents *agents, struct tc_met
 	return NULL;
 }
 
-struct tc_error *remote_agents_stop(struct remote_agents *agents, struct tc_meta *local)
+struct tc_error *tc_agents_stop(struct tc_agents *agents, struct tc_meta *local)
 {
 	struct tc_error *err = NULL;
 
@@ -245,13 +245,13 @@ struct tc_error *remote_agents_stop(struct remote_agents *agents, struct tc_meta
 
 		tc_agent_client_free(TC_TAKE(agent->client));
 		if (err && own)
-			cli_warn("%s", own->text);
+			tc_log(agents->ctx, TC_LOG_WARNING, "%s", own->text);
 		err = tc_error_first(err, own);
 	}
 	return err;
 }
 
-void remote_agents_free(struct remote_agents *agents)
+void tc_agents_free(struct tc_agents *agents)
 {
 	if (!agents)
 		return;

@@ -8,5 +8,6 @@
  * Makes a trace of them. `meta` gains their CPUs and instances. A file's name gives its CPU, or
  * else its place in the list does. Part of a page at the end of one is TC_EDAMAGED.
  */
-struct tc_error *cpu_files_join(const struct tc_strings *paths, struct tc_meta *meta,
-				struct tc_file_format format, const char *output);
+struct tc_error *tc_cpu_files_join(const struct tc_strings *paths, struct tc_meta *meta,
+				   struct tc_file_format format, const char *output,
+				   const struct tc_context *ctx);

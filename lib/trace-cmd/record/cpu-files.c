@@ -6,7 +6,6 @@
 #include <sys/stat.h>
 
 #include "base/io.h"
-#include "cli/output.h"
 #include "dat/writer.h"
 #include "ring/page.h"
 
@@ -91,8 +90,9 @@ static struct tc_error *copy_pages(struct tc_writer *writer, const char *path, s
 	return NULL;
 }
 
-struct tc_error *cpu_files_join(const struct tc_strings *paths, struct tc_meta *meta,
-				struct tc_file_format format, const char *output)
+struct tc_error *tc_cpu_files_join(const struct tc_strings *paths, struct tc_meta *meta,
+				   struct tc_file_format format, const char *output,
+				   const struct tc_context *ctx)
 {
 	TC_AUTO_FREE struct place *places = calloc(paths->count, sizeof(*places));
 	TC_AUTO(tc_writer) *writer = NULL;
@@ -108,8 +108,8 @@ struct tc_error *cpu_files_join(const struct tc_strings *paths, struct tc_meta *
 						    places[i].cpu);
 		}
 	}
-	TC_TRY(tc_writer_new(output, meta,
-			     &(struct tc_writer_options){ format, .ctx = &cli_context }, &writer));
+	TC_TRY(tc_writer_new(output, meta, &(struct tc_writer_options){ format, .ctx = ctx },
+			     &writer));
 	for (size_t i = 0; i < paths->count; i++)
 		TC_TRY(copy_pages(writer, paths->items[i], places[i], meta, &damage));
 	TC_TRY(tc_writer_finish(writer));

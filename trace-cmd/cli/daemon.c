@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-#include "record/daemon.h"
+#include "cli/daemon.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-#include "record/cat.h"
+#include "cli/cat.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -10,13 +10,11 @@
 #include <sys/stat.h>
 #include <sys/wait.h>
 
-#include "cli/output.h"
-
 #define DEFAULT_PATH "/usr/local/bin:/usr/bin:/bin:/usr/sbin:/sbin"
 #define CANNOT_RUN 127
 
-struct workload {
-	struct workload_options options;
+struct tc_workload {
+	struct tc_workload_options options;
 	const char *name;
 	pid_t pid;
 	int channel; /* a byte lets the child go; an errno comes back if it could not start */
@@ -60,7 +58,7 @@ static int become(const struct passwd *user)
 }
 
 static _Noreturn void be_child(int channel, const char *path, char **argv,
-			       const struct passwd *user, const struct workload_options *options)
+			       const struct passwd *user, const struct tc_workload_options *options)
 {
 	int failure = user ? become(user) : 0;
 	char go;
@@ -80,7 +78,7 @@ static _Noreturn void be_child(int channel, const char *path, char **argv,
 	_exit(CANNOT_RUN);
 }
 
-static struct tc_error *watch(const struct workload *workload)
+static struct tc_error *watch(const struct tc_workload *workload)
 {
 	long events = PTRACE_O_TRACEEXIT;
 
@@ -91,23 +89,23 @@ static struct tc_error *watch(const struct workload *workload)
 	return NULL;
 }
 
-struct tc_error *workload_new(char **argv, const struct workload_options *options,
-			      struct workload **out)
+struct tc_error *tc_workload_new(char **argv, const struct tc_workload_options *options,
+				 struct tc_workload **out)
 {
-	TC_AUTO(workload) *workload = NULL;
+	TC_AUTO(tc_workload) *workload = NULL;
 	TC_AUTO_FREE char *path = NULL;
-	const struct passwd *user = options->user ? getpwnam(options->user) : NULL;
+	const struct passwd *user = options->run_as ? getpwnam(options->run_as) : NULL;
 	int ends[2];
 
 	*out = NULL;
-	if (!argv[0])
+	if (!argv || !argv[0])
 		return NULL;
-	if (options->user && !user)
-		return tc_error_new(TC_EUSAGE, "--user: there is no user '%s'", options->user);
+	if (options->run_as && !user)
+		return tc_error_new(TC_EUSAGE, "there is no user '%s'", options->run_as);
 	TC_TRY(find_program(argv[0], &path));
 	workload = malloc(sizeof(*workload));
 	TC_TRY_ALLOC(workload);
-	*workload = (struct workload){ *options, argv[0], .channel = -1 };
+	*workload = (struct tc_workload){ *options, argv[0], .channel = -1 };
 	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0)
 		return tc_error_errno(errno, "cannot run %s", argv[0]);
 	/* Were it ignored, the kernel would reap the child and say nothing. */
@@ -127,19 +125,19 @@ struct tc_error *workload_new(char **argv, const struct workload_options *option
 	return NULL;
 }
 
-void workload_free(struct workload *workload)
+void tc_workload_free(struct tc_workload *workload)
 {
 	if (workload)
 		tc_auto_close(&workload->channel);
 	free(workload);
 }
 
-int32_t workload_pid(const struct workload *workload)
+int32_t tc_workload_pid(const struct tc_workload *workload)
 {
 	return workload ? workload->pid : 0;
 }
 
-struct tc_error *workload_release(struct workload *workload)
+struct tc_error *tc_workload_release(struct tc_workload *workload)
 {
 	TC_AUTO_CLOSE int channel = workload ? tc_take_fd(&workload->channel) : -1;
 	int failure = 0;
@@ -152,13 +150,13 @@ struct tc_error *workload_release(struct workload *workload)
 }
 
 /* Lets a watched process go on as if it were not watched. */
-static struct tc_error *resume(const struct workload *workload, pid_t pid, int status)
+static struct tc_error *resume(const struct tc_workload *workload, pid_t pid, int status)
 {
 	int event = status >> 16, number = WSTOPSIG(status);
 	struct tc_error *err = NULL;
 
 	if (event == PTRACE_EVENT_EXIT)
-		err = workload->options.before_exit(workload->options.context, pid);
+		err = workload->options.before_exit(workload->options.user, pid);
 	if (event == PTRACE_EVENT_STOP && number != SIGTRAP)
 		ptrace(PTRACE_LISTEN, pid, NULL, NULL);
 	else
@@ -166,12 +164,12 @@ static struct tc_error *resume(const struct workload *workload, pid_t pid, int s
 	return err;
 }
 
-struct tc_error *workload_reap(struct workload *workload, bool wait)
+struct tc_error *tc_workload_reap(struct tc_workload *workload, bool wait)
 {
 	int status;
 	pid_t pid;
 
-	while (workload_pid(workload) > 0 &&
+	while (tc_workload_pid(workload) > 0 &&
 	       (pid = waitpid(workload->options.watch_children ? -1 : workload->pid, &status,
 			      __WALL | (wait ? 0 : WNOHANG))) > 0) {
 		if (WIFSTOPPED(status)) {
@@ -182,16 +180,17 @@ struct tc_error *workload_reap(struct workload *workload, bool wait)
 			continue;
 		workload->pid = 0;
 		if (WIFEXITED(status) && WEXITSTATUS(status))
-			cli_warn("%s exited with status %d", workload->name, WEXITSTATUS(status));
+			tc_log(workload->options.ctx, TC_LOG_WARNING, "%s exited with status %d",
+			       workload->name, WEXITSTATUS(status));
 		else if (WIFSIGNALED(status) && WTERMSIG(status) != SIGINT)
-			cli_warn("%s ended by a signal: %s", workload->name,
-				 strsignal(WTERMSIG(status)));
+			tc_log(workload->options.ctx, TC_LOG_WARNING, "%s ended by a signal: %s",
+			       workload->name, strsignal(WTERMSIG(status)));
 	}
 	return NULL;
 }
 
-void workload_terminate(struct workload *workload)
+void tc_workload_terminate(struct tc_workload *workload)
 {
-	if (workload_pid(workload) > 0 && workload->channel < 0)
+	if (tc_workload_pid(workload) > 0 && workload->channel < 0)
 		kill(workload->pid, SIGTERM);
 }

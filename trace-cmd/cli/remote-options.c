@@ -1,13 +1,13 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /* The options that involve other machines, as a client takes them and as an agent does. */
-#include "record/remote-plan.h"
+#include "cli/remote-options.h"
 
-#include "record/args.h"
+#include "cli/record-args.h"
 #include "version.h"
 
 static struct tc_error *add_remote(struct record_args *args, const char *address, bool proxy)
 {
-	struct remote_agent_args *agent = TC_PUSH(args->remote.agents, args->remote.nr_agents);
+	struct tc_remote_agent *agent = TC_PUSH(args->remote.agents, args->remote.nr_agents);
 
 	TC_TRY_ALLOC(agent);
 	agent->address = address;

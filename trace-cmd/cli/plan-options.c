@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /* The options that say what to trace. Their order matters, so each is a callback. */
 #include "base/units.h"
+#include "cli/record-args.h"
 #include "kernel/presets.h"
-#include "record/args.h"
 
 #define MAX_PID (1 << 22)
 #define MAX_KB (INT64_C(1) << 32)

@@ -1,23 +1,9 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* What --profile and -H trace. */
+#include "record/profile-plan.h"
+
 #include "analyze/legacy/profile.h"
 #include "kernel/tracefs.h"
-#include "record/args.h"
 
-const struct cli_option record_profile_options[] = {
-	CLI_FLAG(struct record_args, profile, 0, "profile", "trace what report --profile needs"),
-	CLI_FLAG(struct record_args, only_named, 'S', NULL,
-		 "for a profile, trace only what the command line names"),
-	CLI_LIST(struct record_args, hooks, 'H', NULL, "HOOK",
-		 "time from one event to another: START,FIELD/END,FIELD"),
-	CLI_FLAG(struct record_args, global_irqs, 'G', NULL,
-		 "in a profile, count interrupts for their CPU, not for a task"),
-	CLI_FLAG(struct record_args, by_comm, 0, "by-comm",
-		 "in a profile, add up tasks of one name"),
-	CLI_END
-};
-
-/* It goes before the events of the command line, which may then leave it out with -v. */
 static struct tc_error *add_first(struct tc_plan_buffer *buffer, const char *system,
 				  const char *name, bool stack, bool optional)
 {
@@ -34,7 +20,7 @@ static struct tc_error *add_first(struct tc_plan_buffer *buffer, const char *sys
 	return NULL;
 }
 
-static struct tc_error *add_defaults(struct tc_plan_buffer *buffer, bool may_graph)
+struct tc_error *tc_plan_add_profile(struct tc_plan_buffer *buffer, bool may_graph)
 {
 	static const struct {
 		const char *system, *name;
@@ -57,27 +43,11 @@ static struct tc_error *add_defaults(struct tc_plan_buffer *buffer, bool may_gra
 	return buffer->max_graph_depth ? NULL : tc_plan_set(&buffer->max_graph_depth, "1");
 }
 
-static struct tc_error *add_hook_events(struct tc_plan_buffer *buffer, const char *text)
+struct tc_error *tc_plan_add_hook(struct tc_plan_buffer *buffer, const char *text)
 {
 	__attribute__((cleanup(tc_hook_free))) struct tc_hook hook = { 0 };
 
-	TC_TRY(tc_error_wrap(tc_hook_parse(text, &hook), "-H"));
+	TC_TRY(tc_hook_parse(text, &hook));
 	TC_TRY(add_first(buffer, hook.start_system, hook.start_event, hook.stack, false));
 	return add_first(buffer, hook.end_system, hook.end_event, false, false);
-}
-
-struct tc_error *record_plan_profile(struct record_args *args)
-{
-	struct tc_plan_buffer *buffer = args->plan->buffers;
-
-	if (args->only_named && !args->profile)
-		return tc_error_new(TC_EUSAGE, "-S needs --profile");
-	if (!tc_plan_records(args->plan, buffer))
-		buffer++;
-	/* Before Linux 6.10, only the top buffer can graph functions. */
-	if (args->profile && !args->only_named)
-		TC_TRY(add_defaults(buffer, !*buffer->name && !args->private_buffer));
-	for (size_t i = 0; i < args->hooks.count; i++)
-		TC_TRY(add_hook_events(buffer, args->hooks.items[i]));
-	return NULL;
 }

@@ -4,7 +4,7 @@
 
 #include "capture/session.h"
 #include "cli/shared-options.h"
-#include "remote/remote.h"
+#include "record/remote.h"
 
 struct record_args {
 	struct tc_plan *plan;
@@ -16,6 +16,7 @@ struct record_args {
 	bool for_agent; /* after -A */
 
 	bool settings_only; /* the command is `set` */
+	bool live; /* the events go to a consumer, not a file */
 	bool follow_command, follow_children, private_buffer;
 	bool dry_run, quiet, to_stderr;
 	const char *user;
@@ -32,7 +33,7 @@ struct record_args {
 	bool profile, only_named, global_irqs, by_comm;
 	struct tc_strings hooks;
 
-	struct remote_args remote;
+	struct tc_remote_options remote;
 };
 
 /* What to trace. An agent takes these from its client. */
@@ -56,8 +57,6 @@ struct tc_error *record_args_intercept(void *context, const struct cli_option *r
 
 /* After parsing: settles what does not depend on the order of the options. */
 struct tc_error *record_args_finish(struct record_args *args, bool has_command);
-/* Adds the events of --profile and -H to the plan. */
-struct tc_error *record_plan_profile(struct record_args *args);
 
 /* A line of progress, on standard output unless -q or --stderr was given. */
 void record_say(const struct record_args *args, const char *fmt, ...) TC_PRINTF(2, 3);

@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-#include "record/args.h"
+#include "cli/record-args.h"
 
 #include "base/units.h"
+#include "record/profile-plan.h"
 
 #define MAX_INTERVAL_US (INT64_C(3600) * 1000000)
 
@@ -50,6 +51,19 @@ const struct cli_option record_lifetime_options[] = {
 		 "use an instance of its own instead of the top buffer"),
 	CLI_FLAG(struct record_args, session.keep, 'k', NULL,
 		 "leave the settings in place, with tracing off"),
+	CLI_END
+};
+
+const struct cli_option record_profile_options[] = {
+	CLI_FLAG(struct record_args, profile, 0, "profile", "trace what report --profile needs"),
+	CLI_FLAG(struct record_args, only_named, 'S', NULL,
+		 "for a profile, trace only what the command line names"),
+	CLI_LIST(struct record_args, hooks, 'H', NULL, "HOOK",
+		 "time from one event to another: START,FIELD/END,FIELD"),
+	CLI_FLAG(struct record_args, global_irqs, 'G', NULL,
+		 "in a profile, count interrupts for their CPU, not for a task"),
+	CLI_FLAG(struct record_args, by_comm, 0, "by-comm",
+		 "in a profile, add up tasks of one name"),
 	CLI_END
 };
 
@@ -128,6 +142,22 @@ static struct tc_error *check_buffers(const struct record_args *args)
 			     "try -e EVENT, -p TRACER, or --preset sched");
 }
 
+static struct tc_error *plan_profile(struct record_args *args)
+{
+	struct tc_plan_buffer *buffer = args->plan->buffers;
+
+	if (args->only_named && !args->profile)
+		return tc_error_new(TC_EUSAGE, "-S needs --profile");
+	if (!tc_plan_records(args->plan, buffer))
+		buffer++;
+	/* Before Linux 6.10, only the top buffer can graph functions. */
+	if (args->profile && !args->only_named)
+		TC_TRY(tc_plan_add_profile(buffer, !*buffer->name && !args->private_buffer));
+	for (size_t i = 0; i < args->hooks.count; i++)
+		TC_TRY(tc_error_wrap(tc_plan_add_hook(buffer, args->hooks.items[i]), "-H"));
+	return NULL;
+}
+
 struct tc_error *record_args_finish(struct record_args *args, bool has_command)
 {
 	args->session.priority = (int)args->priority;
@@ -135,7 +165,7 @@ struct tc_error *record_args_finish(struct record_args *args, bool has_command)
 	args->plan->no_reset |= args->settings_only;
 	if (args->session.busy_poll && args->session.interval_us)
 		return tc_error_new(TC_EUSAGE, "--poll never sleeps, so it takes no -s");
-	TC_TRY(record_plan_profile(args));
+	TC_TRY(plan_profile(args));
 	TC_TRY(check_buffers(args));
 	TC_TRY(settle_tasks(args, has_command));
 	return args->private_buffer ? make_private(args->plan) : NULL;

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-#include "record/instances.h"
+#include "cli/instances.h"
 
 #include "kernel/tracefs.h"
 

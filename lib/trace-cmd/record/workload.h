@@ -6,30 +6,32 @@
 
 #include "base/error.h"
 
-struct workload;
+struct tc_workload;
 
-struct workload_options {
-	const char *user; /* or NULL */
+struct tc_workload_options {
+	const char *run_as; /* a user, or NULL */
 	const sigset_t *signal_mask; /* to give it; NULL for the present one */
 	/* Optional: called while it, or with `watch_children` a descendant, is about to exit. */
-	struct tc_error *(*before_exit)(void *context, int32_t pid);
-	void *context;
+	struct tc_error *(*before_exit)(void *user, int32_t pid);
+	void *user;
 	bool watch_children;
 	bool ends_with_us; /* it gets SIGTERM if this thread ends, even by SIGKILL */
+	const struct tc_context *ctx;
 };
 
-/* With no words in `argv` the workload is NULL, which every call accepts. Call it unthreaded. */
-struct tc_error *workload_new(char **argv, const struct workload_options *options,
-			      struct workload **out);
+/* With no `argv`, or no words in it, the workload is NULL, which all calls accept. Call unthreaded.
+ */
+struct tc_error *tc_workload_new(char **argv, const struct tc_workload_options *options,
+				 struct tc_workload **out);
 /* One that was never released exits without running. One that runs is left running. */
-void workload_free(struct workload *workload);
-TC_DEFINE_AUTO(workload, workload_free)
+void tc_workload_free(struct tc_workload *workload);
+TC_DEFINE_AUTO(tc_workload, tc_workload_free)
 
 /* 0 for none, or once it has ended. */
-int32_t workload_pid(const struct workload *workload);
+int32_t tc_workload_pid(const struct tc_workload *workload);
 /* Lets it run, and fails if it could not be started. */
-struct tc_error *workload_release(struct workload *workload);
+struct tc_error *tc_workload_release(struct tc_workload *workload);
 /* Call it on SIGCHLD, or with `wait` to wait for the end. A failure of the command is a warning. */
-struct tc_error *workload_reap(struct workload *workload, bool wait);
+struct tc_error *tc_workload_reap(struct tc_workload *workload, bool wait);
 /* Asks one that still runs to end. */
-void workload_terminate(struct workload *workload);
+void tc_workload_terminate(struct tc_workload *workload);
