@@ -12,7 +12,7 @@ struct tc_snapshots {
 	pthread_mutex_t lock;
 	struct tc_spool_options options;
 	struct tc_meta *meta;
-	struct tc_cpu_readers lanes;
+	struct tc_cpu_readers readers;
 	struct tc_sink *file;
 	char *path;
 	uint64_t saved; /* events, in earlier files */
@@ -54,14 +54,14 @@ struct tc_error *tc_snapshots_new(const struct tc_meta *meta, const struct tc_st
 		if (!tc_strings_has(instances, meta->buffers[i].name))
 			s->meta->buffers[i].nr_cpus = 0;
 	}
-	return tc_cpu_readers_open(&s->lanes, s->meta, "snapshot_raw");
+	return tc_cpu_readers_open(&s->readers, s->meta, "snapshot_raw");
 }
 
 void tc_snapshots_free(struct tc_snapshots *s)
 {
 	if (!s)
 		return;
-	tc_cpu_readers_free(&s->lanes);
+	tc_cpu_readers_free(&s->readers);
 	tc_sink_free(s->file);
 	tc_meta_free(s->meta);
 	free(s->path);
@@ -73,7 +73,7 @@ struct tc_error *tc_snapshots_drain(struct tc_snapshots *s)
 	struct tc_error *err;
 
 	pthread_mutex_lock(&s->lock);
-	err = tc_cpu_readers_read(&s->lanes, TC_REACH_END, &s->intake);
+	err = tc_cpu_readers_read(&s->readers, TC_REACH_END, &s->intake);
 	pthread_mutex_unlock(&s->lock);
 	return err;
 }
@@ -86,10 +86,10 @@ static struct tc_error *save(struct tc_snapshots *s, struct tc_blob names, char 
 	if (!file)
 		return NULL;
 	s->saved = 0;
-	for (size_t i = 0; i < s->lanes.count; i++)
-		s->saved += s->lanes.items[i].kept;
+	for (size_t i = 0; i < s->readers.count; i++)
+		s->saved += s->readers.items[i].kept;
 	TC_TRY(tc_meta_set_part(s->meta, TC_PART_CMDLINES, names.data, names.size));
-	TC_TRY(tc_metadata_add_formats_by_id(s->meta, s->lanes.ids));
+	TC_TRY(tc_metadata_add_formats_by_id(s->meta, s->readers.ids));
 	TC_TRY(tc_metadata_read_part(s->meta, TC_PART_PRINTK));
 	TC_TRY(file->end(file, s->meta));
 	*notice = tc_format("a snapshot took %" PRIu64 " events out of the buffer: they are in %s",

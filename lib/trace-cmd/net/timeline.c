@@ -2,7 +2,6 @@
 #include "net/timeline.h"
 
 #define MAX_SAMPLES 16384
-#define FLAG_INTERPOLATE 1
 
 struct tc_error *tc_time_shift_init(struct tc_time_shift *shift, uint32_t nr_cpus)
 {
@@ -87,7 +86,7 @@ struct tc_error *tc_meta_add_time_shift(struct tc_meta *guest, uint64_t host_id,
 	if (!spare)
 		return NULL;
 	tc_buf_number(&payload, 8, host_id, swap);
-	tc_buf_number(&payload, 4, shift->interpolate ? FLAG_INTERPOLATE : 0, swap);
+	tc_buf_number(&payload, 4, shift->interpolate ? TC_SHIFT_INTERPOLATE : 0, swap);
 	tc_buf_number(&payload, 4, shift->nr_cpus, swap);
 	for (uint32_t i = 0; i < shift->nr_cpus; i++) {
 		const struct tc_shift_cpu *cpu = shift->cpus[i].count ? &shift->cpus[i] : spare;

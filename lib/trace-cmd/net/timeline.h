@@ -4,18 +4,7 @@
 
 #include "dat/meta.h"
 #include "kernel/clock.h"
-
-/* Near the guest's `time`, the host's is ((guest's * scale) >> fraction_bits) + offset. */
-struct tc_shift_sample {
-	uint64_t time;
-	int64_t offset;
-	uint64_t scale, fraction_bits;
-};
-
-struct tc_shift_cpu {
-	struct tc_shift_sample *samples;
-	size_t count;
-};
+#include "stream/clock.h"
 
 /* Zeroed is empty. */
 struct tc_time_shift {

@@ -3,7 +3,6 @@
 
 #include "base/cursor.h"
 
-#define SHIFT_INTERPOLATE 1
 #define SAMPLE_BYTES 24
 
 /* (a * b) >> shift, without losing the top of the product. */
@@ -106,7 +105,7 @@ static struct tc_error *read_time_shift(struct tc_clock *clock, struct tc_cursor
 	uint32_t nr_cpus;
 
 	tc_cursor_u64(c, "the peer");
-	clock->interpolate = tc_cursor_u32(c, "the flags") & SHIFT_INTERPOLATE;
+	clock->interpolate = tc_cursor_u32(c, "the flags") & TC_SHIFT_INTERPOLATE;
 	nr_cpus = tc_cursor_u32(c, "the count of CPUs");
 	while (clock->nr_shifts < nr_cpus) {
 		struct tc_shift_cpu *cpu = TC_PUSH(clock->shifts, clock->nr_shifts);

@@ -4,10 +4,13 @@
 
 #include "stream/trace.h"
 
-/* One measurement of a guest CPU's clock against its host's. */
+#define TC_SHIFT_INTERPOLATE 1 /* among the flags of a TIME_SHIFT */
+
+/* Near the guest's `time`, the host's is ((guest's * scale) >> fraction_bits) + offset. */
 struct tc_shift_sample {
-	uint64_t time, scale, fraction_bits;
+	uint64_t time;
 	int64_t offset;
+	uint64_t scale, fraction_bits;
 };
 
 struct tc_shift_cpu {
