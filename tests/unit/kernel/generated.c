@@ -135,7 +135,7 @@ Test(generated, pages_are_read_where_they_cannot_be_spliced)
 	cr_assert_geq(dup2(fd, lanes.items->pipe[1]), 0);
 	assert_ok(tc_cpu_readers_read(&lanes, TC_REACH_END, &queue->sink));
 	cr_assert(lanes.items->pipe[0] < 0 && tc_cpu_readers_counts(&lanes, 0, 0).kept == 3);
-	cr_assert_arr_eq(queue->lanes->data, pages, sizeof(pages));
+	cr_assert_arr_eq(queue->cpus->data, pages, sizeof(pages));
 	assert_ok(tc_metadata_add_formats_by_id(meta, lanes.ids));
 	cr_assert_eq(meta->nr_formats, 1);
 	tc_cpu_readers_free(&lanes);
