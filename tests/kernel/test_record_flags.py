@@ -130,7 +130,7 @@ FILES = r"""
     record all -a -e sched_switch true
     record late -p nop sh -c 'echo 1 >$T/events/task/enable; ls; echo 0 >$T/events/task/enable'
     record user -p nop -q --user nobody sh -c 'id -u; echo $USER'
-    record quiet -q -p nop echo hello
+    record quiet -q -p nop sh -c 'echo hello | tee $T/trace_marker'
     record stderr --stderr -p nop echo hello
     record date -p nop --date sh -c 'date +%s >$T/trace_marker'
     record offset -p nop --ts-offset 5000000000000 sh -c 'cat /proc/uptime >$T/trace_marker'
