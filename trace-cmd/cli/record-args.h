@@ -57,6 +57,12 @@ struct tc_error *record_args_intercept(void *context, const struct cli_option *r
 
 /* After parsing: settles what does not depend on the order of the options. */
 struct tc_error *record_args_finish(struct record_args *args, bool has_command);
+/*
+ * For an agent: takes only the options that set up ftrace, none that names a program, a path or
+ * another machine. `options` gets its defaults too. The words must outlive both results.
+ */
+struct tc_error *record_parse_remote(int argc, char **argv, struct tc_plan **plan,
+				     struct tc_session_options *options);
 
 /* A line of progress, on standard output unless -q or --stderr was given. */
 void record_say(const struct record_args *args, const char *fmt, ...) TC_PRINTF(2, 3);

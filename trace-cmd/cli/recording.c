@@ -94,12 +94,10 @@ void recording_warn_of_spools(const char *output, const char *temp_dir)
 static void show_status(const struct record_args *args, const struct tc_recorder_status *status)
 {
 	struct tc_cpu_counts total = tc_session_total(status->session);
+	uint64_t size = tc_remote_listener(&args->remote) ? total.bytes : status->file_bytes;
 
 	cli_status("recording: %.1f s, %s, %s events, %s lost",
-		   (double)status->elapsed / TC_NSEC_PER_SEC,
-		   tc_show_size(tc_remote_listener(&args->remote) ? total.bytes :
-								    status->file_bytes)
-			   .text,
+		   (double)status->elapsed / TC_NSEC_PER_SEC, tc_show_size(size).text,
 		   tc_show_count(total.kept).text, tc_show_count(total.lost).text);
 }
 

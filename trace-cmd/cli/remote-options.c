@@ -1,7 +1,5 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /* The options that involve other machines, as a client takes them and as an agent does. */
-#include "cli/remote-options.h"
-
 #include "cli/record-args.h"
 #include "version.h"
 

@@ -158,26 +158,26 @@ static struct tc_error *open_server(struct running *running)
 {
 	const struct server *server = running->server;
 	struct tc_address address;
-	TC_AUTO_CLOSE int ctx = -1;
+	TC_AUTO_CLOSE int log = -1;
 
 	if (server->args->timeout < 2 * TC_NSEC_PER_SEC)
 		return tc_error_new(TC_EUSAGE, "--timeout must be at least 2s, or two heartbeats");
 	TC_TRY(bind_listener(server, &running->listener));
 	TC_TRY(tc_address_local(running->listener, &address));
 	if (server->log_file) {
-		ctx = open(server->log_file, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666);
-		if (ctx < 0)
+		log = open(server->log_file, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666);
+		if (log < 0)
 			return tc_error_errno(errno, "%s", server->log_file);
 	}
 	TC_TRY(catch_signals(running));
 	tc_raise_file_limit();
-	if (ctx < 0)
+	if (log < 0)
 		server_say("listening on %s", tc_address_show(&address).text);
 	if (server->args->daemon)
 		TC_TRY(detach(running));
-	if (ctx >= 0) {
-		dup2(ctx, STDOUT_FILENO);
-		dup2(ctx, STDERR_FILENO);
+	if (log >= 0) {
+		dup2(log, STDOUT_FILENO);
+		dup2(log, STDERR_FILENO);
 		server_say("listening on %s", tc_address_show(&address).text);
 		server_say("running as %d", getpid());
 	}

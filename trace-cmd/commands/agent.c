@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "net/agent.h"
 
-#include "cli/remote-options.h"
+#include "cli/record-args.h"
 #include "cli/server.h"
 #include "kernel/tracefs.h"
 #include "net/handshake.h"
