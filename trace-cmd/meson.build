@@ -51,7 +51,6 @@ program_sources = files(
   'commands/summary.c',
   'commands/version.c',
   'main.c',
-  'record/live.c',
 )
 
 program = executable('trace-cmd', program_sources,

@@ -2,42 +2,43 @@
 #include "analyze/legacy/profile.h"
 #include "base/io.h"
 #include "cli/output.h"
+#include "cli/recording.h"
 #include "record/live.h"
 
 struct profiler {
-	struct live live;
+	struct tc_live live;
+	const struct record_args *args;
 	struct tc_profile *profile;
 	struct tc_outfile *file; /* NULL without -o */
 	int fd;
 };
 
-static struct profiler *self(struct live *live)
+static struct profiler *self(struct tc_live *live)
 {
 	return TC_CONTAINER_OF(live, struct profiler, live);
 }
 
-static struct tc_error *begin(struct live *live, struct tc_trace *trace)
+static struct tc_error *begin(struct tc_live *live)
 {
-	/* The hooks are among the trace's options. */
-	const struct tc_profile_options options = { .global_irqs = live->args->global_irqs,
-						    .by_comm = live->args->by_comm,
-						    .ctx = &cli_context };
 	struct profiler *p = self(live);
+	/* The hooks are among the trace's options. */
+	const struct tc_profile_options options = { .global_irqs = p->args->global_irqs,
+						    .by_comm = p->args->by_comm,
+						    .ctx = &cli_context };
 
-	if (live->args->output) {
-		TC_TRY(tc_outfile_open(live->args->output, &p->file));
+	if (p->args->output) {
+		TC_TRY(tc_outfile_open(p->args->output, &p->file));
 		p->fd = p->file->fd;
 	}
-	return tc_profile_new(trace, &options, &p->profile);
+	return tc_profile_new(live->trace, &options, &p->profile);
 }
 
-static struct tc_error *add_row(struct live *live, struct tc_row *row,
-				struct tc_row *next TC_UNUSED)
+static struct tc_error *add_rows(struct tc_live *live, struct tc_row *rows, size_t count)
 {
-	return tc_profile_add(self(live)->profile, row, 1);
+	return tc_profile_add(self(live)->profile, rows, count);
 }
 
-static struct tc_error *print_profile(struct live *live)
+static struct tc_error *print_profile(struct tc_live *live)
 {
 	struct profiler *p = self(live);
 	TC_AUTO_BUF text = { 0 };
@@ -51,16 +52,19 @@ static struct tc_error *profile_run(void *context, int argc TC_UNUSED, char **ar
 {
 	struct record_args *args = context;
 	struct profiler p = {
-		.live = { .begin = begin, .row = add_row, .end = print_profile },
+		.live = { &cli_context, .begin = begin, .add = add_rows, .end = print_profile },
+		.args = args,
 		.fd = args->to_stderr ? STDERR_FILENO : STDOUT_FILENO,
 	};
 	struct tc_error *err;
 
 	args->profile = args->to_stderr = true;
-	err = live_run(&p.live, args, argv);
+	TC_TRY(record_args_finish(args, *argv));
+	TC_TRY(tc_live_init(&p.live, args->plan, &args->session));
+	err = recording_run(args, argv, &p.live.consumer);
 	tc_profile_free(p.profile);
 	tc_outfile_free(p.file);
-	live_free(&p.live);
+	tc_live_free(&p.live);
 	return err;
 }
 

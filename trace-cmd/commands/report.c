@@ -125,7 +125,6 @@ static struct tc_error *add_to_profile(void *profile, const struct tc_row *rows,
 static struct tc_error *print_profile(struct report_args *args, struct tc_trace *trace)
 {
 	struct tc_stream_options reading = { .selection = &args->inputs.filter.selection };
-	TC_AUTO(tc_pool) *pool = NULL;
 	TC_AUTO(tc_stream) *stream = NULL;
 	TC_AUTO(tc_profile) *profile = NULL;
 	TC_AUTO_BUF text = { 0 };
@@ -133,8 +132,6 @@ static struct tc_error *print_profile(struct report_args *args, struct tc_trace 
 	args->profiling.hooks = &args->hooks;
 	args->profiling.ctx = &cli_context;
 	TC_TRY(tc_profile_new(trace, &args->profiling, &profile));
-	TC_TRY(tc_pool_new(cli_context.threads, &pool));
-	reading.pool = pool;
 	TC_TRY(tc_stream_new(trace, &reading, &stream));
 	TC_TRY(tc_stream_drain(stream, add_to_profile, profile));
 	for (size_t i = 0; i < trace->nr_files; i++)

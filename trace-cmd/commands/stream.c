@@ -3,31 +3,34 @@
 
 #include "base/io.h"
 #include "cli/output.h"
+#include "cli/recording.h"
 #include "record/live.h"
 #include "render/formatter.h"
 
 #define FLUSH_SIZE (64U << 10)
 
 struct streamer {
-	struct live live;
+	struct tc_live live;
 	struct tc_formatter *formatter;
 	struct tc_buf text;
+	bool *folded; /* for each CPU: its next row was printed with the one before */
 	int fd;
 	bool closed; /* the reader of the output has gone, as `head` does */
 };
 
-static struct streamer *self(struct live *live)
+static struct streamer *self(struct tc_live *live)
 {
 	return TC_CONTAINER_OF(live, struct streamer, live);
 }
 
-static struct tc_error *begin(struct live *live, struct tc_trace *trace)
+static struct tc_error *begin(struct tc_live *live)
 {
-	return tc_formatter_new(trace, &(struct tc_formatter_options){ .ctx = &cli_context },
+	TC_TRY_ALLOC(self(live)->folded = calloc(live->trace->nr_lanes + 1, sizeof(bool)));
+	return tc_formatter_new(live->trace, &(struct tc_formatter_options){ .ctx = &cli_context },
 				&self(live)->formatter);
 }
 
-static struct tc_error *flush(struct live *live)
+static struct tc_error *flush(struct tc_live *live)
 {
 	struct streamer *s = self(live);
 	struct tc_error *err =
@@ -41,20 +44,37 @@ static struct tc_error *flush(struct live *live)
 	return NULL;
 }
 
-static struct tc_error *print_row(struct live *live, struct tc_row *row, struct tc_row *next)
+static bool *folded(struct tc_live *live, const struct tc_row *row)
+{
+	return &self(live)->folded[live->trace->sources[row->source].first_lane + row->cpu];
+}
+
+static struct tc_error *print_rows(struct tc_live *live, struct tc_row *rows, size_t count)
 {
 	struct streamer *s = self(live);
 	char name[TC_TASK_NAME_SIZE];
 
-	if (row->flags & TC_ROW_HIDDEN)
-		return NULL;
-	if (row->pid > 0 && tc_session_task_name(live->session, row->pid, name))
-		row->comm = name;
-	TC_TRY(tc_formatter_line(s->formatter, row, next, &s->text));
+	for (struct tc_row *row = rows, *end = rows + count; row < end; row++) {
+		struct tc_row *next = row + 1, ahead;
+
+		if (*folded(live, row)) {
+			*folded(live, row) = false;
+			continue;
+		}
+		while (next < end && next->source != row->source)
+			next++;
+		if (next == end)
+			next = tc_stream_peek(live->stream, row->source, &ahead) ? &ahead : NULL;
+		if (row->pid > 0 && tc_session_task_name(live->session, row->pid, name))
+			row->comm = name;
+		TC_TRY(tc_formatter_line(s->formatter, row, next, &s->text));
+		if (next && next->flags & TC_ROW_HIDDEN)
+			*folded(live, next) = true;
+	}
 	return s->text.len < FLUSH_SIZE ? NULL : flush(live);
 }
 
-static struct tc_error *end_round(struct live *live, bool *stop)
+static struct tc_error *end_round(struct tc_live *live, bool *stop)
 {
 	TC_TRY(flush(live));
 	*stop |= self(live)->closed;
@@ -65,17 +85,21 @@ static struct tc_error *stream_run(void *context, int argc TC_UNUSED, char **arg
 {
 	struct record_args *args = context;
 	struct streamer s = {
-		.live = { .begin = begin, .row = print_row, .pause = end_round, .end = flush },
+		.live = { &cli_context, .begin = begin, .add = print_rows, .pause = end_round,
+			  .end = flush },
 		.fd = args->to_stderr ? STDERR_FILENO : STDOUT_FILENO,
 	};
 	struct tc_error *err;
 
 	/* Standard output is for the events alone. */
 	args->to_stderr = true;
-	err = live_run(&s.live, args, argv);
+	TC_TRY(record_args_finish(args, *argv));
+	TC_TRY(tc_live_init(&s.live, args->plan, &args->session));
+	err = recording_run(args, argv, &s.live.consumer);
 	tc_formatter_free(s.formatter);
 	tc_buf_free(&s.text);
-	live_free(&s.live);
+	free(s.folded);
+	tc_live_free(&s.live);
 	return err;
 }
 

@@ -7,10 +7,11 @@
 
 #include "api/records.h"
 #include "api/rules.h"
+#include "base/tournament.h"
 
 struct lane {
-	uint64_t key; /* the time of its next record, inverted when going back */
-	int number; /* what callbacks get as the CPU; it breaks ties */
+	uint64_t ts; /* of its next record */
+	int number; /* what callbacks get as the CPU */
 	struct tracecmd_input *handle;
 	struct tc_cpu_cursor *cursor;
 };
@@ -23,77 +24,44 @@ struct walk {
 	enum tc_direction direction;
 	tracecmd_record_fn *callback;
 	void *data;
-	struct lane *heap; /* of the lanes that have not ended */
+	struct lane *lanes; /* in the order that breaks ties, which is reversed when going back */
+	struct tc_tournament order;
 	size_t count;
 };
 
-static bool comes_first(const struct walk *walk, const struct lane *a, const struct lane *b)
+static struct tc_error *enter_lane(struct walk *walk, size_t index)
 {
-	return a->key != b->key ? a->key < b->key : (b->number - a->number) * walk->direction > 0;
-}
+	struct lane *lane = &walk->lanes[index];
+	const struct tc_record *record;
+	uint64_t key = TC_ENDED;
 
-static void sift_down(struct walk *walk, size_t at)
-{
-	struct lane moving = walk->heap[at];
-
-	for (size_t child; (child = 2 * at + 1) < walk->count; at = child) {
-		child += child + 1 < walk->count &&
-			 comes_first(walk, &walk->heap[child + 1], &walk->heap[child]);
-		if (!comes_first(walk, &walk->heap[child], &moving))
-			break;
-		walk->heap[at] = walk->heap[child];
+	TC_TRY(tc_cpu_cursor_peek(lane->cursor, walk->direction, &record));
+	if (record) {
+		lane->ts = tc_cpu_cursor_time(lane->cursor, record->ts) + lane->handle->ts_offset;
+		key = walk->direction == TC_FORWARD ? tc_time_key(lane->ts) :
+						      TC_ENDED - 1 - tc_time_key(lane->ts);
 	}
-	walk->heap[at] = moving;
-}
-
-/* Sets the lane's key, if it has a record. */
-static struct tc_error *peek(const struct walk *walk, struct lane *lane,
-			     const struct tc_record **record)
-{
-	TC_TRY(tc_cpu_cursor_peek(lane->cursor, walk->direction, record));
-	if (*record) {
-		uint64_t ts =
-			tc_cpu_cursor_time(lane->cursor, (*record)->ts) + lane->handle->ts_offset;
-
-		lane->key = walk->direction == TC_FORWARD ? ts : ~ts;
-	}
+	tc_tournament_play(walk->order, index, key);
 	return NULL;
 }
 
-static struct tc_error *build_heap(struct walk *walk)
+static struct tc_error *enter_all(struct walk *walk)
 {
+	size_t index = walk->direction == TC_FORWARD ? 0 : walk->count - 1;
 	int first = 0;
 
-	walk->count = 0;
 	for (int i = 0; i < walk->nr_handles; i++) {
 		struct tracecmd_input *handle = walk->handles[i];
 
-		for (uint32_t cpu = 0; cpu < handle->cursors->count; cpu++) {
-			struct lane lane = { 0, first + cpu, handle, &handle->cursors->cpus[cpu] };
-			const struct tc_record *record;
-
-			if (walk->cpus && !CPU_ISSET_S(cpu, walk->cpus_size, walk->cpus))
-				continue;
-			TC_TRY(peek(walk, &lane, &record));
-			if (record)
-				walk->heap[walk->count++] = lane;
+		for (uint32_t cpu = 0; cpu < handle->cursors->count;
+		     cpu++, index += walk->direction) {
+			walk->lanes[index] = (struct lane){ 0, first + cpu, handle,
+							    &handle->cursors->cpus[cpu] };
+			if (!walk->cpus || CPU_ISSET_S(cpu, walk->cpus_size, walk->cpus))
+				TC_TRY(enter_lane(walk, index));
 		}
 		first += tc_api_nr_cpus(handle);
 	}
-	for (size_t at = walk->count / 2; at-- > 0;)
-		sift_down(walk, at);
-	return NULL;
-}
-
-/* After a record was taken from the lane on top. */
-static struct tc_error *replace_top(struct walk *walk)
-{
-	const struct tc_record *record;
-
-	TC_TRY(peek(walk, walk->heap, &record));
-	if (!record)
-		walk->heap[0] = walk->heap[--walk->count];
-	sift_down(walk, 0);
 	return NULL;
 }
 
@@ -120,31 +88,32 @@ static int deliver(const struct walk *walk, const struct lane *lane, struct tep_
 
 static struct tc_error *run(struct walk *walk, int *result)
 {
-	TC_AUTO_FREE struct lane *heap = NULL;
 	TC_AUTO(tep_record) *record = NULL;
 	bool followed = false;
-	size_t nr_lanes = 1;
 
 	for (int i = 0; i < walk->nr_handles; i++) {
 		TC_TRY(tc_api_need_cursors(walk->handles[i]));
-		nr_lanes += walk->handles[i]->cursors->count;
+		walk->count += walk->handles[i]->cursors->count;
 		followed |= tc_api_has_followers(walk->handles[i]);
 	}
 	if (!walk->callback && !followed)
 		return tc_error_new(TC_EUSAGE, "a walk needs a callback, or a follower");
-	TC_TRY_ALLOC(walk->heap = heap = calloc(nr_lanes, sizeof(*heap)));
-	TC_TRY(build_heap(walk));
-	while (walk->count) {
-		uint64_t moves, ts = walk->direction == TC_FORWARD ? heap->key : ~heap->key;
+	TC_TRY_ALLOC(walk->lanes = calloc(walk->count + 1, sizeof(*walk->lanes)));
+	TC_TRY(tc_tournament_init(&walk->order, walk->count));
+	TC_TRY(enter_all(walk));
+	while (walk->order.tree[1].key != TC_ENDED) {
+		struct lane *lane = &walk->lanes[walk->order.tree[1].player];
+		uint64_t moves;
 
-		TC_TRY(tc_api_take_record(heap->handle, heap->cursor, walk->direction, ts,
+		TC_TRY(tc_api_take_record(lane->handle, lane->cursor, walk->direction, lane->ts,
 					  &record));
-		heap->handle->cursors->moves++;
+		lane->handle->cursors->moves++;
 		moves = count_moves(walk);
-		*result = deliver(walk, heap, record);
+		*result = deliver(walk, lane, record);
 		if (*result)
 			break;
-		TC_TRY(moves == count_moves(walk) ? replace_top(walk) : build_heap(walk));
+		TC_TRY(moves == count_moves(walk) ? enter_lane(walk, lane - walk->lanes) :
+						    enter_all(walk));
 	}
 	return NULL;
 }
@@ -157,6 +126,8 @@ static int start(struct walk walk)
 	if (!walk.handles || walk.nr_handles < 0)
 		return tc_api_refuse(EINVAL);
 	err = run(&walk, &result);
+	free(walk.lanes);
+	free(walk.order.tree);
 	return err ? tc_api_fail(walk.nr_handles ? &walk.handles[0]->file->ctx : NULL, err) :
 		     result;
 }

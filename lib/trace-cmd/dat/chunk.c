@@ -41,15 +41,14 @@ static struct loaded *take_spare(struct tc_file *file, size_t size)
 
 static struct loaded *new_chunk(struct tc_file *file, const struct tc_spot *spot, size_t size)
 {
+	const struct tc_cpu_data *data = tc_file_cpu(file, spot->buffer, spot->cpu);
 	struct loaded *l = take_spare(file, size);
 
 	if (!l)
 		l = malloc(sizeof(*l) + size + SLACK);
 	if (!l)
 		return NULL;
-	l->chunk =
-		(struct tc_chunk){ l->bytes, size,
-				   tc_file_cpu(file, spot->buffer, spot->cpu)->base + spot->start };
+	l->chunk = (struct tc_chunk){ l->bytes, size, data ? data->base + spot->start : 0 };
 	atomic_init(&l->references, 1);
 	l->file = file;
 	l->spot = *spot;
@@ -260,6 +259,17 @@ struct tc_error *tc_chunk_copy_part(const struct tc_chunk *chunk, size_t start, 
 	return NULL;
 }
 
+struct tc_error *tc_chunk_of_pages(struct tc_file *file, struct tc_blob pages,
+				   struct tc_chunk **out)
+{
+	struct loaded *l = new_chunk(file, &(struct tc_spot){ 0 }, pages.size);
+
+	TC_TRY_ALLOC(l);
+	memcpy(l->bytes, pages.data, pages.size);
+	*out = &l->chunk;
+	return NULL;
+}
+
 void tc_chunk_note_fault(const struct tc_chunk *chunk, const struct tc_page *page)
 {
 	const struct loaded *l = loaded_of(chunk);
@@ -267,6 +277,10 @@ void tc_chunk_note_fault(const struct tc_chunk *chunk, const struct tc_page *pag
 	struct tc_spot spot = l->spot;
 	uint64_t offset;
 
+	if (!data) {
+		tc_file_note(l->file, NULL, "a page: %s", page->fault);
+		return;
+	}
 	spot.start += page->data - chunk->data;
 	spot.end = spot.start + page->layout.page_size;
 	offset = data->offset + spot.start;

@@ -5,6 +5,7 @@
 #include <inttypes.h>
 #include <pthread.h>
 
+#include "base/map.h"
 #include "dat/index.h"
 #include "dat/input.h"
 #include "dat/outline.h"
@@ -95,6 +96,8 @@ struct tc_file {
 	struct tc_lazy parts[TC_NR_PARTS];
 
 	pthread_mutex_t lock;
+	struct tc_map attachments; /* what later modules keep with the file */
+	void (*release_attachment)(void *);
 	struct tc_loss *losses;
 	size_t nr_losses;
 	bool more_losses; /* than could be kept */

@@ -157,6 +157,7 @@ void tc_file_close(struct tc_file *file)
 {
 	if (!file)
 		return;
+	tc_map_free(&file->attachments, file->release_attachment);
 	if (file->schema)
 		tc_schema_free(file->schema);
 	for (size_t i = 0; i < file->nr_buffers; i++) {

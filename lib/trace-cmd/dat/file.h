@@ -69,6 +69,9 @@ struct tc_error *tc_file_load_page(struct tc_file *file, size_t buffer, uint32_t
 /* A new chunk with a copy of some whole pages of an intact one, to hold less memory. */
 struct tc_error *tc_chunk_copy_part(const struct tc_chunk *chunk, size_t start, size_t size,
 				    struct tc_chunk **out);
+/* A new chunk with a copy of live pages, for a file from tc_file_from_meta(). */
+struct tc_error *tc_chunk_of_pages(struct tc_file *file, struct tc_blob pages,
+				   struct tc_chunk **out);
 void tc_chunk_get(struct tc_chunk *chunk);
 void tc_chunk_put(struct tc_chunk *chunk);
 TC_DEFINE_AUTO(tc_chunk, tc_chunk_put)

@@ -391,6 +391,8 @@ struct tc_error *tc_writer_finish(struct tc_writer *w)
 	/* Only now, so that an interrupted program rarely leaves a temporary file. */
 	TC_TRY(tc_outfile_open(w->path, &out));
 	TC_TRY(tc_write_file(&contents, out, &w->file_size));
+	if (w->options.append && contents.format.version == 7 && out->target)
+		TC_TRY(w->options.append(out->fd, w->options.ctx));
 	return tc_outfile_commit(out);
 }
 

@@ -3,6 +3,7 @@
 
 #include "base/endian.h"
 #include "base/io.h"
+#include "base/tournament.h"
 
 #define READ_SIZE 65536U
 #define WRITE_SIZE 262144U
@@ -35,6 +36,7 @@ struct tc_sorter {
 	uint64_t file_size, last_ts;
 	struct run *runs;
 	size_t nr_runs;
+	struct tc_tournament order;
 };
 
 static const char spill_name[] = "a temporary file";
@@ -157,45 +159,30 @@ static struct tc_error *load_item(int fd, struct run *run)
 	return fill_window(fd, run, stored_size(run_item(run)));
 }
 
-static bool run_before(const struct run *a, const struct run *b)
+static struct tc_error *enter_run(struct tc_sorter *sorter, size_t index)
 {
-	uint64_t left = run_item(a)->ts, right = run_item(b)->ts;
+	struct run *run = &sorter->runs[index];
+	bool more = run->pos < run->window.len || run->offset < run->end;
 
-	return left != right ? left < right : a->end < b->end;
-}
-
-static void sift_down(struct run *heap, size_t count, size_t at)
-{
-	for (size_t child; (child = 2 * at + 1) < count; at = child) {
-		struct run moved = heap[at];
-
-		if (child + 1 < count && run_before(&heap[child + 1], &heap[child]))
-			child++;
-		if (!run_before(&heap[child], &moved))
-			return;
-		heap[at] = heap[child];
-		heap[child] = moved;
-	}
+	if (more)
+		TC_TRY(load_item(sorter->fd, run));
+	else
+		tc_buf_free(&run->window);
+	tc_tournament_play(sorter->order, index, more ? tc_time_key(run_item(run)->ts) : TC_ENDED);
+	return NULL;
 }
 
 static struct tc_error *merge(struct tc_sorter *sorter, tc_sorter_visit *visit, void *context)
 {
-	struct run *heap = sorter->runs;
+	TC_TRY(tc_tournament_init(&sorter->order, sorter->nr_runs));
+	for (size_t i = 0; i < sorter->nr_runs; i++)
+		TC_TRY(enter_run(sorter, i));
+	while (sorter->order.tree[1].key != TC_ENDED) {
+		struct run *run = &sorter->runs[sorter->order.tree[1].player];
 
-	for (size_t i = sorter->nr_runs; i--;) {
-		TC_TRY(load_item(sorter->fd, &heap[i]));
-		sift_down(heap, sorter->nr_runs, i);
-	}
-	while (sorter->nr_runs) {
-		TC_TRY(visit_item(run_item(heap), visit, context));
-		heap->pos += stored_size(run_item(heap));
-		if (heap->pos < heap->window.len || heap->offset < heap->end) {
-			TC_TRY(load_item(sorter->fd, heap));
-		} else {
-			tc_buf_free(&heap->window);
-			*heap = heap[--sorter->nr_runs];
-		}
-		sift_down(heap, sorter->nr_runs, 0);
+		TC_TRY(visit_item(run_item(run), visit, context));
+		run->pos += stored_size(run_item(run));
+		TC_TRY(enter_run(sorter, run - sorter->runs));
 	}
 	return NULL;
 }
@@ -234,6 +221,7 @@ void tc_sorter_free(struct tc_sorter *sorter)
 	for (size_t i = 0; i < sorter->nr_runs; i++)
 		tc_buf_free(&sorter->runs[i].window);
 	free(sorter->runs);
+	free(sorter->order.tree);
 	tc_buf_free(&sorter->items);
 	tc_buf_free(&sorter->keys);
 	if (sorter->fd >= 0)

@@ -1,6 +1,7 @@
 core_sources += files(
   'cpu-files.c',
   'flight.c',
+  'live.c',
   'profile-plan.c',
   'recorder.c',
   'remote.c',

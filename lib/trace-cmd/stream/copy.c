@@ -27,7 +27,6 @@ struct copy {
 	struct tc_meta *meta;
 	size_t *places;
 	struct tc_meta_sections sections; /* shared by the files, unless each is trimmed */
-	struct tc_pool *pool;
 	struct feed *feeds;
 	size_t nr_feeds;
 	uint64_t *last_files; /* for each lane, the file that its stack would belong in */
@@ -65,7 +64,6 @@ static void copy_free(struct copy *c)
 		tc_stream_free(c->feeds[i].stream);
 	}
 	free(c->feeds);
-	tc_pool_free(c->pool);
 	tc_meta_sections_free(&c->sections);
 	tc_meta_free(c->meta);
 	free(c->places);
@@ -78,6 +76,7 @@ static struct tc_error *new_writer(struct copy *c, const char *path, const struc
 	struct tc_writer_options options = {
 		.format = c->options->format,
 		.ctx = c->options->ctx,
+		.append = c->options->append,
 		.sections = c->options->trim ? NULL : &c->sections,
 	};
 
@@ -165,7 +164,7 @@ static struct tc_error *add_feed(struct copy *c, const struct tc_source *source,
 		.nr_events = c->options->nr_events,
 		.only_source = source,
 		.quiet = true,
-		.pool = source ? NULL : c->pool,
+		.no_threads = source,
 	};
 
 	if (c->options->selection)
@@ -202,10 +201,7 @@ static struct tc_error *add_feeds(struct copy *c)
 				TC_TRY(add_feed(c, source, cpu));
 		}
 	}
-	if (c->nr_feeds)
-		return NULL;
-	TC_TRY(tc_pool_new(tc_context_threads(c->options->ctx), &c->pool));
-	return add_feed(c, NULL, 0);
+	return c->nr_feeds ? NULL : add_feed(c, NULL, 0);
 }
 
 static struct tc_error *next_batch(struct copy *c, struct feed *feed)

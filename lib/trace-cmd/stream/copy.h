@@ -23,6 +23,7 @@ struct tc_copy_options {
 	size_t nr_buffers;
 	bool trim; /* keep only the formats, symbols and printk formats that the records use */
 	const struct tc_context *ctx;
+	struct tc_error *(*append)(int fd, const struct tc_context *ctx); /* for the writer */
 };
 
 /* The trace must have one file. `path` may be that file. */

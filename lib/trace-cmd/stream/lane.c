@@ -36,6 +36,8 @@ void tc_lane_close(struct tc_lane *lane)
 	tc_error_free(TC_TAKE(lane->ahead_err));
 	lane->page = (struct tc_page){ 0 };
 	lane->next_chunk = lane->nr_chunks;
+	tc_buf_free(&lane->fed);
+	lane->closed = true;
 }
 
 struct tc_error *tc_lane_seek(struct tc_lane *lane, uint64_t from)
@@ -86,6 +88,14 @@ static struct tc_error *take_next(struct tc_lane *lane)
 	size_t page_size = lane->source->layout.page_size, start = lane->next_start, size;
 	TC_AUTO(tc_chunk) *whole = NULL;
 
+	/* Here, since any number of chunks may pass without a row. */
+	TC_TRY(tc_context_check(lane->group->ctx));
+	if (lane->fed.len) {
+		struct tc_blob pages = { lane->fed.data, lane->fed.len };
+
+		lane->fed.len = 0;
+		return tc_chunk_of_pages(lane->source->file, pages, &lane->chunk);
+	}
 	if (lane->job_submitted)
 		tc_pool_wait(lane->group->pool, &lane->job);
 	else
@@ -117,7 +127,7 @@ static bool next_chunk(struct tc_lane *lane)
 
 	do {
 		tc_chunk_put(TC_TAKE(lane->chunk));
-		if (lane->next_chunk == lane->nr_chunks || group->err)
+		if ((lane->next_chunk == lane->nr_chunks && !lane->fed.len) || group->err)
 			return false;
 		group->err = take_next(lane);
 		if (!lane->chunk)

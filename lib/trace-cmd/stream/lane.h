@@ -7,6 +7,7 @@
 
 /* What the lanes of a stream share. */
 struct tc_lane_group {
+	const struct tc_context *ctx;
 	struct tc_pool *pool; /* NULL unless chunks are loaded ahead */
 	size_t window; /* the most that a lane may hold of a chunk */
 	uint64_t bytes_read;
@@ -29,6 +30,8 @@ struct tc_lane {
 	size_t chunk_index, chunk_start; /* where `chunk` is from */
 	/* What to load next: a chunk, and the place in it if it is taken a window at a time. */
 	size_t next_chunk, next_start, nr_chunks;
+	struct tc_buf fed; /* live pages, which are its next chunk */
+	bool closed;
 	const struct tc_source *source;
 	uint32_t cpu;
 	struct tc_lane_group *group;

@@ -2,11 +2,9 @@
 /* The state of a stream. For its own use. */
 #pragma once
 
+#include "base/tournament.h"
 #include "stream/lane.h"
 #include "stream/select.h"
-
-/* The key of a lane that has ended. One may be added to any key. */
-#define TC_ENDED (UINT64_MAX - 1)
 
 /* What the stream does with one event type of one input. */
 struct tc_merge_kind {
@@ -35,12 +33,6 @@ struct tc_runner {
 	bool swap;
 };
 
-/* A node of the tournament, in which the left child wins a tie. */
-struct tc_merge_match {
-	uint64_t key;
-	size_t runner;
-};
-
 struct tc_stream {
 	struct tc_trace *trace;
 	struct tc_stream_options options; /* with its own copy of the events */
@@ -53,9 +45,12 @@ struct tc_stream {
 	struct tc_lane_group group;
 	struct tc_runner *runners;
 	size_t nr_runners;
-	struct tc_merge_match
-		*tree; /* the root is at 1, and the runners' leaves start at `width` */
-	size_t width;
+	struct tc_lane **lanes; /* by the trace's numbers; NULL for those that are not read */
+	struct tc_tournament order; /* of the runners */
+	uint64_t horizon; /* only records with lower keys may be delivered yet */
+	/* For a live stream: the next two horizons, and the time of the last row. */
+	uint64_t next_horizon, fed_horizon, now;
+	struct tc_pool *own_pool;
 	uint64_t nr_batches, total_bytes;
 	bool started;
 };

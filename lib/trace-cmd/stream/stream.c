@@ -10,6 +10,7 @@
 /* What all lanes together may hold. Batches under way can hold as much again. */
 #define LANE_BUDGET (32U << 20)
 #define MAX_LANES_LOADING_AHEAD 32
+#define MAX_OWN_THREADS 8U
 #define NR_IDS 65536
 
 struct batch {
@@ -91,8 +92,9 @@ static uint64_t key_out_of_range(struct tc_stream *s, struct tc_runner *r)
 	}
 	if (more &&
 	    (lane->ts <= s->to || (r->history.contexts[r->history.last].verdict && at_stack(s, r))))
-		return TC_MIN(lane->ts, TC_ENDED - 1);
-	tc_lane_close(lane);
+		return tc_time_key(lane->ts);
+	if (more)
+		tc_lane_close(lane);
 	return TC_ENDED;
 }
 
@@ -100,36 +102,12 @@ static inline uint64_t key_of(struct tc_stream *s, struct tc_runner *r)
 {
 	if (TC_UNLIKELY(r->lane.ts - s->from > s->to - s->from))
 		return key_out_of_range(s, r);
-	return TC_MIN(r->lane.ts, TC_ENDED - 1);
+	return tc_time_key(r->lane.ts);
 }
 
 static inline uint64_t next_key(struct tc_stream *s, struct tc_runner *r)
 {
 	return TC_LIKELY(tc_lane_advance(&r->lane)) ? key_of(s, r) : TC_ENDED;
-}
-
-/* Plays a runner's matches again. It has no branch on the keys, which no predictor could learn. */
-static inline void replay(struct tc_merge_match *tree, size_t node, struct tc_merge_match winner)
-{
-	for (; node > 1; node >>= 1) {
-		struct tc_merge_match other = tree[node ^ 1];
-		uint64_t lost = -(uint64_t)(other.key < winner.key + (node & 1));
-
-		tree[node] = winner;
-		winner.key ^= (winner.key ^ other.key) & lost;
-		winner.runner ^= (winner.runner ^ other.runner) & lost;
-	}
-	tree[1] = winner;
-}
-
-/* The winner goes on winning, with no need to play, while its key is below this. */
-static inline uint64_t lead_of(const struct tc_merge_match *tree, size_t node)
-{
-	uint64_t limit = TC_ENDED;
-
-	for (; node > 1; node >>= 1)
-		limit = TC_MIN(limit, tree[node ^ 1].key + !(node & 1));
-	return limit;
 }
 
 static void name_row(struct tc_runner *r, const struct tc_merge_kind *kind, struct tc_row *row)
@@ -237,9 +215,9 @@ static struct tc_row *mark_gap(const struct tc_stream *s, struct tc_runner *r, s
 /* Takes the winner's records for as long as it stays ahead, and returns the next free row. */
 static inline struct tc_row *take_run(struct tc_stream *s, struct batch *batch, struct tc_row *row)
 {
-	struct tc_merge_match winner = s->tree[1];
-	struct tc_runner *r = &s->runners[winner.runner];
-	uint64_t lead = lead_of(s->tree, s->width + winner.runner);
+	struct tc_match winner = s->order.tree[1];
+	struct tc_runner *r = &s->runners[winner.player];
+	uint64_t lead = tc_tournament_lead(s->order, s->horizon);
 
 	do {
 		const struct tc_merge_kind *kind = kind_of(s, r);
@@ -264,7 +242,31 @@ static inline struct tc_row *take_run(struct tc_stream *s, struct batch *batch, 
 		if (TC_UNLIKELY(r->lane.new_gap))
 			row = mark_gap(s, r, filled, row);
 	} while (winner.key < lead && row < batch->end);
-	replay(s->tree, s->width + winner.runner, winner);
+	tc_tournament_play(s->order, winner.player, winner.key);
+	return row;
+}
+
+/*
+ * Live lanes that had run dry go on. Their last rows are gone, so a stand-in marks a gap, at the
+ * time up to which nothing was missing.
+ */
+static struct tc_row *wake_lanes(struct tc_stream *s, struct batch *batch, struct tc_row *row)
+{
+	for (size_t i = 0; i < s->nr_runners && row < batch->end; i++) {
+		struct tc_runner *r = &s->runners[i];
+		bool had_rows = r->lane.record.data;
+
+		if (r->lane.chunk || !r->lane.fed.len)
+			continue;
+		*row = (struct tc_row){
+			s->now, r->lane.record.ts, .cpu = r->lane.cpu, .source = r->source,
+			.comm = s->naming ? tc_tasks_get(&r->input->tasks, 0)->name : NULL
+		};
+		tc_tournament_play(s->order, i, next_key(s, r));
+		if (r->lane.new_gap && had_rows)
+			row = mark_gap(s, r, row, row);
+		r->lane.new_gap = false;
+	}
 	return row;
 }
 
@@ -273,8 +275,12 @@ static void fill_batch(struct tc_stream *s, struct batch *batch)
 	struct tc_row *row = batch->rows;
 
 	batch->end = row + BATCH_ROWS;
-	while (row < batch->end && s->tree[1].key != TC_ENDED)
+	if (s->options.live)
+		row = wake_lanes(s, batch, row);
+	while (row < batch->end && s->order.tree[1].key < s->horizon)
 		row = take_run(s, batch, row);
+	if (row > batch->rows)
+		s->now = row[-1].ts;
 	batch->public = (struct tc_batch){ batch->rows, row - batch->rows };
 }
 
@@ -282,7 +288,7 @@ struct tc_error *tc_stream_start(struct tc_stream *s)
 {
 	bool resumed = s->options.position.size;
 
-	if (s->started)
+	if (s->started || s->options.live)
 		return NULL;
 	s->started = true;
 	if (resumed)
@@ -302,7 +308,7 @@ struct tc_error *tc_stream_start(struct tc_stream *s)
 		struct tc_runner *r = &s->runners[i];
 		uint64_t key = r->lane.chunk ? key_of(s, r) : next_key(s, r);
 
-		replay(s->tree, s->width + i, (struct tc_merge_match){ key, i });
+		tc_tournament_play(s->order, i, key);
 		r->lane.new_gap = false;
 	}
 	return NULL;
@@ -314,7 +320,7 @@ struct tc_error *tc_stream_next(struct tc_stream *stream, struct tc_batch **out)
 
 	*out = NULL;
 	TC_TRY(tc_stream_start(stream));
-	if (stream->tree[1].key != TC_ENDED && !stream->group.err) {
+	if (stream->horizon && !stream->group.err) {
 		struct batch *own = malloc(sizeof(*own));
 
 		TC_TRY_ALLOC(own);
@@ -324,7 +330,8 @@ struct tc_error *tc_stream_next(struct tc_stream *stream, struct tc_batch **out)
 		fill_batch(stream, own);
 	}
 	if (stream->group.err) {
-		stream->tree[1].key = TC_ENDED;
+		stream->order.tree[1].key = TC_ENDED;
+		stream->horizon = 0;
 		return TC_TAKE(stream->group.err);
 	}
 	TC_TRY(stream->options.quiet ?
@@ -365,7 +372,7 @@ static struct tc_error *add_inputs(struct tc_stream *s)
 
 static struct tc_error *add_runners(struct tc_stream *s, const struct tc_selection *selection)
 {
-	bool chosen[TC_MAX_CPUS] = { false };
+	bool chosen[TC_MAX_CPUS] = { false }, large = false;
 
 	for (size_t i = 0; i < selection->nr_cpus; i++) {
 		if (selection->cpus[i] < TC_MAX_CPUS)
@@ -380,7 +387,8 @@ static struct tc_error *add_runners(struct tc_stream *s, const struct tc_selecti
 			struct tc_runner *r;
 
 			if ((selection->nr_cpus && !chosen[cpu]) ||
-			    !tc_file_nr_chunks(source->file, source->buffer_index, cpu))
+			    (!s->options.live &&
+			     !tc_file_nr_chunks(source->file, source->buffer_index, cpu)))
 				continue;
 			r = TC_PUSH(s->runners, s->nr_runners);
 			TC_TRY_ALLOC(r);
@@ -388,21 +396,24 @@ static struct tc_error *add_runners(struct tc_stream *s, const struct tc_selecti
 			r->input = &s->inputs[source->input];
 			r->source = source->index;
 			r->swap = tc_layout_swap(&source->layout);
+			large |= r->lane.nr_chunks > 1;
 		}
 	}
-	s->group.window = LANE_BUDGET / TC_MAX(s->nr_runners, 1);
-	s->group.pool = s->nr_runners <= MAX_LANES_LOADING_AHEAD ? s->options.pool : NULL;
-	return NULL;
-}
+	s->lanes = calloc(s->trace->nr_lanes + 1, sizeof(*s->lanes));
+	TC_TRY_ALLOC(s->lanes);
+	for (size_t i = 0; i < s->nr_runners; i++) {
+		struct tc_lane *lane = &s->runners[i].lane;
 
-static struct tc_error *add_tree(struct tc_stream *s)
-{
-	for (s->width = 1; s->width < s->nr_runners;)
-		s->width *= 2;
-	s->tree = calloc(2 * s->width, sizeof(*s->tree));
-	TC_TRY_ALLOC(s->tree);
-	for (size_t i = 0; i < 2 * s->width; i++)
-		s->tree[i] = (struct tc_merge_match){ TC_ENDED, 0 };
+		s->lanes[lane->source->first_lane + lane->cpu] = lane;
+	}
+	s->group.window = LANE_BUDGET / TC_MAX(s->nr_runners, 1);
+	if (s->nr_runners > MAX_LANES_LOADING_AHEAD || s->options.no_threads)
+		return NULL;
+	if (large && !s->options.pool)
+		TC_TRY(tc_pool_new(TC_MIN(tc_context_threads(s->trace->ctx),
+					  TC_MIN(s->nr_runners + 1, MAX_OWN_THREADS)),
+				   &s->own_pool));
+	s->group.pool = s->options.pool ?: s->own_pool;
 	return NULL;
 }
 
@@ -428,15 +439,19 @@ struct tc_error *tc_stream_new(struct tc_trace *trace, const struct tc_stream_op
 
 	TC_TRY_ALLOC(s);
 	s->trace = trace;
+	s->group.ctx = trace->ctx;
 	if (options)
 		TC_TRY(copy_options(s, options));
+	s->horizon = s->options.live ? 0 : TC_ENDED;
+	if (s->options.live && (selection->from.relative || selection->to.relative))
+		return tc_error_new(TC_EUSAGE, "a live trace has no start to count a time from");
 	TC_TRY(tc_selector_init(&s->selector, selection, trace));
 	s->naming = s->options.naming != TC_NAMING_NONE || s->selector.needs_names;
 	s->selective = s->selector.active || s->options.nr_events || selection->to.set;
 	TC_TRY(tc_selection_range(selection, trace, &s->from, &s->to));
 	TC_TRY(add_inputs(s));
 	TC_TRY(add_runners(s, selection));
-	TC_TRY(add_tree(s));
+	TC_TRY(tc_tournament_init(&s->order, s->nr_runners));
 	if (s->options.position.size)
 		TC_TRY(tc_stream_start(s));
 	*out = TC_TAKE(s);
@@ -465,13 +480,59 @@ void tc_stream_free(struct tc_stream *stream)
 	free((void *)stream->options.events);
 	free(stream->inputs);
 	free(stream->runners);
-	free(stream->tree);
+	free(stream->lanes);
+	free(stream->order.tree);
+	tc_pool_free(stream->own_pool);
 	free(stream);
 }
 
 uint64_t tc_stream_next_time(const struct tc_stream *stream)
 {
-	return stream->tree[1].key == TC_ENDED ? UINT64_MAX : stream->tree[1].key;
+	return stream->order.tree[1].key == TC_ENDED ? UINT64_MAX : stream->order.tree[1].key;
+}
+
+struct tc_error *tc_stream_feed(struct tc_stream *stream, uint32_t source, uint32_t cpu,
+				const void *pages, size_t size)
+{
+	const struct tc_source *from = &stream->trace->sources[source];
+	struct tc_lane *lane = stream->lanes[from->first_lane + cpu];
+	struct tc_record record;
+	struct tc_page page;
+
+	if (!lane || lane->closed || !size)
+		return NULL;
+	tc_page_open(&page, &from->layout, (const char *)pages + size - from->layout.page_size);
+	while (tc_page_next_inline(&page, &record))
+		continue;
+	if (!page.fault)
+		stream->fed_horizon =
+			TC_MAX(stream->fed_horizon,
+			       tc_time_key(tc_clock_correct(from->clock, cpu, page.ts)) + 1);
+	tc_buf_add(&lane->fed, pages, size);
+	return tc_buf_error(&lane->fed);
+}
+
+void tc_stream_end_round(struct tc_stream *stream, bool last)
+{
+	stream->horizon = last ? TC_ENDED : stream->next_horizon;
+	stream->next_horizon = stream->fed_horizon;
+}
+
+bool tc_stream_peek(struct tc_stream *stream, uint32_t source, struct tc_row *out)
+{
+	const struct tc_runner *first = NULL;
+	const struct tc_merge_kind *kind;
+
+	for (size_t i = 0; i < stream->nr_runners; i++) {
+		const struct tc_runner *r = &stream->runners[i];
+
+		if (r->source == source && r->lane.chunk && (!first || r->lane.ts < first->lane.ts))
+			first = r;
+	}
+	kind = first ? kind_of(stream, first) : NULL;
+	if (kind)
+		fill_row(first, kind, out);
+	return kind;
 }
 
 const char *tc_stream_task_name(struct tc_stream *stream, uint32_t input, int32_t pid)
@@ -483,7 +544,8 @@ double tc_stream_progress(const struct tc_stream *stream)
 {
 	if (!stream->started)
 		return 0;
-	if (stream->tree[1].key == TC_ENDED || stream->group.bytes_read >= stream->total_bytes)
+	if (stream->order.tree[1].key == TC_ENDED ||
+	    stream->group.bytes_read >= stream->total_bytes)
 		return 1;
 	return (double)stream->group.bytes_read / (double)stream->total_bytes;
 }

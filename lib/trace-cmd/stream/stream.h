@@ -145,7 +145,11 @@ struct tc_stream_options {
 	 * fit the files is TC_ECORRUPT.
 	 */
 	struct tc_blob position;
-	struct tc_pool *pool; /* decompresses ahead; NULL for none */
+	bool live; /* the pages come from tc_stream_feed(), and the trace only explains them */
+	/* Chunks are loaded ahead by this pool, or else by as many threads as the context allows.
+	 */
+	struct tc_pool *pool;
+	bool no_threads; /* or by none, for one of many streams */
 };
 
 struct tc_stream;
@@ -156,7 +160,7 @@ struct tc_error *tc_stream_new(struct tc_trace *trace, const struct tc_stream_op
 void tc_stream_free(struct tc_stream *stream);
 TC_DEFINE_AUTO(tc_stream, tc_stream_free)
 
-/* The next batch, which the caller frees, or NULL at the end. */
+/* The next batch, which the caller frees, or NULL at the end: if live, that of the round. */
 struct tc_error *tc_stream_next(struct tc_stream *stream, struct tc_batch **out);
 /* Hands every batch to `add`, until the end or an error. */
 struct tc_error *tc_stream_drain(struct tc_stream *stream,
@@ -167,6 +171,18 @@ struct tc_error *tc_stream_drain(struct tc_stream *stream,
 struct tc_error *tc_stream_tell(struct tc_stream *stream, struct tc_buf *out);
 /* After a batch: the time of the next record, selected or not, or UINT64_MAX at the end. */
 uint64_t tc_stream_next_time(const struct tc_stream *stream);
+/* The next record of a source that has been read, selected or not; valid until the next batch. */
+bool tc_stream_peek(struct tc_stream *stream, uint32_t source, struct tc_row *out);
+
+/* Gives a live stream whole pages of one of a source's CPUs. They are copied. */
+struct tc_error *tc_stream_feed(struct tc_stream *stream, uint32_t source, uint32_t cpu,
+				const void *pages, size_t size);
+/*
+ * Says that every CPU has been read once more. So no row can now be missing before the newest of
+ * the round before, and rows up to there are delivered; after the `last` round, all.
+ */
+void tc_stream_end_round(struct tc_stream *stream, bool last);
+
 /* The name of `pid` in one input, as of the end of the last batch. Never NULL. */
 const char *tc_stream_task_name(struct tc_stream *stream, uint32_t input, int32_t pid);
 /* How much of the data has been read, from 0 to 1. */

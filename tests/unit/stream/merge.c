@@ -137,6 +137,90 @@ static void check_selection(struct tc_trace *trace, struct tc_pool *pool, const 
 	cr_assert_eq(tc_stream_progress(stream), 1);
 }
 
+struct live_cpu {
+	struct tc_buf pages;
+	size_t fed;
+};
+
+/* Feeds the pages that start by `now`, and returns the time of their newest record. */
+static uint64_t feed_until(struct tc_stream *stream, const struct tc_source *source, uint32_t cpu,
+			   struct live_cpu *lane, uint64_t now)
+{
+	uint64_t newest = 0;
+
+	for (; lane->fed < lane->pages.len; lane->fed += source->layout.page_size) {
+		struct tc_record record;
+		struct tc_page page;
+
+		tc_page_open(&page, &source->layout, lane->pages.data + lane->fed);
+		if (page.ts > now)
+			break;
+		while (tc_page_next(&page, &record))
+			newest = record.ts;
+		assert_ok(tc_stream_feed(stream, source->index, cpu, page.data,
+					 source->layout.page_size));
+	}
+	return newest;
+}
+
+/* Each round reads no further than a kernel must have got: to the newest of the round before. */
+static void check_live(struct generator *g, const struct made *events,
+		       const struct tc_selection *selection)
+{
+	struct comparison c = { selection, events, .end = events + NR_EVENTS };
+	struct tc_stream_options options = { .selection = selection, .live = true };
+	struct tc_trace_input input = { 0 };
+	TC_AUTO(tc_trace) *trace = NULL;
+	TC_AUTO(tc_stream) *stream = NULL;
+	struct live_cpu lanes[2][40] = { 0 };
+	uint64_t newest = 0;
+
+	assert_ok(tc_file_from_meta(generator_meta(g), "live", NULL, &input.file));
+	assert_ok(tc_trace_open(&input, 1, NULL, &trace));
+	assert_ok(tc_stream_new(trace, &options, &stream));
+	for (size_t next = 0; next <= NR_EVENTS; next += NR_EVENTS / 100) {
+		uint64_t now = next < NR_EVENTS ? TC_MAX(events[next].ts, newest) : UINT64_MAX;
+
+		for (uint32_t i = 0; i < 2; i++) {
+			for (uint32_t cpu = 0; cpu < trace->sources[i].buffer->nr_cpus; cpu++) {
+				uint64_t ts;
+
+				if (!next)
+					generator_pages(g, i, cpu, &lanes[i][cpu].pages);
+				ts = feed_until(stream, &trace->sources[i], cpu, &lanes[i][cpu],
+						now);
+				newest = TC_MAX(newest, ts);
+				if (next == NR_EVENTS)
+					tc_buf_free(&lanes[i][cpu].pages);
+			}
+		}
+		/* Or else the rows would only come at the end. */
+		cr_assert(next < NR_EVENTS || selection->nr_cpus ||
+			  c.next > events + NR_EVENTS / 2);
+		tc_stream_end_round(stream, next == NR_EVENTS);
+		assert_ok(tc_stream_drain(stream, compare, &c));
+	}
+	cr_assert_null(next_selected(&c));
+}
+
+Test(merge, of_live_pages_is_the_same)
+{
+	static struct made events[NR_EVENTS];
+
+	for (uint64_t seed = 0; seed < 6; seed++) {
+		struct random r = { seed };
+		TC_AUTO(generator) *g = make_trace(&r, events);
+
+		check_live(g, events, &(struct tc_selection){ 0 });
+		check_live(g, events, &(struct tc_selection){ .pids = &events->pid, .nr_pids = 1 });
+		check_live(g, events,
+			   &(struct tc_selection){ .from = { .set = true, .value = events[500].ts },
+						   .to = { .set = true, .value = events[2500].ts },
+						   .cpus = &events->cpu,
+						   .nr_cpus = 1 });
+	}
+}
+
 Test(merge, is_a_sort_by_time_source_and_cpu)
 {
 	static struct made events[NR_EVENTS];
