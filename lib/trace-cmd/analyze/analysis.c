@@ -35,7 +35,7 @@ struct tc_error *tc_analysis_find(const char *name, const struct tc_analysis_typ
 struct tc_error *tc_analysis_settings_init(struct tc_analysis_settings *settings,
 					   const struct tc_analysis_type *type)
 {
-	*settings = (struct tc_analysis_settings){ type, calloc(1, type->options_size + 1) };
+	*settings = (struct tc_analysis_settings){ .type = type, .values = calloc(1, type->options_size + 1) };
 	TC_TRY_ALLOC(settings->values);
 	if (type->defaults)
 		memcpy(settings->values, type->defaults, type->options_size);
