@@ -10,11 +10,17 @@ fs = import('fs')
 
 audit = dependency('audit', required: get_option('audit'))
 bpf = dependency('libbpf', required: get_option('bpf'))
+elfutils = [
+  dependency('libdw', version: '>= 0.175', required: get_option('elf')),
+  dependency('libelf', required: get_option('elf')),
+]
+iberty = cc.find_library('iberty', has_headers: 'libiberty/demangle.h',
+  required: get_option('demangle'))
 lzma = dependency('liblzma', required: get_option('lzma'))
 sqlite = dependency('sqlite3', version: '>= 3.38', required: get_option('sqlite'))
 traceevent = dependency('libtraceevent', include_type: 'system')
 libraries = [
-  audit, bpf, lzma, sqlite, traceevent,
+  audit, bpf, elfutils, iberty, lzma, sqlite, traceevent,
   dependency('libtracefs', include_type: 'system'),
   dependency('libzstd'),
   dependency('zlib'),
@@ -28,6 +34,8 @@ add_project_arguments(
   '-ffunction-sections', '-fdata-sections',
   '-DTC_HAVE_AUDIT=@0@'.format(audit.found().to_int()),
   '-DTC_HAVE_BPF=@0@'.format(bpf.found().to_int()),
+  '-DTC_HAVE_DEMANGLE=@0@'.format(iberty.found().to_int()),
+  '-DTC_HAVE_ELF=@0@'.format((elfutils[0].found() and elfutils[1].found()).to_int()),
   '-DTC_HAVE_LZMA=@0@'.format(lzma.found().to_int()),
   '-DTC_HAVE_SQLITE=@0@'.format(sqlite.found().to_int()),
   language: 'c',

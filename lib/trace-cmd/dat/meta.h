@@ -45,6 +45,9 @@ enum tc_option_id {
 	/* Ours, which other readers pass over. Each is a line of text for the user, and its NUL. */
 	TC_OPTION_NOTICE = 0x4000, /* what befell the recording, such as tracing being stopped */
 	TC_OPTION_INCOMPLETE, /* data that was recorded, but did not reach the file */
+	/* Ours too: tables, which may repeat and add up. See symbols/tables.h. */
+	TC_OPTION_MAPPINGS = 0x4002,
+	TC_OPTION_USER_NAMES,
 };
 
 /* The payload is in the trace's byte order, with an uncounted NUL after it. */
