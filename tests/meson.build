@@ -35,6 +35,7 @@ foreach module : units
   subdir('unit' / module)
   unit = executable('unit-' + module, unit_sources,
     dependencies: [support, criterion],
+    include_directories: module == 'analyze' ? ['../trace-cmd'] : [],
     c_args: '-DFIXTURES="@0@"'.format(meson.current_source_dir() / 'fixtures'),
     build_by_default: false,
   )

@@ -104,7 +104,7 @@ size_t cli_tables_top(const struct cli_tables_args *args, size_t in_text)
 {
 	if (args->top >= 0)
 		return args->top;
-	return args->format == TC_TABLE_TEXT && !args->table ? in_text : 0;
+	return args->format == CLI_TABLE_TEXT && !args->table ? in_text : 0;
 }
 
 static bool locale_is_utf8(void)
@@ -127,17 +127,19 @@ static struct tc_error *write_tables(struct tc_buf *text)
 }
 
 struct tc_error *cli_tables_new(const struct cli_tables_args *args, const char *main_table,
-				bool durations_in_ticks, bool times_in_ticks,
-				struct tc_tables **out)
+				const struct tc_result *result, struct cli_tables **out)
 {
-	const struct tc_tables_options options = {
+	const struct cli_tables_form form = {
 		.format = args->format,
-		.only = args->table || args->format != TC_TABLE_CSV ? args->table : main_table,
-		.durations_in_ticks = durations_in_ticks,
-		.times_in_ticks = times_in_ticks,
+		.only = args->table || args->format != CLI_TABLE_CSV ? args->table : main_table,
+		.durations_in_ticks = result && result->durations_in_ticks,
+		.times_in_ticks = result && result->times_in_ticks,
 		.unicode = locale_is_utf8(),
 		.write = write_tables,
 	};
+	const struct tc_table *table;
 
-	return tc_tables_new(&options, out);
+	if (result && form.only)
+		TC_TRY(tc_result_find(result, form.only, &table));
+	return cli_tables_open(&form, out);
 }

@@ -2,8 +2,8 @@
 /* What summary, latency and flamegraph share: their input, and the form of their tables. */
 #pragma once
 
+#include "analyze/analysis.h"
 #include "cli/format-option.h"
-#include "spans/spans.h"
 
 /* -i, -B, --threads and the selection. Free `selection` in the command's `cleanup`. */
 struct cli_analysis_args {
@@ -33,7 +33,7 @@ void cli_warn_of_repeats(const struct tc_spans *engine);
 
 /* --format, --table and --top. Start with `top` at -1. */
 struct cli_tables_args {
-	enum tc_table_format format;
+	enum cli_table_format format;
 	const char *table;
 	int64_t top;
 };
@@ -42,7 +42,14 @@ extern const struct cli_option cli_tables_options[];
 
 /* How many rows to print, 0 being all: by default `in_text` for text, and all otherwise. */
 size_t cli_tables_top(const struct cli_tables_args *args, size_t in_text);
-/* Tables on standard output. CSV holds the one named `main_table`, unless --table names another. */
+/*
+ * Standard output for the tables of `result`, or for a lone table if that is NULL. CSV holds the
+ * one named `main_table`, unless --table names another.
+ */
 struct tc_error *cli_tables_new(const struct cli_tables_args *args, const char *main_table,
-				bool durations_in_ticks, bool times_in_ticks,
-				struct tc_tables **out);
+				const struct tc_result *result, struct cli_tables **out);
+
+/* The result of an analysis of this kind, as a report in words or as its tables. */
+struct tc_error *cli_print_summary(struct cli_tables *t, const struct tc_result *result);
+/* With `each`, a report has the histogram of each group. */
+struct tc_error *cli_print_latency(struct cli_tables *t, const struct tc_result *result, bool each);

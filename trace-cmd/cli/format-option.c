@@ -3,7 +3,15 @@
 
 static struct tc_error *set_format(void *format, const char *value)
 {
-	return tc_table_format_parse(value, format);
+	static const char *const names[] = { "text", "csv", "json" };
+
+	for (size_t i = 0; i < TC_ARRAY_SIZE(names); i++) {
+		if (tc_streq(value, names[i])) {
+			*(enum cli_table_format *)format = i;
+			return NULL;
+		}
+	}
+	return tc_error_new(TC_EUSAGE, "'%s' is not text, csv or json", value);
 }
 
 const struct cli_option cli_table_format_options[] = {

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "cli/cli.h"
-#include "table/print.h"
+#include "cli/tables.h"
 
-/* For CLI_INCLUDE(), on a member that is an enum tc_table_format. */
+/* For CLI_INCLUDE(), on a member that is an enum cli_table_format. */
 extern const struct cli_option cli_table_format_options[];

@@ -7,7 +7,6 @@
 #include "stream/absent.h"
 
 #define ROWS_IN_TEXT 15
-#define DEFAULT_WORST 3
 #define KINDS "wakeup|preempt|irq|syscall|function|block|marker"
 
 struct latency_args {
@@ -17,7 +16,7 @@ struct latency_args {
 	const char *baseline;
 	struct tc_strings names;
 	enum tc_latency_by by;
-	enum tc_figure sort; /* TC_NR_FIGURES if not given */
+	unsigned int sort;
 	int64_t worst; /* -1 if not given */
 	bool histograms;
 	char *operands[3];
@@ -37,13 +36,10 @@ static struct tc_error *set_between(void *parsed, const char *value)
 
 static struct tc_error *set_by(void *parsed, const char *value)
 {
-	static const char *const names[] = {
-		[TC_BY_TASK] = "task", [TC_BY_COMM] = "comm", [TC_BY_NAME] = "name"
-	};
 	struct latency_args *args = parsed;
 
 	for (args->by = TC_BY_TASK; args->by <= TC_BY_NAME; args->by++) {
-		if (tc_streq(value, names[args->by]))
+		if (tc_streq(value, tc_latency_bys[args->by]))
 			return NULL;
 	}
 	return tc_error_new(TC_EUSAGE, "'%s' is not task, comm or name", value);
@@ -53,8 +49,8 @@ static struct tc_error *set_sort(void *parsed, const char *value)
 {
 	struct latency_args *args = parsed;
 
-	for (args->sort = 0; args->sort < TC_NR_FIGURES; args->sort++) {
-		if (tc_streq(value, tc_figure_name(args->sort)))
+	for (args->sort = 1; tc_latency_sorts[args->sort]; args->sort++) {
+		if (tc_streq(value, tc_latency_sorts[args->sort]))
 			return NULL;
 	}
 	return tc_error_new(TC_EUSAGE, "'%s' is not max, p99, p50, total, self or count", value);
@@ -70,7 +66,7 @@ static const struct cli_option latency_options[] = {
 		 "only the functions, calls, interrupts or devices with this name"),
 	CLI_SET(set_sort, NULL, 0, "sort", "max|p99|p50|total|self|count",
 		"order of the rows (default: max)"),
-	CLI_INT(struct latency_args, worst, 0, "worst", "N", 0, 10000,
+	CLI_INT(struct latency_args, worst, 0, "worst", "N", 0, TC_LATENCY_MAX_WORST,
 		"worst cases to explain (default: 3)"),
 	CLI_FLAG(struct latency_args, histograms, 0, "histograms", "draw a histogram for each row"),
 	CLI_INCLUDE(struct latency_args, analysis, cli_analysis_options),
@@ -93,16 +89,21 @@ static struct tc_error *resolve_kind(struct latency_args *args, struct tc_latenc
 				     const char **path)
 {
 	int first = args->between[0] ? 0 : 1;
+	const struct tc_latency_kind *kind;
 
-	options->kind = &tc_latency_between;
 	if (args->between[0] && !args->between[1])
 		return tc_error_new(TC_EUSAGE, "--between takes two values, such as "
 					       "sched_waking.pid sched_switch.next_pid");
 	if (args->nr_operands < first)
 		return tc_error_hint(tc_error_new(TC_EUSAGE, "latency of what?"),
 				     "give one of " KINDS ", or --between A.field B.field");
-	if (first)
-		TC_TRY(tc_latency_kind_find(args->operands[0], &options->kind));
+	if (first) {
+		options->kind = args->operands[0];
+		TC_TRY(tc_latency_kind_find(options->kind, &kind));
+	} else {
+		options->between =
+			(struct tc_strings){ .items = (char **)args->between, .count = 2 };
+	}
 	return cli_one_input(args->analysis.input, args->nr_operands - first,
 			     args->operands + first, path);
 }
@@ -110,40 +111,27 @@ static struct tc_error *resolve_kind(struct latency_args *args, struct tc_latenc
 static struct tc_error *resolve_table(const struct latency_args *args,
 				      struct tc_latency_options *options)
 {
-	enum tc_span_kind kind = options->kind->span;
-
-	options->names = &args->names;
+	options->names = args->names;
 	options->by = args->by;
 	options->sort = args->sort;
-	if (args->sort == TC_NR_FIGURES)
-		options->sort = args->baseline ? TC_FIGURE_P99 : TC_FIGURE_MAX;
-	if (!args->baseline) {
-		options->top = cli_tables_top(&args->tables, ROWS_IN_TEXT);
-		options->nr_worst = args->worst < 0 ? DEFAULT_WORST : args->worst;
-		return NULL;
-	}
-	if (args->worst >= 0 || args->histograms)
+	options->top = cli_tables_top(&args->tables, ROWS_IN_TEXT);
+	options->worst = args->worst < 0 ? TC_LATENCY_WORST : args->worst;
+	options->compared = args->baseline;
+	if (args->baseline && (args->worst >= 0 || args->histograms))
 		return tc_error_new(TC_EUSAGE, "--baseline shows no worst cases or histograms");
-	/* Pids differ from run to run. */
-	if (args->by == TC_BY_TASK ||
-	    (!args->by && (kind == TC_SPAN_WAKEUP || kind == TC_SPAN_PREEMPT)))
-		options->by = TC_BY_COMM;
 	return NULL;
 }
 
-static struct tc_error *measure(const struct latency_args *args, struct tc_latency_options options,
-				const char *path, struct cli_analysis *analysis,
-				struct tc_latency **out)
+static struct tc_error *measure(const struct latency_args *args,
+				const struct tc_latency_options *options, const char *path,
+				struct cli_analysis *analysis, struct tc_analysis **out)
 {
 	TC_TRY(cli_analysis_open(&args->analysis, path, analysis));
-	options.spans = analysis->spans;
-	for (size_t i = 0; args->between[0] && i < TC_ARRAY_SIZE(args->between); i++)
-		TC_TRY(tc_error_wrap(tc_span_end_parse(analysis->trace->sources->schema,
-						       args->between[i], &options.spans.between[i]),
-				     "%s", path));
-	TC_TRY(cli_analysis_explain(analysis, tc_latency_measure(analysis->trace, &options, out)));
+	TC_TRY(tc_analysis_new(&tc_latency_analysis, analysis->trace, &analysis->spans, options,
+			       out));
+	TC_TRY(cli_analysis_explain(analysis, tc_analysis_run(*out)));
 	cli_warn_of_repeats((*out)->engine);
-	if (args->names.count && !(*out)->nr_groups)
+	if (args->names.count && !((struct tc_latency *)*out)->nr_groups)
 		cli_warn(
 			"%s has nothing to time that --name matches; --by name, without it, lists the names",
 			path);
@@ -164,26 +152,22 @@ static struct tc_error *latency_run(void *parsed, int argc TC_UNUSED, char **arg
 	struct tc_latency_options options = { 0 };
 	CLI_AUTO_ANALYSIS analysis = { 0 };
 	CLI_AUTO_ANALYSIS baseline = { 0 };
-	TC_AUTO(tc_latency) *now = NULL;
-	TC_AUTO(tc_latency) *before = NULL;
-	TC_AUTO(tc_tables) *tables = NULL;
+	TC_AUTO(tc_analysis) *now = NULL;
+	TC_AUTO(tc_analysis) *before = NULL;
+	TC_AUTO_RESULT result = { 0 };
+	TC_AUTO(cli_tables) *tables = NULL;
 	const char *path = NULL;
 	struct tc_error *err;
 
 	TC_TRY(resolve_kind(args, &options, &path));
 	TC_TRY(resolve_table(args, &options));
-	TC_TRY(measure(args, options, path, &analysis, &now));
-	TC_TRY(cli_tables_new(&args->tables, "groups", now->in_ticks, now->times_in_ticks,
-			      &tables));
-	if (args->baseline) {
-		TC_TRY(measure(args, options, args->baseline, &baseline, &before));
-		TC_TRY(tc_latency_print_change(
-			before, now, cli_tables_top(&args->tables, ROWS_IN_TEXT), tables));
-	} else {
-		TC_TRY(tc_latency_print(now, args->histograms, tables));
-		TC_TRY(tc_latency_print_worst(now, tables));
-	}
-	TC_TRY(tc_tables_finish(tables));
+	TC_TRY(measure(args, &options, path, &analysis, &now));
+	if (args->baseline)
+		TC_TRY(measure(args, &options, args->baseline, &baseline, &before));
+	TC_TRY(tc_analysis_result(now, before, &result));
+	TC_TRY(cli_tables_new(&args->tables, "groups", &result, &tables));
+	TC_TRY(cli_print_latency(tables, &result, args->histograms));
+	TC_TRY(cli_tables_finish(tables));
 	if (!args->baseline)
 		return cli_analysis_finish(&analysis);
 	err = finish_afresh(args, &analysis);
@@ -202,7 +186,7 @@ CLI_COMMAND(cmd_latency) = {
 	.group = CLI_GROUP_ANALYZE,
 	.options = latency_options,
 	.operand = latency_operand,
-	CLI_DEFAULTS(struct latency_args, .tables.top = -1, .sort = TC_NR_FIGURES, .worst = -1),
+	CLI_DEFAULTS(struct latency_args, .tables.top = -1, .worst = -1),
 	.run = latency_run,
 	.cleanup = latency_cleanup,
 };

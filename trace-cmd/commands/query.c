@@ -21,49 +21,50 @@ static const struct cli_option query_options[] = {
 	CLI_END
 };
 
-static struct tc_cell cell_of(const struct tc_sql_value *value)
+static struct tc_datum cell_of(const struct tc_sql_value *value)
 {
 	switch (value->type) {
 	case TC_SQL_INTEGER:
-		return tc_cell_int(value->integer);
+		return tc_datum_int(value->integer);
 	case TC_SQL_REAL:
-		return tc_cell_real(value->real);
+		return tc_datum_real(value->real);
 	case TC_SQL_TEXT:
-		return (struct tc_cell){ .type = TC_CELL_TEXT, .bytes = value->bytes };
+		return tc_datum_bytes(TC_DATUM_TEXT, value->bytes.data, value->bytes.size);
 	case TC_SQL_BLOB:
-		return (struct tc_cell){ .type = TC_CELL_BLOB, .bytes = value->bytes };
+		return tc_datum_bytes(TC_DATUM_BLOB, value->bytes.data, value->bytes.size);
 	default:
-		return TC_NO_CELL;
+		return TC_NO_DATUM;
 	}
 }
 
-static struct tc_error *print_rows(struct tc_query *query, struct tc_tables *tables)
+static struct tc_error *print_rows(struct tc_query *query, struct cli_tables *tables)
 {
 	size_t count = tc_query_nr_columns(query);
 	TC_AUTO_FREE struct tc_column *columns = calloc(count + 1, sizeof(*columns));
-	TC_AUTO_FREE struct tc_cell *cells = calloc(count + 1, sizeof(*cells));
-	const struct tc_table table = { .columns = columns, .nr_columns = count };
+	TC_AUTO_FREE struct tc_datum *cells = calloc(count + 1, sizeof(*cells));
+	TC_AUTO_FREE const char **keys = calloc(count + 1, sizeof(*keys));
+	const struct tc_table table = { .columns = columns, .nr_columns = count, .keys = keys };
+	const struct cli_style style = { .lines = true };
 	const struct tc_sql_value *row;
 	struct tc_error *err = NULL;
 
-	TC_TRY_ALLOC(columns && cells);
+	TC_TRY_ALLOC(columns && cells && keys);
 	for (size_t i = 0; i < count; i++)
-		columns[i] = (struct tc_column){ .name = tc_query_column_name(query, i),
-						 .flags = TC_COLUMN_LINES };
+		columns[i].name = keys[i] = tc_query_column_name(query, i);
 	/* Most failures come with the first row, and should not follow half a table. */
 	TC_TRY(tc_query_next(query, &row));
 	if (!count)
 		return NULL;
-	tc_table_begin(tables, &table);
+	cli_table_begin(tables, &table, &style);
 	while (row && !err) {
 		for (size_t i = 0; i < count; i++)
 			cells[i] = cell_of(&row[i]);
-		if (!tc_table_row(tables, cells))
+		if (!cli_table_row(tables, &(struct tc_table_cursor){ .row = cells }))
 			break;
 		err = tc_query_next(query, &row);
 	}
-	tc_table_end(tables);
-	return tc_error_first(err, tc_tables_finish(tables));
+	cli_table_end(tables);
+	return tc_error_first(err, cli_tables_finish(tables));
 }
 
 /* Takes the SQL from the operands, unless an option gives it. */
@@ -92,7 +93,7 @@ static struct tc_error *query_run(void *parsed, int argc, char **argv)
 	const struct query_args *args = parsed;
 	CLI_AUTO_ANALYSIS analysis = { 0 };
 	TC_AUTO(tc_query) *query = NULL;
-	TC_AUTO(tc_tables) *tables = NULL;
+	TC_AUTO(cli_tables) *tables = NULL;
 	struct tc_query_options options;
 	TC_AUTO_BUF sql = { 0 };
 	const char *path;
@@ -106,7 +107,7 @@ static struct tc_error *query_run(void *parsed, int argc, char **argv)
 					     .pool = analysis.spans.pool,
 					     .ctx = &cli_context };
 	TC_TRY(tc_query_new(analysis.trace, tc_buf_str(&sql), &options, &query));
-	TC_TRY(cli_tables_new(&args->tables, NULL, false, false, &tables));
+	TC_TRY(cli_tables_new(&args->tables, NULL, NULL, &tables));
 	TC_TRY(print_rows(query, tables));
 	return cli_analysis_finish(&analysis);
 }

@@ -20,20 +20,23 @@ static struct tc_error *summary_run(void *parsed, int argc, char **argv)
 {
 	const struct summary_args *args = parsed;
 	CLI_AUTO_ANALYSIS analysis = { 0 };
-	TC_AUTO(tc_summary) *summary = NULL;
-	TC_AUTO(tc_tables) *tables = NULL;
+	const struct tc_summary_options options = { cli_tables_top(&args->tables,
+								   ROWS_ON_A_SCREEN) };
+	TC_AUTO(tc_analysis) *summary = NULL;
+	TC_AUTO_RESULT result = { 0 };
+	TC_AUTO(cli_tables) *tables = NULL;
 	const char *path;
-	bool in_ticks;
 
 	TC_TRY(cli_one_input(args->analysis.input, argc, argv, &path));
 	TC_TRY(cli_analysis_open(&args->analysis, path, &analysis));
-	TC_TRY(tc_summary_new(analysis.trace, &analysis.spans,
-			      cli_tables_top(&args->tables, ROWS_ON_A_SCREEN), &summary));
+	TC_TRY(tc_analysis_new(&tc_summary_analysis, analysis.trace, &analysis.spans, &options,
+			       &summary));
+	TC_TRY(tc_analysis_run(summary));
 	cli_warn_of_repeats(summary->engine);
-	in_ticks = !tc_span_options_source(&analysis.spans, analysis.trace)->in_ns;
-	TC_TRY(cli_tables_new(&args->tables, "tasks", in_ticks, in_ticks, &tables));
-	TC_TRY(tc_summary_print(summary, tables));
-	TC_TRY(tc_tables_finish(tables));
+	TC_TRY(tc_analysis_result(summary, NULL, &result));
+	TC_TRY(cli_tables_new(&args->tables, "tasks", &result, &tables));
+	TC_TRY(cli_print_summary(tables, &result));
+	TC_TRY(cli_tables_finish(tables));
 	return cli_analysis_finish(&analysis);
 }
 

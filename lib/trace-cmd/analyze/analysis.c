@@ -1,9 +1,13 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "analyze/analysis.h"
 
+#include "analyze/latency.h"
+#include "analyze/summary.h"
 #include "base/units.h"
 
 const struct tc_analysis_type *const tc_analysis_types[] = {
+	&tc_summary_analysis,
+	&tc_latency_analysis,
 	NULL,
 };
 
@@ -35,7 +39,8 @@ struct tc_error *tc_analysis_find(const char *name, const struct tc_analysis_typ
 struct tc_error *tc_analysis_settings_init(struct tc_analysis_settings *settings,
 					   const struct tc_analysis_type *type)
 {
-	*settings = (struct tc_analysis_settings){ .type = type, .values = calloc(1, type->options_size + 1) };
+	*settings = (struct tc_analysis_settings){ .type = type,
+						   .values = calloc(1, type->options_size + 1) };
 	TC_TRY_ALLOC(settings->values);
 	if (type->defaults)
 		memcpy(settings->values, type->defaults, type->options_size);

@@ -11,26 +11,25 @@
 #define NARROW_LIMIT 4096U
 #define NR_PERCENTILES 2
 
+/* A new kind needs only its row. cli/latency.c may have better words for it than its name. */
 static const struct tc_latency_kind kinds[] = {
-	{ "wakeup", TC_SPAN_WAKEUP, "Wakeup latency, from being woken to running", "wakeup",
-	  "wakeups", "wakeup events" },
-	{ "preempt", TC_SPAN_PREEMPT, "Preemption latency, from being preempted to running again",
-	  "preemption", "preemptions", "sched_switch events" },
-	{ "irq", TC_SPAN_IRQ, "Time in interrupt handlers and softirqs", "interrupt", "interrupts",
-	  "interrupt events" },
-	{ "syscall", TC_SPAN_SYSCALL, "Time in system calls, asleep or not", "system call",
-	  "system calls", "system call events" },
-	{ "function", TC_SPAN_CALL, "Time in kernel functions, asleep or not", "call", "calls",
-	  "function graph events" },
-	{ "block", TC_SPAN_BLOCK, "Block request latency, from issue to completion", "request",
-	  "requests", "block request events" },
-	{ "marker", TC_SPAN_MARKER, "Time between B| and E| markers", "marked span", "marked spans",
+	{ "wakeup", TC_SPAN_WAKEUP, TC_LATENCY_WAITS, "wakeup events" },
+	{ "preempt", TC_SPAN_PREEMPT, TC_LATENCY_WAITS, "sched_switch events" },
+	{ "irq", TC_SPAN_IRQ, TC_LATENCY_NESTS, "interrupt events" },
+	{ "syscall", TC_SPAN_SYSCALL, TC_LATENCY_IN_TASK | TC_LATENCY_RETURNS,
+	  "system call events" },
+	{ "function", TC_SPAN_CALL, TC_LATENCY_NESTS, "function graph events" },
+	{ "block", TC_SPAN_BLOCK, TC_LATENCY_OUTLIVES | TC_LATENCY_RETURNS,
+	  "block request events" },
+	{ "marker", TC_SPAN_MARKER, TC_LATENCY_IN_TASK | TC_LATENCY_NESTS,
 	  "B|pid|name and E markers, which programs write to trace_marker" },
 };
 
-const struct tc_latency_kind tc_latency_between = {
-	"between", TC_SPAN_PAIR, "Time between two events", "pair", "pairs", "such events",
-};
+static const struct tc_latency_kind between = { "between", TC_SPAN_PAIR, TC_LATENCY_OUTLIVES,
+						"such events" };
+
+const char *const tc_latency_bys[] = { "", "task", "comm", "name", NULL };
+const char *const tc_latency_sorts[] = { "", "count", "p50", "p99", "max", "total", "self", NULL };
 
 struct tc_error *tc_latency_kind_find(const char *name, const struct tc_latency_kind **out)
 {
@@ -51,13 +50,6 @@ struct tc_error *tc_latency_kind_find(const char *name, const struct tc_latency_
 		"the kinds are %s", tc_buf_str(&list));
 }
 
-const char *tc_figure_name(enum tc_figure figure)
-{
-	static const char *const names[] = { "count", "p50", "p99", "max", "total", "self" };
-
-	return names[figure];
-}
-
 /* A group's percentiles, while they are being looked for. */
 struct tc_latency_search {
 	bool narrowed; /* until then, the first sketch counts every value, for both */
@@ -65,21 +57,13 @@ struct tc_latency_search {
 	struct tc_rank ranks[NR_PERCENTILES];
 };
 
-struct pass {
-	struct tc_latency *latency;
-	bool first;
-	struct tc_map names; /* this pass's names to the result's, or to `unwanted` */
-	struct tc_buf text;
-	struct tc_latency_group dropped; /* stands for the groups that the first pass dropped */
-};
-
 static const char unwanted[] = "";
 
 static void name_key(const struct tc_latency *latency, const struct tc_span *span,
 		     struct tc_buf *out)
 {
-	const struct tc_field *field = latency->options.spans.between[0].field;
-	struct tc_schema *schema = latency->trace->sources[span->source].schema;
+	const struct tc_field *field = latency->base.spans.between[0].field;
+	struct tc_schema *schema = latency->base.trace->sources[span->source].schema;
 	bool pointer = field && field->flags & TC_FIELD_POINTER;
 	struct tc_symbol symbol;
 
@@ -94,7 +78,7 @@ static void name_key(const struct tc_latency *latency, const struct tc_span *spa
 
 static bool has_numeric_key(const struct tc_latency *latency, const struct tc_span *span)
 {
-	const struct tc_field *field = latency->options.spans.between[0].field;
+	const struct tc_field *field = latency->base.spans.between[0].field;
 
 	return span->kind == TC_SPAN_PAIR && !(field && field->flags & TC_FIELD_STRING);
 }
@@ -109,7 +93,7 @@ void tc_latency_name(const struct tc_latency *latency, const struct tc_span *spa
 }
 
 /* The result's copy of a span's name, or `unwanted`. NULL when out of memory. */
-static const char *name_of(struct pass *pass, const struct tc_span *span)
+static const char *name_of(struct tc_latency_pass *pass, const struct tc_span *span)
 {
 	struct tc_latency *latency = pass->latency;
 	bool numeric = has_numeric_key(latency, span);
@@ -124,21 +108,13 @@ static const char *name_of(struct pass *pass, const struct tc_span *span)
 		return name;
 	pass->text.len = 0;
 	tc_latency_name(latency, span, &pass->text);
-	if (tc_name_is_wanted(latency->options.names, tc_buf_str(&pass->text)) ||
-	    (!numeric && tc_name_is_wanted(latency->options.names, span->name)))
+	if (tc_name_is_wanted(&latency->options.names, tc_buf_str(&pass->text)) ||
+	    (!numeric && tc_name_is_wanted(&latency->options.names, span->name)))
 		name = tc_intern(&latency->names, tc_buf_str(&pass->text), pass->text.len);
 	else
 		name = unwanted;
 	return name && !pass->text.failed && tc_map_put(&pass->names, key, (void *)name) ? name :
 											   NULL;
-}
-
-static struct tc_error *start_search(struct tc_latency_group *group)
-{
-	group->search = calloc(1, sizeof(*group->search));
-	TC_TRY_ALLOC(group->search);
-	tc_sketch_init(&group->search->sketches[0], 0, UINT64_MAX, FIRST_LIMIT);
-	return NULL;
 }
 
 static void end_search(struct tc_latency_group *group)
@@ -148,8 +124,24 @@ static void end_search(struct tc_latency_group *group)
 	free(TC_TAKE(group->search));
 }
 
-static struct tc_error *add_group(struct pass *pass, uint64_t key, const struct tc_span *span,
-				  const char *name, struct tc_latency_group **out)
+static void clear_group(struct tc_latency_group *group)
+{
+	end_search(group);
+	free(TC_TAKE(group->buckets));
+}
+
+static struct tc_error *start_search(struct tc_latency_group *group)
+{
+	clear_group(group);
+	group->search = calloc(1, sizeof(*group->search));
+	TC_TRY_ALLOC(group->search);
+	tc_sketch_init(&group->search->sketches[0], 0, UINT64_MAX, FIRST_LIMIT);
+	return NULL;
+}
+
+static struct tc_error *add_group(struct tc_latency_pass *pass, uint64_t key,
+				  const struct tc_span *span, const char *name,
+				  struct tc_latency_group **out)
 {
 	struct tc_latency *latency = pass->latency;
 	struct tc_latency_group *group = calloc(1, sizeof(*group));
@@ -172,7 +164,7 @@ static struct tc_error *add_group(struct pass *pass, uint64_t key, const struct 
 }
 
 /* `out` is NULL if the span does not count. */
-static struct tc_error *find_group(struct pass *pass, const struct tc_span *span,
+static struct tc_error *find_group(struct tc_latency_pass *pass, const struct tc_span *span,
 				   struct tc_latency_group **out)
 {
 	struct tc_latency *latency = pass->latency;
@@ -181,7 +173,7 @@ static struct tc_error *find_group(struct pass *pass, const struct tc_span *span
 	uint64_t key;
 
 	*out = NULL;
-	if (options->by == TC_BY_NAME || (options->names && options->names->count)) {
+	if (options->by == TC_BY_NAME || options->names.count) {
 		name = name_of(pass, span);
 		TC_TRY_ALLOC(name);
 		if (name == unwanted)
@@ -196,7 +188,7 @@ static struct tc_error *find_group(struct pass *pass, const struct tc_span *span
 	if (!*out && pass->first)
 		TC_TRY(add_group(pass, key, span, name, out));
 	if (!*out)
-		*out = &pass->dropped;
+		*out = &latency->dropped;
 	if (pass->first && options->by == TC_BY_TASK)
 		(*out)->name = span->comm;
 	return NULL;
@@ -223,12 +215,12 @@ static void offer_worst(struct tc_latency *latency, const struct tc_span *span)
 	const struct tc_latency_options *options = &latency->options;
 	size_t at = latency->nr_worst;
 
-	if (at == options->nr_worst && (!at || span->duration <= latency->worst[at - 1].duration))
+	if (at == options->worst && (!at || span->duration <= latency->worst[at - 1].duration))
 		return;
 	/* Otherwise the list would be one call and its callers. */
-	if (span->kind == TC_SPAN_CALL && span->depth && !(options->names && options->names->count))
+	if (span->kind == TC_SPAN_CALL && span->depth && !options->names.count)
 		return;
-	if (at == options->nr_worst)
+	if (at == options->worst)
 		at--;
 	else
 		latency->nr_worst++;
@@ -241,7 +233,7 @@ static int compare_groups(const void *a, const void *b, void *latency)
 {
 	const struct tc_latency_group *one = *(struct tc_latency_group *const *)a;
 	const struct tc_latency_group *other = *(struct tc_latency_group *const *)b;
-	enum tc_figure key = ((struct tc_latency *)latency)->options.sort;
+	enum tc_figure key = ((struct tc_latency *)latency)->sort;
 	int by_name;
 
 	if (one->figures[key] != other->figures[key])
@@ -255,11 +247,11 @@ static bool group_has_ended(const void *row)
 	return ((const struct tc_latency_group *)row)->ended;
 }
 
-static void add_to_whole(struct tc_latency *latency, const struct tc_latency_group *group)
+static void add_group_to(struct tc_latency_group *sum, const struct tc_latency_group *group)
 {
 	const uint64_t *figures = group->figures;
 
-	add_figures(latency->all.figures, figures[TC_FIGURE_COUNT], figures[TC_FIGURE_MAX],
+	add_figures(sum->figures, figures[TC_FIGURE_COUNT], figures[TC_FIGURE_MAX],
 		    figures[TC_FIGURE_TOTAL], figures[TC_FIGURE_SELF]);
 }
 
@@ -268,9 +260,10 @@ static void drop_group(void *row, void *context)
 	struct tc_latency_group *group = row;
 	struct tc_latency *latency = context;
 
-	add_to_whole(latency, group);
+	add_group_to(&latency->dropped, group);
 	tc_map_remove(&latency->by_key, group->task);
 	latency->nr_dropped++;
+	clear_group(group);
 	free(group);
 }
 
@@ -288,52 +281,56 @@ static void end_tasks(struct tc_latency *latency, const struct tc_span_batch *ba
 		tc_ranking_prune(&latency->ranking, (void **)latency->groups, latency->nr_groups);
 }
 
-static struct tc_error *read_spans(struct pass *pass, struct tc_spans *engine)
+static struct tc_error *latency_feed(struct tc_analysis *analysis,
+				     const struct tc_span_batch *batch)
 {
-	struct tc_latency *latency = pass->latency;
-	const struct tc_span_batch *batch;
+	struct tc_latency *latency = (struct tc_latency *)analysis;
 
+	for (size_t i = 0; i < batch->nr_spans; i++) {
+		const struct tc_span *span = &batch->spans[i];
+		struct tc_latency_group *group;
+
+		TC_TRY(find_group(&latency->pass, span, &group));
+		if (!group)
+			continue;
+		add_figures(group->figures, 1, span->duration, span->duration, span->self);
+		tc_spill_add(&latency->spill, group->number, span->duration);
+		offer_worst(latency, span);
+		latency->in_ticks = span->flags & TC_SPAN_TICKS;
+	}
+	if (latency->ranking.top)
+		end_tasks(latency, batch);
+	return NULL;
+}
+
+static void clear_pass(struct tc_latency_pass *pass)
+{
+	tc_map_free(&pass->names, NULL);
+	tc_buf_free(&pass->text);
+}
+
+/* For when the durations could not be kept. */
+static struct tc_error *sketch_from_trace(struct tc_latency *latency)
+{
+	__attribute__((cleanup(clear_pass))) struct tc_latency_pass pass = { .latency = latency };
+	TC_AUTO(tc_spans) *engine = NULL;
+	const struct tc_span_batch *batch;
+	struct tc_latency_group *group;
+
+	if (!latency->base.was_run)
+		return tc_error_new(TC_EFAILED, "cannot keep the durations in a temporary file");
+	TC_TRY(tc_spans_new(latency->base.trace, &latency->base.spans, &engine));
 	for (;;) {
 		TC_TRY(tc_spans_next(engine, &batch));
 		if (!batch)
 			return NULL;
 		for (size_t i = 0; i < batch->nr_spans; i++) {
-			const struct tc_span *span = &batch->spans[i];
-			struct tc_latency_group *group;
-
-			TC_TRY(find_group(pass, span, &group));
-			if (!group)
-				continue;
-			if (!pass->first) {
-				TC_TRY_ALLOC(sketch(group->search, span->duration) &&
-					     sketch(latency->all.search, span->duration));
-				continue;
-			}
-			add_figures(group->figures, 1, span->duration, span->duration, span->self);
-			tc_spill_add(&latency->spill, group->number, span->duration);
-			offer_worst(latency, span);
-			latency->in_ticks = span->flags & TC_SPAN_TICKS;
+			TC_TRY(find_group(&pass, &batch->spans[i], &group));
+			TC_TRY_ALLOC(!group ||
+				     (sketch(group->search, batch->spans[i].duration) &&
+				      sketch(latency->all.search, batch->spans[i].duration)));
 		}
-		if (pass->first && latency->ranking.top)
-			end_tasks(latency, batch);
 	}
-}
-
-static struct tc_error *run_pass(struct tc_latency *latency, bool first)
-{
-	struct pass pass = { .latency = latency, .first = first };
-	TC_AUTO(tc_spans) *engine = NULL;
-	struct tc_error *err;
-
-	TC_TRY(tc_spans_new(latency->trace, &latency->options.spans, &engine));
-	err = read_spans(&pass, engine);
-	tc_map_free(&pass.names, NULL);
-	tc_buf_free(&pass.text);
-	if (first) {
-		tc_spans_free(latency->engine);
-		latency->engine = TC_TAKE(engine);
-	}
-	return err;
 }
 
 /* Uses what a pass has sketched. The group's search ends once its percentiles are known. */
@@ -381,7 +378,7 @@ static struct tc_error *sketch_durations(struct tc_latency *latency)
 	TC_AUTO_FREE struct tc_latency_search **searches = NULL;
 
 	if (latency->spill.dropped)
-		return run_pass(latency, false);
+		return sketch_from_trace(latency);
 	searches = calloc(latency->nr_groups + latency->nr_dropped + 1, sizeof(*searches));
 	TC_TRY_ALLOC(searches);
 	searches[0] = latency->all.search;
@@ -409,28 +406,12 @@ static struct tc_error *find_percentiles(struct tc_latency *latency, size_t coun
 			again |= group->search != NULL;
 		}
 	}
-	tc_spill_free(&latency->spill);
 	return NULL;
 }
 
 static bool is_percentile(enum tc_figure figure)
 {
 	return figure == TC_FIGURE_P50 || figure == TC_FIGURE_P99;
-}
-
-static struct tc_error *rank_groups(struct tc_latency *latency)
-{
-	bool by_percentile = is_percentile(latency->options.sort);
-	size_t top = latency->options.top;
-
-	if (!latency->nr_groups)
-		return NULL;
-	latency->nr_shown = top ? TC_MIN(top, latency->nr_groups) : latency->nr_groups;
-	if (by_percentile)
-		TC_TRY(find_percentiles(latency, latency->nr_groups));
-	qsort_r(latency->groups, latency->nr_groups, sizeof(*latency->groups), compare_groups,
-		latency);
-	return by_percentile ? NULL : find_percentiles(latency, latency->nr_shown);
 }
 
 static uint64_t sum_of(const uint64_t *counts, uint32_t span_kinds)
@@ -442,120 +423,195 @@ static uint64_t sum_of(const uint64_t *counts, uint32_t span_kinds)
 	return sum;
 }
 
+static struct tc_error *rank_groups(struct tc_latency *latency)
+{
+	bool by_percentile = is_percentile(latency->sort);
+	size_t top = latency->options.compared ? 0 : latency->options.top;
+
+	latency->left_out =
+		sum_of(tc_spans_counts(latency->base.engine)->broken, latency->base.spans.kinds);
+	memcpy(latency->all.figures, latency->dropped.figures, sizeof(latency->all.figures));
+	for (size_t i = 0; i < latency->nr_groups; i++)
+		add_group_to(&latency->all, latency->groups[i]);
+	if (!latency->nr_groups)
+		return NULL;
+	latency->nr_shown = top ? TC_MIN(top, latency->nr_groups) : latency->nr_groups;
+	if (by_percentile)
+		TC_TRY(find_percentiles(latency, latency->nr_groups));
+	qsort_r(latency->groups, latency->nr_groups, sizeof(*latency->groups), compare_groups,
+		latency);
+	return by_percentile ? NULL : find_percentiles(latency, latency->nr_shown);
+}
+
 static struct tc_error *check_events(const struct tc_latency *latency)
 {
-	const struct tc_span_options *spans = &latency->options.spans;
-	const struct tc_latency_kind *kind = latency->options.kind;
+	const struct tc_span_options *spans = &latency->base.spans;
+	const struct tc_latency_kind *kind = latency->kind;
 	const char *line = tc_span_record_line(kind->span);
 	TC_AUTO_BUF own_line = { 0 };
 	struct tc_error *err;
 
-	if (sum_of(tc_spans_counts(latency->engine)->events, spans->kinds)) {
-		if (kind->span != TC_SPAN_WAKEUP || latency->has_switches)
+	if (sum_of(tc_spans_counts(latency->base.engine)->events, spans->kinds)) {
+		if (kind->span != TC_SPAN_WAKEUP || tc_latency_has_switches(latency))
 			return NULL;
-		return tc_error_lacks_events(latency->trace, spans, "sched_switch events", line);
+		return tc_error_lacks_events(latency->base.trace, spans, "sched_switch events",
+					     line);
 	}
 	if (kind->span == TC_SPAN_PAIR) {
 		tc_buf_printf(&own_line, "trace-cmd record -e %s -e %s",
 			      spans->between[0].event->name, spans->between[1].event->name);
 		line = tc_buf_str(&own_line);
 	}
-	err = tc_error_lacks_events(latency->trace, spans, kind->events, line);
-	if (kind->span == TC_SPAN_WAKEUP && latency->has_switches)
+	err = tc_error_lacks_events(latency->base.trace, spans, kind->events, line);
+	if (kind->span == TC_SPAN_WAKEUP && tc_latency_has_switches(latency))
 		err = tc_error_hint(err,
 				    "its sched_switch events do give: trace-cmd latency preempt");
 	return err;
 }
 
-static struct tc_error *first_pass(struct tc_latency *latency)
+static struct tc_error *latency_end(struct tc_analysis *analysis, bool *again)
 {
-	struct tc_span_options *spans = &latency->options.spans;
-	const struct tc_span_counts *counts;
+	struct tc_latency *latency = (struct tc_latency *)analysis;
+	const struct tc_span_counts *counts = tc_spans_counts(analysis->engine);
 
-	TC_TRY(run_pass(latency, true));
-	counts = tc_spans_counts(latency->engine);
 	/* Under tracing_thresh the kernel writes only the exits. */
-	if (counts->call_entries == 0 && counts->events[TC_SPAN_CALL]) {
-		spans->bare_exits = true;
-		TC_TRY(run_pass(latency, true));
-		counts = tc_spans_counts(latency->engine);
-	}
-	for (size_t i = 0; i < latency->nr_groups; i++)
-		add_to_whole(latency, latency->groups[i]);
-	latency->left_out = sum_of(counts->broken, spans->kinds);
-	tc_spans_warn_of_limit(latency->engine);
-	latency->has_switches = counts->events[TC_SPAN_RUN];
-	return check_events(latency);
+	*again = !counts->call_entries && counts->events[TC_SPAN_CALL] &&
+		 !analysis->spans.bare_exits;
+	if (!*again)
+		return check_events(latency);
+	analysis->spans.bare_exits = true;
+	clear_pass(&latency->pass);
+	return NULL;
 }
 
-static struct tc_error *apply_options(struct tc_latency *latency)
+static struct tc_error *latency_compare(struct tc_analysis *analysis, struct tc_analysis *baseline,
+					struct tc_result *out)
 {
-	struct tc_latency_options *options = &latency->options;
-	const struct tc_span_end *ends = options->spans.between;
-	enum tc_span_kind kind = options->kind->span;
-	const struct tc_source *source = tc_span_options_source(&options->spans, latency->trace);
+	struct tc_latency *latency = (struct tc_latency *)analysis, *before = (void *)baseline;
+
+	if (before && !(latency->options.compared && before->options.compared))
+		return tc_error_new(TC_EUSAGE,
+				    "both sides of a comparison need the option 'compared'");
+	if (before && before->in_ticks != latency->in_ticks)
+		return tc_error_new(TC_EFAILED, "one trace is timed in nanoseconds and the other "
+						"in a counter's ticks, so they cannot be compared");
+	TC_TRY(rank_groups(latency));
+	if (before)
+		TC_TRY(rank_groups(before));
+	latency->baseline = before;
+	out->durations_in_ticks = latency->in_ticks;
+	return tc_latency_add_tables(latency, out);
+}
+
+static struct tc_error *latency_result(struct tc_analysis *analysis, struct tc_result *out)
+{
+	return latency_compare(analysis, NULL, out);
+}
+
+static struct tc_error *choose_kind(struct tc_latency *latency)
+{
+	const struct tc_latency_options *options = &latency->options;
+	struct tc_span_end *ends = latency->base.spans.between;
+	struct tc_trace *trace = latency->base.trace;
 	bool text[2];
 
-	for (size_t i = 0; i < TC_ARRAY_SIZE(text); i++)
+	if (options->between.count != (options->kind ? 0 : 2))
+		return tc_error_new(TC_EUSAGE,
+				    "latency needs either a kind, or two fields to time between");
+	if (options->kind)
+		return tc_latency_kind_find(options->kind, &latency->kind);
+	latency->kind = &between;
+	for (size_t i = 0; i < TC_ARRAY_SIZE(text); i++) {
+		TC_TRY(tc_error_wrap(tc_span_end_parse(trace->sources->schema,
+						       options->between.items[i], &ends[i]),
+				     "%s", tc_file_name(trace->files[0])));
 		text[i] = ends[i].field && ends[i].field->flags & TC_FIELD_STRING;
+	}
 	if (text[0] != text[1])
 		return tc_error_new(TC_EUSAGE, "one field is a text and the other a number");
-	options->spans.kinds = kind == TC_SPAN_IRQ ? TC_SPANS_INTERRUPT : TC_SPAN_BIT(kind);
+	return NULL;
+}
+
+static struct tc_error *latency_start(struct tc_analysis *analysis, const void *given)
+{
+	struct tc_latency *latency = (struct tc_latency *)analysis;
+	struct tc_latency_options *options = &latency->options;
+	const struct tc_latency_kind *kind;
+
+	*options = *(const struct tc_latency_options *)given;
+	latency->spill = TC_NO_SPILL;
+	latency->pass = (struct tc_latency_pass){ .latency = latency, .first = true };
+	TC_TRY(choose_kind(latency));
+	kind = latency->kind;
+	analysis->spans.kinds = kind->span == TC_SPAN_IRQ ? TC_SPANS_INTERRUPT :
+							    TC_SPAN_BIT(kind->span);
+	if (options->worst > TC_LATENCY_MAX_WORST)
+		return tc_error_new(TC_EUSAGE, "at most %d worst cases can be kept",
+				    TC_LATENCY_MAX_WORST);
+	latency->sort = options->compared ? TC_FIGURE_P99 : TC_FIGURE_MAX;
+	if (options->sort)
+		latency->sort = options->sort - 1;
 	if (options->by == TC_BY_DEFAULT)
-		options->by = kind == TC_SPAN_WAKEUP || kind == TC_SPAN_PREEMPT ? TC_BY_TASK :
-										  TC_BY_NAME;
-	/* Requests and pairs outlive their tasks, and percentiles are known only at the end. */
-	if (options->by == TC_BY_TASK && kind != TC_SPAN_BLOCK && kind != TC_SPAN_PAIR &&
-	    !is_percentile(options->sort))
+		options->by = kind->traits & TC_LATENCY_WAITS ? TC_BY_TASK : TC_BY_NAME;
+	/* Pids differ from run to run. */
+	if (options->by == TC_BY_TASK && options->compared)
+		options->by = TC_BY_COMM;
+	/* Percentiles are known only at the end. */
+	if (options->by == TC_BY_TASK && !(kind->traits & TC_LATENCY_OUTLIVES) &&
+	    !is_percentile(latency->sort))
 		latency->ranking = (struct tc_ranking){ .top = options->top,
 							.compare = compare_groups,
 							.has_ended = group_has_ended,
 							.drop = drop_group,
 							.context = latency };
-	latency->in_ticks = latency->times_in_ticks = !source->in_ns;
+	latency->in_ticks = !tc_span_options_source(&analysis->spans, analysis->trace)->in_ns;
 	latency->all.name = "(all)";
-	latency->worst = calloc(options->nr_worst + 1, sizeof(*latency->worst));
-	TC_TRY_ALLOC(latency->worst);
-	return NULL;
+	latency->worst = calloc(options->worst + 1, sizeof(*latency->worst));
+	return latency->worst ? NULL : tc_error_nomem();
 }
 
-struct tc_error *tc_latency_measure(struct tc_trace *trace,
-				    const struct tc_latency_options *options,
-				    struct tc_latency **out)
+static void latency_clear(struct tc_analysis *analysis)
 {
-	TC_AUTO(tc_latency) *latency = calloc(1, sizeof(*latency));
+	struct tc_latency *latency = (struct tc_latency *)analysis;
 
-	TC_TRY_ALLOC(latency);
-	latency->trace = trace;
-	latency->spill = TC_NO_SPILL;
-	latency->options = *options;
-	TC_TRY(apply_options(latency));
-	TC_TRY(first_pass(latency));
-	TC_TRY(rank_groups(latency));
-	*out = TC_TAKE(latency);
-	return NULL;
-}
-
-static void clear_group(struct tc_latency_group *group)
-{
-	end_search(group);
-	free(group->buckets);
-}
-
-void tc_latency_free(struct tc_latency *latency)
-{
-	if (!latency)
-		return;
 	for (size_t i = 0; i < latency->nr_groups; i++) {
 		clear_group(latency->groups[i]);
 		free(latency->groups[i]);
 	}
 	clear_group(&latency->all);
+	clear_pass(&latency->pass);
 	free(latency->groups);
 	free(latency->worst);
-	tc_spans_free(latency->engine);
+	free(latency->changes);
 	tc_intern_free(&latency->names);
 	tc_map_free(&latency->by_key, NULL);
 	tc_spill_free(&latency->spill);
-	free(latency);
 }
+
+#define AT(member) offsetof(struct tc_latency_options, member)
+
+static const struct tc_analysis_option named_options[] = {
+	{ "kind", TC_SETTING_TEXT, AT(kind), NULL },
+	{ "between", TC_SETTING_LIST, AT(between), NULL },
+	{ "name", TC_SETTING_LIST, AT(names), NULL },
+	{ "by", TC_SETTING_CHOICE, AT(by), tc_latency_bys },
+	{ "sort", TC_SETTING_CHOICE, AT(sort), tc_latency_sorts },
+	{ "top", TC_SETTING_COUNT, AT(top), NULL },
+	{ "worst", TC_SETTING_COUNT, AT(worst), NULL },
+	{ "compared", TC_SETTING_FLAG, AT(compared), NULL },
+	{ 0 },
+};
+
+const struct tc_analysis_type tc_latency_analysis = {
+	.name = "latency",
+	.size = sizeof(struct tc_latency),
+	.options = named_options,
+	.defaults = &(const struct tc_latency_options){ .worst = TC_LATENCY_WORST },
+	.options_size = sizeof(struct tc_latency_options),
+	.start = latency_start,
+	.feed = latency_feed,
+	.end = latency_end,
+	.result = latency_result,
+	.compare = latency_compare,
+	.clear = latency_clear,
+};

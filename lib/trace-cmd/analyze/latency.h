@@ -5,28 +5,20 @@
  */
 #pragma once
 
+#include "analyze/analysis.h"
 #include "analyze/percentile.h"
 #include "analyze/ranking.h"
 #include "analyze/spill.h"
-#include "spans/spans.h"
-#include "table/print.h"
 
-/* A kind of latency that a user can ask about. */
-struct tc_latency_kind {
-	const char *name;
-	enum tc_span_kind span; /* with TC_SPAN_IRQ come the softirqs */
-	const char *title; /* what is measured */
-	const char *singular, *plural;
-	const char *events; /* what the trace must hold */
-};
-
-/* By name: "wakeup". An unknown one is TC_EUSAGE. */
-struct tc_error *tc_latency_kind_find(const char *name, const struct tc_latency_kind **out);
-extern const struct tc_latency_kind tc_latency_between;
+/*
+ * Its tables are total, groups, histogram, histograms, worst and causes. The last reads parts of
+ * the trace again, so it is empty unless the analysis was run. A comparison has the first two.
+ */
+extern const struct tc_analysis_type tc_latency_analysis;
 
 enum tc_latency_by { TC_BY_DEFAULT, TC_BY_TASK, TC_BY_COMM, TC_BY_NAME };
 
-/* The figures of a group, in the order of the names that tc_figure_name() gives. */
+/* The figures of a group. */
 enum tc_figure {
 	TC_FIGURE_COUNT,
 	TC_FIGURE_P50,
@@ -37,18 +29,43 @@ enum tc_figure {
 	TC_NR_FIGURES,
 };
 
-const char *tc_figure_name(enum tc_figure figure);
+/* The names of enum tc_latency_by; and "", then those of the figures. NULL ends each. */
+extern const char *const tc_latency_bys[], *const tc_latency_sorts[];
+
+#define TC_LATENCY_WORST 3
+#define TC_LATENCY_MAX_WORST 10000
 
 struct tc_latency_options {
-	const struct tc_latency_kind *kind;
-	struct tc_span_options spans; /* but for `kinds` */
-	const struct tc_strings *names; /* NULL, or globs for the names of the spans that count */
+	const char *kind;
+	struct tc_strings between; /* instead of a kind: two of EVENT.field */
+	struct tc_strings names; /* globs for the names of the spans that count */
 	enum tc_latency_by by;
-	enum tc_figure sort;
+	unsigned int sort; /* in tc_latency_sorts[]; by default max, or p99 if `compared` */
 	size_t top; /* how many groups to show; 0 for all */
-	size_t nr_worst;
+	size_t worst;
+	bool compared; /* it is to have a baseline, or to be one */
 };
 
+enum tc_latency_trait {
+	TC_LATENCY_WAITS =
+		1 << 0, /* a task waits for a CPU: it has a priority, and maybe a waker */
+	TC_LATENCY_IN_TASK = 1 << 1, /* its causes are what its task did */
+	TC_LATENCY_NESTS = 1 << 2,
+	TC_LATENCY_OUTLIVES = 1 << 3, /* it may end after its task has */
+	TC_LATENCY_RETURNS = 1 << 4, /* it has a result */
+};
+
+struct tc_latency_kind {
+	const char *name;
+	enum tc_span_kind span; /* with TC_SPAN_IRQ come the softirqs */
+	unsigned int traits;
+	const char *events; /* what the trace must hold */
+};
+
+/* By name: "wakeup". An unknown one is TC_EUSAGE. */
+struct tc_error *tc_latency_kind_find(const char *name, const struct tc_latency_kind **out);
+
+/* The rest is for the analysis's own files. */
 struct tc_latency_group {
 	const char *name;
 	uint64_t task; /* only when grouped by task, as is `pid` */
@@ -60,49 +77,49 @@ struct tc_latency_group {
 	struct tc_latency_search *search;
 };
 
+/* One reading of the trace. */
+struct tc_latency_pass {
+	struct tc_latency *latency;
+	bool first;
+	struct tc_map names; /* its engine's names to the result's, or to `unwanted` */
+	struct tc_buf text;
+};
+
 struct tc_latency {
-	struct tc_trace *trace;
+	struct tc_analysis base;
 	struct tc_latency_options options; /* with the defaults filled in */
-	struct tc_latency_group all;
-	struct tc_latency_group **groups; /* sorted, the largest first */
-	size_t nr_groups, nr_shown;
-	size_t nr_dropped; /* groups that were too far down to be shown */
+	const struct tc_latency_kind *kind;
+	enum tc_figure sort;
+	struct tc_latency_pass pass;
+	struct tc_latency_group **groups;
+	size_t nr_groups;
+	struct tc_latency_group dropped; /* the sum of those that were too far down to be shown */
+	size_t nr_dropped;
 	struct tc_span *worst; /* the longest first; of calls, the outermost unless named */
 	size_t nr_worst;
-	uint64_t left_out;
-	bool in_ticks, times_in_ticks;
-	bool has_switches;
-
-	struct tc_spans *engine;
+	bool in_ticks;
 	struct tc_intern names;
 	struct tc_map by_key;
 	struct tc_spill spill;
 	struct tc_ranking ranking;
+
+	/* As of the last result, which sorts the groups, the largest first. */
+	struct tc_latency_group all;
+	size_t nr_shown;
+	uint64_t left_out;
+	struct tc_latency *baseline;
+	struct tc_latency_change *changes;
+	size_t nr_changes;
 };
 
-/*
- * The trace, and what the options point to, must outlive the result. A trace without the events
- * is TC_EUNSUPPORTED, with the command that would record them.
- */
-struct tc_error *tc_latency_measure(struct tc_trace *trace,
-				    const struct tc_latency_options *options,
-				    struct tc_latency **out);
-void tc_latency_free(struct tc_latency *latency);
-TC_DEFINE_AUTO(tc_latency, tc_latency_free)
+static inline bool tc_latency_has_switches(const struct tc_latency *latency)
+{
+	return tc_spans_counts(latency->base.engine)->events[TC_SPAN_RUN];
+}
 
 /* Appends the name by which a span is grouped and selected. */
 void tc_latency_name(const struct tc_latency *latency, const struct tc_span *span,
 		     struct tc_buf *out);
-
-/* The tables total, groups, histogram and histograms; the last in text only if `each`. */
-struct tc_error *tc_latency_print(const struct tc_latency *latency, bool each,
-				  struct tc_tables *tables);
-/* The tables worst and causes, for which it reads parts of the trace again. */
-struct tc_error *tc_latency_print_worst(const struct tc_latency *latency, struct tc_tables *tables);
-/*
- * The tables total and groups of a comparison, the `top` (0: all) largest changes first. Both
- * must show all their groups, and not be grouped by task.
- */
-struct tc_error *tc_latency_print_change(const struct tc_latency *before,
-					 const struct tc_latency *after, size_t top,
-					 struct tc_tables *tables);
+/* With a `baseline`, the tables of the change. */
+struct tc_error *tc_latency_add_tables(struct tc_latency *latency, struct tc_result *out);
+struct tc_error *tc_latency_add_worst(struct tc_latency *latency, struct tc_result *out);

@@ -3,7 +3,7 @@ core_sources += files(
   'causes.c',
   'describe.c',
   'flame.c',
-  'latency-print.c',
+  'latency-tables.c',
   'latency-worst.c',
   'latency.c',
   'legacy/hist.c',
@@ -16,6 +16,6 @@ core_sources += files(
   'percentile.c',
   'ranking.c',
   'spill.c',
-  'summary-print.c',
+  'summary-tables.c',
   'summary.c',
 )

@@ -2,8 +2,17 @@
 /* What a trace of one file holds, and where its CPU time went, from one pass. */
 #pragma once
 
-#include "spans/spans.h"
-#include "table/print.h"
+#include "analyze/analysis.h"
+#include "analyze/ranking.h"
+
+/* Its tables are trace, cpus, tasks, events, timeline and notices. */
+extern const struct tc_analysis_type tc_summary_analysis;
+
+struct tc_summary_options {
+	size_t top; /* the most rows in a list; 0 for all */
+};
+
+/* The rest is for the analysis's own files. */
 
 #define TC_TIMELINE_SIZE 40U
 
@@ -32,36 +41,31 @@ struct tc_summary_event {
 };
 
 struct tc_summary {
-	struct tc_trace *trace;
-	struct tc_span_options options;
-	uint64_t start, end; /* of the events, cut to the selection's time range */
+	struct tc_analysis base;
+	uint64_t from, to; /* the selection's time range */
+	uint64_t start, last; /* of the events; the former cut to that range */
 	uint64_t step; /* of the timelines, which begin at `start` */
-	uint64_t nr_events;
 	uint64_t lost, nr_losses, nr_uncounted_losses; /* as the pages mark them */
-	uint64_t kernel_lost; /* overwritten or dropped, by the statistics of the whole recording */
-	bool has_runs, has_interrupts;
-	uint64_t runs_left_out;
-
+	bool started, has_runs, has_interrupts;
+	struct tc_summary_buffer *buffers;
 	struct tc_summary_cpu *cpus; /* by number */
 	uint32_t nr_cpus;
-	struct tc_summary_task **tasks; /* the busiest first */
+	struct tc_summary_task **tasks;
 	size_t nr_tasks, nr_dropped_tasks; /* the latter were too far down to be shown */
-	size_t top;
+	struct tc_map by_id;
+	struct tc_ranking ranking;
+	/* The place on the timeline of the last time that was looked up. */
+	uint64_t slot_start;
+	size_t slot;
+
+	/* As of the last result. */
+	uint64_t duration, nr_events;
 	struct tc_summary_event *events; /* the commonest first */
 	size_t nr_event_types;
-	struct tc_spans *engine;
+	struct tc_summary_cpu all; /* the sums of the selected CPUs */
+	uint32_t nr_selected_cpus, nr_active_cpus;
 };
 
-/*
- * The trace, and what `options` point to, must outlive the result. Their `kinds` are not used.
- * Each table is to show `top` rows at most; 0 is all.
- */
-struct tc_error *tc_summary_new(struct tc_trace *trace, const struct tc_span_options *options,
-				size_t top, struct tc_summary **out);
-void tc_summary_free(struct tc_summary *summary);
-TC_DEFINE_AUTO(tc_summary, tc_summary_free)
-
-/* The tables trace, cpus, tasks, events, timeline and notices. */
-struct tc_error *tc_summary_print(const struct tc_summary *summary, struct tc_tables *tables);
+struct tc_error *tc_summary_add_tables(struct tc_summary *s, struct tc_result *out);
 /* Whether the selection has this CPU. */
 bool tc_summary_has_cpu(const struct tc_summary *summary, uint32_t cpu);

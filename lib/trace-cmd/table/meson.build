@@ -1,4 +1,3 @@
 core_sources += files(
-  'print.c',
   'table.c',
 )

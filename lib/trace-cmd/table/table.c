@@ -40,17 +40,27 @@ struct tc_error *tc_result_add(struct tc_result *result, const struct tc_table *
 	return NULL;
 }
 
+const struct tc_table *tc_result_table(const struct tc_result *result, const char *name)
+{
+	for (size_t i = 0; i < result->nr_tables; i++) {
+		if (tc_streq(name, result->tables[i].name))
+			return &result->tables[i];
+	}
+	return NULL;
+}
+
 struct tc_error *tc_result_find(const struct tc_result *result, const char *name,
 				const struct tc_table **out)
 {
 	TC_AUTO_BUF names = { 0 };
 
+	*out = tc_result_table(result, name);
+	if (*out && !(*out)->detail)
+		return NULL;
 	for (size_t i = 0; i < result->nr_tables; i++) {
-		*out = &result->tables[i];
-		if (tc_streq(name, (*out)->name))
-			return NULL;
-		if (!(*out)->detail)
-			tc_buf_printf(&names, "%s%s", names.len ? ", " : "", (*out)->name);
+		if (!result->tables[i].detail)
+			tc_buf_printf(&names, "%s%s", names.len ? ", " : "",
+				      result->tables[i].name);
 	}
 	return tc_error_hint(tc_error_new(TC_EUSAGE, "there is no table '%s'", name),
 			     "the tables are %s", tc_buf_str(&names));

@@ -21,8 +21,16 @@ struct tc_column {
 	const char *name;
 	enum tc_datum_type type; /* of its values that are not null; TEXT stands for NAME too */
 	enum tc_unit unit;
-	bool detail; /* left out of the commands' CSV and JSON */
+	bool detail; /* for a report in words or drawings, and not shown as a column */
 };
+
+/* clang-format off */
+#define TC_TEXT(name) { name, TC_DATUM_TEXT, TC_UNIT_NONE, false }
+#define TC_INT(name) { name, TC_DATUM_INT, TC_UNIT_NONE, false }
+#define TC_UINT(name, unit) { name, TC_DATUM_UINT, TC_UNIT_##unit, false }
+#define TC_PERCENT(name) { name, TC_DATUM_REAL, TC_UNIT_PERCENT, false }
+#define TC_DETAIL(name, type) { name, TC_DATUM_##type, TC_UNIT_NONE, true }
+/* clang-format on */
 
 struct tc_table_cursor;
 
@@ -33,7 +41,7 @@ struct tc_table {
 	/* Adds the rows of one part. Unless it calls tc_table_part(), there is only one. */
 	struct tc_error *(*fill)(void *owner, struct tc_table_cursor *cursor);
 	bool is_record; /* it has one row */
-	bool detail; /* left out of the commands' CSV and JSON */
+	bool detail; /* likewise */
 
 	/* Set by tc_result_add(). */
 	const char *const *keys; /* the columns' names, with _ns or _ticks after a time's */
@@ -55,7 +63,9 @@ struct tc_result {
 /* Adds a table without the columns in `omitted`. Its `fill` still gives a value for each. */
 struct tc_error *tc_result_add(struct tc_result *result, const struct tc_table *table, void *owner,
 			       uint64_t omitted);
-/* An unknown name is TC_EUSAGE. */
+/* NULL if it has none of this name. */
+const struct tc_table *tc_result_table(const struct tc_result *result, const char *name);
+/* For a name that a user gave: that of no table, or of a detail, is TC_EUSAGE. */
 struct tc_error *tc_result_find(const struct tc_result *result, const char *name,
 				const struct tc_table **out);
 void tc_result_free(struct tc_result *result);
@@ -88,3 +98,11 @@ struct tc_error *tc_table_add(struct tc_table_cursor *cursor, const struct tc_da
 #define TC_TABLE_ADD(cursor, ...) tc_table_add(cursor, (const struct tc_datum[]){ __VA_ARGS__ })
 
 #define TC_NO_DATUM ((struct tc_datum){ .type = TC_DATUM_NULL })
+/* The value is worked out only if it is known. */
+#define TC_DATUM_IF(known, value) ((known) ? (value) : TC_NO_DATUM)
+
+/* `part` as a percentage of `whole`; null if that is 0. */
+static inline struct tc_datum tc_datum_percent(uint64_t part, uint64_t whole)
+{
+	return TC_DATUM_IF(whole, tc_datum_real(100.0 * (double)part / (double)whole));
+}

@@ -1,0 +1,201 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* A summary's tables in words and drawings. */
+#include "base/units.h"
+#include "cli/analysis.h"
+
+enum { CPUS, TASKS, EVENTS };
+
+struct view {
+	struct tc_table_cursor trace, all_cpus;
+	uint64_t most_events; /* in one step of the timeline */
+};
+
+static void close_view(struct view *v)
+{
+	tc_table_close(&v->trace);
+	tc_table_close(&v->all_cpus);
+}
+
+static const char *plural(uint64_t count)
+{
+	return count == 1 ? "" : "s";
+}
+
+static void describe_machine(const struct tc_table_cursor *trace, struct tc_buf *out)
+{
+	const char *name = cli_text(trace, cli_has(trace, "uname") ? "uname" : "arch");
+	unsigned int nr_cpus = cli_number(trace, "cpus");
+
+	if (name)
+		tc_buf_puts(out, name);
+	else
+		tc_buf_printf(out, "%u-bit %s-endian",
+			      (unsigned int)cli_number(trace, "long_size") * 8,
+			      cli_number(trace, "big_endian") ? "big" : "little");
+	tc_buf_printf(out, ", %u CPU%s", nr_cpus, plural(nr_cpus));
+}
+
+static void describe_losses(const struct tc_table_cursor *trace, struct tc_buf *out)
+{
+	uint64_t lost = cli_number(trace, "lost"), places = cli_number(trace, "losses");
+	uint64_t counted = cli_number(trace, "kernel_lost");
+
+	if (lost)
+		tc_buf_printf(out, "%s%s event%s",
+			      cli_number(trace, "uncounted_losses") ? "more than " : "",
+			      tc_show_count(lost).text, plural(lost));
+	else
+		tc_buf_puts(out, places	 ? "an unknown number of events" :
+				 counted ? "none marked" :
+					   "none");
+	if (places)
+		tc_buf_printf(out, ", in %s place%s", tc_show_count(places).text, plural(places));
+	if (counted > lost)
+		tc_buf_printf(out, "; the kernel counted %s in the whole recording",
+			      tc_show_count(counted).text);
+}
+
+static struct tc_error *tell_trace(struct cli_tables *t, const struct tc_result *result,
+				   const struct view *v)
+{
+	const struct tc_table_cursor *trace = &v->trace;
+	TC_AUTO_CURSOR notice = { .table = tc_result_table(result, "notices") };
+	const char *codec = cli_text(trace, "compression"), *clock = cli_text(trace, "clock");
+	bool plain = tc_streq(codec, tc_codec_name(TC_CODEC_NONE));
+	size_t nr_types = cli_number(trace, "event_types");
+	TC_AUTO_BUF text = { 0 };
+
+	cli_say(t, "File      %s (version %s%s%s)", cli_text(trace, "file"),
+		cli_shown_at(t, trace, "version"), plain ? "" : ", ", plain ? "" : codec);
+	describe_machine(trace, &text);
+	cli_say(t, "Machine   %s", tc_buf_str(&text));
+	cli_say(t, "Clock     %s%s", clock ? clock : "not recorded",
+		result->times_in_ticks ? ", a counter: times are in its ticks" : "");
+	if (nr_types || cli_number(trace, "duration"))
+		cli_say(t, "Duration  %s, from %s to %s", cli_shown_at(t, trace, "duration"),
+			cli_shown_at(t, trace, "start"), cli_shown_at(t, trace, "end"));
+	cli_say(t, "Events    %s of %zu type%s", cli_shown_at(t, trace, "events"), nr_types,
+		plural(nr_types));
+	text.len = 0;
+	describe_losses(trace, &text);
+	cli_say(t, "Lost      %s", tc_buf_str(&text));
+	while (tc_table_next(&notice))
+		cli_say(t, "%-9s %s",
+			tc_streq(cli_text(&notice, "kind"), "notice") ? "Notice" : "Missing",
+			cli_text(&notice, "text"));
+	if (cli_number(trace, "is_text"))
+		cli_say(t, "The file holds a latency tracer's text: trace-cmd report shows it.");
+	if (nr_types) {
+		text.len = 0;
+		cli_sparkline(t, &text, tc_datum_blob(tc_table_get(&v->all_cpus, "event_line")), 0);
+		cli_say(t, "Activity  |%s| events, %s a column", tc_buf_str(&text),
+			cli_show(t, TC_UNIT_DURATION, cli_number(trace, "step")).text);
+	}
+	return tc_error_first(TC_TAKE(notice.err), tc_buf_error(&text));
+}
+
+static void draw_cpu(const struct cli_tables *t, const struct tc_table_cursor *cpu,
+		     const void *view, struct tc_buf *out)
+{
+	const struct view *v = view;
+	uint64_t nr_cpus = cpu == &v->all_cpus ? cli_number(&v->trace, "selected_cpus") : 1;
+	bool timed = cli_has(cpu, "busy");
+
+	tc_buf_putc(out, '|');
+	cli_sparkline(t, out, tc_datum_blob(tc_table_get(cpu, timed ? "busy_line" : "event_line")),
+		      timed ? cli_number(&v->trace, "step") * nr_cpus : v->most_events);
+	tc_buf_putc(out, '|');
+}
+
+/* `counted` names the column of the trace that has the length of the whole list. */
+static struct tc_error *tell_list(struct cli_tables *t, const struct view *v,
+				  const struct tc_table *table, const struct cli_style *style,
+				  const char *counted)
+{
+	uint64_t count = cli_number(&v->trace, counted), top = cli_number(&v->trace, "top");
+
+	if (!count)
+		return NULL;
+	cli_table_begin(t, table, style);
+	if (style->draw && cli_has(&v->trace, "busy") && cli_number(&v->trace, "selected_cpus") > 1)
+		cli_table_row(t, &v->all_cpus);
+	TC_TRY(cli_table_rows(t, table));
+	cli_table_end(t);
+	if (top && top < count)
+		cli_say(t, "and %s more", tc_show_count(count - top).text);
+	return NULL;
+}
+
+static struct tc_error *tell(struct cli_tables *t, const struct tc_result *result,
+			     const struct view *v, const struct cli_style *styles)
+{
+	uint64_t left_out = cli_number(&v->trace, "runs_left_out");
+
+	TC_TRY(tell_trace(t, result, v));
+	TC_TRY(tell_list(t, v, tc_result_table(result, "active_cpus"), &styles[CPUS],
+			 "active_cpus"));
+	TC_TRY(tell_list(t, v, tc_result_table(result, "tasks"), &styles[TASKS], "tasks"));
+	TC_TRY(tell_list(t, v, tc_result_table(result, "events"), &styles[EVENTS], "event_types"));
+	if (left_out) {
+		cli_say_gap(t);
+		cli_say(t, "Left out: %s run%s cut by the trace's ends or by missing events.",
+			tc_show_count(left_out).text, plural(left_out));
+	} else if (!cli_has(&v->trace, "busy")) {
+		cli_say_gap(t);
+		cli_say(t, "CPU time needs sched_switch events: %s",
+			tc_span_record_line(TC_SPAN_RUN));
+	}
+	return NULL;
+}
+
+/* clang-format off */
+#define SHARE(name) { name, CLI_HIDDEN, NULL }, { name "_percent", CLI_OPTIONAL, name }
+/* clang-format on */
+
+static struct tc_error *print(struct cli_tables *t, const struct tc_result *result,
+			      const struct view *v)
+{
+	static const struct cli_column events[] = { { "instance", CLI_OPTIONAL, NULL },
+						    { "percent", 0, "share" },
+						    { 0 } };
+	static const struct cli_column timeline[] = { { "busy", CLI_OPTIONAL, NULL }, { 0 } };
+	bool prose = cli_tables_are_prose(t);
+	unsigned int timed = cli_has(&v->trace, "busy") ? 0 : CLI_HIDDEN;
+	unsigned int lost = prose && !cli_number(&v->trace, "lost") ? CLI_HIDDEN : CLI_OPTIONAL;
+	const struct cli_column cpus[] = {
+		{ "cpu", 0, "CPU" }, SHARE("busy"),	     SHARE("idle"), SHARE("unknown"),
+		SHARE("irq"),	     { "lost", lost, NULL }, { 0 }
+	};
+	const struct cli_column tasks[] = {
+		{ "comm", 0, "task" },
+		{ "cpu_time", timed, "CPU time" },
+		{ "cpu_percent", timed, "of a CPU" },
+		{ "runs", timed, NULL },
+		{ "preempted", timed, NULL },
+		{ "longest_run", timed, "longest run" },
+		{ "events", CLI_OPTIONAL, NULL },
+		{ 0 },
+	};
+	const struct cli_style styles[] = {
+		[CPUS] = { "cpus", cpus, timed ? "events over time" : "busy over time", draw_cpu,
+			   .context = v },
+		[TASKS] = { "tasks", .columns = tasks },
+		[EVENTS] = { "events", .columns = events },
+		{ "timeline", .columns = timeline },
+	};
+
+	return prose ? tell(t, result, v, styles) :
+		       cli_print_result(t, result, styles, TC_ARRAY_SIZE(styles));
+}
+
+struct tc_error *cli_print_summary(struct cli_tables *t, const struct tc_result *result)
+{
+	__attribute__((cleanup(close_view))) struct view v = { 0 };
+	TC_AUTO_CURSOR step = { .table = tc_result_table(result, "timeline") };
+
+	TC_TRY(cli_read_record(result, "trace", &v.trace));
+	TC_TRY(cli_read_record(result, "all_cpus", &v.all_cpus));
+	while (tc_table_next(&step))
+		v.most_events = TC_MAX(v.most_events, cli_number(&step, "events"));
+	return step.err ? TC_TAKE(step.err) : print(t, result, &v);
+}
