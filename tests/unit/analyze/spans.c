@@ -2,6 +2,7 @@
 /* The span engine on random events, which make no sense as a kernel's would. */
 #include "spans/spans.h"
 
+#include "analyze/analysis.h"
 #include "support/check.h"
 #include "support/generator.h"
 #include "support/random.h"
@@ -129,5 +130,84 @@ Test(spans, are_the_same_however_they_are_asked_for)
 				  "seed %d: %s: %d and %d", (int)seed, tc_span_kind_name(kind),
 				  (int)one.whole[kind], (int)all.whole[kind]);
 		}
+	}
+}
+
+/* Every value of every table, but for the causes, which need a trace to read again. */
+static char *tables_of(struct tc_analysis *analysis)
+{
+	TC_AUTO_RESULT result = { 0 };
+	struct tc_buf text = { 0 };
+
+	assert_ok(tc_analysis_result(analysis, NULL, &result));
+	for (const struct tc_table *t = result.tables; t < result.tables + result.nr_tables; t++) {
+		TC_AUTO_CURSOR cursor = { .table = t };
+
+		while (!t->detail && !tc_streq(t->name, "causes") && tc_table_next(&cursor)) {
+			for (size_t i = 0; i < t->nr_columns; i++) {
+				struct tc_datum value = cursor.row[i];
+				struct tc_blob bytes = { &value.number, sizeof(value.number) };
+
+				if (value.type == TC_DATUM_NAME || value.type == TC_DATUM_TEXT ||
+				    value.type == TC_DATUM_BLOB)
+					bytes = tc_datum_blob(value);
+				tc_buf_hex(&text, tc_hash_bytes(bytes.data, bytes.size));
+			}
+		}
+		assert_ok(TC_TAKE(cursor.err));
+	}
+	return tc_buf_take(&text);
+}
+
+static struct tc_error *feed_and_ask(void *analysis, const struct tc_row *rows, size_t nr_rows)
+{
+	for (size_t i = 0; i < nr_rows; i += 500) {
+		free(tables_of(analysis));
+		TC_TRY(tc_analysis_feed(analysis, rows + i, TC_MIN(nr_rows - i, 500)));
+	}
+	return NULL;
+}
+
+Test(analysis, gives_the_same_tables_if_it_was_asked_on_the_way)
+{
+	static const char *const cases[][3] = {
+		{ "summary", "top", "2" },
+		{ "latency", "kind", "wakeup" },
+		{ "latency", "kind", "irq" },
+	};
+	const struct tc_span_options scope = { 0 };
+	TC_AUTO(generator) *g = generator_new(NULL);
+	TC_AUTO(tc_trace) *trace = NULL;
+	struct random random = { 1 };
+
+	for (uint64_t ts = 100; ts < 30000; ts += 10)
+		add_random_event(g, &random, ts);
+	assert_ok(tc_trace_open_path(generator_file(g, TC_FILE_FORMAT_DEFAULT), NULL, &trace));
+	for (size_t i = 0; i < TC_ARRAY_SIZE(cases); i++) {
+		__attribute__((cleanup(
+			tc_analysis_settings_free))) struct tc_analysis_settings settings = { 0 };
+		TC_AUTO(tc_analysis) *run = NULL;
+		TC_AUTO(tc_analysis) *fed = NULL;
+		TC_AUTO(tc_stream) *stream = NULL;
+		TC_AUTO_FREE char *empty = NULL;
+		TC_AUTO_FREE char *expected = NULL;
+		TC_AUTO_FREE char *got = NULL;
+		const struct tc_analysis_type *type;
+
+		assert_ok(tc_analysis_find(cases[i][0], &type));
+		assert_ok(tc_analysis_settings_init(&settings, type));
+		assert_ok(tc_analysis_set(&settings, cases[i][1], cases[i][2]));
+		assert_fails(tc_analysis_set(&settings, "colour", "red"), TC_EUSAGE, "top");
+		assert_ok(tc_analysis_new(type, trace, &scope, settings.values, &run));
+		assert_ok(tc_analysis_new(type, trace, &scope, settings.values, &fed));
+		empty = tables_of(fed);
+		assert_ok(tc_analysis_run(run));
+		assert_ok(tc_stream_new(trace, &fed->stream, &stream));
+		assert_ok(tc_stream_drain(stream, feed_and_ask, fed));
+		assert_ok(tc_analysis_finish(fed));
+		expected = tables_of(run);
+		got = tables_of(fed);
+		cr_assert_gt(strlen(expected), 2 * strlen(empty));
+		cr_assert_str_eq(got, expected);
 	}
 }
