@@ -105,3 +105,34 @@ def test_a_temporary_file_that_fails_names_tmpdir():
         flags = ["--compression", "none", "-o", output]
         said = ours("convert", *flags, preexec_fn=limit, status=1).stderr
         assert "File too large" in said and ("TMPDIR" in said) == (output == "-")
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_an_interrupted_split_leaves_the_files_as_they_were(number):
+    """Its third file is a pipe without a reader, at which it stalls."""
+    markers(5)
+    Path("p.0001").write_text("old")
+    os.chmod("p.0001", 0o666)
+    os.mkfifo("p.0003")
+    os.chmod("p.0003", 0o666)
+    split = peers.spawn(
+        harness.program(),
+        *"split -r -e 1 -o p".split(),
+        preexec_fn=lambda: signal.signal(number, signal.SIG_DFL),
+    )
+    peers.until(lambda: list(Path().glob("p.0002.*.tmp")))
+    split.send_signal(number)
+    # In case the signal came just before the pipe was opened.
+    reader = os.open("p.0003", os.O_RDONLY | os.O_NONBLOCK)
+    assert split.wait(60) == -number
+    os.close(reader)
+    assert sorted(os.listdir()) == ["p.0001", "p.0003", "trace.dat"]
+    assert Path("p.0001").read_text() == "old"
+
+
+@pytest.mark.parametrize("command", ["report", "split", "export --format json"])
+def test_a_negation_that_no_filter_follows_is_named(command):
+    markers(1)
+    for flags in ["-v"], ["-F", "print", "-v"]:
+        assert "-v has no effect" in ours(*command.split(), *flags).stderr
+    assert "-v has" not in ours(*command.split(), "-v", "-F", "print: ip == 1").stderr

@@ -37,6 +37,14 @@ const struct cli_option cli_filter_options[] = {
 	CLI_END
 };
 
+void cli_filter_check(const struct cli_filter_args *args)
+{
+	size_t count = args->selection.nr_filters;
+
+	if (args->negate && (!count || !args->selection.filters[count - 1].negate))
+		cli_warn("-v has no effect: it must come before the -F that it is for");
+}
+
 struct tc_error *cli_inputs_add(struct cli_inputs_args *args, const char *path)
 {
 	struct tc_trace_input *input = TC_PUSH(args->list, args->filter.nr_inputs);
@@ -95,6 +103,7 @@ struct tc_error *cli_inputs_open(struct cli_inputs_args *args, bool align, struc
 {
 	const struct tc_trace_options options = { .align = align, .ctx = &cli_context };
 
+	cli_filter_check(&args->filter);
 	if (!args->filter.nr_inputs)
 		TC_TRY(cli_inputs_add(args, "trace.dat"));
 	for (size_t i = 0; i < args->filter.nr_inputs; i++) {

@@ -14,6 +14,8 @@ struct cli_filter_args {
 #define CLI_FILTER_DEFAULTS(member) .member.selection.with_targets = true
 
 extern const struct cli_option cli_filter_options[];
+/* Warns of a -v that no filter follows. */
+void cli_filter_check(const struct cli_filter_args *args);
 
 /* Several -i, each with its filters, --ts-offset and --ts2secs. Free it in `cleanup`. */
 struct cli_inputs_args {

@@ -2,6 +2,8 @@
 #include "cli/output.h"
 
 #include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
 
 #include "base/escape.h"
 #include "base/io.h"
@@ -16,6 +18,7 @@ static const char *const level_names[] = { "none", "critical", "error", "warning
 enum { LEVEL_WARNING = 3, LEVEL_INFO };
 
 static unsigned int verbosity = LEVEL_WARNING;
+static volatile sig_atomic_t caught;
 static bool status_shown; /* under the lock of stderr */
 
 struct tc_error *cli_set_verbosity(void *args TC_UNUSED, const char *level)
@@ -82,10 +85,40 @@ void cli_warn(const char *fmt, ...)
 	write_log(NULL, TC_LOG_WARNING, warning->text);
 }
 
+/* Nothing more is said, so that a full pipe cannot hold up the end. */
+static void catch_signal(int number)
+{
+	int saved = errno, nowhere = open("/dev/null", O_WRONLY | O_CLOEXEC);
+
+	caught = number;
+	if (nowhere >= 0)
+		dup2(nowhere, STDERR_FILENO);
+	errno = saved;
+}
+
+static bool was_signalled(void *user TC_UNUSED)
+{
+	return caught;
+}
+
+void cli_defer_signals(void)
+{
+	static const int fatal[] = { SIGINT, SIGTERM, SIGHUP };
+	struct sigaction old, action = { .sa_handler = catch_signal, .sa_flags = SA_RESETHAND };
+
+	cli_context.cancelled = was_signalled;
+	for (size_t i = 0; i < TC_ARRAY_SIZE(fatal); i++) {
+		if (sigaction(fatal[i], NULL, &old) == 0 && old.sa_handler == SIG_DFL)
+			sigaction(fatal[i], &action, NULL);
+	}
+}
+
 int cli_report_error(struct tc_error *err)
 {
 	int status;
 
+	if (caught)
+		raise(caught);
 	cli_status_clear();
 	if (!err)
 		return 0;

@@ -19,6 +19,12 @@ void cli_status_clear(void);
 /* From now on, work that goes on for a while gets a status line, "WHAT 42%". */
 void cli_show_progress(const char *what);
 
+/*
+ * For work whose unfinished output has a name. From now on SIGINT, SIGTERM and SIGHUP cancel the
+ * context, and end the program only in cli_report_error(), or when sent again.
+ */
+void cli_defer_signals(void);
+
 /* Writes `text` to standard output, after what stdio holds, and empties it. */
 struct tc_error *cli_write(struct tc_buf *text);
 /* Fails if anything that was printed through stdio could not be written. */

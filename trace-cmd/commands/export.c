@@ -2,7 +2,6 @@
 #include "export/export.h"
 
 #include <inttypes.h>
-#include <sys/stat.h>
 
 #include "cli/filter-options.h"
 #include "cli/output.h"
@@ -48,21 +47,6 @@ static struct tc_error *choose_format(const struct export_args *args, enum tc_ex
 	return NULL;
 }
 
-static struct tc_error *protect_inputs(const struct export_args *args)
-{
-	struct stat output, input;
-
-	if (stat(args->output, &output) < 0 || !S_ISREG(output.st_mode))
-		return NULL;
-	for (size_t i = 0; i < args->inputs.filter.nr_inputs; i++) {
-		if (stat(args->inputs.list[i].path, &input) == 0 && input.st_dev == output.st_dev &&
-		    input.st_ino == output.st_ino)
-			return tc_error_new(TC_EUSAGE, "%s is an input, and would be lost",
-					    args->output);
-	}
-	return NULL;
-}
-
 static struct tc_error *export_run(void *parsed, int argc TC_UNUSED, char **argv TC_UNUSED)
 {
 	struct export_args *args = parsed;
@@ -76,7 +60,8 @@ static struct tc_error *export_run(void *parsed, int argc TC_UNUSED, char **argv
 
 	TC_TRY(choose_format(args, &options.format));
 	TC_TRY(cli_inputs_open(&args->inputs, false, &trace));
-	TC_TRY(protect_inputs(args));
+	if (tc_export_makes_folder(options.format))
+		cli_defer_signals();
 	/* What reads standard output may be showing it on the same terminal. */
 	if (!tc_streq(args->output, "-"))
 		cli_show_progress("exporting");

@@ -7,7 +7,6 @@
 #include "base/units.h"
 #include "cli/output.h"
 #include "cli/shared-options.h"
-#include "schema/syscalls.h"
 
 struct import_args {
 	const char *input, *output, *kallsyms, *machine;
@@ -111,9 +110,6 @@ static struct tc_error *import_run(void *parsed, int argc, char **argv)
 		return tc_error_new(TC_EUSAGE, "import: name the file to read, or - for a pipe");
 	TC_TRY(cli_one_input(args->input, argc, argv, &input));
 	TC_TRY(cli_format_resolve(&args->format, TC_FILE_FORMAT_DEFAULT, &options.writer.format));
-	if (args->machine && tc_arch_parse(args->machine) == TC_ARCH_UNKNOWN)
-		return tc_error_hint(tc_error_new(TC_EUSAGE, "unknown machine '%s'", args->machine),
-				     "give it as uname -m prints it, such as x86_64 or aarch64");
 	if (tc_streq(args->output, "-") && isatty(STDOUT_FILENO))
 		return tc_error_new(TC_EUSAGE, "standard output is a terminal");
 	cli_show_progress("importing");

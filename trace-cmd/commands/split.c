@@ -215,7 +215,9 @@ static struct tc_error *split_run(void *parsed, int argc, char **argv)
 	TC_TRY(set_range(&args->filter.selection, argc, argv));
 	TC_TRY(tc_trace_open_path(args->input, &cli_context, &trace));
 	TC_TRY(cli_format_resolve(&args->format, tc_file_format(trace->files[0]), &options.format));
+	cli_filter_check(&args->filter);
 	cli_show_progress("splitting");
+	cli_defer_signals();
 	TC_TRY(tc_trace_split(trace, base, &options, &args->limit, &totals));
 	warn_of_stale_files(base, args->limit.repeat, totals.files);
 	if (!totals.events && !trace->sources->buffer->is_latency)

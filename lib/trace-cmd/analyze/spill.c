@@ -24,7 +24,7 @@ static void write_out(struct tc_spill *spill)
 	TC_AUTO(tc_error) *err = NULL;
 
 	if (spill->fd < 0)
-		spill->fd = tc_open_scratch();
+		tc_error_free(tc_scratch_open(NULL, &spill->fd));
 	err = tc_write_all(spill->fd, spill->block.data, spill->block.len, FILE_NAME);
 	spill->block.len = 0;
 	spill->nr_blocks++;

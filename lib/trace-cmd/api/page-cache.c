@@ -60,15 +60,13 @@ void tc_page_cache_free(struct tc_page_cache *cache)
 	free(cache);
 }
 
-/* Not /tmp, which is often memory. It takes a quarter of the free space at most. */
+/* It takes a quarter of the free space at most. */
 static void open_spill(struct tc_page_cache *cache)
 {
-	const char *folder = secure_getenv("TMPDIR");
 	struct statvfs disk;
 	struct rlimit limit;
 
-	cache->spill_fd =
-		open(folder && *folder ? folder : "/var/tmp", O_TMPFILE | O_RDWR | O_CLOEXEC, 0600);
+	tc_error_free(tc_scratch_open(NULL, &cache->spill_fd));
 	if (cache->spill_fd < 0 || fstatvfs(cache->spill_fd, &disk) < 0 ||
 	    getrlimit(RLIMIT_FSIZE, &limit) < 0)
 		return;

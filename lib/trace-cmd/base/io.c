@@ -77,45 +77,45 @@ struct tc_error *tc_read_file(const char *path, struct tc_buf *out)
 	return fd < 0 ? tc_error_errno(errno, "%s", path) : tc_read_rest(fd, out, path);
 }
 
-int tc_open_scratch(void)
-{
-	const char *folder = secure_getenv("TMPDIR");
-
-	return open(folder && *folder ? folder : "/var/tmp", O_TMPFILE | O_RDWR | O_CLOEXEC, 0600);
-}
-
 const char *tc_scratch_folder(const char *output)
 {
 	const char *temp = secure_getenv("TMPDIR");
 	struct stat old;
 
-	if (!tc_streq(output, "-") && (stat(output, &old) < 0 || S_ISREG(old.st_mode)))
+	if (output && !tc_streq(output, "-") && (stat(output, &old) < 0 || S_ISREG(old.st_mode)))
 		return NULL;
-	return temp && *temp ? temp : "/tmp";
+	return temp && *temp ? temp : access("/var/tmp", W_OK) == 0 ? "/var/tmp" : "/tmp";
+}
+
+static int open_scratch_in(const char *folder)
+{
+	TC_AUTO_FREE char *path = tc_format("%s/.trace-cmd-XXXXXX", folder);
+	int fd = open(folder, O_TMPFILE | O_RDWR | O_CLOEXEC, 0600);
+
+	/* Not every file system has files without names. */
+	if (fd < 0 && path && (fd = mkostemp(path, O_CLOEXEC)) >= 0)
+		unlink(path);
+	return fd;
 }
 
 struct tc_error *tc_scratch_open(const char *output, int *fd)
 {
 	const char *elsewhere = tc_scratch_folder(output);
-	TC_AUTO_FREE char *target = realpath(output, NULL) ?: strdup(output);
-	TC_AUTO_FREE char *path =
-		target ? tc_format("%s/.trace-cmd-XXXXXX", elsewhere ?: dirname(target)) : NULL;
+	TC_AUTO_FREE char *target = NULL;
 	struct stat old;
 
 	*fd = -1;
-	TC_TRY_ALLOC(path);
-	if (!*output || (stat(output, &old) == 0 && S_ISDIR(old.st_mode)))
+	if (output && (!*output || (stat(output, &old) == 0 && S_ISDIR(old.st_mode))))
 		return tc_error_errno(*output ? EISDIR : ENOENT, "%s: cannot create", output);
-	*fd = mkostemp(path, O_CLOEXEC);
-	if (*fd < 0)
-		return elsewhere ?
-			       tc_scratch_hint(output,
-					       tc_error_errno(errno,
-							      "%s: cannot create a temporary file",
-							      elsewhere)) :
-			       tc_error_errno(errno, "%s: cannot create", output);
-	unlink(path);
-	return NULL;
+	if (output && !elsewhere)
+		TC_TRY_ALLOC(target = realpath(output, NULL) ?: strdup(output));
+	*fd = open_scratch_in(target ? dirname(target) : elsewhere);
+	if (*fd >= 0)
+		return NULL;
+	if (target)
+		return tc_error_errno(errno, "%s: cannot create", output);
+	return tc_scratch_hint(output, tc_error_errno(errno, "%s: cannot create a temporary file",
+						      elsewhere));
 }
 
 struct tc_error *tc_scratch_hint(const char *output, struct tc_error *err)
@@ -130,6 +130,21 @@ static struct tc_error *sync_fd(int fd, const char *name)
 	if (fsync(fd) == 0 || errno == EINVAL || errno == ENOTSUP || errno == ENOSYS)
 		return NULL;
 	return tc_error_errno(errno, "%s: cannot write", name);
+}
+
+struct tc_error *tc_write_back(int fd, const struct tc_context *ctx, const char *name)
+{
+	const off_t slice = 4 << 20;
+	struct stat status;
+
+	for (off_t at = 0; fstat(fd, &status) == 0 && at < status.st_size; at += slice) {
+		sync_file_range(fd, at, 2 * slice, SYNC_FILE_RANGE_WRITE);
+		if (sync_file_range(fd, at, slice, SYNC_FILE_RANGE_WRITE_AND_WAIT) < 0 &&
+		    (errno == EIO || errno == ENOSPC || errno == EDQUOT))
+			return tc_error_errno(errno, "%s: cannot write", name);
+		TC_TRY(tc_context_check(ctx));
+	}
+	return NULL;
 }
 
 struct tc_error *tc_sync_path(const char *path)
@@ -242,12 +257,30 @@ struct tc_error *tc_outfile_open(const char *path, struct tc_outfile **out)
 	return NULL;
 }
 
-struct tc_error *tc_outfile_commit_unsynced(struct tc_outfile *file)
+static struct tc_error *close_outfile(struct tc_outfile *file, bool sync)
 {
+	if (file->fd < 0)
+		return NULL;
+	/* The long wait comes while there is no name that an interruption would leave behind. */
+	if (file->target && sync)
+		TC_TRY(tc_write_back(file->fd, file->ctx, file->path));
 	if (file->target)
 		TC_TRY(name_temp(file, 0));
-	if (close(tc_take_fd(&file->fd)) < 0)
-		return tc_error_errno(errno, "%s: cannot write", file->path);
+	if (file->target && sync)
+		TC_TRY(sync_fd(file->fd, file->path));
+	return close(tc_take_fd(&file->fd)) < 0 ?
+		       tc_error_errno(errno, "%s: cannot write", file->path) :
+		       NULL;
+}
+
+struct tc_error *tc_outfile_close(struct tc_outfile *file)
+{
+	return close_outfile(file, true);
+}
+
+struct tc_error *tc_outfile_commit_unsynced(struct tc_outfile *file)
+{
+	TC_TRY(close_outfile(file, false));
 	if (file->temp && rename(file->temp, file->target) < 0)
 		return tc_error_errno(errno, "%s: cannot replace", file->path);
 	free(TC_TAKE(file->temp));
@@ -256,16 +289,9 @@ struct tc_error *tc_outfile_commit_unsynced(struct tc_outfile *file)
 
 struct tc_error *tc_outfile_commit(struct tc_outfile *file)
 {
-	if (!file->target)
-		return tc_outfile_commit_unsynced(file);
-	/* The long wait comes while there is no name that an interruption would leave behind. */
-	if (sync_file_range(file->fd, 0, 0, SYNC_FILE_RANGE_WRITE_AND_WAIT) < 0 &&
-	    (errno == EIO || errno == ENOSPC || errno == EDQUOT))
-		return tc_error_errno(errno, "%s: cannot write", file->path);
-	TC_TRY(name_temp(file, 0));
-	TC_TRY(sync_fd(file->fd, file->path));
+	TC_TRY(tc_outfile_close(file));
 	TC_TRY(tc_outfile_commit_unsynced(file));
-	return tc_sync_parent(file->target);
+	return file->target ? tc_sync_parent(file->target) : NULL;
 }
 
 void tc_outfile_free(struct tc_outfile *file)

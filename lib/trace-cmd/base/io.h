@@ -13,11 +13,10 @@ struct tc_error *tc_pread_all(int fd, void *data, size_t size, uint64_t offset, 
 struct tc_error *tc_read_rest(int fd, struct tc_buf *out, const char *name);
 struct tc_error *tc_read_file(const char *path, struct tc_buf *out);
 
-/* A new file without a name, in $TMPDIR or else /var/tmp (/tmp is often memory). -1 on failure. */
-int tc_open_scratch(void);
 /*
  * A nameless file for work on the way to `output`. It lies beside that, since that is where there
- * is room, unless the output is not a regular file. Fails if the output could not be created.
+ * is room. If the output is NULL or not a regular file, it is in $TMPDIR, or else in /var/tmp, or
+ * last in /tmp, which is often memory. Fails if the output could not be created.
  */
 struct tc_error *tc_scratch_open(const char *output, int *fd);
 /* The folder for such work, or NULL for beside the output. */
@@ -28,7 +27,9 @@ struct tc_error *tc_scratch_hint(const char *output, struct tc_error *err);
 
 /* Waits until a file or folder is on its disk, where the file system can tell. */
 struct tc_error *tc_sync_path(const char *path);
-/* The same for the folder that holds `path`, and so for its name. */
+/* Has the disk take a file's data, a slice at a time. A sync is then quick. */
+struct tc_error *tc_write_back(int fd, const struct tc_context *ctx, const char *name);
+/* A sync of the folder that holds `path`, and so for its name. */
 struct tc_error *tc_sync_parent(const char *path);
 /* Sets a file on its way there. Several files are synced sooner if all were started first. */
 void tc_sync_start_path(const char *path);
@@ -46,9 +47,12 @@ struct tc_outfile {
 	char *path;
 	char *target; /* NULL when written in place */
 	char *temp; /* NULL while it has no name */
+	const struct tc_context *ctx; /* optional: it can cancel the wait for the disk */
 };
 
 struct tc_error *tc_outfile_open(const char *path, struct tc_outfile **out);
+/* Optional: waits for the disk and closes the file, which then has a temporary name. */
+struct tc_error *tc_outfile_close(struct tc_outfile *file);
 /* Once it returns, the file and its name outlive a loss of power, unless it is written in place. */
 struct tc_error *tc_outfile_commit(struct tc_outfile *file);
 /* The same, without waiting for the disk. */

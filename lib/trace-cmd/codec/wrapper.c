@@ -24,6 +24,7 @@ struct wrapper {
 
 struct tc_unwrapper {
 	const struct wrapper *wrapper;
+	const struct tc_context *ctx;
 	int fd;
 	bool at_end; /* of the descriptor */
 	bool whole; /* the data may end here */
@@ -159,18 +160,20 @@ static struct tc_error *refill(struct tc_unwrapper *u, size_t at_least)
 
 		if (got < 0 && errno != EINTR)
 			return tc_error_errno(errno, "cannot read");
+		TC_TRY(tc_context_check(u->ctx));
 		u->in.size += TC_MAX(got, 0);
 		u->at_end = !got;
 	}
 	return NULL;
 }
 
-struct tc_error *tc_unwrapper_new(int fd, struct tc_unwrapper **out)
+struct tc_error *tc_unwrapper_new(int fd, const struct tc_context *ctx, struct tc_unwrapper **out)
 {
 	TC_AUTO(tc_unwrapper) *u = calloc(1, sizeof(*u));
 
 	TC_TRY_ALLOC(u);
 	u->fd = fd;
+	u->ctx = ctx;
 	TC_TRY(refill(u, MAGIC_MAX));
 	u->wrapper = find_wrapper(u->block, u->in.size);
 	if (u->wrapper->start)
@@ -198,6 +201,7 @@ struct tc_error *tc_unwrapper_read(struct tc_unwrapper *u, void *to, size_t size
 	for (*got = 0; *got < size; *got = out.pos) {
 		const char *fault;
 
+		TC_TRY(tc_context_check(u->ctx));
 		if (u->in.pos == u->in.size)
 			TC_TRY(refill(u, 1));
 		fault = u->wrapper->step(u, &out);

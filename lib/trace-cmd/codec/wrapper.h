@@ -10,7 +10,7 @@ struct tc_unwrapper;
 bool tc_is_wrapped(const void *start, size_t size);
 
 /* `fd` stays the caller's, and is read from where it stands. Bare data passes as it is. */
-struct tc_error *tc_unwrapper_new(int fd, struct tc_unwrapper **out);
+struct tc_error *tc_unwrapper_new(int fd, const struct tc_context *ctx, struct tc_unwrapper **out);
 void tc_unwrapper_free(struct tc_unwrapper *u);
 TC_DEFINE_AUTO(tc_unwrapper, tc_unwrapper_free)
 

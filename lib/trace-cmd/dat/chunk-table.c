@@ -46,8 +46,8 @@ static bool sizes_fit(const struct tc_chunk_entry *chunk, uint32_t page_size)
 	       (!chunk->size || chunk->stored_size <= 2 * TC_MAX_CHUNK_SIZE);
 }
 
-static enum tc_probe parse_header(const struct tc_file *file, const uint8_t *bytes,
-				  uint32_t page_size, struct tc_chunk_entry *out)
+static enum tc_chunk_probe parse_header(const struct tc_file *file, const uint8_t *bytes,
+					uint32_t page_size, struct tc_chunk_entry *out)
 {
 	out->stored_size = tc_load32(bytes, file->swap);
 	out->size = tc_load32(bytes + 4, file->swap);
@@ -58,8 +58,8 @@ static enum tc_probe parse_header(const struct tc_file *file, const uint8_t *byt
 	return out->size ? TC_PROBE_HEADER : TC_PROBE_NOTHING;
 }
 
-enum tc_probe tc_file_probe_chunk(const struct tc_file *file, uint64_t offset, uint32_t page_size,
-				  struct tc_chunk_entry *out)
+enum tc_chunk_probe tc_file_probe_chunk(const struct tc_file *file, uint64_t offset,
+					uint32_t page_size, struct tc_chunk_entry *out)
 {
 	uint8_t bytes[PROBE_BYTES];
 	TC_AUTO(tc_error) *err = tc_input_read(&file->input, offset, bytes, sizeof(bytes));
@@ -116,6 +116,8 @@ static struct tc_error *resynchronize(const struct walk *w, uint64_t *offset, ui
 	for (; *offset + PROBE_BYTES <= TC_MIN(end, w->file->input.size); ++*offset) {
 		const uint8_t *bytes;
 
+		if (*offset % 65536 == 0)
+			TC_TRY(tc_context_check(w->file->ctx));
 		tc_window_seek(&window, *offset);
 		bytes = tc_window_take(&window, PROBE_BYTES, "a chunk");
 		TC_TRY(tc_window_error(&window));
@@ -144,6 +146,7 @@ static struct tc_error *map_by_headers(const struct walk *w, uint32_t count)
 		bool seen = *w->budget &&
 			    tc_file_probe_chunk(w->file, offset, w->page_size, &chunk);
 
+		TC_TRY(tc_context_check(w->file->ctx));
 		if (seen && chunk_end(&chunk) <= size) {
 			if (chunk.size)
 				TC_TRY(add_chunk(w, chunk));

@@ -142,14 +142,14 @@ struct tc_error *tc_salvage_buffer(struct tc_file *file, const struct tc_outline
 
 /* chunk-table.c: cuts every CPU's data into chunks. */
 struct tc_error *tc_file_map_chunks(struct tc_file *file);
-enum tc_probe {
+enum tc_chunk_probe {
 	TC_PROBE_NOTHING,
 	TC_PROBE_HEADER, /* two sizes that fit, but no frame after them */
 	TC_PROBE_CHUNK, /* or a link */
 };
 /* What seems to start at `offset`. */
-enum tc_probe tc_file_probe_chunk(const struct tc_file *file, uint64_t offset, uint32_t page_size,
-				  struct tc_chunk_entry *out);
+enum tc_chunk_probe tc_file_probe_chunk(const struct tc_file *file, uint64_t offset,
+					uint32_t page_size, struct tc_chunk_entry *out);
 /* NULL if there is no such CPU. */
 const struct tc_cpu_data *tc_file_cpu(const struct tc_file *file, size_t buffer, uint32_t cpu);
 /* The last chunk that starts at or before `position`; the CPU must have one. */

@@ -75,7 +75,7 @@ struct tc_error *tc_file_open_fd(int fd, const char *name, const struct tc_conte
 	TC_AUTO(tc_file) *file = file_new(name, ctx);
 
 	TC_TRY_ALLOC(file);
-	return finish_open(&file, tc_input_open(&file->input, fd), out);
+	return finish_open(&file, tc_input_open(&file->input, fd, ctx), out);
 }
 
 struct tc_error *tc_file_open(const char *path, const struct tc_context *ctx, struct tc_file **out)

@@ -55,9 +55,7 @@ static struct tc_error *check_size(uint64_t size)
 /* A read-only system has no place for the copy but memory. */
 static struct tc_error *open_temporary(int *fd)
 {
-	const char *folder = secure_getenv("TMPDIR");
-
-	*fd = open(folder && *folder ? folder : "/tmp", O_TMPFILE | O_RDWR | O_CLOEXEC, 0600);
+	tc_error_free(tc_scratch_open(NULL, fd));
 	if (*fd < 0)
 		*fd = memfd_create("trace.dat", MFD_CLOEXEC);
 	return *fd < 0 ? tc_error_errno(errno, "cannot make " TEMPORARY) : NULL;
@@ -75,14 +73,14 @@ static struct tc_error *append_to_copy(struct tc_input *in, const void *block, s
 			     "TMPDIR names the folder for it");
 }
 
-static struct tc_error *copy_stream(struct tc_input *in, int fd)
+static struct tc_error *copy_stream(struct tc_input *in, int fd, const struct tc_context *ctx)
 {
 	TC_AUTO(tc_unwrapper) *source = NULL;
 	TC_AUTO_FREE uint8_t *block = malloc(COPY_SIZE);
 	size_t got;
 
 	TC_TRY_ALLOC(block);
-	TC_TRY(tc_unwrapper_new(fd, &source));
+	TC_TRY(tc_unwrapper_new(fd, ctx, &source));
 	do {
 		in->flaw = tc_unwrapper_read(source, block, COPY_SIZE, &got);
 		if (in->flaw && (in->flaw->code != TC_ECORRUPT || !(in->size + got)))
@@ -92,7 +90,7 @@ static struct tc_error *copy_stream(struct tc_input *in, int fd)
 	return NULL;
 }
 
-struct tc_error *tc_input_open(struct tc_input *in, int fd)
+struct tc_error *tc_input_open(struct tc_input *in, int fd, const struct tc_context *ctx)
 {
 	uint8_t start[SNIFF_SIZE];
 	struct stat status;
@@ -105,13 +103,13 @@ struct tc_error *tc_input_open(struct tc_input *in, int fd)
 		return tc_error_errno(EISDIR, "cannot read");
 	/* Files in /proc and the like claim to be empty. */
 	if (!S_ISREG(status.st_mode) || !status.st_size)
-		return copy_stream(in, fd);
+		return copy_stream(in, fd, ctx);
 	got = pread(fd, start, sizeof(start), 0);
 	if (got < 0)
 		return tc_error_errno(errno, "cannot read");
 	if (tc_is_wrapped(start, got)) {
 		lseek(fd, 0, SEEK_SET);
-		return copy_stream(in, fd);
+		return copy_stream(in, fd, ctx);
 	}
 	TC_TRY(tc_input_check_start(start, got));
 	in->size = status.st_size;

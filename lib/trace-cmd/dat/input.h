@@ -23,7 +23,7 @@ struct tc_input {
  * A pipe, or data in a gzip, xz or zstd wrapper, is first copied to a nameless temporary file.
  * What is not a trace file is TC_EFORMAT. `fd` stays the caller's. Close `in` even on failure.
  */
-struct tc_error *tc_input_open(struct tc_input *in, int fd);
+struct tc_error *tc_input_open(struct tc_input *in, int fd, const struct tc_context *ctx);
 struct tc_error *tc_input_from_memory(struct tc_input *in, const void *data, size_t size);
 void tc_input_close(struct tc_input *in);
 /* Thread-safe. Bytes beyond the end are TC_ECORRUPT. */

@@ -31,22 +31,26 @@ static struct tc_error *pass_run(const struct search *s, uint64_t *offset, bool 
 	TC_TRY(tc_input_read(&s->file->input, *offset, count, sizeof(count)));
 	*offset += sizeof(count);
 	for (left = tc_load32(count, s->file->swap);
-	     left && tc_file_probe_chunk(s->file, *offset, s->page_size, &chunk); left--)
+	     left && tc_file_probe_chunk(s->file, *offset, s->page_size, &chunk); left--) {
+		TC_TRY(tc_context_check(s->file->ctx));
 		*offset += TC_CHUNK_HEADER_BYTES + (uint64_t)chunk.stored_size;
+	}
 	*whole = !left;
 	return NULL;
 }
 
-static uint64_t next_run(const struct search *s, uint64_t offset)
+static struct tc_error *next_run(const struct search *s, uint64_t from, uint64_t *offset)
 {
-	while (offset < s->end && !starts_run(s, offset))
-		offset = TC_ROUND_UP(offset + 1, s->page_size);
-	return offset;
+	for (*offset = from; *offset < s->end && !starts_run(s, *offset);
+	     *offset = TC_ROUND_UP(*offset + 1, s->page_size))
+		TC_TRY(tc_context_check(s->file->ctx));
+	return NULL;
 }
 
 static struct tc_error *find_compressed(struct search *s, uint64_t offset)
 {
-	for (offset = next_run(s, offset); offset < s->end && s->nr_runs < TC_MAX_CPUS;) {
+	TC_TRY(next_run(s, offset, &offset));
+	while (offset < s->end && s->nr_runs < TC_MAX_CPUS) {
 		struct tc_outline_cpu *run = TC_PUSH(s->runs, s->nr_runs);
 		uint64_t end = offset;
 		bool whole = false;
@@ -54,7 +58,7 @@ static struct tc_error *find_compressed(struct search *s, uint64_t offset)
 		TC_TRY_ALLOC(run);
 		run->offset = offset;
 		TC_TRY(pass_run(s, &end, &whole));
-		offset = next_run(s, end);
+		TC_TRY(next_run(s, end, &offset));
 		/* The chunks after a bad header are searched for later, in all that may be theirs.
 		 */
 		run->size = (whole ? end : offset) - run->offset;
@@ -73,6 +77,7 @@ static struct tc_error *find_plain(struct search *s, uint64_t offset)
 	     offset += s->page_size) {
 		uint64_t ts;
 
+		TC_TRY(tc_context_check(s->file->ctx));
 		TC_TRY(tc_input_read(&s->file->input, offset, stamp, sizeof(stamp)));
 		ts = tc_load64(stamp, s->file->swap);
 		/* A blank page has no time. */

@@ -145,6 +145,7 @@ static struct tc_error *copy_from_file(struct tc_chunk_store *store, struct copy
 		       length < MAX_RUN;
 		     chunk++)
 			length += chunk->length;
+		TC_TRY(tc_context_check(copy->out->ctx));
 		TC_TRY(copy_run(copy, start, length));
 		/* So that the disk need not hold the data twice. It is fine if this fails. */
 		if (!file && store->scratch_size > MAX_RUN)

@@ -178,6 +178,7 @@ static struct tc_error *emit_chunk(struct tc_writer *w, struct lane *lane, struc
 {
 	struct slot *slot;
 
+	TC_TRY(tc_context_check(w->options.ctx));
 	if (!w->nr_slots)
 		return store_chunk(w, lane, pages, pages);
 	TC_TRY(take_slot(w, &slot));
@@ -390,10 +391,15 @@ struct tc_error *tc_writer_finish(struct tc_writer *w)
 	TC_TRY(align_instances(w));
 	/* Only now, so that an interrupted program rarely leaves a temporary file. */
 	TC_TRY(tc_outfile_open(w->path, &out));
+	out->ctx = w->options.ctx;
 	TC_TRY(tc_write_file(&contents, out, &w->file_size));
 	if (w->options.append && contents.format.version == 7 && out->target)
 		TC_TRY(w->options.append(out->fd, w->options.ctx));
-	return tc_outfile_commit(out);
+	if (!w->options.held)
+		return tc_outfile_commit(out);
+	TC_TRY(tc_outfile_close(out));
+	*w->options.held = TC_TAKE(out);
+	return NULL;
 }
 
 uint64_t tc_writer_file_size(const struct tc_writer *w)

@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "export/export.h"
 
+#include <sys/stat.h>
+
 #include "base/suggest.h"
 #include "export/exporter.h"
 #include "export/folder.h"
@@ -149,8 +151,10 @@ static struct tc_error *start(struct run *r, const char *path)
 		job->reader.trace = e->trace;
 		r->jobs[r->nr_jobs++] = job;
 	}
-	TC_TRY(e->ops->makes_folder ? tc_folder_open(path, &e->folder) :
+	TC_TRY(e->ops->makes_folder ? tc_folder_open(path, e->options->ctx, &e->folder) :
 				      tc_outfile_open(path, &e->file));
+	if (e->file)
+		e->file->ctx = e->options->ctx;
 	return e->ops->begin ? e->ops->begin(e) : NULL;
 }
 
@@ -262,6 +266,20 @@ static void warn_of_sources(const struct tc_trace *trace, const struct tc_export
 	}
 }
 
+static struct tc_error *protect_inputs(const struct tc_trace *trace, const char *path)
+{
+	struct stat output, input;
+
+	if (stat(path, &output) < 0 || !S_ISREG(output.st_mode))
+		return NULL;
+	for (size_t i = 0; i < trace->nr_files; i++) {
+		if (stat(tc_file_name(trace->files[i]), &input) == 0 &&
+		    input.st_dev == output.st_dev && input.st_ino == output.st_ino)
+			return tc_error_new(TC_EUSAGE, "%s is an input, and would be lost", path);
+	}
+	return NULL;
+}
+
 struct tc_error *tc_export(struct tc_trace *trace, const char *path,
 			   const struct tc_export_options *options, uint64_t *events)
 {
@@ -272,6 +290,7 @@ struct tc_error *tc_export(struct tc_trace *trace, const char *path,
 
 	TC_TRY_ALLOC(e);
 	*e = (struct tc_exporter){ .ops = ops, .trace = trace, .options = options };
+	TC_TRY(protect_inputs(trace, path));
 	TC_TRY(start(&r, path));
 	warn_of_sources(trace, options);
 	TC_TRY(export_batches(&r));

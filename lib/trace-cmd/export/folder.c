@@ -4,14 +4,9 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <fts.h>
-#include <poll.h>
-#include <signal.h>
-#include <sys/eventfd.h>
-#include <sys/signalfd.h>
 #include <sys/stat.h>
 
 #include "base/io.h"
-#include "base/pool.h"
 
 /* Lists what an export made, so that the next can tell that it replaces nothing else. */
 #define MANIFEST ".trace-cmd-export"
@@ -30,21 +25,8 @@ struct tc_folder {
 	struct tc_folder_file **files;
 	size_t nr_files;
 	size_t pending; /* bytes, over all files */
-
-	pthread_mutex_t lock; /* keeps the guard out while `temp`, or what is in it, changes */
-	pthread_t guard;
-	bool guarded;
-	sigset_t held; /* the signals that wait for the guard */
-	int signals, dismissal; /* a signalfd and an eventfd */
+	const struct tc_context *ctx;
 };
-
-#define LOCKED(folder, call)                                                                       \
-	({                                                                                         \
-		pthread_mutex_lock(&(folder)->lock);                                               \
-		__typeof__(call) result_ = (call);                                                 \
-		pthread_mutex_unlock(&(folder)->lock);                                             \
-		result_;                                                                           \
-	})
 
 /*
  * Goes through all that is in `root`, and stops at the first entry that is not among the sorted
@@ -112,46 +94,6 @@ static struct tc_error *make_sibling(const struct tc_folder *folder, char **out)
 	}
 }
 
-static void *guard(void *argument)
-{
-	struct tc_folder *folder = argument;
-	struct pollfd fds[] = { { folder->signals, POLLIN, 0 }, { folder->dismissal, POLLIN, 0 } };
-
-	while (poll(fds, TC_ARRAY_SIZE(fds), -1) < 0 && errno == EINTR)
-		continue;
-	if (!fds[0].revents)
-		return NULL;
-	pthread_mutex_lock(&folder->lock);
-	if (folder->temp)
-		walk(folder->temp, NULL);
-	/* The signal is still pending, and now takes its course. */
-	pthread_sigmask(SIG_UNBLOCK, &folder->held, NULL);
-	pthread_mutex_unlock(&folder->lock);
-	return NULL;
-}
-
-static struct tc_error *post_guard(struct tc_folder *folder)
-{
-	static const int fatal[] = { SIGINT, SIGTERM, SIGHUP };
-	struct sigaction action;
-	sigset_t blocked;
-
-	pthread_sigmask(SIG_BLOCK, NULL, &blocked);
-	for (size_t i = 0; i < TC_ARRAY_SIZE(fatal); i++) {
-		if (sigaction(fatal[i], NULL, &action) == 0 && action.sa_handler == SIG_DFL &&
-		    !sigismember(&blocked, fatal[i]))
-			sigaddset(&folder->held, fatal[i]);
-	}
-	pthread_sigmask(SIG_BLOCK, &folder->held, NULL);
-	folder->signals = signalfd(-1, &folder->held, SFD_CLOEXEC);
-	folder->dismissal = eventfd(0, EFD_CLOEXEC);
-	if (folder->signals < 0 || folder->dismissal < 0)
-		return tc_error_errno(errno, "%s: cannot watch for signals", folder->path);
-	TC_TRY(tc_thread_start(&folder->guard, guard, folder));
-	folder->guarded = true;
-	return NULL;
-}
-
 /* Some file systems have no modes to set. */
 static void copy_mode(const struct tc_folder *folder, mode_t also)
 {
@@ -175,21 +117,19 @@ static struct tc_error *open_folder(struct tc_folder *folder, const char *path)
 		return tc_error_new(TC_EUSAGE, "this format makes a folder, which cannot be '%s'",
 				    path);
 	TC_TRY(check_replaceable(folder));
-	TC_TRY(post_guard(folder));
-	TC_TRY(LOCKED(folder, make_sibling(folder, &folder->temp)));
+	TC_TRY(make_sibling(folder, &folder->temp));
 	copy_mode(folder, S_IRWXU);
 	return NULL;
 }
 
-struct tc_error *tc_folder_open(const char *path, struct tc_folder **out)
+struct tc_error *tc_folder_open(const char *path, const struct tc_context *ctx,
+				struct tc_folder **out)
 {
 	struct tc_folder *folder = calloc(1, sizeof(*folder));
 	struct tc_error *err;
 
 	TC_TRY_ALLOC(folder);
-	pthread_mutex_init(&folder->lock, NULL);
-	sigemptyset(&folder->held);
-	folder->signals = folder->dismissal = -1;
+	folder->ctx = ctx;
 	err = open_folder(folder, path);
 	if (err)
 		tc_folder_free(folder);
@@ -202,16 +142,8 @@ void tc_folder_free(struct tc_folder *folder)
 {
 	if (!folder)
 		return;
-	if (folder->guarded) {
-		eventfd_write(folder->dismissal, 1);
-		pthread_join(folder->guard, NULL);
-	}
 	if (folder->temp)
 		walk(folder->temp, NULL);
-	pthread_sigmask(SIG_UNBLOCK, &folder->held, NULL);
-	tc_auto_close(&folder->signals);
-	tc_auto_close(&folder->dismissal);
-	pthread_mutex_destroy(&folder->lock);
 	for (size_t i = 0; i < folder->nr_files; i++) {
 		tc_buf_free(&folder->files[i]->pending);
 		free(folder->files[i]);
@@ -245,7 +177,7 @@ struct tc_error *tc_folder_add(struct tc_folder *folder, const char *name,
 			tc_format("%s/%.*s", folder->temp, (int)(slash - name), name);
 
 		TC_TRY_ALLOC(path);
-		if (LOCKED(folder, mkdir(path, 0777)) == 0)
+		if (mkdir(path, 0777) == 0)
 			TC_TRY_ALLOC(tc_strings_add_n(&folder->names, name, slash - name));
 		else if (errno != EEXIST)
 			return tc_error_errno(errno, "%s: cannot create", folder->path);
@@ -263,7 +195,7 @@ static struct tc_error *flush(struct tc_folder *folder, struct tc_folder_file *f
 	TC_AUTO_CLOSE int fd = -1;
 
 	TC_TRY_ALLOC(path && !file->pending.failed);
-	fd = LOCKED(folder, open(path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666));
+	fd = open(path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666);
 	if (fd < 0)
 		return tc_error_errno(errno, "%s: cannot create %s", folder->path, file->name);
 	TC_TRY(tc_write_all(fd, file->pending.data, file->pending.len, folder->path));
@@ -323,12 +255,13 @@ static struct tc_error *sync_contents(const struct tc_folder *folder)
 		for (size_t i = 0; i < folder->names.count; i++) {
 			TC_AUTO_FREE char *path =
 				tc_format("%s/%s", folder->temp, folder->names.items[i]);
+			TC_AUTO_CLOSE int fd = path && !pass ? open(path, O_RDONLY | O_CLOEXEC) :
+							       -1;
 
 			TC_TRY_ALLOC(path);
-			if (pass)
-				TC_TRY(tc_sync_path(path));
-			else
-				tc_sync_start_path(path);
+			TC_TRY(tc_context_check(folder->ctx));
+			TC_TRY(pass ? tc_sync_path(path) :
+				      tc_write_back(fd, folder->ctx, folder->path));
 		}
 	}
 	return tc_sync_path(folder->temp);
@@ -347,6 +280,6 @@ struct tc_error *tc_folder_commit(struct tc_folder *folder)
 		TC_TRY(flush(folder, folder->files[i]));
 	copy_mode(folder, 0);
 	TC_TRY(sync_contents(folder));
-	TC_TRY(LOCKED(folder, put_in_place(folder)));
+	TC_TRY(put_in_place(folder));
 	return tc_sync_parent(folder->target);
 }

@@ -2,9 +2,6 @@
 /*
  * An output that is a folder of files, which appears by rename. Any number of files can grow at
  * once, with one descriptor and bounded memory. Not thread-safe.
- *
- * A folder cannot be without a name, as a file can. So while one is open, a SIGINT, SIGTERM or
- * SIGHUP that would end the process first removes it. The process's other threads must block those.
  */
 #pragma once
 
@@ -14,7 +11,8 @@ struct tc_folder;
 struct tc_folder_file;
 
 /* Fails if something is at `path` that tc_folder_commit() would not replace. */
-struct tc_error *tc_folder_open(const char *path, struct tc_folder **out);
+struct tc_error *tc_folder_open(const char *path, const struct tc_context *ctx,
+				struct tc_folder **out);
 /* Removes what was written, unless it was committed. */
 void tc_folder_free(struct tc_folder *folder);
 

@@ -9,6 +9,7 @@
 #include "codec/wrapper.h"
 #include "import/output.h"
 #include "import/perf/file.h"
+#include "schema/syscalls.h"
 
 #define SORT_MEMORY ((size_t)16 << 20)
 #define COPY_SIZE ((size_t)256 << 10)
@@ -23,14 +24,15 @@ void tc_import_result_free(struct tc_import_result *result)
 }
 
 /* Unpacked text is large, so the copy goes where there is room for the output. */
-static struct tc_error *unpack(int fd, const char *output, struct tc_input *input)
+static struct tc_error *unpack(int fd, const char *output, const struct tc_context *ctx,
+			       struct tc_input *input)
 {
 	TC_AUTO(tc_unwrapper) *source = NULL;
 	TC_AUTO_FREE char *block = malloc(COPY_SIZE);
 
 	TC_TRY_ALLOC(block);
 	TC_TRY(tc_scratch_open(output, &input->fd));
-	TC_TRY(tc_unwrapper_new(fd, &source));
+	TC_TRY(tc_unwrapper_new(fd, ctx, &source));
 	for (size_t got = COPY_SIZE; got == COPY_SIZE && !input->flaw; input->size += got) {
 		input->flaw = tc_unwrapper_read(source, block, COPY_SIZE, &got);
 		TC_TRY(tc_scratch_hint(output,
@@ -41,7 +43,8 @@ static struct tc_error *unpack(int fd, const char *output, struct tc_input *inpu
 	return NULL;
 }
 
-static struct tc_error *open_input(const char *path, const char *output, struct tc_input *input)
+static struct tc_error *open_input(const char *path, const char *output,
+				   const struct tc_context *ctx, struct tc_input *input)
 {
 	TC_AUTO_CLOSE int fd = tc_streq(path, "-") ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0) :
 						     open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
@@ -60,7 +63,7 @@ static struct tc_error *open_input(const char *path, const char *output, struct 
 	/* The kernel's own `trace` file claims to be empty. */
 	if (!S_ISREG(status.st_mode) || !status.st_size || lseek(fd, 0, SEEK_CUR) != 0 ||
 	    pread(fd, start, sizeof(start), 0) < 0 || tc_is_wrapped(start, sizeof(start)))
-		return unpack(fd, output, input);
+		return unpack(fd, output, ctx, input);
 	input->size = status.st_size;
 	input->fd = tc_take_fd(&fd);
 	return NULL;
@@ -99,10 +102,14 @@ struct tc_error *tc_import(const char *path, const char *output,
 	struct tc_error *err;
 
 	*result = (struct tc_import_result){ 0 };
+	if (options->machine && tc_arch_parse(options->machine) == TC_ARCH_UNKNOWN)
+		return tc_error_hint(tc_error_new(TC_EUSAGE, "unknown machine '%s'",
+						  options->machine),
+				     "give it as uname -m prints it, such as x86_64 or aarch64");
 	if (options->kallsyms)
 		TC_TRY(tc_read_file(options->kallsyms, &out.kallsyms));
 	TC_TRY(tc_sorter_new(output, SORT_MEMORY, &out.sorter));
-	err = open_input(path, output, &input);
+	err = open_input(path, output, options->writer.ctx, &input);
 	if (!err)
 		err = import_input(&input, &out);
 	return tc_error_wrap(err, "%s", out.input_name);

@@ -124,10 +124,7 @@ static void drop_groups(struct tc_sql_groups *g)
 static struct tc_error *write_out(struct tc_sql_groups *g, const void *data, size_t size)
 {
 	if (g->fd < 0)
-		g->fd = tc_open_scratch();
-	if (g->fd < 0)
-		return tc_error_hint(tc_error_errno(errno, "cannot make " SCRATCH_NAME),
-				     "TMPDIR names the folder for it");
+		TC_TRY(tc_scratch_open(NULL, &g->fd));
 	g->file_size += size;
 	return tc_error_hint(tc_write_all(g->fd, data, size, SCRATCH_NAME),
 			     "TMPDIR names the folder for it");

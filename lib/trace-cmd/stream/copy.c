@@ -33,6 +33,8 @@ struct copy {
 	struct tc_split_totals totals; /* with the file that is being written */
 	uint64_t progress_due; /* in events */
 
+	struct tc_outfile **pieces; /* of a split: they all get their names at its end */
+	size_t nr_pieces;
 	struct tc_writer *writer;
 	struct tc_usage *usage;
 };
@@ -63,6 +65,9 @@ static void copy_free(struct copy *c)
 		tc_batch_free(c->feeds[i].ahead);
 		tc_stream_free(c->feeds[i].stream);
 	}
+	for (size_t i = 0; i < c->nr_pieces; i++)
+		tc_outfile_free(c->pieces[i]);
+	free(c->pieces);
 	free(c->feeds);
 	tc_meta_sections_free(&c->sections);
 	tc_meta_free(c->meta);
@@ -77,6 +82,7 @@ static struct tc_error *new_writer(struct copy *c, const char *path, const struc
 		.format = c->options->format,
 		.ctx = c->options->ctx,
 		.append = c->options->append,
+		.held = c->nr_pieces ? &c->pieces[c->nr_pieces - 1] : NULL,
 		.sections = c->options->trim ? NULL : &c->sections,
 	};
 
@@ -417,12 +423,14 @@ struct tc_error *tc_trace_split(struct tc_trace *trace, const char *base,
 		TC_AUTO_FREE char *path =
 			tc_format("%s.%0*" PRIu64, base, limit->repeat ? 4 : 1, c.totals.files + 1);
 
-		TC_TRY_ALLOC(path);
+		TC_TRY_ALLOC(path && TC_PUSH(c.pieces, c.nr_pieces));
 		TC_TRY(write_file(&c, path));
 		left = NULL;
 		for (size_t i = 0; limit->repeat && !left && i < c.nr_feeds; i++)
 			TC_TRY(peek(&c, &c.feeds[i], &left));
 	} while (left);
 	*totals = c.totals;
-	return NULL;
+	for (size_t i = 0; i + 1 < c.nr_pieces; i++)
+		TC_TRY(tc_outfile_commit_unsynced(c.pieces[i]));
+	return tc_outfile_commit(c.pieces[c.nr_pieces - 1]);
 }

@@ -1,4 +1,5 @@
 unit_sources = files(
+  'cancel.c',
   'merge.c',
   'rows.c',
 )

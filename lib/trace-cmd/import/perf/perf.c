@@ -158,9 +158,9 @@ static struct tc_error *read_record(void *context, uint32_t type, struct tc_curs
 {
 	struct importer *p = context;
 
+	TC_TRY(tc_output_progress(p->out, fraction));
 	switch (type) {
 	case PERF_RECORD_SAMPLE:
-		TC_TRY(tc_output_progress(p->out, fraction));
 		return add_sample(p, c);
 	case PERF_RECORD_COMM:
 	case PERF_RECORD_FORK:
