@@ -44,7 +44,7 @@ foreach module : units
 endforeach
 
 tools = [
-  'feed-spool', 'share-input',
+  'feed-spool', 'live-latency', 'share-input',
   'count-events', 'generate', 'hog', 'markers', 'pace', 'ping-pong', 'record-itself', 'replay',
   'settings', 'threads', 'write-sample',
 ]
