@@ -8,6 +8,7 @@ program_sources = files(
   'cli/help.c',
   'cli/instances.c',
   'cli/latency.c',
+  'cli/legacy.c',
   'cli/library.c',
   'cli/listings.c',
   'cli/output.c',

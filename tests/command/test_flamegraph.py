@@ -148,3 +148,9 @@ def test_a_real_graph_in_a_browser(page):
     page.click(frame("module_sig_check"))
     assert page.box(frame("module_sig_check"))["width"] == pytest.approx(whole, abs=2)
     assert page.box(frame("mpi_powm"))["width"] > whole / 2
+
+
+def test_a_frames_own_weight_lies_right_of_its_callees():
+    picture = ElementTree.fromstring(ours("flamegraph", graph().write(), "-o", "-").stdout)
+    frames = [node for node in picture.iter(f"{SVG}svg") if node.get("data-left")]
+    assert [int(node.get("data-left")) for node in frames] == [0, 0, 0, 0, 0, 1000, 1000]

@@ -12,22 +12,26 @@ const char *__asan_default_options(void) /* NOLINT(bugprone-reserved-identifier)
 	return "allocator_may_return_null=1:max_allocation_size_mb=80";
 }
 
-static struct tc_error *add_rows(void *profile, const struct tc_row *rows, size_t count)
+static struct tc_error *analyze(const struct tc_analysis_type *type, const void *options,
+				struct tc_trace *trace, const struct tc_selection *selection)
 {
-	return tc_profile_add(profile, rows, count);
-}
+	TC_AUTO(tc_analysis) *analysis = NULL;
+	TC_AUTO_RESULT result = { 0 };
 
-static struct tc_error *profile_of(struct tc_trace *trace, const struct tc_selection *selection)
-{
-	struct tc_stream_options options = { .selection = selection, .naming = TC_NAMING_CURRENT };
-	TC_AUTO(tc_stream) *stream = NULL;
-	TC_AUTO(tc_profile) *profile = NULL;
-	TC_AUTO_BUF text = { 0 };
+	TC_TRY(tc_analysis_new(type, trace, &(struct tc_span_options){ .selection = selection },
+			       options, &analysis));
+	if (type == &tc_profile_analysis)
+		analysis->stream.naming = TC_NAMING_CURRENT;
+	TC_TRY(tc_analysis_run(analysis));
+	TC_TRY(tc_analysis_result(analysis, NULL, &result));
+	for (size_t i = 0; i < result.nr_tables; i++) {
+		TC_AUTO_CURSOR cursor = { .table = &result.tables[i] };
 
-	TC_TRY(tc_stream_new(trace, &options, &stream));
-	TC_TRY(tc_profile_new(trace, &(struct tc_profile_options){ .by_comm = true }, &profile));
-	TC_TRY(tc_stream_drain(stream, add_rows, profile));
-	return tc_profile_print(profile, &text);
+		while (tc_table_next(&cursor))
+			continue;
+		TC_TRY(TC_TAKE(cursor.err));
+	}
+	return NULL;
 }
 
 static struct tc_error *read_all(const uint8_t *data, size_t size)
@@ -39,13 +43,13 @@ static struct tc_error *read_all(const uint8_t *data, size_t size)
 	struct tc_trace_input input = { 0 };
 	TC_AUTO(tc_trace) *trace = NULL;
 	TC_AUTO(tc_meta) *meta = NULL;
-	TC_AUTO_BUF text = { 0 };
+	const struct tc_profile_options by_comm = { .by_comm = true };
 
 	TC_TRY(tc_file_open_memory(data, size, "input", NULL, &input.file));
 	TC_TRY(tc_trace_open(&input, 1, NULL, &trace));
-	TC_TRY(profile_of(trace, NULL));
-	tc_error_free(profile_of(trace, &window));
-	TC_TRY(tc_hist(trace, NULL, false, &text));
+	TC_TRY(analyze(&tc_profile_analysis, &by_comm, trace, NULL));
+	tc_error_free(analyze(&tc_profile_analysis, &by_comm, trace, &window));
+	TC_TRY(analyze(&tc_hist_analysis, NULL, trace, NULL));
 	TC_TRY(tc_file_verify(input.file));
 	TC_TRY(tc_file_copy_meta(input.file, &meta));
 	return tc_trace_damage(trace);

@@ -7,6 +7,7 @@
 #include "cli/analysis.h"
 #include "cli/output.h"
 #include "cli/shared-options.h"
+#include "export/flame.h"
 
 struct flamegraph_args {
 	struct cli_analysis_args analysis;
@@ -48,8 +49,8 @@ static struct tc_error *check_args(const struct flamegraph_args *args, const cha
 }
 
 static struct tc_error *write_flame(const struct flamegraph_args *args,
-				    const struct tc_flame *flame, const char *input,
-				    const char *output)
+				    const struct tc_result *flame, uint64_t left_out,
+				    const char *input, const char *output)
 {
 	TC_AUTO(tc_outfile) *file = NULL;
 
@@ -62,9 +63,9 @@ static struct tc_error *write_flame(const struct flamegraph_args *args,
 					  file->fd, output));
 	TC_TRY(tc_outfile_commit(file));
 	/* The picture says so itself. */
-	if (args->folded && flame->left_out)
+	if (args->folded && left_out)
 		cli_warn("%s left out, cut by the trace's ends or by missing events: %s",
-			 args->off_cpu ? "sleeps" : "calls", tc_show_count(flame->left_out).text);
+			 args->off_cpu ? "sleeps" : "calls", tc_show_count(left_out).text);
 	if (!args->folded && !args->output)
 		printf("Wrote %s\n", output);
 	return NULL;
@@ -74,24 +75,33 @@ static struct tc_error *flamegraph_run(void *parsed, int argc, char **argv)
 {
 	const struct flamegraph_args *args = parsed;
 	const char *output = args->output ? args->output : args->folded ? "-" : "flamegraph.svg";
-	struct tc_flame_options options = { .events = &args->events };
+	struct tc_flame_options options = { .events = args->events };
 	CLI_AUTO_ANALYSIS analysis = { 0 };
-	TC_AUTO(tc_flame) *flame = NULL;
+	TC_AUTO(tc_analysis) *flame = NULL;
+	TC_AUTO_RESULT result = { 0 };
+	TC_AUTO_CURSOR total = { 0 };
+	uint64_t left_out;
 	const char *input;
 
 	TC_TRY(cli_one_input(args->analysis.input, argc, argv, &input));
 	TC_TRY(check_args(args, input, output));
 	TC_TRY(cli_analysis_open(&args->analysis, input, &analysis));
-	options.spans = analysis.spans;
-	if (args->off_cpu || args->stacks || args->events.count)
+	if (args->off_cpu || args->stacks)
 		options.kind = args->off_cpu ? TC_FLAME_OFF_CPU : TC_FLAME_STACKS;
-	TC_TRY(cli_analysis_explain(&analysis, tc_flame_new(analysis.trace, &options, &flame)));
+	TC_TRY(tc_analysis_new(&tc_flame_analysis, analysis.trace, &analysis.spans, &options,
+			       &flame));
+	TC_TRY(cli_analysis_explain(&analysis, tc_analysis_run(flame)));
 	cli_warn_of_repeats(flame->engine);
-	if (!flame->frames[0].total)
+	TC_TRY(tc_analysis_result(flame, NULL, &result));
+	TC_TRY(tc_result_find(&result, "total", &total.table));
+	if (!tc_table_next(&total))
+		return TC_TAKE(total.err);
+	left_out = tc_table_get(&total, "left_out").unsigned_number;
+	if (!tc_table_get(&total, "weight").unsigned_number)
 		return cli_analysis_explain(
 			&analysis, tc_error_new(TC_EFAILED, "%s: nothing %sis left to draw", input,
-						flame->left_out ? "whole " : "that is selected "));
-	TC_TRY(write_flame(args, flame, input, output));
+						left_out ? "whole " : "that is selected "));
+	TC_TRY(write_flame(args, &result, left_out, input, output));
 	return cli_analysis_finish(&analysis);
 }
 

@@ -1,12 +1,13 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /* `hist` and `mem`. */
 #include "analyze/legacy/hist.h"
+#include "cli/legacy.h"
 #include "cli/output.h"
 #include "cli/shared-options.h"
 
 struct hist_args {
 	const char *input;
-	bool all_pids;
+	struct tc_hist_options options;
 	struct tc_selection selection;
 };
 
@@ -16,12 +17,13 @@ static const struct cli_option input_options[] = {
 	CLI_INCLUDE(struct hist_args, selection, cli_selection_options), CLI_END
 };
 
-static const struct cli_option hist_options[] = { CLI_FLAG(struct hist_args, all_pids, 'P',
+static const struct cli_option hist_options[] = { CLI_FLAG(struct hist_args, options.all_pids, 'P',
 							   "all-pids", "add up all tasks"),
 						  CLI_INCLUDE_HERE(input_options), CLI_END };
 
-static struct tc_error *open_input(const struct hist_args *args, int argc, char **argv,
-				   struct tc_trace **trace)
+static struct tc_error *analyze(const struct tc_analysis_type *type, const struct hist_args *args,
+				int argc, char **argv, struct tc_trace **trace,
+				struct tc_analysis **out)
 {
 	const char *path;
 
@@ -32,17 +34,21 @@ static struct tc_error *open_input(const struct hist_args *args, int argc, char 
 						  "%s holds a latency tracer's text, not events",
 						  path),
 				     "'trace-cmd report' shows it");
-	return NULL;
+	TC_TRY(tc_analysis_new(type, *trace,
+			       &(struct tc_span_options){ .selection = &args->selection },
+			       &args->options, out));
+	return tc_analysis_run(*out);
 }
 
 static struct tc_error *hist_run(void *parsed, int argc, char **argv)
 {
 	const struct hist_args *args = parsed;
 	TC_AUTO(tc_trace) *trace = NULL;
+	TC_AUTO(tc_analysis) *analysis = NULL;
 	TC_AUTO_BUF text = { 0 };
 
-	TC_TRY(open_input(args, argc, argv, &trace));
-	TC_TRY(tc_hist(trace, &args->selection, args->all_pids, &text));
+	TC_TRY(analyze(&tc_hist_analysis, args, argc, argv, &trace, &analysis));
+	TC_TRY(cli_put_hist(analysis, &text));
 	TC_TRY(cli_write(&text));
 	return cli_finish_reading(trace, &args->selection);
 }
@@ -51,11 +57,12 @@ static struct tc_error *mem_run(void *parsed, int argc, char **argv)
 {
 	const struct hist_args *args = parsed;
 	TC_AUTO(tc_trace) *trace = NULL;
+	TC_AUTO(tc_analysis) *analysis = NULL;
 	TC_AUTO_BUF text = { 0 };
 	bool found;
 
-	TC_TRY(open_input(args, argc, argv, &trace));
-	TC_TRY(tc_mem(trace, &args->selection, &found, &text));
+	TC_TRY(analyze(&tc_mem_analysis, args, argc, argv, &trace, &analysis));
+	TC_TRY(cli_put_mem(analysis, &found, &text));
 	TC_TRY(cli_write(&text));
 	if (!found)
 		cli_warn(

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "analyze/legacy/profile.h"
 #include "base/io.h"
+#include "cli/legacy.h"
 #include "cli/output.h"
 #include "cli/recording.h"
 #include "record/live.h"
@@ -8,7 +9,7 @@
 struct profiler {
 	struct tc_live live;
 	const struct record_args *args;
-	struct tc_profile *profile;
+	struct tc_analysis *profile;
 	struct tc_outfile *file; /* NULL without -o */
 	int fd;
 };
@@ -23,19 +24,19 @@ static struct tc_error *begin(struct tc_live *live)
 	struct profiler *p = self(live);
 	/* The hooks are among the trace's options. */
 	const struct tc_profile_options options = { .global_irqs = p->args->global_irqs,
-						    .by_comm = p->args->by_comm,
-						    .ctx = &cli_context };
+						    .by_comm = p->args->by_comm };
 
 	if (p->args->output) {
 		TC_TRY(tc_outfile_open(p->args->output, &p->file));
 		p->fd = p->file->fd;
 	}
-	return tc_profile_new(live->trace, &options, &p->profile);
+	return tc_analysis_new(&tc_profile_analysis, live->trace, &(struct tc_span_options){ 0 },
+			       &options, &p->profile);
 }
 
 static struct tc_error *add_rows(struct tc_live *live, struct tc_row *rows, size_t count)
 {
-	return tc_profile_add(self(live)->profile, rows, count);
+	return tc_analysis_feed(self(live)->profile, rows, count);
 }
 
 static struct tc_error *print_profile(struct tc_live *live)
@@ -43,7 +44,8 @@ static struct tc_error *print_profile(struct tc_live *live)
 	struct profiler *p = self(live);
 	TC_AUTO_BUF text = { 0 };
 
-	TC_TRY(tc_profile_print(p->profile, &text));
+	TC_TRY(tc_analysis_finish(p->profile));
+	TC_TRY(cli_put_profile(p->profile, &text));
 	TC_TRY(tc_write_all(p->fd, text.data, text.len, p->file ? p->file->path : "the output"));
 	return p->file ? tc_outfile_commit(p->file) : NULL;
 }
@@ -62,7 +64,7 @@ static struct tc_error *profile_run(void *context, int argc TC_UNUSED, char **ar
 	TC_TRY(record_args_finish(args, *argv));
 	TC_TRY(tc_live_init(&p.live, args->plan, &args->session));
 	err = recording_run(args, argv, &p.live.consumer);
-	tc_profile_free(p.profile);
+	tc_analysis_free(p.profile);
 	tc_outfile_free(p.file);
 	tc_live_free(&p.live);
 	return err;

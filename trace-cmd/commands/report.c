@@ -6,6 +6,7 @@
 #include "analyze/legacy/profile.h"
 #include "cli/check-events.h"
 #include "cli/filter-options.h"
+#include "cli/legacy.h"
 #include "cli/listings.h"
 #include "cli/output.h"
 #include "render/pipeline.h"
@@ -23,7 +24,6 @@ struct report_args {
 
 	bool profile;
 	struct tc_profile_options profiling;
-	struct tc_strings hooks;
 
 	struct listing_args listing;
 };
@@ -61,7 +61,7 @@ static const struct cli_option report_options[] = {
 
 	FLAG(profile, 0, "profile", "show where tasks spent their time, instead of the events"),
 	FLAG(profiling.global_irqs, 'G', NULL, "profile interrupts by CPU, not by task"),
-	LIST(hooks, 'H', NULL, "HOOK", "profile the time between two more events"),
+	LIST(profiling.hooks, 'H', NULL, "HOOK", "profile the time between two more events"),
 	FLAG(profiling.by_comm, 0, "by-comm", "profile tasks of one name together"),
 
 	FLAG(listing.byte_order, 'e', NULL, "show the file's byte order"),
@@ -117,26 +117,17 @@ static struct tc_error *print_events(struct report_args *args, struct tc_trace *
 	return tc_pipeline_run(trace, &options, STDOUT_FILENO, "standard output");
 }
 
-static struct tc_error *add_to_profile(void *profile, const struct tc_row *rows, size_t count)
-{
-	return tc_profile_add(profile, rows, count);
-}
-
 static struct tc_error *print_profile(struct report_args *args, struct tc_trace *trace)
 {
-	struct tc_stream_options reading = { .selection = &args->inputs.filter.selection };
-	TC_AUTO(tc_stream) *stream = NULL;
-	TC_AUTO(tc_profile) *profile = NULL;
+	struct tc_span_options scope = { .selection = &args->inputs.filter.selection };
+	TC_AUTO(tc_analysis) *profile = NULL;
 	TC_AUTO_BUF text = { 0 };
 
-	args->profiling.hooks = &args->hooks;
-	args->profiling.ctx = &cli_context;
-	TC_TRY(tc_profile_new(trace, &args->profiling, &profile));
-	TC_TRY(tc_stream_new(trace, &reading, &stream));
-	TC_TRY(tc_stream_drain(stream, add_to_profile, profile));
+	TC_TRY(tc_analysis_new(&tc_profile_analysis, trace, &scope, &args->profiling, &profile));
+	TC_TRY(tc_analysis_run(profile));
 	for (size_t i = 0; i < trace->nr_files; i++)
 		tc_print_file_heading(trace, i, &text);
-	TC_TRY(tc_profile_print(profile, &text));
+	TC_TRY(cli_put_profile(profile, &text));
 	return cli_write(&text);
 }
 
@@ -171,7 +162,7 @@ static struct tc_error *report_run(void *parsed, int argc, char **argv)
 	TC_AUTO(tc_trace) *trace = NULL;
 
 	if (!args->profile &&
-	    (args->hooks.count || args->profiling.global_irqs || args->profiling.by_comm))
+	    (args->profiling.hooks.count || args->profiling.global_irqs || args->profiling.by_comm))
 		cli_warn("-G, -H and --by-comm have no effect without --profile");
 	args->text.bare_times = args->inputs.clock.raw;
 	args->text.plugin_settings = &args->plugin_settings;

@@ -1,13 +1,20 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "analyze/analysis.h"
 
+#include "analyze/flame.h"
 #include "analyze/latency.h"
+#include "analyze/legacy/hist.h"
+#include "analyze/legacy/profile.h"
 #include "analyze/summary.h"
 #include "base/units.h"
 
 const struct tc_analysis_type *const tc_analysis_types[] = {
 	&tc_summary_analysis,
 	&tc_latency_analysis,
+	&tc_flame_analysis,
+	&tc_profile_analysis,
+	&tc_hist_analysis,
+	&tc_mem_analysis,
 	NULL,
 };
 
@@ -144,6 +151,8 @@ void tc_analysis_free(struct tc_analysis *analysis)
 		return;
 	analysis->type->clear(analysis);
 	tc_spans_free(analysis->engine);
+	if (analysis->rows)
+		tc_stream_free(analysis->rows);
 	free(analysis);
 }
 
@@ -163,7 +172,7 @@ struct tc_error *tc_analysis_finish(struct tc_analysis *analysis)
 	const struct tc_span_batch *batch;
 
 	if (!analysis->engine)
-		return NULL;
+		return analysis->type->finish ? analysis->type->finish(analysis) : NULL;
 	TC_TRY(tc_spans_finish(analysis->engine, &batch));
 	tc_spans_warn_of_limit(analysis->engine);
 	return analysis->type->feed(analysis, batch);
@@ -176,12 +185,14 @@ static struct tc_error *feed_rows(void *analysis, const struct tc_row *rows, siz
 
 static struct tc_error *run_pass(struct tc_analysis *analysis)
 {
-	TC_AUTO(tc_stream) *stream = NULL;
 	const struct tc_span_batch *batch;
 
 	if (!analysis->engine) {
-		TC_TRY(tc_stream_new(analysis->trace, &analysis->stream, &stream));
-		return tc_stream_drain(stream, feed_rows, analysis);
+		if (analysis->rows)
+			tc_stream_free(TC_TAKE(analysis->rows));
+		TC_TRY(tc_stream_new(analysis->trace, &analysis->stream, &analysis->rows));
+		TC_TRY(tc_stream_drain(analysis->rows, feed_rows, analysis));
+		return tc_analysis_finish(analysis);
 	}
 	for (;;) {
 		TC_TRY(tc_spans_next(analysis->engine, &batch));

@@ -33,6 +33,7 @@ struct tc_analysis {
 	struct tc_span_options spans;
 	struct tc_stream_options stream; /* for those rows; `start` may add to it */
 	struct tc_spans *engine; /* NULL with no kinds */
+	struct tc_stream *rows; /* with no kinds, that of tc_analysis_run(); or NULL */
 	bool was_run; /* by tc_analysis_run(), so the trace can be read again */
 };
 
@@ -42,9 +43,13 @@ struct tc_analysis_type {
 	const struct tc_analysis_option *options; /* ended by one without a name; or NULL */
 	const void *defaults; /* its struct of options */
 	size_t options_size;
+	/* All that `result` can give, for SQL to declare; the main one first, and NULL last. */
+	const struct tc_table *const *tables;
 
 	struct tc_error *(*start)(struct tc_analysis *analysis, const void *options);
 	struct tc_error *(*feed)(struct tc_analysis *analysis, const struct tc_span_batch *batch);
+	/* Optional, with no kinds: no more rows will come, so it counts what it held back. */
+	struct tc_error *(*finish)(struct tc_analysis *analysis);
 	/*
 	 * Optional, after a pass over a whole trace. It may refuse a trace that lacks its events,
 	 * or change `spans` and ask for another pass, with a new engine.

@@ -1,250 +1,323 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* The only tree is the engine's. Its paths, once sorted, give the frames as they are read. */
 #include "analyze/flame.h"
 
 #include "analyze/describe.h"
-#include "base/escape.h"
-#include "base/io.h"
 
-#define WRITE_SIZE (64U << 10)
-
-/* The weights of one kind of span, each on a node named after the task, under the span's path. */
-struct weights {
-	struct tc_paths leaves;
-	bool has_paths, in_ticks;
+struct stack {
+	const char *task;
+	const struct tc_path *path;
+	uint64_t weight;
+	uint64_t offset; /* the weight of all that lies to its left */
+	const struct stack *caller; /* the longest other stack that it begins with, or NULL */
+	uint32_t depth,
+		shared; /* its levels, the task being one; those that the one before has too */
 };
 
-struct builder {
-	const struct tc_flame_options *options;
-	struct tc_flame *flame;
-	struct weights weights[TC_NR_SPAN_KINDS];
-	struct tc_paths tree; /* with the tasks outermost, and total weights */
-	struct tc_path **sorted; /* its nodes, by parent and name */
-	struct tc_map first_children; /* a node's, in `sorted` */
+struct flame {
+	struct tc_analysis base;
+	struct tc_flame_options options;
+	struct weights {
+		struct tc_map stacks;
+		bool has_paths, in_ticks;
+	} weights[TC_NR_SPAN_KINDS];
+	/* Of the last result. */
+	struct stack **sorted;
+	size_t nr_sorted;
+	uint64_t total;
 };
 
-static struct tc_error *weigh(struct builder *b, const struct tc_span *span)
+static const char *const kind_names[] = { "", "calls", "stacks", "off-cpu", NULL };
+static const enum tc_span_kind span_kinds[] = { [TC_FLAME_CALLS] = TC_SPAN_CALL,
+						[TC_FLAME_STACKS] = TC_SPAN_STACK,
+						[TC_FLAME_OFF_CPU] = TC_SPAN_SLEEP };
+
+static struct tc_error *start(struct tc_analysis *analysis, const void *options)
 {
-	struct weights *weights = &b->weights[span->kind];
-	struct tc_path *leaf;
+	struct tc_flame_options *own = &((struct flame *)analysis)->options;
 
-	weights->has_paths |= span->path != NULL;
-	if (span->kind == TC_SPAN_STACK && !tc_name_is_wanted(b->options->events, span->name))
+	*own = *(const struct tc_flame_options *)options;
+	if (own->events.count && own->kind != TC_FLAME_ANY && own->kind != TC_FLAME_STACKS)
+		return tc_error_new(TC_EUSAGE, "only stack traces can be chosen by their event");
+	if (own->events.count)
+		own->kind = TC_FLAME_STACKS;
+	analysis->spans.kinds = own->kind ? TC_SPAN_BIT(span_kinds[own->kind]) :
+					    TC_SPAN_BIT(TC_SPAN_CALL) | TC_SPAN_BIT(TC_SPAN_STACK);
+	analysis->spans.paths = true;
+	analysis->spans.clip = own->kind == TC_FLAME_OFF_CPU;
+	return NULL;
+}
+
+/* Finds or adds it. NULL when out of memory. */
+static struct stack *stack_of(struct tc_map *stacks, const char *task, const struct tc_path *path)
+{
+	uint64_t key = tc_path_hash(path, task);
+	struct stack *stack;
+
+	/* None is ever removed, so one whose key is taken can use the next. */
+	for (; (stack = tc_map_get(stacks, key)); key++) {
+		if (stack->path == path && stack->task == task)
+			return stack;
+	}
+	stack = malloc(sizeof(*stack));
+	if (!stack || !tc_map_put(stacks, key, stack)) {
+		free(stack);
 		return NULL;
-	leaf = tc_paths_child(&weights->leaves, span->path, span->comm);
-	TC_TRY_ALLOC(leaf);
-	leaf->weight += span->kind == TC_SPAN_STACK ? 1 :
-			span->kind == TC_SPAN_CALL  ? span->self :
-						      span->duration;
-	weights->in_ticks = span->flags & TC_SPAN_TICKS;
+	}
+	for (*stack = (struct stack){ task, path, .depth = 1 }; path; path = path->parent)
+		stack->depth++;
+	return stack;
+}
+
+static struct tc_error *feed(struct tc_analysis *analysis, const struct tc_span_batch *batch)
+{
+	static const struct tc_path no_stack = { .name = "[no stack]" };
+	struct flame *f = (struct flame *)analysis;
+
+	for (size_t i = 0; i < batch->nr_spans; i++) {
+		const struct tc_span *span = &batch->spans[i];
+		struct weights *weights = &f->weights[span->kind];
+		struct stack *stack;
+
+		weights->has_paths |= span->path != NULL;
+		if (span->kind == TC_SPAN_STACK &&
+		    !tc_name_is_wanted(&f->options.events, span->name))
+			continue;
+		stack = stack_of(&weights->stacks, span->comm, span->path ? span->path : &no_stack);
+		TC_TRY_ALLOC(stack);
+		stack->weight += span->kind == TC_SPAN_STACK ? 1 :
+				 span->kind == TC_SPAN_CALL  ? span->self :
+							       span->duration;
+		weights->in_ticks = span->flags & TC_SPAN_TICKS;
+	}
 	return NULL;
 }
 
-static struct tc_error *read_trace(struct builder *b, struct tc_trace *trace)
+/* Never TC_FLAME_ANY. */
+static enum tc_flame_kind kind_of(const struct flame *f)
 {
-	static const uint32_t kinds[] = {
-		[TC_FLAME_ANY] = TC_SPAN_BIT(TC_SPAN_CALL) | TC_SPAN_BIT(TC_SPAN_STACK),
-		[TC_FLAME_CALLS] = TC_SPAN_BIT(TC_SPAN_CALL),
-		[TC_FLAME_STACKS] = TC_SPAN_BIT(TC_SPAN_STACK),
-		[TC_FLAME_OFF_CPU] = TC_SPAN_BIT(TC_SPAN_SLEEP),
-	};
-	struct tc_span_options options = b->options->spans;
-	const struct tc_span_batch *batch;
-
-	options.kinds = kinds[b->options->kind];
-	options.paths = true;
-	options.clip = b->options->kind == TC_FLAME_OFF_CPU;
-	TC_TRY(tc_spans_new(trace, &options, &b->flame->engine));
-	do {
-		TC_TRY(tc_spans_next(b->flame->engine, &batch));
-		for (size_t i = 0; batch && i < batch->nr_spans; i++)
-			TC_TRY(weigh(b, &batch->spans[i]));
-	} while (batch);
-	tc_spans_warn_of_limit(b->flame->engine);
-	return NULL;
+	if (f->options.kind)
+		return f->options.kind;
+	return tc_spans_counts(f->base.engine)->call_entries ? TC_FLAME_CALLS : TC_FLAME_STACKS;
 }
 
-/* Sets the flame's kind, and gives the kind of span that it is made of. */
-static struct tc_error *choose_kind(struct builder *b, struct tc_trace *trace,
-				    enum tc_span_kind *out)
+static struct tc_error *end(struct tc_analysis *analysis, bool *again TC_UNUSED)
 {
-	const struct tc_span_counts *counts = tc_spans_counts(b->flame->engine);
-	struct tc_span_options asked = b->options->spans;
-	enum tc_flame_kind kind = b->options->kind;
+	const struct flame *f = (struct flame *)analysis;
+	const struct tc_span_counts *counts = tc_spans_counts(analysis->engine);
+	enum tc_span_kind kind = span_kinds[kind_of(f)];
 
-	if (kind == TC_FLAME_ANY && !counts->call_entries && !counts->events[TC_SPAN_STACK])
-		return tc_error_hint(tc_error_lacks_events(trace, &asked,
+	if (!f->options.kind && !counts->call_entries && !counts->events[TC_SPAN_STACK])
+		return tc_error_hint(tc_error_lacks_events(analysis->trace, &analysis->spans,
 							   "function graphs and no stack traces",
 							   tc_span_record_line(TC_SPAN_CALL)),
 				     "or: %s", tc_span_record_line(TC_SPAN_STACK));
-	if (kind == TC_FLAME_ANY)
-		kind = counts->call_entries ? TC_FLAME_CALLS : TC_FLAME_STACKS;
-	b->flame->kind = kind;
-	*out = kind == TC_FLAME_CALLS  ? TC_SPAN_CALL :
-	       kind == TC_FLAME_STACKS ? TC_SPAN_STACK :
-					 TC_SPAN_SLEEP;
-	asked.clip = kind == TC_FLAME_OFF_CPU;
-	if (asked.clip &&
-	    (counts->whole[*out] ? !b->weights[*out].has_paths : !counts->events[*out]))
-		return tc_error_lacks_events(trace, &asked, "sched_switch events with stack traces",
+	if (kind == TC_SPAN_SLEEP &&
+	    (counts->whole[kind] ? !f->weights[kind].has_paths : !counts->events[kind]))
+		return tc_error_lacks_events(analysis->trace, &analysis->spans,
+					     "sched_switch events with stack traces",
 					     "trace-cmd record -T -e sched_switch");
-	if (!counts->events[*out])
-		return tc_error_lacks_events(
-			trace, &asked, kind == TC_FLAME_CALLS ? "function graphs" : "stack traces",
-			tc_span_record_line(*out));
+	if (!counts->events[kind])
+		return tc_error_lacks_events(analysis->trace, &analysis->spans,
+					     kind == TC_SPAN_CALL ? "function graphs" :
+								    "stack traces",
+					     tc_span_record_line(kind));
 	return NULL;
 }
 
-/* The tree's node for `path` under `task`, or NULL when out of memory. */
-static struct tc_path *plant(struct tc_paths *tree, struct tc_path *task,
-			     const struct tc_path *path)
+/* Orders them by the outermost names that differ, and counts the levels outside those. */
+static int compare(const struct stack *a, const struct stack *b, uint32_t *shared)
 {
-	struct tc_path *parent = path->parent ? plant(tree, task, path->parent) : task;
+	const struct tc_path *x = a->path, *y = b->path;
+	int sign = strcmp(a->task, b->task);
 
-	return parent ? tc_paths_child(tree, parent, path->name) : NULL;
+	*shared = 0;
+	if (a->task != b->task)
+		return sign ? sign : (uintptr_t)a->task < (uintptr_t)b->task ? -1 : 1;
+	*shared = TC_MIN(a->depth, b->depth);
+	for (uint32_t depth = a->depth; depth > *shared; depth--)
+		x = x->parent;
+	for (uint32_t depth = b->depth; depth > *shared; depth--)
+		y = y->parent;
+	if (x == y)
+		return (int)a->depth - (int)b->depth;
+	for (--*shared; x->parent != y->parent; --*shared) {
+		x = x->parent;
+		y = y->parent;
+	}
+	return strcmp(x->name, y->name);
 }
 
-static struct tc_error *grow_tree(struct builder *b, const struct tc_paths *leaves,
-				  struct tc_path *root)
+static int by_names(const void *a, const void *b)
 {
-	static const struct tc_path no_stack = { .name = "[no stack]" };
+	uint32_t shared;
 
-	tc_map_for_each (entry, &leaves->nodes) {
-		const struct tc_path *leaf = entry->value;
-		struct tc_path *node;
+	return compare(*(struct stack *const *)a, *(struct stack *const *)b, &shared);
+}
 
-		if (!leaf->weight)
-			continue;
-		node = tc_paths_child(&b->tree, root, leaf->name);
-		TC_TRY_ALLOC(node);
-		node = plant(&b->tree, node, leaf->parent ? leaf->parent : &no_stack);
-		TC_TRY_ALLOC(node);
-		for (; node; node = node->parent)
-			node->weight += leaf->weight;
+static struct tc_error *sort(struct flame *f, const struct tc_map *stacks)
+{
+	free(f->sorted);
+	f->total = f->nr_sorted = 0;
+	f->sorted = calloc(stacks->count + 1, sizeof(*f->sorted));
+	TC_TRY_ALLOC(f->sorted);
+	tc_map_for_each (entry, stacks) {
+		if (((struct stack *)entry->value)->weight)
+			f->sorted[f->nr_sorted++] = entry->value;
+	}
+	qsort(f->sorted, f->nr_sorted, sizeof(*f->sorted), by_names);
+	for (size_t i = 0; i < f->nr_sorted; i++) {
+		struct stack *stack = f->sorted[i];
+		const struct stack *caller = i ? f->sorted[i - 1] : NULL;
+
+		stack->shared = 0;
+		if (caller)
+			compare(caller, stack, &stack->shared);
+		while (caller && caller->depth > stack->shared)
+			caller = caller->caller;
+		stack->caller = caller;
+		/* A frame's own weight is sorted before its callees, but lies to their right. */
+		for (stack->offset = f->total; caller; caller = caller->caller)
+			stack->offset -= caller->weight;
+		f->total += stack->weight;
 	}
 	return NULL;
 }
 
-static int compare_nodes(const void *a, const void *b)
-{
-	const struct tc_path *one = *(struct tc_path *const *)a,
-			     *other = *(struct tc_path *const *)b;
-
-	if (one->parent != other->parent)
-		return (uintptr_t)one->parent < (uintptr_t)other->parent ? -1 : 1;
-	return strcmp(one->name, other->name);
-}
-
-static struct tc_error *sort_tree(struct builder *b)
-{
-	size_t count = 0;
-
-	b->sorted = calloc(b->tree.nodes.count + 1, sizeof(*b->sorted));
-	TC_TRY_ALLOC(b->sorted);
-	tc_map_for_each (entry, &b->tree.nodes)
-		b->sorted[count++] = entry->value;
-	qsort(b->sorted, count, sizeof(*b->sorted), compare_nodes);
-	while (count--)
-		TC_TRY_ALLOC(tc_map_put(&b->first_children, (uintptr_t)b->sorted[count]->parent,
-					&b->sorted[count]));
-	return NULL;
-}
-
-static void lay_out(struct builder *b, const struct tc_path *node, uint32_t depth, uint64_t offset)
-{
-	struct tc_flame_frame *frame = &b->flame->frames[b->flame->nr_frames++];
-	struct tc_path **child = tc_map_get(&b->first_children, (uintptr_t)node);
-
-	*frame = (struct tc_flame_frame){ node->name, offset, node->weight, node->weight, depth };
-	for (; child && *child && (*child)->parent == node; child++) {
-		lay_out(b, *child, depth + 1, offset);
-		offset += (*child)->weight;
-		frame->self -= (*child)->weight;
-	}
-}
-
-static struct tc_error *build(struct builder *b, struct tc_trace *trace)
-{
-	struct tc_path root = { .name = "all" };
-	enum tc_span_kind kind = TC_SPAN_CALL;
-
-	TC_TRY(read_trace(b, trace));
-	TC_TRY(choose_kind(b, trace, &kind));
-	b->flame->in_ticks = b->weights[kind].in_ticks;
-	b->flame->left_out = tc_spans_counts(b->flame->engine)->broken[kind];
-	TC_TRY(grow_tree(b, &b->weights[kind].leaves, &root));
-	TC_TRY(sort_tree(b));
-	b->flame->frames = calloc(b->tree.nodes.count + 1, sizeof(*b->flame->frames));
-	TC_TRY_ALLOC(b->flame->frames);
-	lay_out(b, &root, 0, 0);
-	return NULL;
-}
-
-struct tc_error *tc_flame_new(struct tc_trace *trace, const struct tc_flame_options *options,
-			      struct tc_flame **out)
-{
-	TC_AUTO(tc_flame) *flame = calloc(1, sizeof(*flame));
-	struct builder b = { .options = options, .flame = flame };
-	struct tc_error *err;
-
-	TC_TRY_ALLOC(flame);
-	err = build(&b, trace);
-	for (size_t i = 0; i < TC_ARRAY_SIZE(b.weights); i++)
-		tc_paths_free(&b.weights[i].leaves);
-	tc_paths_free(&b.tree);
-	tc_map_free(&b.first_children, NULL);
-	free(b.sorted);
-	if (!err)
-		*out = TC_TAKE(flame);
-	return err;
-}
-
-void tc_flame_free(struct tc_flame *flame)
-{
-	if (!flame)
-		return;
-	tc_spans_free(flame->engine);
-	free(flame->frames);
-	free(flame);
-}
-
-/* Cuts `path` down to `depth` - 1 names, and adds one. A name's own semicolons become colons. */
-static void set_name(struct tc_buf *path, uint32_t *path_depth, const struct tc_flame_frame *frame)
+static void put_folded(struct tc_buf *out, const char *task, const struct tc_path *path)
 {
 	size_t start;
 
-	for (; *path_depth >= frame->depth; --*path_depth) {
-		const char *last = path->len ? memrchr(path->data, ';', path->len) : NULL;
-
-		path->len = last ? last - path->data : 0;
+	if (path) {
+		put_folded(out, task, path->parent);
+		tc_buf_putc(out, ';');
 	}
-	tc_buf_fill(path, ';', ++*path_depth > 1);
-	start = path->len;
-	tc_escape_terminal(path, frame->name, strlen(frame->name), false);
-	for (size_t i = start; i < path->len; i++) {
-		if (path->data[i] == ';')
-			path->data[i] = ':';
+	start = out->len;
+	tc_buf_puts(out, path ? path->name : task);
+	for (size_t i = start; i < out->len; i++) {
+		if (out->data[i] == ';')
+			out->data[i] = ':';
 	}
 }
 
-struct tc_error *tc_flame_write_folded(const struct tc_flame *flame, int fd, const char *name)
+static struct tc_error *fill_stacks(void *owner, struct tc_table_cursor *cursor)
 {
-	TC_AUTO_BUF path = { 0 };
-	TC_AUTO_BUF out = { 0 };
-	uint32_t depth = 0;
+	const struct flame *f = owner;
+	TC_AUTO_BUF text = { 0 };
+	size_t i;
 
-	for (size_t i = 1; i < flame->nr_frames; i++) {
-		set_name(&path, &depth, &flame->frames[i]);
-		if (flame->frames[i].self) {
-			tc_buf_add(&out, path.data, path.len);
-			tc_buf_putc(&out, ' ');
-			tc_buf_udec(&out, flame->frames[i].self);
-			tc_buf_putc(&out, '\n');
+	if (!tc_table_part(cursor, f->nr_sorted, &i))
+		return NULL;
+	put_folded(&text, f->sorted[i]->task, f->sorted[i]->path);
+	TC_TRY(tc_buf_error(&text));
+	return TC_TABLE_ADD(cursor, tc_datum_name(f->sorted[i]->task),
+			    tc_datum_bytes(TC_DATUM_TEXT, text.data, text.len),
+			    tc_datum_uint(f->sorted[i]->weight));
+}
+
+/* Adds the frames of a stack, down to `path` at `depth`, that the stack before it lacks. */
+static struct tc_error *add_frames(const struct flame *f, struct tc_table_cursor *cursor,
+				   size_t index, const struct tc_path *path, uint32_t depth)
+{
+	const struct stack *stack = f->sorted[index];
+	uint64_t total = stack->weight;
+
+	if (path && depth - 1 > stack->shared)
+		TC_TRY(add_frames(f, cursor, index, path->parent, depth - 1));
+	while (++index < f->nr_sorted && f->sorted[index]->shared >= depth)
+		total += f->sorted[index]->weight;
+	return TC_TABLE_ADD(cursor, tc_datum_uint(depth),
+			    tc_datum_name(path ? path->name : stack->task),
+			    tc_datum_uint(stack->offset), tc_datum_uint(total),
+			    tc_datum_uint(depth == stack->depth ? stack->weight : 0));
+}
+
+static struct tc_error *fill_frames(void *owner, struct tc_table_cursor *cursor)
+{
+	const struct flame *f = owner;
+	size_t i;
+
+	tc_table_part(cursor, f->nr_sorted + 1, &i);
+	if (i--)
+		return add_frames(f, cursor, i, f->sorted[i]->path, f->sorted[i]->depth);
+	return TC_TABLE_ADD(cursor, tc_datum_uint(0), tc_datum_name("all"), tc_datum_uint(0),
+			    tc_datum_uint(f->total), tc_datum_uint(0));
+}
+
+static struct tc_error *fill_total(void *owner, struct tc_table_cursor *cursor)
+{
+	const struct flame *f = owner;
+
+	return TC_TABLE_ADD(
+		cursor, tc_datum_name(kind_names[kind_of(f)]), tc_datum_uint(f->total),
+		tc_datum_uint(tc_spans_counts(f->base.engine)->broken[span_kinds[kind_of(f)]]));
+}
+
+static const struct tc_column stack_columns[] = { TC_TEXT("task"), TC_TEXT("stack"),
+						  TC_UINT("weight", COUNT) };
+static const struct tc_column frame_columns[] = { TC_UINT("depth", NONE), TC_TEXT("name"),
+						  TC_UINT("offset", COUNT), TC_UINT("total", COUNT),
+						  TC_UINT("self", COUNT) };
+static const struct tc_column total_columns[] = { TC_TEXT("kind"), TC_UINT("weight", COUNT),
+						  TC_UINT("left_out", COUNT) };
+
+static const struct tc_table *const tables[] = {
+	&(const struct tc_table){ "stacks", TC_COLUMNS(stack_columns), .fill = fill_stacks },
+	&(const struct tc_table){ "frames", TC_COLUMNS(frame_columns), .fill = fill_frames },
+	&(const struct tc_table){ "total", TC_COLUMNS(total_columns), .fill = fill_total,
+				  .is_record = true },
+	NULL,
+};
+
+static struct tc_error *result(struct tc_analysis *analysis, struct tc_result *out)
+{
+	struct flame *f = (struct flame *)analysis;
+	const struct weights *weights = &f->weights[span_kinds[kind_of(f)]];
+	enum tc_unit unit = kind_of(f) == TC_FLAME_STACKS ? TC_UNIT_COUNT : TC_UNIT_DURATION;
+
+	out->durations_in_ticks = weights->in_ticks;
+	TC_TRY(sort(f, &weights->stacks));
+	for (size_t i = 0; tables[i]; i++) {
+		struct tc_column columns[TC_ARRAY_SIZE(frame_columns)];
+		struct tc_table table = *tables[i];
+
+		/* Weights are counts or times. */
+		for (size_t k = 0; k < table.nr_columns; k++) {
+			columns[k] = table.columns[k];
+			if (columns[k].unit && !tc_streq(columns[k].name, "left_out"))
+				columns[k].unit = unit;
 		}
-		TC_TRY_ALLOC(!path.failed && !out.failed);
-		if (out.len >= WRITE_SIZE || i + 1 == flame->nr_frames) {
-			TC_TRY(tc_write_all(fd, out.data, out.len, name));
-			out.len = 0;
-		}
+		table.columns = columns;
+		TC_TRY(tc_result_add(out, &table, f, 0));
 	}
 	return NULL;
 }
+
+static void clear(struct tc_analysis *analysis)
+{
+	struct flame *f = (struct flame *)analysis;
+
+	for (size_t i = 0; i < TC_ARRAY_SIZE(f->weights); i++)
+		tc_map_free(&f->weights[i].stacks, free);
+	free(f->sorted);
+}
+
+static const struct tc_analysis_option options[] = {
+	{ "kind", TC_SETTING_CHOICE, offsetof(struct tc_flame_options, kind), kind_names },
+	{ "event", TC_SETTING_LIST, offsetof(struct tc_flame_options, events), NULL },
+	{ 0 },
+};
+
+const struct tc_analysis_type tc_flame_analysis = {
+	.name = "flamegraph",
+	.size = sizeof(struct flame),
+	.options = options,
+	.defaults = &(const struct tc_flame_options){ 0 },
+	.options_size = sizeof(struct tc_flame_options),
+	.tables = tables,
+	.start = start,
+	.feed = feed,
+	.end = end,
+	.result = result,
+	.clear = clear,
+};

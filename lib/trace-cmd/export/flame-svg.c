@@ -4,13 +4,13 @@
  * percent, so the picture needs no script and fits any window. Names from the trace appear only as
  * escaped content, and the script only ever moves them as text.
  */
-#include "analyze/flame.h"
-
 #include <inttypes.h>
 
 #include "base/escape.h"
 #include "base/io.h"
+#include "base/map.h"
 #include "base/units.h"
+#include "export/flame.h"
 
 #define WIDTH 1200
 #define ROW_HEIGHT 17U
@@ -114,9 +114,27 @@ static const char script[] =
 	"$('tools').classList.remove('hidden');\n"
 	"zoom(focused);\n";
 
-static void put_weight(struct tc_buf *out, const struct tc_flame *flame, uint64_t weight)
+struct flame {
+	bool stacks, off_cpu, in_ticks;
+	uint64_t total, left_out, nr_frames;
+};
+
+/* A row of the table `frames`. */
+struct box {
+	uint32_t depth;
+	const char *name;
+	uint64_t offset, total, self;
+};
+
+static struct box frame_in(const struct tc_datum *row)
 {
-	if (flame->kind == TC_FLAME_STACKS)
+	return (struct box){ row[0].unsigned_number, row[1].bytes, row[2].unsigned_number,
+			     row[3].unsigned_number, row[4].unsigned_number };
+}
+
+static void put_weight(struct tc_buf *out, const struct flame *flame, uint64_t weight)
+{
+	if (flame->stacks)
 		tc_buf_printf(out, "%s stack%s", tc_show_count(weight).text,
 			      weight == 1 ? "" : "s");
 	else if (flame->in_ticks)
@@ -126,25 +144,24 @@ static void put_weight(struct tc_buf *out, const struct tc_flame *flame, uint64_
 }
 
 /* Warm for work and cool for sleep. A name always has the same colour; tasks are grey. */
-static void put_colour(struct tc_buf *out, const struct tc_flame *flame,
-		       const struct tc_flame_frame *frame)
+static void put_colour(struct tc_buf *out, const struct flame *flame, const struct box *frame)
 {
 	uint64_t hash = tc_hash_bytes(frame->name, strlen(frame->name));
 	unsigned int one = hash >> 40 & 63, other = hash >> 50 & 127;
 
 	if (frame->depth < 2)
 		tc_buf_printf(out, "#%06x", (190 + one / 2) * 0x10101);
-	else if (flame->kind == TC_FLAME_OFF_CPU)
+	else if (flame->off_cpu)
 		tc_buf_printf(out, "#%02x%02x%02x", 110 + one, 165 + other / 3, 224 + one / 2);
 	else
 		tc_buf_printf(out, "#%02x%02x%02x", 224 + one / 2, 110 + other * 3 / 4,
 			      40 + one / 2);
 }
 
-static void put_frame(struct tc_buf *out, const struct tc_flame *flame,
-		      const struct tc_flame_frame *frame, uint32_t max_depth)
+static void put_frame(struct tc_buf *out, const struct flame *flame, const struct box *frame,
+		      uint32_t max_depth)
 {
-	double whole = (double)TC_MAX(flame->frames[0].total, 1);
+	double whole = (double)TC_MAX(flame->total, 1);
 	double share = (double)frame->total / whole, pixels = share * WIDTH;
 
 	tc_buf_printf(out, "<svg class=\"%s\" x=\"%.4f%%\" y=\"%u\" width=\"%.4f%%\" height=\"%u\"",
@@ -177,31 +194,54 @@ struct extent {
 	uint32_t max_depth;
 };
 
-static struct extent measure(const struct tc_flame *flame)
+/* Tries each of a rising series of least weights, all in one pass. */
+static struct tc_error *measure(const struct tc_table *table, struct flame *flame,
+				struct extent *out)
 {
-	for (uint64_t min_weight = 0;; min_weight += min_weight / 2 + 1) {
-		struct extent extent = { .min_weight = min_weight };
+	struct extent tried[128] = { 0 };
+	TC_AUTO_CURSOR frames = { .table = table };
+	size_t last = 0, chosen = 0;
 
-		for (size_t i = 0; i < flame->nr_frames; i++) {
-			if (flame->frames[i].total < min_weight)
-				continue;
-			extent.nr_frames++;
-			extent.max_depth = TC_MAX(extent.max_depth, flame->frames[i].depth);
+	for (; tried[last].min_weight <= UINT64_MAX / 2; last++)
+		tried[last + 1].min_weight =
+			tried[last].min_weight + tried[last].min_weight / 2 + 1;
+	while (tc_table_next(&frames)) {
+		struct box frame = frame_in(frames.row);
+
+		for (size_t i = 0; i <= last && frame.total >= tried[i].min_weight; i++) {
+			tried[i].nr_frames++;
+			tried[i].max_depth = TC_MAX(tried[i].max_depth, frame.depth);
 		}
-		if (extent.nr_frames <= MAX_FRAMES || min_weight > UINT64_MAX / 2)
-			return extent;
 	}
+	while (chosen < last && tried[chosen].nr_frames > MAX_FRAMES)
+		chosen++;
+	flame->nr_frames = tried[0].nr_frames;
+	*out = tried[chosen];
+	return TC_TAKE(frames.err);
 }
 
-static void put_caption(struct tc_buf *out, const struct tc_flame *flame,
-			const struct extent *extent)
+static struct tc_error *read_total(const struct tc_result *result, struct flame *flame)
 {
-	bool calls = flame->kind == TC_FLAME_CALLS;
+	TC_AUTO_CURSOR total = { 0 };
 
-	tc_buf_puts(out, calls				? "Time in kernel functions: " :
-			 flame->kind == TC_FLAME_STACKS ? "Stack traces, by count: " :
-							  "Time blocked: ");
-	put_weight(out, flame, flame->frames[0].total);
+	TC_TRY(tc_result_find(result, "total", &total.table));
+	while (tc_table_next(&total)) {
+		flame->stacks = tc_streq(tc_table_get(&total, "kind").bytes, "stacks");
+		flame->off_cpu = tc_streq(tc_table_get(&total, "kind").bytes, "off-cpu");
+		flame->total = tc_table_get(&total, "weight").unsigned_number;
+		flame->left_out = tc_table_get(&total, "left_out").unsigned_number;
+	}
+	return TC_TAKE(total.err);
+}
+
+static void put_caption(struct tc_buf *out, const struct flame *flame, const struct extent *extent)
+{
+	bool calls = !flame->stacks && !flame->off_cpu;
+
+	tc_buf_puts(out, calls	       ? "Time in kernel functions: " :
+			 flame->stacks ? "Stack traces, by count: " :
+					 "Time blocked: ");
+	put_weight(out, flame, flame->total);
 	if (flame->left_out)
 		tc_buf_printf(out, ". Left out: %s incomplete %s%s",
 			      tc_show_count(flame->left_out).text, calls ? "call" : "sleep",
@@ -212,7 +252,7 @@ static void put_caption(struct tc_buf *out, const struct tc_flame *flame,
 	tc_buf_putc(out, '.');
 }
 
-static void put_head(struct tc_buf *out, const struct tc_flame *flame, const char *title,
+static void put_head(struct tc_buf *out, const struct flame *flame, const char *title,
 		     const struct extent *extent)
 {
 	unsigned int height = HEADER_HEIGHT + (extent->max_depth + 1) * ROW_HEIGHT + FOOTER_HEIGHT;
@@ -242,17 +282,25 @@ static void put_head(struct tc_buf *out, const struct tc_flame *flame, const cha
 		height - FOOTER_HEIGHT / 3, HEADER_HEIGHT);
 }
 
-struct tc_error *tc_flame_write_svg(const struct tc_flame *flame, const char *title, int fd,
+struct tc_error *tc_flame_write_svg(const struct tc_result *result, const char *title, int fd,
 				    const char *name)
 {
-	struct extent extent = measure(flame);
+	struct flame flame = { .in_ticks = result->durations_in_ticks };
+	TC_AUTO_CURSOR frames = { 0 };
 	TC_AUTO_BUF out = { 0 };
+	struct extent extent;
 
-	put_head(&out, flame, title, &extent);
-	for (size_t i = 0; i < flame->nr_frames; i++) {
-		if (flame->frames[i].total >= extent.min_weight)
-			put_frame(&out, flame, &flame->frames[i], extent.max_depth);
+	TC_TRY(read_total(result, &flame));
+	TC_TRY(tc_result_find(result, "frames", &frames.table));
+	TC_TRY(measure(frames.table, &flame, &extent));
+	put_head(&out, &flame, title, &extent);
+	while (tc_table_next(&frames)) {
+		struct box frame = frame_in(frames.row);
+
+		if (frame.total >= extent.min_weight)
+			put_frame(&out, &flame, &frame, extent.max_depth);
 	}
+	TC_TRY(TC_TAKE(frames.err));
 	tc_buf_printf(&out, "</svg>\n<script><![CDATA[\n%s]]></script>\n</svg>\n", script);
 	TC_TRY(tc_buf_error(&out));
 	return tc_write_all(fd, out.data, out.len, name);

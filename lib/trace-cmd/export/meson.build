@@ -3,6 +3,7 @@ core_sources += files(
   'ctf-metadata.c',
   'ctf.c',
   'export.c',
+  'flame-folded.c',
   'flame-svg.c',
   'folder.c',
   'json.c',

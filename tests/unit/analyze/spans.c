@@ -171,9 +171,9 @@ static struct tc_error *feed_and_ask(void *analysis, const struct tc_row *rows, 
 Test(analysis, gives_the_same_tables_if_it_was_asked_on_the_way)
 {
 	static const char *const cases[][3] = {
-		{ "summary", "top", "2" },
-		{ "latency", "kind", "wakeup" },
-		{ "latency", "kind", "irq" },
+		{ "summary", "top", "2" },	  { "latency", "kind", "wakeup" },
+		{ "latency", "kind", "irq" },	  { "flamegraph", "kind", "stacks" },
+		{ "profile", "by_comm", "true" }, { "hist", "all_pids", "true" },
 	};
 	const struct tc_span_options scope = { 0 };
 	TC_AUTO(generator) *g = generator_new(NULL);
@@ -197,7 +197,8 @@ Test(analysis, gives_the_same_tables_if_it_was_asked_on_the_way)
 		assert_ok(tc_analysis_find(cases[i][0], &type));
 		assert_ok(tc_analysis_settings_init(&settings, type));
 		assert_ok(tc_analysis_set(&settings, cases[i][1], cases[i][2]));
-		assert_fails(tc_analysis_set(&settings, "colour", "red"), TC_EUSAGE, "top");
+		assert_fails(tc_analysis_set(&settings, "colour", "red"), TC_EUSAGE,
+			     i < 3 ? "top" : cases[i][1]);
 		assert_ok(tc_analysis_new(type, trace, &scope, settings.values, &run));
 		assert_ok(tc_analysis_new(type, trace, &scope, settings.values, &fed));
 		empty = tables_of(fed);

@@ -2,12 +2,8 @@
 /* The tally's levels are the task, the event or function, and then its callers outwards. */
 #include "analyze/legacy/hist.h"
 
-#include <inttypes.h>
-
 #include "analyze/legacy/tally.h"
-#include "base/escape.h"
 
-#define NAME_WIDTH 30
 /* Of a chain that is pieced together from traced functions, the innermost that are kept. */
 #define MAX_CALLERS 1024U
 
@@ -25,7 +21,7 @@ struct name {
 	bool is_event;
 };
 
-struct frame {
+struct open_call {
 	struct name *name;
 	int64_t depth; /* in a function graph */
 };
@@ -33,7 +29,7 @@ struct frame {
 /* The calls that a task is believed to be in, the outermost first. */
 struct calls {
 	int32_t pid;
-	struct frame *frames;
+	struct open_call *frames;
 	size_t count, capacity;
 	bool uncounted; /* the innermost came from the function tracer, and may yet call on */
 };
@@ -46,13 +42,16 @@ struct pending {
 };
 
 struct hist {
-	struct tc_trace *trace;
+	struct tc_analysis base;
 	bool all_pids, failed;
 	struct tc_tally tally;
 	struct tc_intern texts;
 	struct tc_map kinds, names, functions, tasks;
 	struct pending (*pending)[TC_NR_CONTEXTS]; /* by lane */
 	uint64_t total;
+	struct tc_buf text;
+	struct tc_tally_node **tops; /* of the last result */
+	size_t nr_tops;
 };
 
 /* Running out of memory sticks, so that the steps need no checks of their own. */
@@ -70,8 +69,9 @@ static void *remember(struct hist *h, struct tc_map *map, uint64_t key, size_t s
 	return NULL;
 }
 
-static struct name *get_name(struct hist *h, const char *own, bool is_event)
+static struct name *get_name(struct hist *h, const char *text, size_t length, bool is_event)
 {
+	const char *own = tc_intern(&h->texts, text, length);
 	struct name *name = own ? remember(h, &h->names, (uintptr_t)own + is_event, sizeof(*name)) :
 				  NULL;
 
@@ -84,16 +84,24 @@ static struct name *get_name(struct hist *h, const char *own, bool is_event)
 static struct name *name_frame(struct hist *h, const struct tc_frame_scope *scope,
 			       struct tc_frame frame)
 {
-	const char *text = tc_frame_intern(scope, frame, &h->texts, &h->functions);
+	struct name *name = frame.user ? NULL : tc_map_get(&h->functions, frame.address);
 
-	return get_name(h, text, false);
+	if (name)
+		return name;
+	h->text.len = 0;
+	tc_frame_put_name(scope, frame, &h->text);
+	name = get_name(h, tc_buf_str(&h->text), h->text.failed ? 0 : h->text.len, false);
+	h->failed |= h->text.failed ||
+		     (name && !frame.user && !tc_map_put(&h->functions, frame.address, name));
+	return name;
 }
 
-static struct name *function_at(struct hist *h, const struct tc_row *row, uint64_t address)
+static inline struct name *function_at(struct hist *h, const struct tc_row *row, uint64_t address)
 {
-	struct tc_frame_scope scope = tc_row_scope(h->trace, row);
+	struct tc_frame_scope scope = tc_row_scope(h->base.trace, row);
 
-	return name_frame(h, &scope, (struct tc_frame){ .address = address });
+	return tc_map_get(&h->functions, address) ?:
+		       name_frame(h, &scope, (struct tc_frame){ .address = address });
 }
 
 static struct tc_tally_node *count_under(struct hist *h, struct tc_tally_node *node,
@@ -133,7 +141,7 @@ static void push(struct hist *h, struct calls *calls, struct name *name, int64_t
 		memmove(calls->frames, calls->frames + 1, --calls->count * sizeof(*calls->frames));
 	if (calls->count == calls->capacity) {
 		size_t capacity = TC_MAX(calls->capacity * 2, 16);
-		struct frame *frames = reallocarray(calls->frames, capacity, sizeof(*frames));
+		struct open_call *frames = reallocarray(calls->frames, capacity, sizeof(*frames));
 
 		h->failed |= !frames;
 		if (!frames)
@@ -141,7 +149,7 @@ static void push(struct hist *h, struct calls *calls, struct name *name, int64_t
 		calls->frames = frames;
 		calls->capacity = capacity;
 	}
-	calls->frames[calls->count++] = (struct frame){ name, depth };
+	calls->frames[calls->count++] = (struct open_call){ name, depth };
 }
 
 /* The function tracer gives only the caller, so a chain is counted when it is seen to end. */
@@ -197,7 +205,7 @@ static const struct kind *kind_of(struct hist *h, const struct tc_event *event)
 
 	if (!kind || kind->name)
 		return kind;
-	kind->name = get_name(h, tc_intern(&h->texts, event->name, strlen(event->name)), true);
+	kind->name = get_name(h, event->name, strlen(event->name), true);
 	if (tc_event_is_stack(event))
 		kind->role = ROLE_STACK;
 	for (enum role role = ROLE_FUNCTION; role < ROLE_STACK; role++) {
@@ -231,7 +239,7 @@ static void flush(struct hist *h, struct pending *pending)
 
 static void add_row(struct hist *h, const struct tc_row *row)
 {
-	uint32_t lane = h->trace->sources[row->source].first_lane + row->cpu;
+	uint32_t lane = h->base.trace->sources[row->source].first_lane + row->cpu;
 	unsigned int context = tc_context_of(row->data[2]);
 	struct pending *pending = &h->pending[lane][context];
 	const struct kind *kind = kind_of(h, row->event);
@@ -249,7 +257,7 @@ static void add_row(struct hist *h, const struct tc_row *row)
 		if (!row->event->stack.user && !pending->event->is_event &&
 		    !pending->stack.has_kernel)
 			pending->calls->uncounted = false;
-		tc_event_stack_add(&pending->stack, tc_row_scope(h->trace, row), row->event,
+		tc_event_stack_add(&pending->stack, tc_row_scope(h->base.trace, row), row->event,
 				   row->data, row->size);
 		return;
 	}
@@ -270,16 +278,20 @@ static void add_row(struct hist *h, const struct tc_row *row)
 	}
 }
 
-static void finish(struct hist *h)
+static struct tc_error *finish(struct tc_analysis *analysis)
 {
-	for (uint32_t lane = 0; lane < h->trace->nr_lanes; lane++) {
+	struct hist *h = (struct hist *)analysis;
+
+	for (uint32_t lane = 0; lane < h->base.trace->nr_lanes; lane++) {
 		for (unsigned int i = 0; i < TC_NR_CONTEXTS; i++)
 			flush(h, &h->pending[lane][i]);
 	}
 	tc_map_for_each (entry, &h->tasks) {
 		if (((struct calls *)entry->value)->uncounted)
 			count_calls(h, entry->value, NULL);
+		((struct calls *)entry->value)->uncounted = false;
 	}
+	return h->failed ? tc_error_nomem() : NULL;
 }
 
 static int commonest(const struct tc_tally_node *a, const struct tc_tally_node *b)
@@ -294,94 +306,76 @@ static int commonest(const struct tc_tally_node *a, const struct tc_tally_node *
 	return sign ? sign : x->is_event - y->is_event;
 }
 
-static void put_text(struct tc_buf *out, const char *text)
+static int commonest_top(const void *a, const void *b)
 {
-	tc_escape_terminal(out, text, strlen(text), false);
+	return commonest(*(struct tc_tally_node *const *)a, *(struct tc_tally_node *const *)b);
 }
 
-static bool branches(const struct tc_tally_node *node)
+/* The rows of one task's event or function. */
+struct part {
+	struct tc_table_cursor *cursor;
+	struct tc_datum pid, comm;
+	uint64_t total;
+};
+
+static struct tc_error *add_call(void *context, const struct tc_tally_node *node, uint64_t depth)
 {
-	while (node->children && !node->children->sibling)
-		node = node->children;
-	return node->children;
-}
-
-/* Prints the callers that need no figures of their own, and returns the last. */
-static struct tc_tally_node *put_sole_callers(struct tc_buf *out, const struct tc_buf *indent,
-					      struct tc_tally_node *node)
-{
-	bool all = !branches(node);
-
-	while (node->children && (all || node->children->figures.count == node->figures.count)) {
-		node = node->children;
-		tc_buf_add(out, indent->data, indent->len);
-		tc_buf_puts(out, "          ");
-		put_text(out, ((struct name *)node->data)->text);
-		tc_buf_putc(out, '\n');
-	}
-	return node;
-}
-
-static void put_callers(struct tc_buf *out, struct tc_buf *indent, struct tc_tally_node *node)
-{
-	size_t outer = indent->len;
-
-	tc_tally_sort(node, commonest);
-	tc_tally_for_each (caller, node) {
-		tc_buf_puts(indent, "            |");
-		tc_buf_printf(out, "%s\n%s--%%%.2f-- ", tc_buf_str(indent), tc_buf_str(indent),
-			      100.0 * (double)caller->figures.count / (double)node->figures.count);
-		put_text(out, ((struct name *)caller->data)->text);
-		tc_buf_printf(out, "  # %" PRIu64 "\n", caller->figures.count);
-		if (!caller->sibling && !indent->failed)
-			indent->data[indent->len - 1] = ' ';
-		put_callers(out, indent, put_sole_callers(out, indent, caller));
-		indent->len = outer;
-	}
-}
-
-static void put_top(const struct hist *h, struct tc_stream *stream, struct tc_tally_node *node,
-		    struct tc_buf *out)
-{
+	const struct part *part = context;
 	const struct name *name = node->data;
-	int32_t pid = (int32_t)node->parent->key;
-	const char *mark = name->is_event ? "*" : "";
-	TC_AUTO_BUF indent = { 0 };
 
-	tc_buf_printf(out, "  %%%.2f ", 100.0 * (double)node->figures.count / (double)h->total);
-	if (h->all_pids) {
-		tc_buf_puts(out, "<all pids>");
-	} else {
-		tc_buf_printf(out, " (%d) ", pid);
-		put_text(out, tc_stream_task_name(stream, 0, pid));
-	}
-	tc_buf_fill(out, ' ', 1 + NAME_WIDTH - TC_MIN(strlen(name->text), NAME_WIDTH));
-	put_text(out, name->text);
-	tc_buf_printf(out, " #%" PRIu64 "\n         |\n         --- %s", node->figures.count, mark);
-	put_text(out, name->text);
-	tc_buf_printf(out, "%s\n", mark);
-	if (branches(node))
-		put_callers(out, &indent, node);
-	else
-		put_sole_callers(out, &indent, node);
-	out->failed |= indent.failed;
+	return TC_TABLE_ADD(part->cursor, tc_datum_uint(depth), tc_datum_name(name->text),
+			    tc_datum_uint(node->figures.count),
+			    tc_datum_percent(node->figures.count, part->total),
+			    tc_datum_uint(name->is_event), part->pid, part->comm);
 }
+
+static struct tc_error *fill_calls(void *owner, struct tc_table_cursor *cursor)
+{
+	const struct hist *h = owner;
+	struct part part = { cursor, .total = h->total };
+	size_t i;
+
+	if (!tc_table_part(cursor, h->nr_tops, &i))
+		return NULL;
+	if (!h->all_pids) {
+		int32_t pid = (int32_t)h->tops[i]->parent->key;
+		const char *comm = h->base.rows ? tc_stream_task_name(h->base.rows, 0, pid) :
+				   pid ? tc_schema_task(h->base.trace->sources[0].schema, pid) :
+					 "<idle>";
+
+		part.pid = tc_datum_int(pid);
+		part.comm = tc_datum_name(comm ? comm : "<...>");
+	}
+	TC_TRY(add_call(&part, h->tops[i], 0));
+	return tc_tally_walk(h->tops[i], 0, commonest, add_call, &part);
+}
+
+static const struct tc_column columns[] = {
+	TC_UINT("depth", NONE),	   TC_TEXT("name"), TC_UINT("count", COUNT), TC_PERCENT("percent"),
+	TC_UINT("is_event", NONE), TC_INT("pid"),   TC_TEXT("comm"),
+};
+
+static const struct tc_table *const tables[] = {
+	&(const struct tc_table){ "calls", TC_COLUMNS(columns), .fill = fill_calls },
+	NULL,
+};
 
 /* The events of all tasks are ranked together. */
-static void print(struct hist *h, struct tc_stream *stream, struct tc_buf *out)
+static struct tc_error *result(struct tc_analysis *analysis, struct tc_result *out)
 {
-	struct tc_tally_node all = { 0 }, **tail = &all.children;
+	struct hist *h = (struct hist *)analysis;
 
+	free(TC_TAKE(h->tops));
+	h->nr_tops = 0;
 	tc_tally_for_each (task, &h->tally.root) {
-		for (*tail = task->children; *tail;)
-			tail = &(*tail)->sibling;
+		tc_tally_for_each (node, task) {
+			TC_TRY_ALLOC(TC_PUSH(h->tops, h->nr_tops));
+			h->tops[h->nr_tops - 1] = node;
+		}
 	}
-	tc_tally_sort(&all, commonest);
-	tc_tally_for_each (node, &all) {
-		put_top(h, stream, node, out);
-		if (node->sibling)
-			tc_buf_putc(out, '\n');
-	}
+	if (h->tops)
+		qsort(h->tops, h->nr_tops, sizeof(*h->tops), commonest_top);
+	return tc_result_add(out, tables[0], h, 0);
 }
 
 static void free_calls(void *calls)
@@ -390,49 +384,61 @@ static void free_calls(void *calls)
 	free(calls);
 }
 
-static void hist_free(struct hist *h)
+static void clear(struct tc_analysis *analysis)
 {
+	struct hist *h = (struct hist *)analysis;
+
+	free(h->tops);
+	tc_buf_free(&h->text);
 	tc_tally_free(&h->tally);
 	tc_intern_free(&h->texts);
 	tc_map_free(&h->kinds, free);
 	tc_map_free(&h->names, free);
 	tc_map_free(&h->functions, NULL);
 	tc_map_free(&h->tasks, free_calls);
-	for (uint32_t lane = 0; h->pending && lane < h->trace->nr_lanes; lane++) {
+	for (uint32_t lane = 0; h->pending && lane < h->base.trace->nr_lanes; lane++) {
 		for (unsigned int i = 0; i < TC_NR_CONTEXTS; i++)
 			tc_buf_free(&h->pending[lane][i].stack.frames);
 	}
 	free(h->pending);
 }
 
-static struct tc_error *add_rows(void *context, const struct tc_row *rows, size_t count)
+static struct tc_error *feed(struct tc_analysis *analysis, const struct tc_span_batch *batch)
 {
-	struct hist *h = context;
+	struct hist *h = (struct hist *)analysis;
 
-	for (size_t i = 0; i < count && !h->failed; i++) {
-		if (rows[i].event)
-			add_row(h, &rows[i]);
+	for (size_t i = 0; i < batch->nr_rows && !h->failed; i++) {
+		if (batch->rows[i].event)
+			add_row(h, &batch->rows[i]);
 	}
-	TC_TRY_ALLOC(!h->failed);
-	return NULL;
+	return h->failed ? tc_error_nomem() : NULL;
 }
 
-struct tc_error *tc_hist(struct tc_trace *trace, const struct tc_selection *selection,
-			 bool all_pids, struct tc_buf *out)
+static struct tc_error *start(struct tc_analysis *analysis, const void *options)
 {
-	__attribute__((cleanup(hist_free))) struct hist h = {
-		.trace = trace,
-		.all_pids = all_pids,
-		.pending = calloc(trace->nr_lanes + 1, sizeof(*h.pending)),
-	};
-	struct tc_stream_options options = { .selection = selection, .naming = TC_NAMING_SAVED };
-	TC_AUTO(tc_stream) *stream = NULL;
+	struct hist *h = (struct hist *)analysis;
 
-	TC_TRY_ALLOC(h.pending);
-	TC_TRY(tc_stream_new(trace, &options, &stream));
-	TC_TRY(tc_stream_drain(stream, add_rows, &h));
-	finish(&h);
-	TC_TRY_ALLOC(!h.failed);
-	print(&h, stream, out);
-	return tc_buf_error(out);
+	h->all_pids = ((const struct tc_hist_options *)options)->all_pids;
+	h->pending = calloc(analysis->trace->nr_lanes + 1, sizeof(*h->pending));
+	analysis->stream.naming = TC_NAMING_SAVED;
+	return h->pending ? NULL : tc_error_nomem();
 }
+
+static const struct tc_analysis_option options[] = {
+	{ "all_pids", TC_SETTING_FLAG, offsetof(struct tc_hist_options, all_pids), NULL },
+	{ 0 },
+};
+
+const struct tc_analysis_type tc_hist_analysis = {
+	.name = "hist",
+	.size = sizeof(struct hist),
+	.options = options,
+	.defaults = &(const struct tc_hist_options){ 0 },
+	.options_size = sizeof(struct tc_hist_options),
+	.tables = tables,
+	.start = start,
+	.feed = feed,
+	.finish = finish,
+	.result = result,
+	.clear = clear,
+};

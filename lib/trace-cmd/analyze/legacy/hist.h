@@ -1,12 +1,15 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* The two old summaries, `hist` and `mem`. Each reads a trace of one file, and escapes its text. */
+/* The two old summaries, `hist` and `mem`. Each reads a trace of one file. */
 #pragma once
 
-#include "stream/stream.h"
+#include "analyze/analysis.h"
 
-/* Appends how often each event and function occurs, by task or for all, with who called it. */
-struct tc_error *tc_hist(struct tc_trace *trace, const struct tc_selection *selection,
-			 bool all_pids, struct tc_buf *out);
-/* Appends what each kernel function allocated and wasted. `found` says whether any did. */
-struct tc_error *tc_mem(struct tc_trace *trace, const struct tc_selection *selection, bool *found,
-			struct tc_buf *out);
+struct tc_hist_options {
+	bool all_pids; /* tasks are added up, and `pid` and `comm` are null */
+};
+
+/* `calls`: each event and function at depth 0, the commonest first, then the tree of its callers.
+ */
+extern const struct tc_analysis_type tc_hist_analysis;
+/* `functions`: what each kernel function allocated, the most wasteful first. It has no options. */
+extern const struct tc_analysis_type tc_mem_analysis;

@@ -1,11 +1,5 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-#include <inttypes.h>
-
 #include "analyze/legacy/hist.h"
-#include "base/escape.h"
-#include "base/map.h"
-
-#define NAME_WIDTH 32
 
 static const char *const event_names[] = {
 	"kmalloc", "kmalloc_node",    "kmem_cache_alloc", "kmem_cache_alloc_node",
@@ -29,7 +23,7 @@ struct block {
 };
 
 struct mem {
-	struct tc_schema *schema;
+	struct tc_analysis base;
 	const struct tc_event *events[NR_EVENTS];
 	/* `allocated` is NULL for an event that frees. */
 	struct fields {
@@ -37,11 +31,15 @@ struct mem {
 	} fields[NR_EVENTS];
 	size_t nr_events;
 	struct tc_intern names;
+	struct tc_buf text;
 	struct tc_map sites, callers, blocks; /* by call site, by name and by pointer */
 };
 
-static void mem_free(struct mem *m)
+static void clear(struct tc_analysis *analysis)
 {
+	struct mem *m = (struct mem *)analysis;
+
+	tc_buf_free(&m->text);
 	tc_intern_free(&m->names);
 	tc_map_free(&m->sites, NULL);
 	tc_map_free(&m->callers, free);
@@ -70,19 +68,19 @@ static struct tc_error *caller_named(struct mem *m, const char *text, size_t len
 	return NULL;
 }
 
-static struct tc_error *caller_at(struct mem *m, uint64_t site, struct caller **out)
+static struct tc_error *caller_at(struct mem *m, const struct tc_row *row, uint64_t site,
+				  struct caller **out)
 {
-	struct tc_symbol symbol;
-	char number[24];
+	struct tc_frame_scope scope = tc_row_scope(m->base.trace, row);
+	struct tc_buf *text = &m->text;
 
 	*out = tc_map_get(&m->sites, site);
 	if (*out)
 		return NULL;
-	if (tc_schema_symbol(m->schema, site, &symbol))
-		TC_TRY(caller_named(m, symbol.name, symbol.name_length, out));
-	else
-		TC_TRY(caller_named(m, number, snprintf(number, sizeof(number), "0x%" PRIx64, site),
-				    out));
+	text->len = 0;
+	tc_frame_put_name(&scope, (struct tc_frame){ .address = site }, text);
+	TC_TRY(tc_buf_error(text));
+	TC_TRY(caller_named(m, text->data, text->len, out));
 	TC_TRY_ALLOC(tc_map_put(&m->sites, site, *out));
 	return NULL;
 }
@@ -100,7 +98,7 @@ static struct tc_error *find_caller(struct mem *m, const struct tc_field *site,
 	const char *plus;
 
 	if (!is_text(site))
-		return caller_at(m, tc_field_number(site, row->data, row->size), out);
+		return caller_at(m, row, tc_field_number(site, row->data, row->size), out);
 	text = tc_field_string(site, row->data, row->size);
 	plus = memchr(text.data, '+', text.size);
 	return caller_named(m, text.data,
@@ -154,11 +152,11 @@ static struct tc_error *add_row(struct mem *m, const struct fields *f, const str
 	return NULL;
 }
 
-static struct tc_error *add_rows(void *context, const struct tc_row *rows, size_t count)
+static struct tc_error *feed(struct tc_analysis *analysis, const struct tc_span_batch *batch)
 {
-	struct mem *m = context;
+	struct mem *m = (struct mem *)analysis;
 
-	for (const struct tc_row *row = rows; row < rows + count; row++) {
+	for (const struct tc_row *row = batch->rows; row < batch->rows + batch->nr_rows; row++) {
 		for (size_t i = 0; i < m->nr_events; i++) {
 			if (row->event == m->events[i])
 				TC_TRY(add_row(m, &m->fields[i], row));
@@ -176,8 +174,9 @@ static int by_waste(const void *a, const void *b)
 	return strcmp(x->name, y->name);
 }
 
-static struct tc_error *print(const struct mem *m, struct tc_buf *out)
+static struct tc_error *fill_functions(void *owner, struct tc_table_cursor *cursor)
 {
+	const struct mem *m = owner;
 	TC_AUTO_FREE struct caller *callers = calloc(m->callers.count + 1, sizeof(*callers));
 	size_t count = 0;
 
@@ -185,48 +184,67 @@ static struct tc_error *print(const struct mem *m, struct tc_buf *out)
 	tc_map_for_each (entry, &m->callers)
 		callers[count++] = *(struct caller *)entry->value;
 	qsort(callers, count, sizeof(*callers), by_waste);
-	tc_buf_puts(out, "                Function            \tWaste\tAlloc\treq\t\t"
-			 "TotAlloc     TotReq\t\tMaxAlloc     MaxReq\tMaxWaste\n"
-			 "                --------            \t-----\t-----\t---\t\t"
-			 "--------     ------\t\t--------     ------\t--------\n");
-	for (const struct caller *c = callers; c < callers + count; c++) {
-		tc_buf_fill(out, ' ', NAME_WIDTH - TC_MIN(strlen(c->name), NAME_WIDTH));
-		tc_escape_terminal(out, c->name, strlen(c->name), false);
-		tc_buf_printf(out, "\t%" PRId64 "\t%" PRIu64 "\t%" PRIu64, waste(c),
-			      c->now.allocated, c->now.requested);
-		tc_buf_printf(out, "\t\t%8" PRIu64 "   %8" PRIu64, c->total.allocated,
-			      c->total.requested);
-		tc_buf_printf(out, "\t\t%8" PRIu64 "   %8" PRIu64, c->peak.allocated,
-			      c->peak.requested);
-		tc_buf_printf(out, "\t%" PRId64 "\n",
-			      (int64_t)(c->peak.allocated - c->peak.requested));
-	}
-	return tc_buf_error(out);
+	for (const struct caller *c = callers; c < callers + count; c++)
+		TC_TRY(TC_TABLE_ADD(
+			cursor, tc_datum_name(c->name), tc_datum_int(waste(c)),
+			tc_datum_uint(c->now.allocated), tc_datum_uint(c->now.requested),
+			tc_datum_uint(c->total.allocated), tc_datum_uint(c->total.requested),
+			tc_datum_uint(c->peak.allocated), tc_datum_uint(c->peak.requested),
+			tc_datum_int((int64_t)(c->peak.allocated - c->peak.requested))));
+	return NULL;
 }
 
-struct tc_error *tc_mem(struct tc_trace *trace, const struct tc_selection *selection, bool *found,
-			struct tc_buf *out)
+static const struct tc_column columns[] = {
+	TC_TEXT("function"),
+	{ "waste", TC_DATUM_INT, .unit = TC_UNIT_BYTES },
+	TC_UINT("allocated", BYTES),
+	TC_UINT("requested", BYTES),
+	TC_UINT("total_allocated", BYTES),
+	TC_UINT("total_requested", BYTES),
+	TC_UINT("peak_allocated", BYTES),
+	TC_UINT("peak_requested", BYTES),
+	{ "peak_waste", TC_DATUM_INT, .unit = TC_UNIT_BYTES },
+};
+
+static const struct tc_table *const tables[] = {
+	&(const struct tc_table){ "functions", TC_COLUMNS(columns), .fill = fill_functions },
+	NULL,
+};
+
+static struct tc_error *result(struct tc_analysis *analysis, struct tc_result *out)
 {
-	__attribute__((cleanup(mem_free))) struct mem m = { .schema = trace->sources[0].schema };
-	struct tc_stream_options options = { .selection = selection, .events = m.events };
-	TC_AUTO(tc_stream) *stream = NULL;
+	return tc_result_add(out, tables[0], analysis, 0);
+}
+
+static struct tc_error *start(struct tc_analysis *analysis, const void *options TC_UNUSED)
+{
+	struct mem *m = (struct mem *)analysis;
 
 	for (size_t i = 0; i < NR_EVENTS; i++) {
-		const struct tc_event *event = tc_schema_find(m.schema, NULL, event_names[i]);
+		const struct tc_event *event =
+			tc_schema_find(analysis->trace->sources[0].schema, NULL, event_names[i]);
 
 		if (!event)
 			continue;
-		m.fields[m.nr_events] = (struct fields){
+		m->fields[m->nr_events] = (struct fields){
 			tc_event_field(event, "call_site"),
 			tc_event_field(event, "ptr"),
 			tc_event_field(event, "bytes_alloc"),
 			tc_event_field(event, "bytes_req"),
 		};
-		m.events[m.nr_events++] = event;
+		m->events[m->nr_events++] = event;
 	}
-	options.nr_events = m.nr_events;
-	TC_TRY(tc_stream_new(trace, &options, &stream));
-	TC_TRY(tc_stream_drain(stream, add_rows, &m));
-	*found = m.callers.count;
-	return print(&m, out);
+	analysis->stream.events = m->events;
+	analysis->stream.nr_events = m->nr_events;
+	return NULL;
 }
+
+const struct tc_analysis_type tc_mem_analysis = {
+	.name = "mem",
+	.size = sizeof(struct mem),
+	.tables = tables,
+	.start = start,
+	.feed = feed,
+	.result = result,
+	.clear = clear,
+};

@@ -112,7 +112,7 @@ static struct tc_error *add_given_hook(struct tc_profile *profile, const char *t
 	TC_AUTO(tc_error) *misfit = NULL;
 	bool fits = false;
 
-	for (size_t i = 0; i < profile->trace->nr_files; i++) {
+	for (size_t i = 0; i < profile->base.trace->nr_files; i++) {
 		struct tc_error *err = add_hook(&profile->inputs[i], text);
 
 		if (err && err->code != TC_EUSAGE)
@@ -123,15 +123,12 @@ static struct tc_error *add_given_hook(struct tc_profile *profile, const char *t
 	return fits ? NULL : TC_TAKE(misfit);
 }
 
-struct tc_error *tc_profile_new(struct tc_trace *trace, const struct tc_profile_options *options,
-				struct tc_profile **out)
+static struct tc_error *start(struct tc_analysis *analysis, const void *given)
 {
-	static const struct tc_profile_options defaults;
-	TC_AUTO(tc_profile) *profile = calloc(1, sizeof(*profile));
+	const struct tc_profile_options *options = given;
+	struct tc_profile *profile = (struct tc_profile *)analysis;
+	struct tc_trace *trace = analysis->trace;
 
-	TC_TRY_ALLOC(profile);
-	options = options ? options : &defaults;
-	profile->trace = trace;
 	profile->by_comm = options->by_comm;
 	profile->inputs = calloc(trace->nr_files + 1, sizeof(*profile->inputs));
 	profile->lanes = calloc(trace->nr_lanes + 1, sizeof(*profile->lanes));
@@ -139,19 +136,18 @@ struct tc_error *tc_profile_new(struct tc_trace *trace, const struct tc_profile_
 	for (size_t i = 0; i < trace->nr_files; i++) {
 		profile->inputs[i].schema = tc_file_schema(trace->files[i]);
 		TC_TRY(add_standard_pairs(&profile->inputs[i], options->global_irqs));
-		TC_TRY(add_saved_hooks(&profile->inputs[i], trace->files[i], options->ctx));
+		TC_TRY(add_saved_hooks(&profile->inputs[i], trace->files[i], trace->ctx));
 	}
-	for (size_t i = 0; options->hooks && i < options->hooks->count; i++)
-		TC_TRY(add_given_hook(profile, options->hooks->items[i]));
-	*out = TC_TAKE(profile);
+	for (size_t i = 0; i < options->hooks.count; i++)
+		TC_TRY(add_given_hook(profile, options->hooks.items[i]));
 	return NULL;
 }
 
-void tc_profile_free(struct tc_profile *profile)
+static void clear(struct tc_analysis *analysis)
 {
-	if (!profile)
-		return;
-	for (size_t i = 0; profile->inputs && i < profile->trace->nr_files; i++) {
+	struct tc_profile *profile = (struct tc_profile *)analysis;
+
+	for (size_t i = 0; profile->inputs && i < profile->base.trace->nr_files; i++) {
 		struct tc_profile_input *input = &profile->inputs[i];
 
 		tc_tally_for_each (owner, &input->tally.root) {
@@ -159,6 +155,8 @@ void tc_profile_free(struct tc_profile *profile)
 				free(owner->data);
 		}
 		tc_tally_free(&input->tally);
+		tc_tally_free(&input->groups);
+		tc_intern_free(&input->functions);
 		tc_map_free(&input->kinds, free);
 		tc_map_free(&input->states, NULL);
 		free(input->pairs);
@@ -170,15 +168,37 @@ void tc_profile_free(struct tc_profile *profile)
 		tc_buf_free(&open->stack.frames);
 		free(open);
 	}
-	for (uint32_t lane = 0; profile->lanes && lane < profile->trace->nr_lanes; lane++) {
+	for (uint32_t lane = 0; profile->lanes && lane < profile->base.trace->nr_lanes; lane++) {
 		for (unsigned int i = 0; i < TC_NR_CONTEXTS; i++)
 			tc_buf_free(&profile->lanes[lane].targets[i].stack.frames);
 	}
 	tc_intern_free(&profile->names);
 	free(profile->inputs);
 	free(profile->lanes);
-	free(profile);
+	free(profile->owners);
+	free(profile->events);
 }
+
+static const struct tc_analysis_option options[] = {
+	{ "global_irqs", TC_SETTING_FLAG, offsetof(struct tc_profile_options, global_irqs), NULL },
+	{ "by_comm", TC_SETTING_FLAG, offsetof(struct tc_profile_options, by_comm), NULL },
+	{ "hook", TC_SETTING_LIST, offsetof(struct tc_profile_options, hooks), NULL },
+	{ 0 },
+};
+
+const struct tc_analysis_type tc_profile_analysis = {
+	.name = "profile",
+	.size = sizeof(struct tc_profile),
+	.options = options,
+	.defaults = &(const struct tc_profile_options){ 0 },
+	.options_size = sizeof(struct tc_profile_options),
+	.tables = tc_profile_tables,
+	.start = start,
+	.feed = tc_profile_feed,
+	.finish = tc_profile_settle,
+	.result = tc_profile_result,
+	.clear = clear,
+};
 
 static struct tc_profile_kind classify(const struct tc_profile_input *input,
 				       const struct tc_event *event)

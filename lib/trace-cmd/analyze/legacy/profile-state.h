@@ -2,6 +2,7 @@
 /*
  * What the files of the profile share. Each input has one tally, whose levels are: owner (all,
  * a CPU or a task), event type, value, and then the frames of stacks from the innermost out.
+ * A frame's key is its address, and its data its name or NULL.
  */
 #pragma once
 
@@ -46,9 +47,10 @@ struct tc_profile_kind {
 
 struct tc_profile_input {
 	struct tc_schema *schema;
-	struct tc_tally tally;
+	struct tc_tally tally, groups; /* the groups are made for each result */
 	struct tc_profile_pair *pairs;
 	size_t nr_pairs;
+	struct tc_intern functions;
 	struct tc_map kinds; /* by id */
 	struct tc_map states; /* whether each prev_state met so far is runnable */
 };
@@ -85,17 +87,25 @@ struct tc_profile_lane {
 };
 
 struct tc_profile {
-	struct tc_trace *trace;
+	struct tc_analysis base;
 	bool by_comm;
 	struct tc_profile_input *inputs;
 	struct tc_profile_lane *lanes;
 	struct tc_intern names;
 	struct tc_profile_open *made, *spare;
 	uint64_t serial, lost_at;
+	struct tc_profile_line *owners, *events; /* of the last result */
+	size_t nr_owners, nr_events;
 };
 
-/* profile.c: counts the stacks that are still held back. */
-struct tc_error *tc_profile_settle(struct tc_profile *profile);
+/* profile.c */
+struct tc_error *tc_profile_feed(struct tc_analysis *analysis, const struct tc_span_batch *batch);
+/* Counts the stacks that are still held back. */
+struct tc_error *tc_profile_settle(struct tc_analysis *analysis);
+
+/* profile-tables.c */
+extern const struct tc_table *const tc_profile_tables[];
+struct tc_error *tc_profile_result(struct tc_analysis *analysis, struct tc_result *out);
 
 /* profile-setup.c */
 struct tc_error *tc_profile_kind_new(struct tc_profile_input *input, const struct tc_event *event,

@@ -51,8 +51,16 @@ static struct tc_error *add_stack(struct tc_profile_input *input, struct tc_tall
 				  const struct tc_event_stack *stack, uint64_t time, uint64_t at)
 {
 	for (size_t i = 0; i < tc_event_stack_count(stack); i++) {
-		node = tc_tally_child(&input->tally, node, tc_event_stack_frame(stack, i).address);
+		struct tc_frame frame = tc_event_stack_frame(stack, i);
+		struct tc_symbol symbol;
+
+		node = tc_tally_child(&input->tally, node, frame.address);
 		TC_TRY_ALLOC(node);
+		if (!node->figures.count && tc_frame_symbol(&stack->scope, frame, &symbol)) {
+			node->data = (void *)tc_intern(&input->functions, symbol.name,
+						       symbol.name_length);
+			TC_TRY_ALLOC(node->data);
+		}
 		tc_tally_add(node, time, at);
 	}
 	return NULL;
@@ -76,10 +84,12 @@ static struct tc_error *settle_lane(struct tc_profile_input *input, struct tc_pr
 	return NULL;
 }
 
-struct tc_error *tc_profile_settle(struct tc_profile *profile)
+struct tc_error *tc_profile_settle(struct tc_analysis *analysis)
 {
-	for (size_t i = 0; i < profile->trace->nr_sources; i++) {
-		const struct tc_source *source = &profile->trace->sources[i];
+	struct tc_profile *profile = (struct tc_profile *)analysis;
+
+	for (size_t i = 0; i < profile->base.trace->nr_sources; i++) {
+		const struct tc_source *source = &profile->base.trace->sources[i];
 
 		for (uint32_t cpu = 0; cpu < source->buffer->nr_cpus; cpu++)
 			TC_TRY(settle_lane(&profile->inputs[source->input],
@@ -268,7 +278,7 @@ static struct tc_error *on_stack(const struct step *s)
 		if (!stack->has_kernel)
 			target->open->stack_ts = s->row->ts;
 	}
-	tc_event_stack_add(stack, tc_row_scope(s->profile->trace, s->row), s->row->event,
+	tc_event_stack_add(stack, tc_row_scope(s->profile->base.trace, s->row), s->row->event,
 			   s->row->data, s->row->size);
 	return tc_buf_error(&stack->frames);
 }
@@ -343,7 +353,7 @@ static struct tc_error *on_own_role(const struct step *s)
 
 static struct tc_error *add_row(struct tc_profile *profile, const struct tc_row *row)
 {
-	const struct tc_source *source = &profile->trace->sources[row->source];
+	const struct tc_source *source = &profile->base.trace->sources[row->source];
 	struct step s = { profile, &profile->inputs[source->input], row,
 			  .lane = source->first_lane + row->cpu };
 	struct tc_profile_kind *kind;
@@ -376,9 +386,9 @@ static struct tc_error *add_row(struct tc_profile *profile, const struct tc_row 
 	return NULL;
 }
 
-struct tc_error *tc_profile_add(struct tc_profile *profile, const struct tc_row *rows, size_t count)
+struct tc_error *tc_profile_feed(struct tc_analysis *analysis, const struct tc_span_batch *batch)
 {
-	for (size_t i = 0; i < count; i++)
-		TC_TRY(add_row(profile, &rows[i]));
+	for (size_t i = 0; i < batch->nr_rows; i++)
+		TC_TRY(add_row((struct tc_profile *)analysis, &batch->rows[i]));
 	return NULL;
 }

@@ -89,3 +89,14 @@ int tc_tally_heaviest(const struct tc_tally_node *a, const struct tc_tally_node 
 		return a->figures.total > b->figures.total ? -1 : 1;
 	return (a->figures.count < b->figures.count) - (a->figures.count > b->figures.count);
 }
+
+struct tc_error *tc_tally_walk(struct tc_tally_node *node, uint64_t depth, tc_tally_order *order,
+			       tc_tally_visit *visit, void *context)
+{
+	tc_tally_sort(node, order);
+	tc_tally_for_each (child, node) {
+		TC_TRY(visit(context, child, depth + 1));
+		TC_TRY(tc_tally_walk(child, depth + 1, order, visit, context));
+	}
+	return NULL;
+}

@@ -2,6 +2,7 @@
 /* A tree of counts and times, whose nodes know their children. Zeroed is empty. Not thread-safe. */
 #pragma once
 
+#include "base/error.h"
 #include "base/map.h"
 
 struct tc_tally_figures {
@@ -24,6 +25,8 @@ struct tc_tally {
 
 /* Negative if `a` goes first. */
 typedef int tc_tally_order(const struct tc_tally_node *a, const struct tc_tally_node *b);
+typedef struct tc_error *tc_tally_visit(void *context, const struct tc_tally_node *node,
+					uint64_t depth);
 
 void tc_tally_free(struct tc_tally *tally);
 /* Finds or adds a node. NULL when out of memory, or if `parent` is NULL, so that calls can nest. */
@@ -34,6 +37,10 @@ void tc_tally_merge(struct tc_tally_figures *into, const struct tc_tally_figures
 void tc_tally_sort(struct tc_tally_node *node, tc_tally_order *order);
 /* The longest total first, and then the highest count. */
 int tc_tally_heaviest(const struct tc_tally_node *a, const struct tc_tally_node *b);
+
+/* Calls `visit` on all that is below a node, each before its children, which it puts in `order`. */
+struct tc_error *tc_tally_walk(struct tc_tally_node *node, uint64_t depth, tc_tally_order *order,
+			       tc_tally_visit *visit, void *context);
 
 static inline void tc_tally_add(struct tc_tally_node *node, uint64_t time, uint64_t at)
 {
