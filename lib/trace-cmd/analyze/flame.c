@@ -4,12 +4,12 @@
 
 #include "analyze/describe.h"
 
-struct stack {
+struct flame_stack {
 	const char *task;
 	const struct tc_path *path;
 	uint64_t weight;
 	uint64_t offset; /* the weight of all that lies to its left */
-	const struct stack *caller; /* the longest other stack that it begins with, or NULL */
+	const struct flame_stack *caller; /* the longest other stack that it begins with, or NULL */
 	uint32_t depth,
 		shared; /* its levels, the task being one; those that the one before has too */
 };
@@ -22,7 +22,7 @@ struct flame {
 		bool has_paths, in_ticks;
 	} weights[TC_NR_SPAN_KINDS];
 	/* Of the last result. */
-	struct stack **sorted;
+	struct flame_stack **sorted;
 	size_t nr_sorted;
 	uint64_t total;
 };
@@ -49,10 +49,11 @@ static struct tc_error *start(struct tc_analysis *analysis, const void *options)
 }
 
 /* Finds or adds it. NULL when out of memory. */
-static struct stack *stack_of(struct tc_map *stacks, const char *task, const struct tc_path *path)
+static struct flame_stack *stack_of(struct tc_map *stacks, const char *task,
+				    const struct tc_path *path)
 {
 	uint64_t key = tc_path_hash(path, task);
-	struct stack *stack;
+	struct flame_stack *stack;
 
 	/* None is ever removed, so one whose key is taken can use the next. */
 	for (; (stack = tc_map_get(stacks, key)); key++) {
@@ -64,7 +65,7 @@ static struct stack *stack_of(struct tc_map *stacks, const char *task, const str
 		free(stack);
 		return NULL;
 	}
-	for (*stack = (struct stack){ task, path, .depth = 1 }; path; path = path->parent)
+	for (*stack = (struct flame_stack){ task, path, .depth = 1 }; path; path = path->parent)
 		stack->depth++;
 	return stack;
 }
@@ -77,7 +78,7 @@ static struct tc_error *feed(struct tc_analysis *analysis, const struct tc_span_
 	for (size_t i = 0; i < batch->nr_spans; i++) {
 		const struct tc_span *span = &batch->spans[i];
 		struct weights *weights = &f->weights[span->kind];
-		struct stack *stack;
+		struct flame_stack *stack;
 
 		weights->has_paths |= span->path != NULL;
 		if (span->kind == TC_SPAN_STACK &&
@@ -126,7 +127,7 @@ static struct tc_error *end(struct tc_analysis *analysis, bool *again TC_UNUSED)
 }
 
 /* Orders them by the outermost names that differ, and counts the levels outside those. */
-static int compare(const struct stack *a, const struct stack *b, uint32_t *shared)
+static int compare(const struct flame_stack *a, const struct flame_stack *b, uint32_t *shared)
 {
 	const struct tc_path *x = a->path, *y = b->path;
 	int sign = strcmp(a->task, b->task);
@@ -152,7 +153,7 @@ static int by_names(const void *a, const void *b)
 {
 	uint32_t shared;
 
-	return compare(*(struct stack *const *)a, *(struct stack *const *)b, &shared);
+	return compare(*(struct flame_stack *const *)a, *(struct flame_stack *const *)b, &shared);
 }
 
 static struct tc_error *sort(struct flame *f, const struct tc_map *stacks)
@@ -162,13 +163,13 @@ static struct tc_error *sort(struct flame *f, const struct tc_map *stacks)
 	f->sorted = calloc(stacks->count + 1, sizeof(*f->sorted));
 	TC_TRY_ALLOC(f->sorted);
 	tc_map_for_each (entry, stacks) {
-		if (((struct stack *)entry->value)->weight)
+		if (((struct flame_stack *)entry->value)->weight)
 			f->sorted[f->nr_sorted++] = entry->value;
 	}
 	qsort(f->sorted, f->nr_sorted, sizeof(*f->sorted), by_names);
 	for (size_t i = 0; i < f->nr_sorted; i++) {
-		struct stack *stack = f->sorted[i];
-		const struct stack *caller = i ? f->sorted[i - 1] : NULL;
+		struct flame_stack *stack = f->sorted[i];
+		const struct flame_stack *caller = i ? f->sorted[i - 1] : NULL;
 
 		stack->shared = 0;
 		if (caller)
@@ -219,7 +220,7 @@ static struct tc_error *fill_stacks(void *owner, struct tc_table_cursor *cursor)
 static struct tc_error *add_frames(const struct flame *f, struct tc_table_cursor *cursor,
 				   size_t index, const struct tc_path *path, uint32_t depth)
 {
-	const struct stack *stack = f->sorted[index];
+	const struct flame_stack *stack = f->sorted[index];
 	uint64_t total = stack->weight;
 
 	if (path && depth - 1 > stack->shared)

@@ -7,10 +7,10 @@
 /* Of a chain that is pieced together from traced functions, the innermost that are kept. */
 #define MAX_CALLERS 1024U
 
-enum role { ROLE_EVENT, ROLE_FUNCTION, ROLE_ENTRY, ROLE_EXIT, ROLE_STACK };
+enum hist_role { ROLE_EVENT, ROLE_FUNCTION, ROLE_ENTRY, ROLE_EXIT, ROLE_STACK };
 
 struct kind {
-	enum role role;
+	enum hist_role role;
 	const struct tc_field *fields[2];
 	struct name *name;
 };
@@ -35,7 +35,7 @@ struct calls {
 };
 
 /* An event or a traced function, while it may be that a stack follows it. */
-struct pending {
+struct held_event {
 	struct name *event;
 	struct calls *calls;
 	struct tc_event_stack stack;
@@ -47,7 +47,7 @@ struct hist {
 	struct tc_tally tally;
 	struct tc_intern texts;
 	struct tc_map kinds, names, functions, tasks;
-	struct pending (*pending)[TC_NR_CONTEXTS]; /* by lane */
+	struct held_event (*pending)[TC_NR_CONTEXTS]; /* by lane */
 	uint64_t total;
 	struct tc_buf text;
 	struct tc_tally_node **tops; /* of the last result */
@@ -177,7 +177,7 @@ static void on_graph(struct hist *h, struct calls *calls, struct name *entered, 
 }
 
 /* Returns the outermost of the kernel's frames. */
-static struct tc_tally_node *count_kernel_stack(struct hist *h, const struct pending *pending)
+static struct tc_tally_node *count_kernel_stack(struct hist *h, const struct held_event *pending)
 {
 	const struct tc_event_stack *stack = &pending->stack;
 	struct tc_tally_node *node = count_under(h, task_node(h, pending->calls), pending->event);
@@ -208,7 +208,7 @@ static const struct kind *kind_of(struct hist *h, const struct tc_event *event)
 	kind->name = get_name(h, event->name, strlen(event->name), true);
 	if (tc_event_is_stack(event))
 		kind->role = ROLE_STACK;
-	for (enum role role = ROLE_FUNCTION; role < ROLE_STACK; role++) {
+	for (enum hist_role role = ROLE_FUNCTION; role < ROLE_STACK; role++) {
 		if (tc_streq(event->system, "ftrace") && tc_streq(event->name, special[role][0])) {
 			kind->role = role;
 			kind->fields[0] = tc_event_field(event, special[role][1]);
@@ -218,7 +218,7 @@ static const struct kind *kind_of(struct hist *h, const struct tc_event *event)
 	return kind;
 }
 
-static void flush(struct hist *h, struct pending *pending)
+static void flush(struct hist *h, struct held_event *pending)
 {
 	struct tc_event_stack *stack = &pending->stack;
 	struct tc_tally_node *node = NULL;
@@ -241,7 +241,7 @@ static void add_row(struct hist *h, const struct tc_row *row)
 {
 	uint32_t lane = h->base.trace->sources[row->source].first_lane + row->cpu;
 	unsigned int context = tc_context_of(row->data[2]);
-	struct pending *pending = &h->pending[lane][context];
+	struct held_event *pending = &h->pending[lane][context];
 	const struct kind *kind = kind_of(h, row->event);
 	/* Each CPU has an idle task of its own. */
 	struct calls *calls = remember(
