@@ -65,14 +65,13 @@ struct tc_error *cli_analysis_open(const struct cli_analysis_args *args, const c
 		TC_TRY(choose_instance(out, args->instance));
 	else
 		choose_clock(out);
-	return tc_pool_new(cli_context.threads, &out->spans.pool);
+	return NULL;
 }
 
 struct tc_error *cli_analysis_finish(const struct cli_analysis *analysis)
 {
 	const struct tc_absent_options options = { .only_source = analysis->spans.only_source,
 						   .as_spans = true,
-						   .pool = analysis->spans.pool,
 						   .ctx = &cli_context };
 
 	return tc_selection_finish(analysis->spans.selection, analysis->trace, &options);
@@ -87,8 +86,6 @@ struct tc_error *cli_analysis_explain(const struct cli_analysis *analysis, struc
 
 void cli_analysis_close(struct cli_analysis *analysis)
 {
-	if (analysis->spans.pool)
-		tc_pool_free(analysis->spans.pool);
 	if (analysis->trace)
 		tc_trace_close(analysis->trace);
 }
