@@ -6,6 +6,7 @@ import re
 import shutil
 import subprocess
 import sys
+from collections import Counter
 from pathlib import Path
 
 import harness
@@ -102,11 +103,19 @@ def examples(page, language):
     return re.findall(rf"^\[source,{language}\]\n----\n(.*?)^----$", page.read_text(), re.M | re.S)
 
 
-def is_same(ours, theirs):
+def excuse(ours, theirs):
     """Their libtraceevent fails on some print formats, which ours is given in a simpler form."""
-    if theirs.startswith("text ") and re.search(r"\[FAILED TO PARSE\]|hrtimer_\w+: ", theirs):
-        return ours.split(": ")[0] == theirs.split(": ")[0]
-    return ours == theirs
+    known = re.search(r"\[FAILED TO PARSE\]|hrtimer_\w+: ", theirs)
+    assert known and theirs.startswith("text "), (ours, theirs)
+    assert ours.split(": ")[0] == theirs.split(": ")[0]
+    return "hrtimer" if known[0].startswith("hrtimer") else "unparsed"
+
+
+# The lines that differ for each excuse, by the first file's name. Other files have none.
+EXCUSED = {
+    "azure-5.0-all-events": {"hrtimer": 3},
+    "trappy-arm32-thermal-dynarray": {"unparsed": 218},
+}
 
 
 def compare_libraries(*paths):
@@ -118,7 +127,7 @@ def compare_libraries(*paths):
     if theirs.returncode and theirs.stdout == "no such file: 0\n":
         pytest.skip("Debian's library cannot open it")
     assert theirs.returncode == 0
-    if ours.stdout != theirs.stdout:
-        for pair in zip(ours.stdout.splitlines(), theirs.stdout.splitlines(), strict=True):
-            assert is_same(*pair), pair
+    pairs = zip(ours.stdout.splitlines(), theirs.stdout.splitlines(), strict=True)
+    excused = Counter(excuse(*pair) for pair in pairs if pair[0] != pair[1])
+    assert excused == EXCUSED.get(Path(paths[0]).stem, {}), excused
     return theirs.stdout.splitlines()
