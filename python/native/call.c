@@ -6,16 +6,16 @@
  */
 #define MS_BETWEEN_CHECKS 20
 
-static _Thread_local struct call *current;
+static _Thread_local struct native_call *current;
 static _Thread_local int64_t next_check;
 
-void call_begin(struct call *call)
+void call_begin(struct native_call *call)
 {
-	*call = (struct call){ .state = PyEval_SaveThread(), .outer = current };
+	*call = (struct native_call){ .state = PyEval_SaveThread(), .outer = current };
 	current = call;
 }
 
-void call_end(struct call *call)
+void call_end(struct native_call *call)
 {
 	current = call->outer;
 	PyEval_RestoreThread(call->state);
@@ -23,7 +23,7 @@ void call_end(struct call *call)
 
 bool call_is_cancelled(void *Py_UNUSED(unused))
 {
-	struct call *call = current;
+	struct native_call *call = current;
 	struct timespec now;
 	int64_t ms;
 

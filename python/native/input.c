@@ -3,30 +3,37 @@
 #include "native.h"
 
 /* The library logs from any thread, maybe while the GIL is held by one that waits for it. */
-static void keep_message(void *context, enum tracecmd_log_level level, const char *text)
+void keep_message(void *context, enum tracecmd_log_level level, const char *text)
 {
-	struct input *input = context;
+	struct messages *messages = context;
 
 	if (level != TRACECMD_LOG_WARNING)
 		return;
-	pthread_mutex_lock(&input->lock);
-	if (input->nr_messages < MAX_MESSAGES)
-		input->messages[input->nr_messages++] = strdup(text);
-	pthread_mutex_unlock(&input->lock);
+	pthread_mutex_lock(&messages->lock);
+	if (messages->count < MAX_MESSAGES)
+		messages->texts[messages->count++] = strdup(text);
+	pthread_mutex_unlock(&messages->lock);
+}
+
+void messages_free(struct messages *messages)
+{
+	while (messages->count)
+		free(messages->texts[--messages->count]);
+	pthread_mutex_destroy(&messages->lock);
 }
 
 static PyObject *input_take_message(PyObject *self, PyObject *Py_UNUSED(args))
 {
-	struct input *input = (struct input *)self;
+	struct messages *messages = &((struct input *)self)->messages;
 	char *text = NULL;
 	PyObject *message;
 
-	pthread_mutex_lock(&input->lock);
-	if (input->nr_messages) {
-		text = input->messages[0];
-		memmove(input->messages, input->messages + 1, --input->nr_messages * sizeof(text));
+	pthread_mutex_lock(&messages->lock);
+	if (messages->count) {
+		text = messages->texts[0];
+		memmove(messages->texts, messages->texts + 1, --messages->count * sizeof(text));
 	}
-	pthread_mutex_unlock(&input->lock);
+	pthread_mutex_unlock(&messages->lock);
 	message = decode_name(text);
 	free(text);
 	return message;
@@ -45,10 +52,10 @@ static PyObject *input_new(PyTypeObject *type, PyObject *args, PyObject *Py_UNUS
 
 	if (!self)
 		return NULL;
-	pthread_mutex_init(&input->lock, NULL);
+	pthread_mutex_init(&input->messages.lock, NULL);
 	if (!PyArg_ParseTuple(args, "yp", &path, &plugins))
 		return NULL;
-	options.log_context = input;
+	options.log_context = &input->messages;
 	options.flags = plugins ? 0 : TRACECMD_INPUT_NO_PLUGINS;
 	WITHOUT_GIL(error = tracecmd_input_open(path, &options, &input->handle));
 	if (!error)
@@ -63,9 +70,7 @@ static void input_dealloc(PyObject *self)
 	tracecmd_formatter_free(input->formatter);
 	tracecmd_columns_free(input->columns);
 	tracecmd_close(input->handle);
-	while (input->nr_messages)
-		free(input->messages[--input->nr_messages]);
-	pthread_mutex_destroy(&input->lock);
+	messages_free(&input->messages);
 	free_object(self);
 }
 
@@ -163,10 +168,12 @@ static PyObject *input_symbol(PyObject *self, PyObject *args)
 }
 
 static PyMethodDef methods[] = {
+	{ "analyze", input_analyze, METH_VARARGS, NULL },
 	{ "columns", input_columns, METH_VARARGS, NULL },
 	{ "count", input_count, METH_VARARGS, NULL },
 	{ "damage", input_damage, METH_NOARGS, NULL },
 	{ "event_types", input_event_types, METH_NOARGS, NULL },
+	{ "export", input_export, METH_VARARGS, NULL },
 	{ "info", input_info, METH_NOARGS, NULL },
 	{ "query", input_query, METH_VARARGS, NULL },
 	{ "reader", input_reader, METH_VARARGS, NULL },

@@ -72,7 +72,7 @@ static void *add_array(struct selection *selection, PyObject *list, size_t item_
 	return array;
 }
 
-static const char *const *parse_texts(struct selection *selection, PyObject *list)
+const char *const *parse_texts(struct selection *selection, PyObject *list)
 {
 	size_t count;
 	const char **texts = add_array(selection, list, sizeof(*texts), &count);
@@ -141,10 +141,13 @@ PyMODINIT_FUNC PyInit__native(void);
 
 PyMODINIT_FUNC PyInit__native(void)
 {
+	static PyMethodDef functions[] = { { "import_trace", import_trace, METH_VARARGS, NULL },
+					   { 0 } };
 	static PyModuleDef definition = {
 		PyModuleDef_HEAD_INIT,
 		.m_name = "tracecmd._native",
 		.m_size = -1,
+		.m_methods = functions,
 	};
 	OWNED PyObject *module = PyModule_Create(&definition);
 

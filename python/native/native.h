@@ -14,20 +14,20 @@
 #define MAX_MESSAGES 64
 
 /* A call to the library, during which other threads and signal handlers run. */
-struct call {
+struct native_call {
 	PyThreadState *state;
-	struct call *outer; /* the one that a signal handler interrupted */
+	struct native_call *outer; /* the one that a signal handler interrupted */
 	bool raised;
 };
 
-void call_begin(struct call *call);
-void call_end(struct call *call);
+void call_begin(struct native_call *call);
+void call_end(struct native_call *call);
 /* The library's `cancelled`: runs the signal handlers, and tells whether one raised. */
 bool call_is_cancelled(void *unused);
 
 #define WITHOUT_GIL(statement)                                                                     \
 	do {                                                                                       \
-		struct call call_;                                                                 \
+		struct native_call call_;                                                          \
 		call_begin(&call_);                                                                \
 		statement;                                                                         \
 		call_end(&call_);                                                                  \
@@ -47,15 +47,23 @@ static inline PyObject *new_reference(PyObject *object)
 	return object;
 }
 
+struct messages {
+	pthread_mutex_t lock;
+	char *texts[MAX_MESSAGES];
+	size_t count;
+};
+
+/* The library's log function, whose context is a struct messages. */
+void keep_message(void *context, enum tracecmd_log_level level, const char *text);
+void messages_free(struct messages *messages);
+
 /* An open file. Readers and events hold a reference, so it lasts as long as any of them. */
 struct input {
 	PyObject ob_base;
 	struct tracecmd_input *handle;
 	struct tracecmd_formatter *formatter; /* made when first needed */
 	struct tracecmd_columns *columns; /* for whichever thread holds the GIL */
-	pthread_mutex_t lock; /* of the messages */
-	char *messages[MAX_MESSAGES];
-	size_t nr_messages;
+	struct messages messages;
 };
 
 static inline struct tracecmd_input *handle_of(PyObject *input)
@@ -82,12 +90,14 @@ void free_object(PyObject *self);
 /* A selection, with the arrays that it points to. Its texts are borrowed from the tuple. */
 struct selection {
 	struct tracecmd_selection chosen;
-	void *arrays[6];
+	void *arrays[7];
 	size_t nr_arrays;
 };
 
 /* For "O&": takes the tuple that tracecmd._selection makes. */
 int selection_parse(PyObject *tuple, void *out);
+/* A list of bytes as an array that ends with NULL, and is freed with the selection. */
+const char *const *parse_texts(struct selection *selection, PyObject *list);
 void selection_free(struct selection *selection);
 #define OWNED_SELECTION __attribute__((cleanup(selection_free))) struct selection
 
@@ -110,3 +120,7 @@ bool read_rows(struct tracecmd_reader *reader, struct tracecmd_row *rows, size_t
 PyObject *input_reader(PyObject *self, PyObject *args);
 PyObject *input_columns(PyObject *self, PyObject *args);
 PyObject *input_query(PyObject *self, PyObject *args);
+PyObject *input_analyze(PyObject *self, PyObject *args);
+PyObject *input_export(PyObject *self, PyObject *args);
+
+PyObject *import_trace(PyObject *module, PyObject *args);

@@ -17,7 +17,7 @@ from ._errors import (
 )
 from ._native import VERSION, Event
 from ._tables import Column, Rows, TextColumn
-from ._trace import Counts, EventType, Info, Trace
+from ._trace import Counts, EventType, Imported, Info, Trace, import_trace
 
 __version__: str = VERSION
 __all__ = [
@@ -29,6 +29,7 @@ __all__ = [
     "Event",
     "EventType",
     "FormatError",
+    "Imported",
     "Info",
     "Rows",
     "TextColumn",
@@ -36,4 +37,5 @@ __all__ = [
     "TraceWarning",
     "UnsupportedError",
     "UsageError",
+    "import_trace",
 ]

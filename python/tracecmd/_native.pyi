@@ -2,9 +2,18 @@ from collections.abc import Iterator
 from typing import Any, Optional, final
 
 from ._selection import Selection
-from ._tables import NativeColumn
+from ._tables import NativeColumn, NativeTable
 
 VERSION: str
+
+def import_trace(
+    __path: bytes,
+    __output: bytes,
+    __kallsyms: bytes,
+    __machine: Optional[str],
+    __compression: Optional[str],
+    __file_version: int,
+) -> tuple[tuple[int, int, int, int], list[str], Optional[str]]: ...
 
 @final
 class Event:
@@ -43,14 +52,25 @@ class Reader:
 @final
 class Input:
     def __new__(cls, __path: bytes, __plugins: bool) -> Input: ...
+    def analyze(
+        self,
+        __name: str,
+        __arguments: list[bytes],
+        __selection: Selection,
+        __baseline: Optional[Input],
+        __table: Optional[str],
+        __picture: bytes = ...,
+        __title: Optional[str] = ...,
+    ) -> dict[str, NativeTable]: ...
     def columns(self, __selection: Selection, __all: bool) -> list[NativeColumn]: ...
     def count(self, __selection: Selection) -> tuple[int, int, int]: ...
     def damage(self) -> Optional[str]: ...
     def event_types(self) -> list[tuple[str, str, int, dict[str, str]]]: ...
+    def export(
+        self, __path: bytes, __format: Optional[str], __selection: Selection, __all: bool
+    ) -> int: ...
     def info(self) -> dict[str, Any]: ...
-    def query(
-        self, __sql: bytes, __selection: Selection
-    ) -> tuple[tuple[str, ...], list[tuple[Any, ...]]]: ...
+    def query(self, __sql: bytes, __selection: Selection) -> NativeTable: ...
     def reader(self, __selection: Selection) -> Reader: ...
     def symbol(self, __address: int) -> Optional[str]: ...
     def take_message(self) -> Optional[str]: ...

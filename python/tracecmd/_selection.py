@@ -1,4 +1,4 @@
-"""Turns keyword arguments into the selection that the extension takes."""
+"""Turns keyword arguments into the selection and the options that the extension takes."""
 
 import operator
 from collections.abc import Iterable
@@ -34,6 +34,16 @@ def _time(value: int) -> int:
     if isinstance(value, float):
         raise TypeError(f"a time is an int, in nanoseconds like Event.ts, not {value!r}")
     return min(max(operator.index(value), 0), _LAST_TIME)
+
+
+def arguments(options: dict[str, object]) -> Texts:
+    """OPTION=VALUE for each value, or each of a list. None is the default."""
+    texts = []
+    for name, given in options.items():
+        for value in given if isinstance(given, (list, tuple, set)) else [given]:
+            if value is not None:
+                texts.append(encode(f"{name}={int(value) if isinstance(value, bool) else value}"))
+    return texts
 
 
 def select(

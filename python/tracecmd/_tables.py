@@ -1,4 +1,4 @@
-"""Results in bulk: the columns of an event type, and the rows of a query."""
+"""Results in bulk: the columns of an event type, and the rows of a table."""
 
 from __future__ import annotations
 
@@ -83,15 +83,51 @@ def make_dataframe(columns: dict[str, Column]) -> pandas.DataFrame:
     return pandas.DataFrame({name: convert(column) for name, column in columns.items()}, copy=False)
 
 
+NativeTable = tuple[tuple[tuple[str, int, int], ...], list[tuple[Any, ...]]]
+
+# By enum tracecmd_unit.
+_UNITS = (None, "count", "ns", "ticks", "ns", "ticks", "percent", "bytes")
+_INTEGER, _REAL, _UNSIGNED = 1, 2, 5
+
+
+def _series(values: list[Any], kind: int) -> pandas.Series[Any]:
+    """Whatever fits is signed, so that differences are too. A null makes no integer a float."""
+    import pandas
+
+    dtype: Any = "float64" if kind == _REAL else object
+    if kind in (_INTEGER, _UNSIGNED):
+        dtype = "UInt64" if max(filter(None, values), default=0) >= 2**63 else "Int64"
+        dtype = dtype if None in values else dtype.lower()
+    series: pandas.Series[Any] = pandas.Series(values, dtype=dtype)
+    return series
+
+
 class Rows(list[tuple[Any, ...]]):
-    """The result of a query: a list of tuples, with the names of the columns."""
+    """A table: a list of tuples, with the names of the columns, and the units of some."""
 
     def __init__(self, columns: tuple[str, ...], rows: Iterable[tuple[Any, ...]]) -> None:
         super().__init__(rows)
         self.columns = columns
+        self.units: dict[str, str] = {}
+        self._types: list[int] = []
 
     def dataframe(self) -> pandas.DataFrame:
         import pandas
 
         rows = [[_valid(item) if isinstance(item, str) else item for item in row] for row in self]
-        return pandas.DataFrame(rows, columns=list(self.columns))
+        if not any(self._types):
+            return pandas.DataFrame(rows, columns=list(self.columns))
+        columns = enumerate(zip(self.columns, self._types))
+        frame = pandas.DataFrame(
+            {name: _series([row[i] for row in rows], kind) for i, (name, kind) in columns}
+        )
+        frame.attrs["units"] = dict(self.units)
+        return frame
+
+
+def make_rows(native: NativeTable) -> Rows:
+    columns, values = native
+    rows = Rows(tuple(name for name, _, _ in columns), values)
+    rows.units = {name: text for name, _, unit in columns if (text := _UNITS[unit])}
+    rows._types = [kind for _, kind, _ in columns]
+    return rows

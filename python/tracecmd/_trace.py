@@ -8,15 +8,17 @@ import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass
 from types import FrameType
-from typing import TYPE_CHECKING, NamedTuple, Optional, Union
+from typing import TYPE_CHECKING, Any, NamedTuple, Optional, Union
 
 from . import _native
 from ._errors import DamageError, DamageWarning, TraceWarning, UsageError
-from ._selection import Names, Numbers, encode, select
-from ._tables import Column, Rows, make_columns, make_dataframe
+from ._selection import Names, Numbers, arguments, encode, select
+from ._tables import Column, Rows, make_columns, make_dataframe, make_rows
 
 if TYPE_CHECKING:
     import pandas
+
+Path = Union[str, bytes, "os.PathLike[str]", "os.PathLike[bytes]"]
 
 
 @dataclass(frozen=True)
@@ -51,6 +53,13 @@ class Counts(NamedTuple):
     uncounted_losses: int
 
 
+class Imported(NamedTuple):
+    events: int
+    lost: int
+    unused: int  # lines or samples that gave no event
+    damaged: int  # those of the lines that looked like events
+
+
 def _warn(message: str, category: type[Warning]) -> None:
     """Warns at the line that called into this package."""
     frame: Optional[FrameType] = sys._getframe()
@@ -58,6 +67,30 @@ def _warn(message: str, category: type[Warning]) -> None:
     while frame and frame.f_globals.get("__package__") == __package__:
         frame, level = frame.f_back, level + 1
     warnings.warn(message, category, stacklevel=level)
+
+
+def import_trace(
+    path: Path,
+    output: Path = "trace.dat",
+    *,
+    kallsyms: Optional[Path] = None,
+    machine: Optional[str] = None,
+    compression: Optional[str] = None,
+    file_version: int = 7,
+    salvage: bool = False,
+) -> Imported:
+    """Makes a trace.dat from ftrace text or perf.data, as trace-cmd-import(1) does."""
+    source, target, symbols = map(os.fsencode, (path, output, kallsyms or ""))
+    counts, messages, damage = _native.import_trace(
+        source, target, symbols, machine, compression, file_version
+    )
+    for message in messages:
+        _warn(message, TraceWarning)
+    if damage and not salvage:
+        raise DamageError(damage)
+    if damage:
+        _warn(damage, DamageWarning)
+    return Imported(*counts)
 
 
 class Trace:
@@ -73,7 +106,7 @@ class Trace:
 
     def __init__(
         self,
-        path: Union[str, bytes, os.PathLike[str], os.PathLike[bytes]] = "trace.dat",
+        path: Path = "trace.dat",
         *,
         salvage: bool = False,
         plugins: bool = True,
@@ -241,6 +274,81 @@ class Trace:
         """Runs SQL over the tables of trace-cmd-query(1)."""
         source = self._open()
         selection = select(None, start, end, cpu, pid, comm, instance=instance)
-        names, rows = source.query(encode(sql), selection)
+        native = source.query(encode(sql), selection)
         self._check(source)
-        return Rows(names, rows)
+        return make_rows(native)
+
+    def _analyze(
+        self, name: str, table: Optional[str], options: dict[str, Any], *picture: Any
+    ) -> dict[str, Rows]:
+        source = self._open()
+        baseline: Optional[Trace] = options.pop("baseline", None)
+        keywords = "start", "end", "cpu", "pid", "comm", "instance"
+        selection = select(**{key: options.pop(key, None) for key in keywords})
+        other = baseline._open() if baseline else None
+        tables = source.analyze(name, arguments(options), selection, other, table, *picture)
+        self._check(source)
+        if baseline and other:
+            baseline._check(other)
+        return {key: make_rows(native) for key, native in tables.items()}
+
+    def tables(self, analysis: str, /, **options: Any) -> dict[str, Rows]:
+        """All the tables of an analysis, such as "summary", from one reading.
+
+        The keywords are the selection of query(), a `baseline` trace, and the analysis's options.
+        """
+        return self._analyze(analysis, None, options)
+
+    def table(self, analysis: str, table: str = "", /, **options: Any) -> Rows:
+        """One of tables(), by default the main one. The others are not worked out."""
+        return self._analyze(analysis, table, options)[table]
+
+    def summary(self, *, table: str = "", **options: Any) -> pandas.DataFrame:
+        """A table of trace-cmd-summary(1): where the CPU time went."""
+        return self.table("summary", table, **options).dataframe()
+
+    def latency(
+        self, kind: Optional[str] = None, *, table: str = "", **options: Any
+    ) -> pandas.DataFrame:
+        """A table of trace-cmd-latency(1): how long wakeups, calls or the like took."""
+        return self.table("latency", table, kind=kind, **options).dataframe()
+
+    def flamegraph(self, *, table: str = "", **options: Any) -> pandas.DataFrame:
+        """A table of trace-cmd-flamegraph(1): each stack and its weight."""
+        return self.table("flamegraph", table, **options).dataframe()
+
+    def flamegraph_svg(self, path: Path, title: Optional[str] = None, **options: Any) -> None:
+        """Draws what flamegraph() gives."""
+        self._analyze("flamegraph", None, options, os.fsencode(path), title)
+
+    def profile(self, *, table: str = "", **options: Any) -> pandas.DataFrame:
+        """A table of trace-cmd-profile(1): the time and the events of each task."""
+        return self.table("profile", table, **options).dataframe()
+
+    def hist(self, *, table: str = "", **options: Any) -> pandas.DataFrame:
+        """A table of trace-cmd-hist(1): the call chains."""
+        return self.table("hist", table, **options).dataframe()
+
+    def mem(self, *, table: str = "", **options: Any) -> pandas.DataFrame:
+        """A table of trace-cmd-mem(1): who allocated kernel memory."""
+        return self.table("mem", table, **options).dataframe()
+
+    def export(
+        self,
+        path: Path,
+        format: Optional[str] = None,
+        *,
+        start: Optional[int] = None,
+        end: Optional[int] = None,
+        cpu: Numbers = None,
+        pid: Numbers = None,
+        comm: Names = None,
+        filter: Names = None,
+        all_columns: bool = False,
+    ) -> int:
+        """Writes "perfetto", "ctf", "json" or "csv", by default as the path ends; counts events."""
+        source = self._open()
+        selection = select(None, start, end, cpu, pid, comm, filter)
+        events = source.export(os.fsencode(path), format, selection, all_columns)
+        self._check(source)
+        return events

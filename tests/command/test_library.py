@@ -146,6 +146,12 @@ def test_example_copies_a_part(examples):
     assert len(lines) == 50 and all("==> make:9" in line for line in lines)
 
 
+def test_example_imports_and_exports(examples):
+    Path("trace.txt").write_text("bash-7 [001] ..... 1.000001: tracing_mark_write: hello\n")
+    assert run_example(examples, "tracecmd_import") == "1 events\n"
+    assert Path("trace.json").read_text() == harness.ours("export", "--format=json").stdout
+
+
 def test_example_writes_what_debian_reads(examples):
     run_example(examples, "tracecmd_writer_new")
     lines = harness.debian("report", "-t", "game.dat").stdout.splitlines()

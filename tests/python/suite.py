@@ -1,10 +1,12 @@
 """The Python package. tests/command/test_python.py runs this, without root, beside its traces."""
 
+import contextlib
 import gc
 import os
 import signal
 import sys
 import threading
+import time
 import tracemalloc
 import warnings
 from pathlib import Path
@@ -259,3 +261,36 @@ def test_ctrl_c_ends_an_endless_query(trace, sql):
     finally:
         signal.setitimer(signal.ITIMER_REAL, 0)
     assert trace.query("SELECT count(*) FROM events") == [(924,)]
+
+
+LINE = "bash-7 [001] ..... 1.000001: tracing_mark_write: hello\n"
+
+
+def test_import_and_export(trace, tmp_path):
+    (tmp_path / "text").write_text(LINE * 2 + "what is this\n")
+    assert tracecmd.import_trace(tmp_path / "text", tmp_path / "a.dat") == (2, 0, 1, 0)
+    assert [event.comm for event in Trace(tmp_path / "a.dat")] == ["bash"] * 2
+    assert trace.export(tmp_path / "a.json", filter="sched_waking") == 100
+    assert len((tmp_path / "a.json").read_text().splitlines()) == 100
+    with pytest.raises(tracecmd.UsageError, match="give a format"):
+        trace.export(tmp_path / "a.what")
+    with pytest.raises(tracecmd.UsageError, match="an input"):
+        Trace(tmp_path / "a.dat").export(tmp_path / "a.dat", "json")
+    with pytest.raises(tracecmd.UsageError, match="machine"):
+        tracecmd.import_trace(tmp_path / "text", tmp_path / "b.dat", machine="abacus")
+
+
+def test_ctrl_c_ends_an_endless_import(tmp_path):
+    def feed():
+        with contextlib.suppress(BrokenPipeError), open(tmp_path / "pipe", "w") as pipe:
+            signal.raise_signal(signal.SIGINT)
+            while True:
+                pipe.write(LINE * 100)
+                time.sleep(0.001)
+
+    os.mkfifo(tmp_path / "pipe")
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    threading.Thread(target=feed, daemon=True).start()
+    with pytest.raises(KeyboardInterrupt):
+        tracecmd.import_trace(tmp_path / "pipe", tmp_path / "a.dat")
+    assert os.listdir(tmp_path) == ["pipe"]

@@ -21,52 +21,6 @@ static const struct cli_option query_options[] = {
 	CLI_END
 };
 
-static struct tc_datum cell_of(const struct tc_sql_value *value)
-{
-	switch (value->type) {
-	case TC_SQL_INTEGER:
-		return tc_datum_int(value->integer);
-	case TC_SQL_REAL:
-		return tc_datum_real(value->real);
-	case TC_SQL_TEXT:
-		return tc_datum_bytes(TC_DATUM_TEXT, value->bytes.data, value->bytes.size);
-	case TC_SQL_BLOB:
-		return tc_datum_bytes(TC_DATUM_BLOB, value->bytes.data, value->bytes.size);
-	default:
-		return TC_NO_DATUM;
-	}
-}
-
-static struct tc_error *print_rows(struct tc_query *query, struct cli_tables *tables)
-{
-	size_t count = tc_query_nr_columns(query);
-	TC_AUTO_FREE struct tc_column *columns = calloc(count + 1, sizeof(*columns));
-	TC_AUTO_FREE struct tc_datum *cells = calloc(count + 1, sizeof(*cells));
-	TC_AUTO_FREE const char **keys = calloc(count + 1, sizeof(*keys));
-	const struct tc_table table = { .columns = columns, .nr_columns = count, .keys = keys };
-	const struct cli_style style = { .lines = true };
-	const struct tc_sql_value *row;
-	struct tc_error *err = NULL;
-
-	TC_TRY_ALLOC(columns && cells && keys);
-	for (size_t i = 0; i < count; i++)
-		columns[i].name = keys[i] = tc_query_column_name(query, i);
-	/* Most failures come with the first row, and should not follow half a table. */
-	TC_TRY(tc_query_next(query, &row));
-	if (!count)
-		return NULL;
-	cli_table_begin(tables, &table, &style);
-	while (row && !err) {
-		for (size_t i = 0; i < count; i++)
-			cells[i] = cell_of(&row[i]);
-		if (!cli_table_row(tables, &(struct tc_table_cursor){ .row = cells }))
-			break;
-		err = tc_query_next(query, &row);
-	}
-	cli_table_end(tables);
-	return tc_error_first(err, cli_tables_finish(tables));
-}
-
 /* Takes the SQL from the operands, unless an option gives it. */
 static struct tc_error *find_sql(const struct query_args *args, int *argc, char ***argv,
 				 struct tc_buf *sql)
@@ -94,21 +48,17 @@ static struct tc_error *query_run(void *parsed, int argc, char **argv)
 	CLI_AUTO_ANALYSIS analysis = { 0 };
 	TC_AUTO(tc_query) *query = NULL;
 	TC_AUTO(cli_tables) *tables = NULL;
-	struct tc_query_options options;
 	TC_AUTO_BUF sql = { 0 };
+	struct tc_error *err;
 	const char *path;
 
 	TC_TRY(find_sql(args, &argc, &argv, &sql));
 	TC_TRY(cli_one_input(args->analysis.input, argc, argv, &path));
 	TC_TRY(cli_analysis_open(&args->analysis, path, &analysis));
-	options = (struct tc_query_options){ .selection = analysis.spans.selection,
-					     .only_source = analysis.spans.only_source,
-					     .only_clock_of = analysis.spans.only_clock_of,
-					     .pool = analysis.spans.pool,
-					     .ctx = &cli_context };
-	TC_TRY(tc_query_new(analysis.trace, tc_buf_str(&sql), &options, &query));
+	TC_TRY(tc_query_new(analysis.trace, tc_buf_str(&sql), &analysis.spans, &query));
 	TC_TRY(cli_tables_new(&args->tables, NULL, NULL, &tables));
-	TC_TRY(print_rows(query, tables));
+	err = cli_print_table(tables, tc_query_table(query), &(struct cli_style){ .lines = true });
+	TC_TRY(tc_error_first(err, cli_tables_finish(tables)));
 	return cli_analysis_finish(&analysis);
 }
 

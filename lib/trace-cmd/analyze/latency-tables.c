@@ -291,17 +291,22 @@ static struct tc_error *add_changes(struct tc_latency *l, struct tc_result *out)
 	return NULL;
 }
 
+static const struct tc_table tables[] = {
+	{ "total", TC_COLUMNS(total_columns), fill_total, .is_record = true },
+	{ "groups", TC_COLUMNS(group_columns), fill_groups },
+	{ "histogram", TC_COLUMNS(bucket_columns), fill_histogram },
+	{ "histograms", TC_COLUMNS(bucket_columns), fill_histograms },
+	{ "all", TC_COLUMNS(group_columns), fill_all, .detail = true },
+};
+
+const struct tc_table *const tc_latency_tables[] = {
+	&tables[1], &tables[0], &tables[2], &tables[3], &tc_latency_worst, &tc_latency_causes, NULL
+};
+
 struct tc_error *tc_latency_add_tables(struct tc_latency *latency, struct tc_result *out)
 {
 	static const struct tc_table about = { "about", TC_COLUMNS(about_columns), fill_about,
 					       .detail = true };
-	static const struct tc_table tables[] = {
-		{ "total", TC_COLUMNS(total_columns), fill_total, .is_record = true },
-		{ "groups", TC_COLUMNS(group_columns), fill_groups },
-		{ "histogram", TC_COLUMNS(bucket_columns), fill_histogram },
-		{ "histograms", TC_COLUMNS(bucket_columns), fill_histograms },
-		{ "all", TC_COLUMNS(group_columns), fill_all, .detail = true },
-	};
 
 	TC_TRY(tc_result_add(out, &about, latency, 0));
 	if (latency->baseline)
@@ -309,5 +314,6 @@ struct tc_error *tc_latency_add_tables(struct tc_latency *latency, struct tc_res
 	for (size_t i = 0; i < TC_ARRAY_SIZE(tables); i++)
 		TC_TRY(tc_result_add(out, &tables[i], latency,
 				     tables[i].fill == fill_histogram ? GROUP_OF_BUCKET : 0));
-	return tc_latency_add_worst(latency, out);
+	TC_TRY(tc_result_add(out, &tc_latency_worst, latency, 0));
+	return tc_result_add(out, &tc_latency_causes, latency, 0);
 }

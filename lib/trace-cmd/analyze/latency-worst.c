@@ -121,11 +121,5 @@ static struct tc_error *fill_causes(void *owner, struct tc_table_cursor *cursor)
 	return tc_buf_error(&name);
 }
 
-struct tc_error *tc_latency_add_worst(struct tc_latency *latency, struct tc_result *out)
-{
-	static const struct tc_table worst = { "worst", TC_COLUMNS(case_columns), fill_worst };
-	static const struct tc_table causes = { "causes", TC_COLUMNS(cause_columns), fill_causes };
-
-	TC_TRY(tc_result_add(out, &worst, latency, 0));
-	return tc_result_add(out, &causes, latency, 0);
-}
+const struct tc_table tc_latency_worst = { "worst", TC_COLUMNS(case_columns), fill_worst };
+const struct tc_table tc_latency_causes = { "causes", TC_COLUMNS(cause_columns), fill_causes };

@@ -122,4 +122,5 @@ void tc_latency_name(const struct tc_latency *latency, const struct tc_span *spa
 		     struct tc_buf *out);
 /* With a `baseline`, the tables of the change. */
 struct tc_error *tc_latency_add_tables(struct tc_latency *latency, struct tc_result *out);
-struct tc_error *tc_latency_add_worst(struct tc_latency *latency, struct tc_result *out);
+extern const struct tc_table *const tc_latency_tables[];
+extern const struct tc_table tc_latency_worst, tc_latency_causes;

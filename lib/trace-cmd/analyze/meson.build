@@ -15,6 +15,7 @@ core_sources += files(
   'legacy/tally.c',
   'percentile.c',
   'ranking.c',
+  'request.c',
   'spill.c',
   'summary-tables.c',
   'summary.c',

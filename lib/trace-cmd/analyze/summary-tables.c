@@ -250,19 +250,22 @@ static struct tc_error *fill_notices(void *owner, struct tc_table_cursor *cursor
 	return NULL;
 }
 
+static const struct tc_table tables[] = {
+	{ "trace", TC_COLUMNS(trace_columns), fill_trace, .is_record = true },
+	{ "cpus", TC_COLUMNS(cpu_columns), fill_cpus },
+	{ "tasks", TC_COLUMNS(task_columns), fill_tasks },
+	{ "events", TC_COLUMNS(event_columns), fill_events },
+	{ "timeline", TC_COLUMNS(timeline_columns), fill_timeline },
+	{ "notices", TC_COLUMNS(notice_columns), fill_notices },
+	{ "active_cpus", TC_COLUMNS(cpu_columns), fill_cpus, .detail = true },
+	{ "all_cpus", TC_COLUMNS(cpu_columns), fill_all_cpus, .detail = true },
+};
+
+const struct tc_table *const tc_summary_tables[] = { &tables[2], &tables[0], &tables[1], &tables[3],
+						     &tables[4], &tables[5], NULL };
+
 struct tc_error *tc_summary_add_tables(struct tc_summary *s, struct tc_result *out)
 {
-	static const struct tc_table tables[] = {
-		{ "trace", TC_COLUMNS(trace_columns), fill_trace, .is_record = true },
-		{ "cpus", TC_COLUMNS(cpu_columns), fill_cpus },
-		{ "tasks", TC_COLUMNS(task_columns), fill_tasks },
-		{ "events", TC_COLUMNS(event_columns), fill_events },
-		{ "timeline", TC_COLUMNS(timeline_columns), fill_timeline },
-		{ "notices", TC_COLUMNS(notice_columns), fill_notices },
-		{ "active_cpus", TC_COLUMNS(cpu_columns), fill_cpus, .detail = true },
-		{ "all_cpus", TC_COLUMNS(cpu_columns), fill_all_cpus, .detail = true },
-	};
-
 	for (size_t i = 0; i < TC_ARRAY_SIZE(tables); i++)
 		TC_TRY(tc_result_add(out, &tables[i], s, 0));
 	return NULL;

@@ -357,6 +357,7 @@ const struct tc_analysis_type tc_summary_analysis = {
 		},
 	.defaults = &(const struct tc_summary_options){ 0 },
 	.options_size = sizeof(struct tc_summary_options),
+	.tables = tc_summary_tables,
 	.start = summary_start,
 	.feed = summary_feed,
 	.result = summary_result,

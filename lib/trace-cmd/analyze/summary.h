@@ -67,5 +67,6 @@ struct tc_summary {
 };
 
 struct tc_error *tc_summary_add_tables(struct tc_summary *s, struct tc_result *out);
+extern const struct tc_table *const tc_summary_tables[];
 /* Whether the selection has this CPU. */
 bool tc_summary_has_cpu(const struct tc_summary *summary, uint32_t cpu);

@@ -1,7 +1,7 @@
 api_sources = files(
   'boundary.c', 'columns.c', 'copy.c', 'cursor.c', 'events.c', 'formatter.c', 'input.c',
   'metadata.c', 'page-cache.c', 'peers.c', 'query.c', 'reader.c', 'recording.c', 'records.c',
-  'rules.c', 'selection.c', 'tep.c', 'walk.c', 'writer.c',
+  'convert.c', 'rules.c', 'selection.c', 'tep.c', 'walk.c', 'writer.c',
 )
 
 # The release of libtracecmd whose calls this one has; programs ask pkg-config for it.

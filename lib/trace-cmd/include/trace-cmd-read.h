@@ -251,6 +251,7 @@ enum tracecmd_value_type {
 	TRACECMD_VALUE_REAL,
 	TRACECMD_VALUE_TEXT,
 	TRACECMD_VALUE_BLOB,
+	TRACECMD_VALUE_UNSIGNED, /* cast `integer` to uint64_t; never from SQL */
 };
 
 struct tracecmd_value {
@@ -271,6 +272,45 @@ struct tracecmd_error *tracecmd_query_next(struct tracecmd_query *query, bool *f
 /* Valid until the next step. NULL if there is no such row or column. */
 const struct tracecmd_value *tracecmd_query_value(struct tracecmd_query *query, size_t column);
 void tracecmd_query_free(struct tracecmd_query *query);
+
+/* tracecmd_analysis_new(3), from level 2: the tables of summary, latency and the like. */
+struct tracecmd_analysis;
+
+enum tracecmd_unit {
+	TRACECMD_UNIT_NONE,
+	TRACECMD_UNIT_COUNT,
+	TRACECMD_UNIT_DURATION_NS,
+	TRACECMD_UNIT_DURATION_TICKS,
+	TRACECMD_UNIT_TIME_NS,
+	TRACECMD_UNIT_TIME_TICKS,
+	TRACECMD_UNIT_PERCENT,
+	TRACECMD_UNIT_BYTES,
+};
+
+struct tracecmd_analysis_options {
+	size_t size;
+	const char *const *arguments; /* each is OPTION=VALUE, or a value of the first option */
+	struct tracecmd_input *baseline; /* the tables then show the change from this trace */
+};
+
+/* Reads the trace. `name` is that of a command, such as "summary". */
+struct tracecmd_error *tracecmd_analysis_new(struct tracecmd_input *handle, const char *name,
+					     const struct tracecmd_selection *selection,
+					     const struct tracecmd_analysis_options *options,
+					     struct tracecmd_analysis **analysis);
+/* NULL past the end. */
+const char *tracecmd_analysis_table_name(const struct tracecmd_analysis *analysis, size_t index);
+/* A NULL `table` is the main one. The query keeps the analysis, and shares its one thread. */
+struct tracecmd_error *tracecmd_analysis_table(struct tracecmd_analysis *analysis,
+					       const char *table, struct tracecmd_query **query);
+/* Writes a "flamegraph" as SVG. `title` may be NULL. */
+struct tracecmd_error *tracecmd_analysis_draw(struct tracecmd_analysis *analysis, const char *path,
+					      const char *title);
+void tracecmd_analysis_free(struct tracecmd_analysis *analysis);
+/* Of the values that are not null. TRACECMD_VALUE_NULL in SQL, where each has its own. */
+enum tracecmd_value_type tracecmd_query_column_type(const struct tracecmd_query *query,
+						    size_t column);
+enum tracecmd_unit tracecmd_query_column_unit(const struct tracecmd_query *query, size_t column);
 
 TRACECMD_END_DECLS
 

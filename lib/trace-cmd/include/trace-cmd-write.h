@@ -77,6 +77,51 @@ struct tracecmd_error *tracecmd_input_copy(struct tracecmd_input *handle, const 
 					   const struct tracecmd_selection *selection,
 					   const struct tracecmd_copy_options *options);
 
+/* tracecmd_import(3), from level 2. */
+enum tracecmd_export_flags {
+	TRACECMD_EXPORT_ALL_COLUMNS = 1 << 0,
+};
+
+struct tracecmd_export_options {
+	size_t size;
+	const char *format; /* "perfetto", "ctf", "json" or "csv"; by the path's extension */
+	uint64_t flags;
+};
+
+/* `events` may be NULL. After TRACECMD_EDAMAGED, the output has all that was intact. */
+struct tracecmd_error *tracecmd_input_export(struct tracecmd_input *handle, const char *path,
+					     const struct tracecmd_selection *selection,
+					     const struct tracecmd_export_options *options,
+					     uint64_t *events);
+
+struct tracecmd_import_options {
+	size_t size;
+	const char *kallsyms; /* a file that names addresses */
+	const char *machine; /* as uname -m prints it */
+	const char *compression; /* as for a writer, like the next two */
+	uint32_t file_version;
+	uint32_t threads;
+	tracecmd_log_fn *log; /* as for an input, like the rest */
+	void *log_context;
+	void (*progress)(void *context, double fraction);
+	void *progress_context;
+	bool (*cancelled)(void *context);
+	void *cancel_context;
+};
+
+struct tracecmd_import_counts {
+	size_t size;
+	uint64_t events;
+	uint64_t lost; /* as the input says */
+	uint64_t unused; /* lines or samples that gave no event */
+	uint64_t damaged; /* those of the lines that looked like events */
+};
+
+/* `counts` may be NULL. After TRACECMD_EDAMAGED, the output has all that was intact. */
+struct tracecmd_error *tracecmd_import(const char *path, const char *output,
+				       const struct tracecmd_import_options *options,
+				       struct tracecmd_import_counts *counts);
+
 TRACECMD_END_DECLS
 
 #endif

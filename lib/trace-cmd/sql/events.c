@@ -290,10 +290,10 @@ static void tell_empty(struct tc_sql_table *table)
 		return;
 	table->told_empty = true;
 	if (tc_streq(event->system, "ftrace"))
-		tc_log(table->context->options.ctx, TC_LOG_WARNING, "the trace has no %s events",
+		tc_log(table->context->trace->ctx, TC_LOG_WARNING, "the trace has no %s events",
 		       event->name);
 	else
-		tc_log(table->context->options.ctx, TC_LOG_WARNING,
+		tc_log(table->context->trace->ctx, TC_LOG_WARNING,
 		       "the trace has no %s events; to get them: trace-cmd record -e %s:%s",
 		       event->name, event->system, event->name);
 }
@@ -377,7 +377,7 @@ static struct tc_error *start_stream(struct event_scan *s, const struct tc_sql_r
 	}
 	if (uses(s->table, request, TEXT)) {
 		const struct tc_formatter_options text = { .no_plugins = true,
-							   .ctx = context->options.ctx };
+							   .ctx = context->trace->ctx };
 
 		TC_TRY(tc_formatter_new(context->trace, &text, &s->formatter));
 	}

@@ -113,7 +113,7 @@ struct tc_error *tc_sql_lookup_new(struct tc_sql_rows *rows, uint64_t columns, c
 	TC_TRY_ALLOC(spare = calloc(lookup->nr_entries / 2 + 1, sizeof(*spare)));
 	if (lookup->nr_entries)
 		TC_TRY(sort(lookup->entries, lookup->nr_entries, spare,
-			    rows->scan->table->context->options.ctx));
+			    rows->scan->table->context->trace->ctx));
 	lookup->scan = TC_TAKE(rows->scan);
 	tc_sql_rows_close(rows);
 	*out = TC_TAKE(lookup);

@@ -1,4 +1,5 @@
 core_sources += files(
+  'analyses.c',
   'events.c',
   'folds.c',
   'functions.c',

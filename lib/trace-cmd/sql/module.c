@@ -40,15 +40,6 @@ static struct tc_sql_table *table_of(const struct cursor *c)
 	return &((struct virtual_table *)c->base.pVtab)->table;
 }
 
-/* Keeps the error, for the query to return in place of SQLite's own. */
-static int status_of(struct tc_sql_context *context, struct tc_error *err)
-{
-	if (TC_LIKELY(!err))
-		return SQLITE_OK;
-	context->err = tc_error_first(context->err, err);
-	return SQLITE_ERROR;
-}
-
 static struct tc_error *describe(struct tc_sql_table *table, const struct registration *what)
 {
 	const struct tc_event *event;
@@ -64,19 +55,28 @@ static struct tc_error *describe(struct tc_sql_table *table, const struct regist
 	return tc_sql_describe_events(table, event);
 }
 
-static int declare(sqlite3 *db, const struct tc_sql_table *table)
+void tc_sql_declare_column(struct tc_buf *sql, const char *name, enum tc_datum_type type,
+			   bool hidden)
 {
 	static const char *const types[] = {
-		[TC_DATUM_INT] = "INTEGER", [TC_DATUM_TEXT] = "TEXT", [TC_DATUM_BLOB] = "BLOB"
+		[TC_DATUM_NULL] = "",	  [TC_DATUM_INT] = "INTEGER", [TC_DATUM_UINT] = "INTEGER",
+		[TC_DATUM_REAL] = "REAL", [TC_DATUM_NAME] = "TEXT",   [TC_DATUM_TEXT] = "TEXT",
+		[TC_DATUM_BLOB] = "BLOB",
 	};
+
+	tc_buf_printf(sql, "%s\"%s\" %s%s", sql->len ? ", " : "CREATE TABLE x(", name, types[type],
+		      hidden ? " HIDDEN" : "");
+}
+
+static int declare(sqlite3 *db, const struct tc_sql_table *table)
+{
 	TC_AUTO_BUF sql = { 0 };
 	const char *text;
 
 	/* The name of a field has only letters, digits and underscores. */
 	for (size_t i = 0; i < table->nr_columns; i++)
-		tc_buf_printf(&sql, "%s\"%s\" %s%s", i ? ", " : "CREATE TABLE x(",
-			      table->columns[i].name, types[table->columns[i].type],
-			      table->columns[i].hidden ? " HIDDEN" : "");
+		tc_sql_declare_column(&sql, table->columns[i].name, table->columns[i].type,
+				      table->columns[i].hidden);
 	tc_buf_putc(&sql, ')');
 	text = tc_buf_str(&sql);
 	return sql.failed ? SQLITE_NOMEM : sqlite3_declare_vtab(db, text);
@@ -107,9 +107,9 @@ static int connect_table(sqlite3 *db, void *registered, int argc TC_UNUSED,
 	if (!v)
 		return SQLITE_NOMEM;
 	v->table.context = what->context;
-	status = status_of(what->context, describe(&v->table, what));
+	status = tc_sql_status(what->context, describe(&v->table, what));
 	if (status == SQLITE_OK)
-		status = status_of(what->context, tc_sql_add_fold_columns(&v->table));
+		status = tc_sql_status(what->context, tc_sql_add_fold_columns(&v->table));
 	if (status == SQLITE_OK)
 		status = declare(db, &v->table);
 	if (status == SQLITE_OK)
@@ -288,7 +288,7 @@ static int filter(sqlite3_vtab_cursor *base, int plan, const char *unused TC_UNU
 	struct cursor *c = (struct cursor *)base;
 
 	reset_cursor(c);
-	return status_of(v->table.context, start(c, v->plans[plan], argv));
+	return tc_sql_status(v->table.context, start(c, v->plans[plan], argv));
 }
 
 static int next_row(sqlite3_vtab_cursor *base)
@@ -309,7 +309,7 @@ static int next_row(sqlite3_vtab_cursor *base)
 		err = tc_sql_rows_advance(&c->rows);
 		c->at_end = !c->rows.count;
 	}
-	return status_of(table_of(c)->context, err);
+	return tc_sql_status(table_of(c)->context, err);
 }
 
 static int is_at_end(sqlite3_vtab_cursor *base)
@@ -333,14 +333,7 @@ static int get_column(sqlite3_vtab_cursor *base, sqlite3_context *result, int co
 		value = *tc_sql_lookup_get(c->lookup, lookup_place(c), column);
 	else
 		value = tc_sql_rows_get(&c->rows, column);
-	if (value.type == TC_DATUM_INT)
-		sqlite3_result_int64(result, value.number);
-	else if (value.type == TC_DATUM_NAME)
-		sqlite3_result_text(result, value.bytes, -1, SQLITE_TRANSIENT);
-	else if (value.type == TC_DATUM_TEXT)
-		sqlite3_result_text(result, value.bytes, (int)value.size, SQLITE_TRANSIENT);
-	else if (value.type == TC_DATUM_BLOB)
-		sqlite3_result_blob(result, value.bytes, (int)value.size, SQLITE_TRANSIENT);
+	tc_sql_result(result, value);
 	return SQLITE_OK;
 }
 

@@ -29,12 +29,13 @@ struct tc_query {
 	struct tc_sql_context context;
 	sqlite3 *db;
 	sqlite3_stmt *statement;
-	bool ended;
 	/* What the authorizer has heard of. */
 	unsigned int nr_selects;
 	bool defies_folds;
 	struct tc_strings names;
-	struct tc_sql_value *row;
+	struct tc_column *columns;
+	struct tc_datum *row;
+	struct tc_table table;
 };
 
 static const char *const own_tables[] = { "events", "runs", "wakeups", "spans" };
@@ -115,7 +116,7 @@ static int register_tables(struct tc_query *query)
 {
 	struct tc_sql_context *context = &query->context;
 	TC_AUTO_BUF full_name = { 0 };
-	int status = SQLITE_OK;
+	int status = tc_sql_register_analyses(query->db, context);
 
 	for (size_t i = tc_schema_nr_events(context->schema); i-- && status == SQLITE_OK;) {
 		const char *system, *name;
@@ -153,7 +154,7 @@ static int is_cancelled(void *user)
 	struct tc_sql_context *context = user;
 
 	if (!context->err)
-		context->err = tc_context_check(context->options.ctx);
+		context->err = tc_context_check(context->trace->ctx);
 	return context->err && context->err->code == TC_ECANCELLED;
 }
 
@@ -224,8 +225,54 @@ static struct tc_error *compile(struct tc_query *query, const char *sql)
 	return TC_TAKE(query->context.err);
 }
 
+static struct tc_datum value_at(sqlite3_stmt *statement, int column)
+{
+	int type = sqlite3_column_type(statement, column);
+	const void *bytes;
+
+	if (type == SQLITE_NULL)
+		return TC_NO_DATUM;
+	if (type == SQLITE_INTEGER)
+		return tc_datum_int(sqlite3_column_int64(statement, column));
+	if (type == SQLITE_FLOAT)
+		return tc_datum_real(sqlite3_column_double(statement, column));
+	bytes = sqlite3_column_blob(statement, column);
+	return tc_datum_bytes(type == SQLITE_TEXT ? TC_DATUM_TEXT : TC_DATUM_BLOB, bytes,
+			      bytes ? sqlite3_column_bytes(statement, column) : 0);
+}
+
+/* Each row is a part of the table, so that it is given as soon as SQLite has it. */
+static struct tc_error *step(void *owner, struct tc_table_cursor *cursor)
+{
+	struct tc_query *query = owner;
+	int status = sqlite3_step(query->statement);
+	size_t part;
+
+	if (!tc_table_part(cursor, status == SQLITE_ROW ? SIZE_MAX : 0, &part))
+		return status == SQLITE_DONE ? NULL : failure(query, status, NULL);
+	for (size_t i = 0; i < query->names.count; i++)
+		query->row[i] = value_at(query->statement, (int)i);
+	return tc_table_add(cursor, query->row);
+}
+
+static struct tc_error *describe_result(struct tc_query *query)
+{
+	size_t count = query->names.count;
+
+	TC_TRY_ALLOC(query->row = calloc(count + 1, sizeof(*query->row)));
+	TC_TRY_ALLOC(query->columns = calloc(count + 1, sizeof(*query->columns)));
+	for (size_t i = 0; i < count; i++)
+		query->columns[i].name = query->names.items[i];
+	query->table = (struct tc_table){ .columns = query->columns,
+					  .nr_columns = count,
+					  .fill = step,
+					  .keys = (const char *const *)query->names.items,
+					  .owner = query };
+	return NULL;
+}
+
 struct tc_error *tc_query_new(struct tc_trace *trace, const char *sql,
-			      const struct tc_query_options *options, struct tc_query **out)
+			      const struct tc_span_options *scope, struct tc_query **out)
 {
 	TC_AUTO(tc_query) *query = calloc(1, sizeof(*query));
 	struct tc_sql_context *context;
@@ -237,15 +284,13 @@ struct tc_error *tc_query_new(struct tc_trace *trace, const char *sql,
 	context->trace = trace;
 	context->schema = tc_file_schema(trace->files[0]);
 	context->to = UINT64_MAX;
-	if (options)
-		context->options = *options;
+	context->options = *scope;
 	if (context->options.selection)
 		TC_TRY(tc_selection_range(context->options.selection, trace, &context->from,
 					  &context->to));
 	TC_TRY(open_database(query));
 	TC_TRY(compile(query, sql));
-	query->row = calloc(query->names.count + 1, sizeof(*query->row));
-	TC_TRY_ALLOC(query->row);
+	TC_TRY(describe_result(query));
 	*out = TC_TAKE(query);
 	return NULL;
 }
@@ -258,60 +303,20 @@ void tc_query_free(struct tc_query *query)
 	sqlite3_close(query->db);
 	tc_error_free(query->context.err);
 	tc_strings_free(&query->names);
+	free(query->columns);
 	free(query->row);
 	free(query);
 }
 
-size_t tc_query_nr_columns(const struct tc_query *query)
+const struct tc_table *tc_query_table(const struct tc_query *query)
 {
-	return query->names.count;
-}
-
-const char *tc_query_column_name(const struct tc_query *query, size_t column)
-{
-	return query->names.items[column];
-}
-
-static struct tc_sql_value value_at(sqlite3_stmt *statement, int column)
-{
-	int type = sqlite3_column_type(statement, column);
-	struct tc_sql_value value = { .type = TC_SQL_NULL, .bytes = { "", 0 } };
-
-	if (type == SQLITE_INTEGER) {
-		value.type = TC_SQL_INTEGER;
-		value.integer = sqlite3_column_int64(statement, column);
-	} else if (type == SQLITE_FLOAT) {
-		value.type = TC_SQL_REAL;
-		value.real = sqlite3_column_double(statement, column);
-	} else if (type != SQLITE_NULL) {
-		const void *bytes = sqlite3_column_blob(statement, column);
-
-		value.type = type == SQLITE_TEXT ? TC_SQL_TEXT : TC_SQL_BLOB;
-		if (bytes)
-			value.bytes =
-				(struct tc_blob){ bytes, sqlite3_column_bytes(statement, column) };
-	}
-	return value;
-}
-
-struct tc_error *tc_query_next(struct tc_query *query, const struct tc_sql_value **row)
-{
-	int status = query->ended ? SQLITE_DONE : sqlite3_step(query->statement);
-
-	*row = NULL;
-	query->ended = status != SQLITE_ROW;
-	if (query->ended)
-		return status == SQLITE_DONE ? NULL : failure(query, status, NULL);
-	for (size_t i = 0; i < query->names.count; i++)
-		query->row[i] = value_at(query->statement, (int)i);
-	*row = query->row;
-	return NULL;
+	return &query->table;
 }
 
 #else
 
 struct tc_error *tc_query_new(struct tc_trace *trace TC_UNUSED, const char *sql TC_UNUSED,
-			      const struct tc_query_options *options TC_UNUSED,
+			      const struct tc_span_options *scope TC_UNUSED,
 			      struct tc_query **out TC_UNUSED)
 {
 	return tc_error_new(TC_EUNSUPPORTED, "this build has no SQLite, so it cannot run queries");
@@ -323,19 +328,8 @@ void tc_query_free(struct tc_query *query TC_UNUSED)
 {
 }
 
-size_t tc_query_nr_columns(const struct tc_query *query TC_UNUSED)
+const struct tc_table *tc_query_table(const struct tc_query *query TC_UNUSED)
 {
-	return 0;
-}
-
-const char *tc_query_column_name(const struct tc_query *query TC_UNUSED, size_t column TC_UNUSED)
-{
-	return NULL;
-}
-
-struct tc_error *tc_query_next(struct tc_query *query TC_UNUSED, const struct tc_sql_value **row)
-{
-	*row = NULL;
 	return NULL;
 }
 

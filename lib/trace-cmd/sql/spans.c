@@ -203,7 +203,7 @@ static uint64_t identify_span(struct tc_sql_scan *scan, size_t index)
 static void tell_outcome(struct span_scan *s)
 {
 	const struct tc_span_counts *counts = tc_spans_counts(s->engine);
-	const struct tc_context *ctx = s->table->context->options.ctx;
+	const struct tc_context *ctx = s->table->context->trace->ctx;
 	enum tc_span_kind first = __builtin_ctz(s->kinds);
 	uint64_t events = 0, broken = 0;
 
@@ -264,7 +264,7 @@ static uint32_t kinds_named(uint32_t kinds, const char *name)
 static struct tc_error *start_engine(struct span_scan *s, const struct tc_sql_request *request)
 {
 	const struct tc_sql_table *table = s->table;
-	const struct tc_query_options *query = &table->context->options;
+	const struct tc_span_options *query = &table->context->options;
 	struct tc_span_options options = { .kinds = s->kinds,
 					   .selection = &s->selection,
 					   .only_source = query->only_source,

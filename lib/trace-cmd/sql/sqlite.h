@@ -37,5 +37,35 @@ void tc_sql_plan_choose(struct tc_sql_plan *plan, const struct tc_sql_table *tab
 int tc_sql_register_table(sqlite3 *db, struct tc_sql_context *context, const char *name,
 			  size_t event_index);
 
+/* Keeps the error, for the query to return in place of SQLite's own. */
+static inline int tc_sql_status(struct tc_sql_context *context, struct tc_error *err)
+{
+	if (TC_LIKELY(!err))
+		return SQLITE_OK;
+	context->err = tc_error_first(context->err, err);
+	return SQLITE_ERROR;
+}
+
+static inline void tc_sql_result(sqlite3_context *result, struct tc_datum value)
+{
+	if (value.type == TC_DATUM_INT || value.type == TC_DATUM_UINT)
+		sqlite3_result_int64(result, value.number);
+	else if (value.type == TC_DATUM_NAME)
+		sqlite3_result_text(result, value.bytes, -1, SQLITE_TRANSIENT);
+	else if (value.type == TC_DATUM_TEXT)
+		sqlite3_result_text(result, value.bytes, (int)value.size, SQLITE_TRANSIENT);
+	else if (value.type == TC_DATUM_BLOB)
+		sqlite3_result_blob(result, value.bytes, (int)value.size, SQLITE_TRANSIENT);
+	else if (value.type == TC_DATUM_REAL)
+		sqlite3_result_double(result, value.real);
+}
+
+/* Adds a column, whose name has no double quote, to what starts empty and lacks its last ")". */
+void tc_sql_declare_column(struct tc_buf *sql, const char *name, enum tc_datum_type type,
+			   bool hidden);
+
+/* analyses.c: a table-valued function for each table of each analysis. */
+int tc_sql_register_analyses(sqlite3 *db, struct tc_sql_context *context);
+
 /* functions.c */
 int tc_sql_register_functions(sqlite3 *db, struct tc_sql_context *context);

@@ -51,7 +51,7 @@ struct tc_sql_column {
 struct tc_sql_context {
 	struct tc_trace *trace;
 	struct tc_schema *schema;
-	struct tc_query_options options;
+	struct tc_span_options options;
 	uint64_t from, to; /* the range of the options' selection */
 	struct tc_sql_fold_of folds[TC_SQL_MAX_FOLDS];
 	unsigned int nr_folds;

@@ -106,7 +106,7 @@ struct tc_error *tc_table_add(struct tc_table_cursor *cursor, const struct tc_da
 	for (size_t i = 0, left = cursor->table->nr_columns; left; i++) {
 		struct tc_datum value = values[i];
 
-		if (cursor->table->omitted & TC_COLUMN_BIT(i))
+		if (i < 64 && cursor->table->omitted & TC_COLUMN_BIT(i))
 			continue;
 		/* The texts may yet move, so until it is read a value holds its offset. */
 		if (is_copied(&value)) {

@@ -1,4 +1,5 @@
 unit_sources = files(
+  'cancel.c',
   'common.c',
   'records.c',
   'rows.c',
