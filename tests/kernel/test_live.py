@@ -21,8 +21,10 @@ def test_latency_fed_live_gives_the_tables_of_the_file(guest, kind):
     assert int(re.search(r"(\d+) rounds", result.stdout)[1]) > 3
     live, file = (guest.text(f"{kind}.{way}").splitlines() for way in ("live", "file"))
     # Causes come from reading the trace again, which only a file allows.
+    live = [row.replace("has_causes=0", "has_causes=1") for row in live]
     assert live == [row for row in file if not row.startswith("causes\t")]
     assert {"total", "groups", "histogram", "worst"} <= {row.split("\t")[0] for row in live}
     said = ours("latency", kind, "--format", "json", "-i", guest.path(f"{kind}.dat")).stdout
     count = json.loads(said)["total"]["count"]
-    assert count > 10 and f"count={count}" in live[0].split("\t")
+    total = next(row for row in live if row.startswith("total\t"))
+    assert count > 10 and f"count={count}" in total.split("\t")

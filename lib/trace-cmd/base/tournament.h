@@ -7,13 +7,13 @@
 /* The key of a player that has ended, as all have at first. One may be added to any key. */
 #define TC_ENDED (UINT64_MAX - 1)
 
-struct tc_match {
+struct tc_entrant {
 	uint64_t key;
 	size_t player;
 };
 
 struct tc_tournament {
-	struct tc_match *tree; /* to free; the winner is at 1, and the leaves start at `width` */
+	struct tc_entrant *tree; /* to free; the winner is at 1, and the leaves start at `width` */
 	size_t width;
 };
 
@@ -36,10 +36,10 @@ static inline struct tc_error *tc_tournament_init(struct tc_tournament *t, size_
 /* Gives a player a new key. It has no branch on the keys, which no predictor could learn. */
 static inline void tc_tournament_play(struct tc_tournament t, size_t player, uint64_t key)
 {
-	struct tc_match winner = { key, player };
+	struct tc_entrant winner = { key, player };
 
 	for (size_t node = t.width + player; node > 1; node >>= 1) {
-		struct tc_match other = t.tree[node ^ 1];
+		struct tc_entrant other = t.tree[node ^ 1];
 		uint64_t lost = -(uint64_t)(other.key < winner.key + (node & 1));
 
 		t.tree[node] = winner;

@@ -11,7 +11,7 @@
 #define MAX_PACKERS 16U
 
 /* One CPU of one buffer. */
-struct lane {
+struct spool_lane {
 	uint32_t buffer, cpu, page_size;
 	int fd; /* of the last segment, or -1 */
 	bool cannot_splice;
@@ -38,7 +38,7 @@ struct tc_spool {
 	struct tc_spool_dir dir;
 	struct tc_layout layout;
 	const struct tc_context *ctx;
-	struct lane *lanes;
+	struct spool_lane *lanes;
 	size_t nr_lanes, nr_buffers;
 	size_t *first_lanes; /* of each buffer, and then `nr_lanes` */
 	bool packs_pages;
@@ -66,13 +66,13 @@ struct tc_spool {
 
 /* spool.c: a copy of the first failure, which `err` becomes if there was none. */
 struct tc_error *tc_spool_fail(struct tc_spool *s, struct tc_error *err);
-struct tc_error *tc_spool_retire_segment(struct tc_spool *s, struct lane *lane);
+struct tc_error *tc_spool_retire_segment(struct tc_spool *s, struct spool_lane *lane);
 
 /* spool-sync.c */
 struct tc_error *tc_spool_start_syncer(struct tc_spool *s);
 /* Once `stopping` is set. It leaves its round unfinished. */
 void tc_spool_stop_syncer(struct tc_spool *s);
 /* The lane's next segment is in a chunk. Its raw file goes once that is on the disk. */
-void tc_spool_note_packed(struct tc_spool *s, struct lane *lane);
+void tc_spool_note_packed(struct tc_spool *s, struct spool_lane *lane);
 /* A whole round, for a spool that is left unfinished, after its threads have stopped. */
 struct tc_error *tc_spool_sync_rest(struct tc_spool *s);

@@ -26,7 +26,7 @@ static bool add_path(struct round *r, char *path)
 	return owned && tc_strings_add(&r->paths, owned);
 }
 
-static struct tc_error *list_lane(struct round *r, struct lane *lane)
+static struct tc_error *list_lane(struct round *r, struct spool_lane *lane)
 {
 	const struct tc_spool_dir *dir = &r->spool->dir;
 	uint64_t retired = lane->retired, from;
@@ -99,7 +99,8 @@ static struct tc_error *run_round(struct round *r)
 	for (size_t i = 0; i < s->nr_lanes; i++)
 		TC_TRY(list_lane(r, &s->lanes[i]));
 	TC_TRY(sync_files(r));
-	for (struct lane *lane = s->lanes; lane < s->lanes + s->nr_lanes && goes_on(r); lane++) {
+	for (struct spool_lane *lane = s->lanes; lane < s->lanes + s->nr_lanes && goes_on(r);
+	     lane++) {
 		lane->synced = lane->round.written;
 		while (lane->retired < lane->round.packed) {
 			TC_TRY(tc_spool_retire_segment(s, lane));
@@ -160,7 +161,7 @@ void tc_spool_stop_syncer(struct tc_spool *s)
 	s->syncer_running = false;
 }
 
-void tc_spool_note_packed(struct tc_spool *s, struct lane *lane)
+void tc_spool_note_packed(struct tc_spool *s, struct spool_lane *lane)
 {
 	uint64_t before = atomic_fetch_add(&s->doubled_bytes, lane->segment_size);
 

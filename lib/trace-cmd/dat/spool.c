@@ -36,7 +36,7 @@ struct tc_error *tc_spool_fail(struct tc_spool *s, struct tc_error *err)
 	return copy;
 }
 
-struct tc_error *tc_spool_retire_segment(struct tc_spool *s, struct lane *lane)
+struct tc_error *tc_spool_retire_segment(struct tc_spool *s, struct spool_lane *lane)
 {
 	TC_AUTO_FREE char *path =
 		tc_spool_raw_path(&s->dir, lane->buffer, lane->cpu, lane->retired);
@@ -67,8 +67,9 @@ static struct tc_error *compress_gently(struct tc_spool *s, struct tc_coder *cod
 	return err;
 }
 
-static struct tc_error *pack_segment(struct tc_spool *s, struct lane *lane, struct tc_coder *coder,
-				     struct tc_buf *pages, struct tc_buf *entry)
+static struct tc_error *pack_segment(struct tc_spool *s, struct spool_lane *lane,
+				     struct tc_coder *coder, struct tc_buf *pages,
+				     struct tc_buf *entry)
 {
 	TC_AUTO_FREE char *raw = tc_spool_raw_path(&s->dir, lane->buffer, lane->cpu, lane->packed);
 	TC_AUTO_FREE char *packed = tc_spool_packed_path(&s->dir, lane->buffer, lane->cpu);
@@ -155,7 +156,7 @@ static struct tc_error *pack(struct packer *packer)
 	while (s->packs_pages && !s->stopping) {
 		sem_wait(&packer->work);
 		for (size_t i = first; i < s->nr_lanes; i += s->nr_packers) {
-			struct lane *lane = &s->lanes[i];
+			struct spool_lane *lane = &s->lanes[i];
 			uint64_t start;
 
 			if (lane->written - lane->packed < lane->segment_size)
@@ -248,7 +249,7 @@ static struct tc_error *make_lanes(struct tc_spool *s, const struct tc_meta *met
 	TC_TRY_ALLOC(s->first_lanes);
 	for (size_t i = 0; i < meta->nr_buffers; i++) {
 		for (uint32_t cpu = 0; cpu < meta->buffers[i].nr_cpus; cpu++) {
-			struct lane *lane = TC_PUSH(s->lanes, s->nr_lanes);
+			struct spool_lane *lane = TC_PUSH(s->lanes, s->nr_lanes);
 
 			TC_TRY_ALLOC(lane);
 			lane->buffer = i;
@@ -310,7 +311,7 @@ void tc_spool_free(struct tc_spool *s)
 	free(s);
 }
 
-static struct tc_error *write_from_pipe(const struct tc_spool *s, struct lane *lane, int pipe,
+static struct tc_error *write_from_pipe(const struct tc_spool *s, struct spool_lane *lane, int pipe,
 					size_t size, off_t offset)
 {
 	char bounce[16384];
@@ -335,8 +336,8 @@ static struct tc_error *write_from_pipe(const struct tc_spool *s, struct lane *l
 }
 
 /* The pages, which without a pointer are in the pipe, must fit the lane's last segment. */
-static struct tc_error *append(struct tc_spool *s, struct lane *lane, const void *pages, int pipe,
-			       size_t size)
+static struct tc_error *append(struct tc_spool *s, struct spool_lane *lane, const void *pages,
+			       int pipe, size_t size)
 {
 	uint64_t written = lane->written, within = written % lane->segment_size;
 	bool full = within + size == lane->segment_size;
@@ -373,7 +374,7 @@ static struct tc_error *append(struct tc_spool *s, struct lane *lane, const void
 static struct tc_error *add(struct tc_spool *s, size_t buffer, uint32_t cpu, const char *pages,
 			    int pipe, size_t size)
 {
-	struct lane *lane;
+	struct spool_lane *lane;
 
 	if (buffer >= s->nr_buffers || cpu >= s->first_lanes[buffer + 1] - s->first_lanes[buffer])
 		return tc_error_new(TC_EUSAGE, "%s: buffer %zu has no CPU %u", s->dir.path, buffer,

@@ -15,7 +15,7 @@ enum { STATE_SLEEPING = 0x1, STATE_DEAD = 0x10, STATE_IDLE = 0x80, STATE_PREEMPT
 struct native_event {
 	const char *system, *name;
 	uint32_t message;
-	enum role role;
+	enum perfetto_role role;
 	/* Numbered from 1. A $ marks text, and a ? one that some kernels lack. */
 	const char *fields[MAX_NATIVE_FIELDS];
 };

@@ -29,7 +29,7 @@ enum {
 };
 
 /* What an event type means to the exporter. */
-enum role {
+enum perfetto_role {
 	ROLE_OTHER,
 	ROLE_SWITCH,
 	ROLE_WAKING,
@@ -64,7 +64,7 @@ enum {
 
 struct perfetto_type {
 	struct tc_export_type base;
-	enum role role;
+	enum perfetto_role role;
 	const struct native_event *native; /* Perfetto's own message for it, or NULL */
 	size_t native_index; /* below NR_NATIVE_EVENTS */
 	const struct tc_field *fields[MAX_NATIVE_FIELDS]; /* in the message's order */

@@ -46,28 +46,28 @@ uint32_t tc_draft_string(struct tc_draft *draft, const char *name)
 	return tc_draft_number(draft, "__data_loc char[]", name, 4, false);
 }
 
-bool tc_draft_can_print(struct tc_text text)
+bool tc_draft_can_print(struct tc_blob text)
 {
-	for (size_t i = 0; i < text.length; i++) {
+	for (size_t i = 0; i < text.size; i++) {
 		/* libtraceevent's tokenizer and its printer disagree on backslashes. */
-		if (text.start[i] < ' ' || text.start[i] > '~' || text.start[i] == '\\')
+		if (tc_chars(text)[i] < ' ' || tc_chars(text)[i] > '~' || tc_chars(text)[i] == '\\')
 			return false;
 	}
 	return true;
 }
 
-void tc_draft_print(struct tc_draft *draft, struct tc_text text)
+void tc_draft_print(struct tc_draft *draft, struct tc_blob text)
 {
-	for (size_t i = 0; i < text.length; i++) {
-		if (text.start[i] == '\t') {
+	for (size_t i = 0; i < text.size; i++) {
+		if (tc_chars(text)[i] == '\t') {
 			tc_buf_puts(&draft->format, "\\t");
 			continue;
 		}
-		if (text.start[i] == '%')
+		if (tc_chars(text)[i] == '%')
 			tc_buf_putc(&draft->format, '%');
-		else if (text.start[i] == '"')
+		else if (tc_chars(text)[i] == '"')
 			tc_buf_putc(&draft->format, '\\');
-		tc_buf_putc(&draft->format, text.start[i]);
+		tc_buf_putc(&draft->format, tc_chars(text)[i]);
 	}
 }
 
@@ -101,9 +101,9 @@ void tc_record_set_number(struct tc_output *out, uint32_t offset, uint32_t size,
 	tc_store(out->record.data + offset, size, value, out->swap);
 }
 
-void tc_record_set_string(struct tc_output *out, uint32_t offset, struct tc_text value)
+void tc_record_set_string(struct tc_output *out, uint32_t offset, struct tc_blob value)
 {
-	tc_record_set_number(out, offset, 4, (value.length + 1) << 16 | out->record.len);
+	tc_record_set_number(out, offset, 4, (value.size + 1) << 16 | out->record.len);
 	tc_buf_text(&out->record, value);
 	tc_buf_putc(&out->record, '\0');
 }

@@ -25,8 +25,8 @@ uint32_t tc_draft_array(struct tc_draft *draft, const char *type, const char *na
 uint32_t tc_draft_string(struct tc_draft *draft, const char *name);
 
 /* Whether a print format can hold `text` as it is. */
-bool tc_draft_can_print(struct tc_text text);
-void tc_draft_print(struct tc_draft *draft, struct tc_text text);
+bool tc_draft_can_print(struct tc_blob text);
+void tc_draft_print(struct tc_draft *draft, struct tc_blob text);
 void tc_draft_print_string(struct tc_draft *draft, const char *name);
 
 /* Gives the format an id, and adds it to the file. */
@@ -35,4 +35,4 @@ struct tc_error *tc_draft_add(struct tc_draft *draft, const char *system, const 
 
 /* These fill in a record that already has its fixed part. */
 void tc_record_set_number(struct tc_output *out, uint32_t offset, uint32_t size, uint64_t value);
-void tc_record_set_string(struct tc_output *out, uint32_t offset, struct tc_text value);
+void tc_record_set_string(struct tc_output *out, uint32_t offset, struct tc_blob value);

@@ -142,15 +142,15 @@ struct tc_error *tc_output_stack(struct tc_output *out, size_t buffer, uint32_t 
 				(struct tc_blob){ record->data, record->len });
 }
 
-struct tc_error *tc_output_name_task(struct tc_output *out, int32_t pid, struct tc_text name)
+struct tc_error *tc_output_name_task(struct tc_output *out, int32_t pid, struct tc_blob name)
 {
 	const char *saved = tc_map_get(&out->tasks, (uint32_t)pid);
 
 	/* The list of names has a line for each. */
-	if (pid <= 0 || !name.length || (saved && tc_text_is(name, saved)) ||
-	    memchr(name.start, '\n', name.length))
+	if (pid <= 0 || !name.size || (saved && tc_text_is(name, saved)) ||
+	    memchr(name.data, '\n', name.size))
 		return NULL;
-	saved = tc_intern(&out->names, name.start, name.length);
+	saved = tc_intern(&out->names, name.data, name.size);
 	TC_TRY_ALLOC(saved && tc_map_put(&out->tasks, (uint32_t)pid, (void *)saved));
 	return NULL;
 }

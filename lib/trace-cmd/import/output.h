@@ -72,7 +72,7 @@ struct tc_error *tc_output_stack(struct tc_output *out, size_t buffer, uint32_t 
 				 const void *common, const struct tc_stack *stack);
 
 /* Sets the name that the file saves for `pid`. */
-struct tc_error *tc_output_name_task(struct tc_output *out, int32_t pid, struct tc_text name);
+struct tc_error *tc_output_name_task(struct tc_output *out, int32_t pid, struct tc_blob name);
 /* Any of these may be NULL. The option `machine` wins over this one. */
 struct tc_error *tc_output_set_uname(struct tc_output *out, const char *host, const char *release,
 				     const char *machine);

@@ -126,12 +126,12 @@ void tc_print_user_data(struct tc_print_context *context, const struct tc_expr *
 	tc_buf_puts(out, is_cut ? "\"..." : "\"");
 }
 
-struct dump {
+struct hex_dump {
 	size_t row, group;
 	bool ascii;
 };
 
-static void print_dump_row(const struct tc_print_context *context, struct dump dump,
+static void print_dump_row(const struct tc_print_context *context, struct hex_dump dump,
 			   const uint8_t *bytes, size_t count, struct tc_buf *out)
 {
 	size_t group = tc_is_int_size(dump.group) && count % dump.group == 0 ? dump.group : 1;
@@ -154,7 +154,7 @@ static void print_hex_dump(struct tc_print_context *context, struct tc_expr *con
 {
 	uint64_t prefix_type = tc_print_evaluate(context, args[1]);
 	struct tc_blob bytes = counted_bytes(context, args[4], args[5], 1);
-	const struct dump dump = {
+	const struct hex_dump dump = {
 		.row = tc_print_evaluate(context, args[2]) == 32 ? 32 : 16,
 		.group = tc_print_evaluate(context, args[3]),
 		.ascii = tc_print_evaluate(context, args[6]),

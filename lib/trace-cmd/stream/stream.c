@@ -215,7 +215,7 @@ static struct tc_row *mark_gap(const struct tc_stream *s, struct tc_runner *r, s
 /* Takes the winner's records for as long as it stays ahead, and returns the next free row. */
 static inline struct tc_row *take_run(struct tc_stream *s, struct batch *batch, struct tc_row *row)
 {
-	struct tc_match winner = s->order.tree[1];
+	struct tc_entrant winner = s->order.tree[1];
 	struct tc_runner *r = &s->runners[winner.player];
 	uint64_t lead = tc_tournament_lead(s->order, s->horizon);
 

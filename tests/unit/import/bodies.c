@@ -61,7 +61,7 @@ static const char *const values[] = {
 static void add_body(struct tc_strings *bodies, struct random shape, struct random *noise)
 {
 	TC_AUTO_BUF body = { 0 };
-	struct tc_text text;
+	struct tc_blob text;
 
 	for (uint64_t left = 1 + random_below(&shape, 4); left; left--) {
 		const char *label = PICK(&shape, labels), *value = PICK(&shape, values);
@@ -70,7 +70,7 @@ static void add_body(struct tc_strings *bodies, struct random shape, struct rand
 		tc_buf_puts(&body, random_below(noise, 3) ? value : PICK(noise, values));
 	}
 	text = tc_text_trim(tc_text_of(tc_buf_str(&body)));
-	cr_assert(tc_strings_add_n(bodies, text.start, text.length));
+	cr_assert(tc_strings_add_n(bodies, text.data, text.size));
 }
 
 static void write_text(struct tc_strings *bodies)

@@ -8,7 +8,7 @@
 static bool identify_syscall(const char *p, struct tc_buf *scratch, struct tc_body *out)
 {
 	const char *last = p + strlen(p) - 1;
-	struct tc_text call;
+	struct tc_blob call;
 	size_t length;
 	bool is_exit;
 
@@ -16,7 +16,7 @@ static bool identify_syscall(const char *p, struct tc_buf *scratch, struct tc_bo
 		return false;
 	call = tc_take_word(&p);
 	is_exit = tc_take_literal(&p, " -> ");
-	if (call.length > MAX_NAME || (!is_exit && (!tc_take_char(&p, '(') || *last != ')')))
+	if (call.size > MAX_NAME || (!is_exit && (!tc_take_char(&p, '(') || *last != ')')))
 		return false;
 	scratch->len = 0;
 	tc_buf_puts(scratch, is_exit ? "sys_exit_" : "sys_enter_");
@@ -57,12 +57,12 @@ static bool is_name_end(const char *p)
 void tc_body_identify(const char *text, struct tc_buf *scratch, struct tc_body *out)
 {
 	const char *p = text;
-	struct tc_text name = tc_take_word(&p);
+	struct tc_blob name = tc_take_word(&p);
 	struct tc_symbol_text symbol;
 
 	/* A number is the address that a trace_printk() was at, but 9p_client_req is an event. */
-	if (name.length && name.length <= MAX_NAME && is_name_end(p) && !tc_text_is(name, MARKER) &&
-	    !tc_starts_with(text, "0x") && strspn(text, "0123456789") < name.length) {
+	if (name.size && name.size <= MAX_NAME && is_name_end(p) && !tc_text_is(name, MARKER) &&
+	    !tc_starts_with(text, "0x") && strspn(text, "0123456789") < name.size) {
 		p++;
 		tc_take_blanks(&p);
 		*out = (struct tc_body){ .name = name, .text = p };
@@ -80,7 +80,7 @@ void tc_body_identify(const char *text, struct tc_buf *scratch, struct tc_body *
 		out->name = tc_text_of("function");
 }
 
-void tc_body_identify_comment(struct tc_text comment, struct tc_buf *scratch, struct tc_body *out)
+void tc_body_identify_comment(struct tc_blob comment, struct tc_buf *scratch, struct tc_body *out)
 {
 	TC_AUTO_BUF copy = { 0 };
 	const char *text;
@@ -96,7 +96,7 @@ void tc_body_identify_comment(struct tc_text comment, struct tc_buf *scratch, st
 	scratch->failed |= copy.failed;
 	if (out->is_whole)
 		return;
-	length = out->name.length;
+	length = out->name.size;
 	scratch->len = 0;
 	tc_buf_text(scratch, out->name);
 	tc_buf_puts(scratch, out->text);
@@ -107,7 +107,7 @@ void tc_body_identify_comment(struct tc_text comment, struct tc_buf *scratch, st
 				 .is_whole = true };
 }
 
-bool tc_body_frame(const char *line, struct tc_text *frame)
+bool tc_body_frame(const char *line, struct tc_blob *frame)
 {
 	tc_take_blanks(&line);
 	if (!tc_take_literal(&line, "=> "))
@@ -116,7 +116,7 @@ bool tc_body_frame(const char *line, struct tc_text *frame)
 	return true;
 }
 
-enum tc_stack_kind tc_body_perf_frame(const char *line, struct tc_text *frame)
+enum tc_stack_kind tc_body_perf_frame(const char *line, struct tc_blob *frame)
 {
 	const char *start, *object;
 	uint64_t address;
@@ -128,13 +128,13 @@ enum tc_stack_kind tc_body_perf_frame(const char *line, struct tc_text *frame)
 	if (!object || object[strlen(object) - 1] != ')')
 		return TC_STACK_NONE;
 	*frame = tc_text_trim(tc_text_between(line, object));
-	if (!frame->length || tc_text_is(*frame, TC_UNKNOWN_SYMBOL))
+	if (!frame->size || tc_text_is(*frame, TC_UNKNOWN_SYMBOL))
 		*frame = tc_text_between(start, line);
 	return address >> 63 || tc_starts_with(object, " ([kernel.") ? TC_STACK_KERNEL :
 								       TC_STACK_USER;
 }
 
-enum tc_stack_kind tc_body_stack(const char *text, struct tc_text *frame)
+enum tc_stack_kind tc_body_stack(const char *text, struct tc_blob *frame)
 {
 	enum tc_stack_kind kind = TC_STACK_NONE;
 

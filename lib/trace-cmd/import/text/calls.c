@@ -115,7 +115,7 @@ bool tc_call_parse(const char *body, struct tc_call_line *line)
 	if (length < 2 || !tc_streq(p + length - 2, "*/"))
 		return false;
 	line->kind = TC_CALL_COMMENT;
-	line->text = tc_text_trim((struct tc_text){ p, length - 2 });
+	line->text = tc_text_trim((struct tc_blob){ p, length - 2 });
 	return true;
 }
 
@@ -140,7 +140,7 @@ static struct tc_error *put_task(struct tc_calls *calls, uint64_t key, struct ta
 }
 
 struct tc_error *tc_calls_enter(struct tc_calls *calls, uint64_t key, uint32_t depth,
-				struct tc_text function, uint64_t ts)
+				struct tc_blob function, uint64_t ts)
 {
 	struct task *task = tc_map_get(&calls->tasks, key);
 
@@ -159,7 +159,7 @@ struct tc_error *tc_calls_enter(struct tc_calls *calls, uint64_t key, uint32_t d
 		task->calls[task->depth++] = (struct tc_open_call){ 0 };
 	task->depth = TC_MAX(task->depth, depth + 1);
 	task->calls[depth].ts = ts;
-	task->calls[depth].function = tc_intern(&calls->functions, function.start, function.length);
+	task->calls[depth].function = tc_intern(&calls->functions, function.data, function.size);
 	TC_TRY_ALLOC(task->calls[depth].function);
 	return NULL;
 }

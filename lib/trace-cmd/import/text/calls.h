@@ -18,7 +18,7 @@ enum tc_call_kind {
 struct tc_call_line {
 	enum tc_call_kind kind;
 	uint32_t depth;
-	struct tc_text text; /* the function, which an exit may leave out, or the comment */
+	struct tc_blob text; /* the function, which an exit may leave out, or the comment */
 	bool has_duration, has_return, has_arguments;
 	uint64_t duration; /* in nanoseconds */
 	uint64_t return_value;
@@ -41,7 +41,7 @@ struct tc_calls {
 void tc_calls_free(struct tc_calls *calls);
 /* Deeper calls stay as they are. */
 struct tc_error *tc_calls_enter(struct tc_calls *calls, uint64_t key, uint32_t depth,
-				struct tc_text function, uint64_t ts);
+				struct tc_blob function, uint64_t ts);
 /* The function of the task's call at `depth`, or NULL. */
 const char *tc_calls_at(const struct tc_calls *calls, uint64_t key, uint32_t depth);
 /* Ends the task's call at `depth`, and any deeper ones. */

@@ -163,19 +163,19 @@ static bool parse_columns(const char *p, struct tc_line_columns *head, size_t *w
  * A name is set to the right in its column, so whatever lies left of that column is not part of
  * it. Android's tools write longer names, without spaces.
  */
-static void split_name(struct tc_text text, size_t width, struct tc_line_columns *head)
+static void split_name(struct tc_blob text, size_t width, struct tc_line_columns *head)
 {
-	const char *end = text.start + text.length, *start = text.start;
+	const char *end = text.data + text.size, *start = text.data;
 
-	if (text.length > width) {
+	if (text.size > width) {
 		start = end - width;
-		while (!tc_is_blank(*start) && start > text.start && !tc_is_blank(start[-1]))
+		while (!tc_is_blank(*start) && start > tc_chars(text) && !tc_is_blank(start[-1]))
 			start--;
 	}
-	head->before = tc_text_trim(tc_text_between(text.start, start));
+	head->before = tc_text_trim(tc_text_between(text.data, start));
 	tc_take_blanks(&start);
 	head->comm = tc_text_between(start, end);
-	head->comm_is_cut = width < COMM_WIDTH && head->comm.length == width;
+	head->comm_is_cut = width < COMM_WIDTH && head->comm.size == width;
 }
 
 static bool parse_event(const char *line, struct tc_line_columns *head)
@@ -232,7 +232,7 @@ static bool parse_perf_columns(const char *p, struct tc_line_columns *head)
 		return false;
 	head->body = p;
 	/* "cycles:ppp:" is a counter and its modifiers. */
-	return tc_take_word(&p).length > strspn(head->body, "ukhpPGHISDWe") && *p == ':';
+	return tc_take_word(&p).size > strspn(head->body, "ukhpPGHISDWe") && *p == ':';
 }
 
 static bool parse_perf(const char *line, struct tc_line_columns *head)
@@ -254,22 +254,22 @@ static bool parse_perf(const char *line, struct tc_line_columns *head)
 }
 
 /* "name-pid", centred in its column. */
-static bool parse_graph_task(struct tc_text text, struct tc_line_columns *head)
+static bool parse_graph_task(struct tc_blob text, struct tc_line_columns *head)
 {
 	const char *dash, *p;
 	uint32_t pid;
 
 	text = tc_text_trim(text);
-	dash = memrchr(text.start, '-', text.length);
-	if (!dash || text.length > 2 * COMM_WIDTH)
+	dash = memrchr(text.data, '-', text.size);
+	if (!dash || text.size > 2 * COMM_WIDTH)
 		return false;
 	p = dash + 1;
-	if (!scan_bounded(&p, INT32_MAX, &pid) || p != text.start + text.length)
+	if (!scan_bounded(&p, INT32_MAX, &pid) || p != text.data + text.size)
 		return false;
 	head->has_pid = true;
 	head->pid = (int32_t)pid;
-	head->comm = tc_text_between(text.start, dash);
-	head->comm_is_cut = head->comm.length == GRAPH_COMM_WIDTH;
+	head->comm = tc_text_between(text.data, dash);
+	head->comm_is_cut = head->comm.size == GRAPH_COMM_WIDTH;
 	return true;
 }
 

@@ -21,8 +21,8 @@ struct tc_line_columns {
 	bool is_graph; /* the body starts with function_graph's duration column */
 	bool is_perf; /* the line is of `perf script` */
 	bool comm_is_cut; /* the name fills a column that is narrower than names can be */
-	struct tc_text comm;
-	struct tc_text before; /* what came before the name: an instance, or an unknown prefix */
+	struct tc_blob comm;
+	struct tc_blob before; /* what came before the name: an instance, or an unknown prefix */
 	const char *body;
 };
 

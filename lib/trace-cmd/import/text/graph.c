@@ -77,7 +77,7 @@ static uint64_t add_times(uint64_t ts, uint64_t duration)
 
 /* As the exit's own format prints it. */
 static void describe_exit(struct tc_buf *body, const struct tc_call_line *line,
-			  struct tc_text function, uint64_t start, uint64_t end)
+			  struct tc_blob function, uint64_t start, uint64_t end)
 {
 	tc_buf_puts(body, "<-- ");
 	tc_buf_text(body, function);
@@ -117,12 +117,12 @@ static struct tc_error *add_exit(struct tc_graph *graph, struct tc_origin origin
 {
 	struct tc_open_call call =
 		tc_calls_leave(&graph->calls, task_key(origin.lane, origin.pid), line->depth);
-	struct tc_text function = line->text;
+	struct tc_blob function = line->text;
 	uint64_t duration = line->duration, end;
 
-	if (call.function && function.length && !tc_text_is(function, call.function))
+	if (call.function && function.size && !tc_text_is(function, call.function))
 		call.function = NULL;
-	if (!function.length)
+	if (!function.size)
 		function = tc_text_of(call.function ? call.function : "0x0");
 	if (call.function && !has_time)
 		origin.ts = TC_MAX(origin.ts, add_times(call.ts, duration));

@@ -21,13 +21,13 @@ struct number {
 	unsigned int styles; /* that would print it */
 	size_t digits;
 	bool padded, negative;
-	struct tc_text unit; /* what follows it */
+	struct tc_blob unit; /* what follows it */
 };
 
 struct field {
 	/* As the first body with this key had them. */
 	char *copy;
-	struct tc_text label, key, closer, unit;
+	struct tc_blob label, key, closer, unit;
 
 	uint64_t count; /* of bodies that have it */
 	uint64_t turn; /* the last body that had it */
@@ -72,17 +72,17 @@ void tc_inferred_free(struct tc_inferred *inferred)
 }
 
 /* " [ns]", "%" or "ms"; but not the rest of "3d", "1.5" or "8 of 10". */
-static bool is_unit(struct tc_text text)
+static bool is_unit(struct tc_blob text)
 {
-	if (!text.length)
+	if (!text.size)
 		return true;
-	if (tc_is_word(*text.start))
+	if (tc_is_word(*tc_chars(text)))
 		return tc_text_is(text, "ns") || tc_text_is(text, "us") || tc_text_is(text, "ms");
-	for (size_t i = 0; i < text.length; i++) {
-		if (tc_is_digit(text.start[i]))
+	for (size_t i = 0; i < text.size; i++) {
+		if (tc_is_digit(tc_chars(text)[i]))
 			return false;
 	}
-	return text.length <= MAX_UNIT && tc_draft_can_print(text);
+	return text.size <= MAX_UNIT && tc_draft_can_print(text);
 }
 
 static unsigned int decimal_styles(const char *p)
@@ -95,12 +95,12 @@ static unsigned int decimal_styles(const char *p)
 	return tc_take_signed(&again, &number) ? styles | STYLE_SIGNED : styles;
 }
 
-static struct number read_number(struct tc_text value)
+static struct number read_number(struct tc_blob value)
 {
-	const char *p = value.start, *end = p + value.length, *digits, *whole = p;
+	const char *p = value.data, *end = p + value.size, *digits, *whole = p;
 	uint64_t dumped;
-	struct number n = { .negative = value.length && *p == '-' };
-	bool prefixed = value.length > 2 && tc_take_literal(&p, "0x"), lower = false, upper = false;
+	struct number n = { .negative = value.size && *p == '-' };
+	bool prefixed = value.size > 2 && tc_take_literal(&p, "0x"), lower = false, upper = false;
 
 	p += n.negative;
 	if (tc_take_dumped(&whole, &dumped) && whole == end)
@@ -123,11 +123,11 @@ static struct number read_number(struct tc_text value)
 		n.styles = STYLE_BARE;
 	/* Decimal numbers are seldom padded so far, and hexadecimal ones often. */
 	if (!lower && !upper && !(n.padded && n.digits >= 8))
-		n.styles |= decimal_styles(value.start);
+		n.styles |= decimal_styles(value.data);
 	return n;
 }
 
-static void learn_value(struct field *field, struct tc_text value)
+static void learn_value(struct field *field, struct tc_blob value)
 {
 	struct number n = field->styles ? read_number(value) : (struct number){ 0 };
 
@@ -146,26 +146,27 @@ static void learn_value(struct field *field, struct tc_text value)
 /* NULL when out of memory. */
 static struct field *add_field(struct tc_inferred *inferred, const struct tc_pair *pair)
 {
-	struct tc_text unit = read_number(pair->value).unit;
+	struct tc_blob unit = read_number(pair->value).unit;
 	struct field *field = TC_PUSH(inferred->fields, inferred->nr_fields);
-	const char *start = pair->label.start;
+	const char *start = pair->label.data;
 
 	if (!field)
 		return NULL;
-	field->copy = strndup(start, pair->closer.start + pair->closer.length - start);
+	field->copy = strndup(start, tc_chars(pair->closer) + pair->closer.size - start);
 	if (!field->copy)
 		return NULL;
-	field->label = (struct tc_text){ field->copy, pair->label.length };
-	field->key = (struct tc_text){ field->copy + (pair->key.start - start), pair->key.length };
-	field->unit = (struct tc_text){ field->copy + (unit.start - start), unit.length };
-	field->closer = tc_text_of(field->copy + (pair->closer.start - start));
+	field->label = (struct tc_blob){ field->copy, pair->label.size };
+	field->key =
+		(struct tc_blob){ field->copy + (tc_chars(pair->key) - start), pair->key.size };
+	field->unit = (struct tc_blob){ field->copy + (tc_chars(unit) - start), unit.size };
+	field->closer = tc_text_of(field->copy + (tc_chars(pair->closer) - start));
 	field->styles = ~0U;
 	field->fewest_digits = SIZE_MAX;
 	return field;
 }
 
 /* A key that a body repeats is another field each time. */
-static struct field *claim_field(struct tc_inferred *inferred, struct tc_text key)
+static struct field *claim_field(struct tc_inferred *inferred, struct tc_blob key)
 {
 	for (struct field *f = inferred->fields; f && f < inferred->fields + inferred->nr_fields;
 	     f++) {
@@ -200,7 +201,7 @@ struct tc_error *tc_inferred_learn(struct tc_inferred *inferred, const char *bod
 	tc_pairs_split(body, inferred->joint, &pairs);
 	inferred->turn++;
 	if (!inferred->count++)
-		TC_TRY_ALLOC(inferred->lead = strndup(pairs.lead.start, pairs.lead.length));
+		TC_TRY_ALLOC(inferred->lead = strndup(pairs.lead.data, pairs.lead.size));
 	else if (pairs.count != inferred->nr_fields)
 		inferred->irregular = true;
 	inferred->lead_varies |= !tc_text_is(pairs.lead, inferred->lead);
@@ -217,7 +218,8 @@ struct tc_error *tc_inferred_learn(struct tc_inferred *inferred, const char *bod
 		field->turn = inferred->turn;
 		field->count++;
 		learn_value(field, pair->value);
-		inferred->is_dumped |= field->styles == STYLE_DUMPED && *pair->value.start == '0';
+		inferred->is_dumped |= field->styles == STYLE_DUMPED &&
+				       *tc_chars(pair->value) == '0';
 		if (field != &inferred->fields[i] || !tc_text_equal(pair->label, field->label) ||
 		    !tc_text_equal(pair->closer, field->closer))
 			inferred->irregular = true;
@@ -234,15 +236,15 @@ static bool is_taken(const struct tc_inferred *inferred, const char *name, const
 	return reserved && tc_streq(name, reserved);
 }
 
-static char *choose_name(const struct tc_inferred *inferred, struct tc_text key,
+static char *choose_name(const struct tc_inferred *inferred, struct tc_blob key,
 			 const char *reserved)
 {
-	const char *mark = tc_starts_with(key.start, "common_") ? "_" : "";
-	char *name = tc_format("%s%.*s", mark, (int)key.length, key.start);
+	const char *mark = tc_starts_with(key.data, "common_") ? "_" : "";
+	char *name = tc_format("%s%.*s", mark, (int)key.size, tc_chars(key));
 
 	for (unsigned int n = 2; name && is_taken(inferred, name, reserved); n++) {
 		free(name);
-		name = tc_format("%s%.*s_%u", mark, (int)key.length, key.start, n);
+		name = tc_format("%s%.*s_%u", mark, (int)key.size, tc_chars(key), n);
 	}
 	return name;
 }
@@ -354,10 +356,10 @@ void tc_inferred_encode(struct tc_inferred *inferred, const char *body, struct t
 				     inferred->irregular ? tc_text_of(body) : pairs.lead);
 	for (size_t i = 0; i < pairs.count; i++) {
 		const struct field *field = claim_field(inferred, pairs.items[i].key);
-		struct tc_text value = pairs.items[i].value;
+		struct tc_blob value = pairs.items[i].value;
 
 		if (field && field->styles)
-			tc_record_set_number(out, field->offset, 8, number_of(field, value.start));
+			tc_record_set_number(out, field->offset, 8, number_of(field, value.data));
 		else if (field)
 			tc_record_set_string(out, field->offset, value);
 	}

@@ -45,7 +45,7 @@ static const struct tc_field_kind kinds[] = {
 	{ "printk_text", TC_SYNTAX_TAIL, "u32", 4, false, "", NULL },
 };
 
-const struct tc_field_kind *tc_field_kind(struct tc_text name)
+const struct tc_field_kind *tc_field_kind(struct tc_blob name)
 {
 	const struct tc_field_kind *kind = kinds;
 
@@ -68,12 +68,12 @@ static bool take_decimal(const char **at, const struct tc_field_kind *kind, uint
 }
 
 /* Steps to the next of "WORD WORD=7 WORD", which count on from `*value`. */
-static bool next_word(const char **words, struct tc_text *word, uint64_t *value)
+static bool next_word(const char **words, struct tc_blob *word, uint64_t *value)
 {
 	if (!tc_take_char(words, ' '))
 		return false;
-	*word = (struct tc_text){ *words, strcspn(*words, " =}") };
-	*words += word->length;
+	*word = (struct tc_blob){ *words, strcspn(*words, " =}") };
+	*words += word->size;
 	++*value;
 	return !tc_take_char(words, '=') || tc_take_dec(words, value);
 }
@@ -81,11 +81,11 @@ static bool next_word(const char **words, struct tc_text *word, uint64_t *value)
 /* The kernel prints a value that has no word in hexadecimal. */
 static bool take_choice(const char **at, const char *words, const char *stops, uint64_t *value)
 {
-	struct tc_text found = { *at, strcspn(*at, stops) }, word;
+	struct tc_blob found = { *at, strcspn(*at, stops) }, word;
 
 	for (*value = UINT64_MAX; next_word(&words, &word, value);) {
 		if (tc_text_equal(found, word)) {
-			*at += word.length;
+			*at += word.size;
 			return true;
 		}
 	}
@@ -242,7 +242,7 @@ bool tc_take_value(const char **at, const struct tc_field_kind *kind, const char
 
 static void print_words(struct tc_buf *out, bool are_flags, const char *words, const char *name)
 {
-	struct tc_text word;
+	struct tc_blob word;
 
 	if (are_flags)
 		tc_buf_printf(out, ", __print_flags(REC->%s, \"|\"", name);
@@ -250,8 +250,8 @@ static void print_words(struct tc_buf *out, bool are_flags, const char *words, c
 		tc_buf_printf(out, ", __print_symbolic(REC->%s", name);
 	for (uint64_t value = UINT64_MAX; next_word(&words, &word, &value);)
 		tc_buf_printf(out, ", { %" PRIu64 ", \"%.*s\" }",
-			      are_flags ? UINT64_C(1) << value : value, (int)word.length,
-			      word.start);
+			      are_flags ? UINT64_C(1) << value : value, (int)word.size,
+			      tc_chars(word));
 	tc_buf_putc(out, ')');
 }
 

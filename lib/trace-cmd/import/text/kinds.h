@@ -44,7 +44,7 @@ struct tc_field_kind {
 };
 
 /* `name` is trusted to be that of a kind. */
-const struct tc_field_kind *tc_field_kind(struct tc_text name);
+const struct tc_field_kind *tc_field_kind(struct tc_blob name);
 
 /* Reads a value that is not text. `words` are those of a choice or of flags, each after a space. */
 bool tc_take_value(const char **at, const struct tc_field_kind *kind, const char *words,

@@ -9,20 +9,19 @@ bool tc_markup_starts(const char *line)
 	return !strncasecmp(line, "<!DOCTYPE html", 14) || !strncasecmp(line, "<html", 5);
 }
 
-static bool cut_ending(struct tc_text *line, const char *ending)
+static bool cut_ending(struct tc_blob *line, const char *ending)
 {
 	size_t length = strlen(ending);
 
-	if (line->length < length ||
-	    memcmp(line->start + line->length - length, ending, length) != 0)
+	if (line->size < length || memcmp(line->data + line->size - length, ending, length) != 0)
 		return false;
-	line->length -= length;
+	line->size -= length;
 	return true;
 }
 
-struct tc_text tc_markup_filter(enum tc_markup *state, struct tc_text line)
+struct tc_blob tc_markup_filter(enum tc_markup *state, struct tc_blob line)
 {
-	const char *p = line.start;
+	const char *p = line.data;
 
 	if (*state == TC_MARKUP_ELEMENT) {
 		if (cut_ending(&line, "</script>"))

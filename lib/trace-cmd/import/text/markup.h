@@ -14,4 +14,4 @@ enum tc_markup {
 
 bool tc_markup_starts(const char *line);
 /* The part of a page's line that is trace text; it may be empty. Moves the state on. */
-struct tc_text tc_markup_filter(enum tc_markup *state, struct tc_text line);
+struct tc_blob tc_markup_filter(enum tc_markup *state, struct tc_blob line);

@@ -52,20 +52,20 @@ void tc_pairs_split(const char *body, const char *joint, struct tc_pairs *pairs)
 	struct tc_pair next;
 	bool more = find_key(body, true, joint, &next);
 
-	pairs->lead = more ? tc_text_between(body, next.label.start) : tc_text_of(body);
+	pairs->lead = more ? tc_text_between(body, next.label.data) : tc_text_of(body);
 	for (pairs->count = 0; more;) {
 		struct tc_pair *pair = &pairs->items[pairs->count++];
-		const char *start = next.label.start + next.label.length, *end;
+		const char *start = next.label.data + next.label.size, *end;
 		const char *closer = *start == '"' ? strchr(start + 1, '"') : NULL;
 
 		*pair = next;
 		if (closer) {
-			pair->label.length++;
+			pair->label.size++;
 			start++;
 		}
 		more = pairs->count < TC_MAX_PAIRS &&
 		       find_key(closer ? closer : start, false, joint, &next);
-		end = more ? next.label.start : start + strlen(start);
+		end = more ? next.label.data : start + strlen(start);
 		closer = closer ? closer : find_unopened_bracket(start, end);
 		pair->value = tc_text_between(start, closer);
 		pair->closer = tc_text_between(closer, end);

@@ -8,14 +8,14 @@
 
 /* The body is `lead`, then each pair's label, value and closer. */
 struct tc_pair {
-	struct tc_text
+	struct tc_blob
 		label; /* such as `, size="`: separators, the key, and what opens the value */
-	struct tc_text key, value;
-	struct tc_text closer; /* from a closing quote, or a bracket that the value did not open */
+	struct tc_blob key, value;
+	struct tc_blob closer; /* from a closing quote, or a bracket that the value did not open */
 };
 
 struct tc_pairs {
-	struct tc_text lead;
+	struct tc_blob lead;
 	struct tc_pair items[TC_MAX_PAIRS]; /* any more are in the last one's value */
 	size_t count;
 };

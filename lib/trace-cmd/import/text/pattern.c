@@ -7,18 +7,18 @@
 #define MAX_TRIES 256
 
 /* The word before the "=" that `text` ends with. */
-static struct tc_text last_key(struct tc_text text)
+static struct tc_blob last_key(struct tc_blob text)
 {
-	const char *equals = text.start + text.length - 1, *start = equals;
+	const char *equals = text.data + text.size - 1, *start = equals;
 
-	while (start > text.start && tc_is_word(start[-1]))
+	while (start > tc_chars(text) && tc_is_word(start[-1]))
 		start--;
 	return tc_text_between(start, equals);
 }
 
-static void set_name(struct tc_step *step, struct tc_text name)
+static void set_name(struct tc_step *step, struct tc_blob name)
 {
-	snprintf(step->name, sizeof(step->name), "%.*s", (int)name.length, name.start);
+	snprintf(step->name, sizeof(step->name), "%.*s", (int)name.size, tc_chars(name));
 }
 
 static void compile_step(const char **at, struct tc_step *step)
@@ -26,9 +26,9 @@ static void compile_step(const char **at, struct tc_step *step)
 	step->kind = tc_field_kind(tc_take_word(at));
 	step->conversion = tc_text_of(step->kind->conversion);
 	if (**at == '%') {
-		step->conversion = (struct tc_text){ *at, strcspn(*at, " }") };
-		*at += step->conversion.length;
-		step->width = (int)strtol(step->conversion.start + 1, NULL, 10);
+		step->conversion = (struct tc_blob){ *at, strcspn(*at, " }") };
+		*at += step->conversion.size;
+		step->width = (int)strtol(step->conversion.data + 1, NULL, 10);
 	}
 	if (tc_take_char(at, ' ')) {
 		if (tc_take_char(at, '+'))
@@ -60,14 +60,14 @@ void tc_pattern_compile(const char *text, struct tc_pattern *pattern)
 }
 
 /* What reads the value of a field of this kind when the event's print format is not used. */
-static const struct tc_field_kind *raw_kind(const struct tc_field_kind *known, struct tc_text value)
+static const struct tc_field_kind *raw_kind(const struct tc_field_kind *known, struct tc_blob value)
 {
 	const struct tc_field_kind *raw = tc_field_kind(tc_text_of("raw"));
-	const char *p = value.start;
+	const char *p = value.data;
 	uint64_t number;
 
 	if (!known)
-		return tc_take_value(&p, raw, NULL, &number) && p == value.start + value.length ?
+		return tc_take_value(&p, raw, NULL, &number) && p == value.data + value.size ?
 			       raw :
 			       tc_field_kind(tc_text_of("string"));
 	if (known->syntax == TC_SYNTAX_POINTER)
@@ -82,13 +82,13 @@ bool tc_pattern_of_keys(const char *body, tc_kind_finder *find, const void *cont
 
 	tc_pairs_split(body, "=", &pairs);
 	*pattern = (struct tc_pattern){ .only_reads = true, .after = tc_text_of("") };
-	if (pairs.lead.length || pairs.count > TC_MAX_STEPS)
+	if (pairs.lead.size || pairs.count > TC_MAX_STEPS)
 		return false;
 	for (const struct tc_pair *pair = pairs.items; pair < pairs.items + pairs.count; pair++) {
 		struct tc_step *step = &pattern->steps[pattern->nr_steps++];
 
-		if (pair->key.length >= TC_MAX_FIELD_NAME || pair->closer.length ||
-		    tc_starts_with(pair->key.start, "common_"))
+		if (pair->key.size >= TC_MAX_FIELD_NAME || pair->closer.size ||
+		    tc_starts_with(pair->key.data, "common_"))
 			return false;
 		*step = (struct tc_step){ .before = pair->label, .same_as = -1 };
 		set_name(step, pair->key);
@@ -101,11 +101,11 @@ bool tc_pattern_of_keys(const char *body, tc_kind_finder *find, const void *cont
 	return true;
 }
 
-static bool take_text(const char **at, struct tc_text text)
+static bool take_text(const char **at, struct tc_blob text)
 {
-	if (strncmp(*at, text.start, text.length) != 0)
+	if (strncmp(*at, text.data, text.size) != 0)
 		return false;
-	*at += text.length;
+	*at += text.size;
 	return true;
 }
 
@@ -122,7 +122,7 @@ static bool match_end(const struct matcher *m, const char *p)
 		return false;
 	m->match->extra = tc_text_of(p);
 	return !*p ||
-	       (m->with_extra && tc_take_char(&p, ' ') && tc_take_word(&p).length && *p == '=');
+	       (m->with_extra && tc_take_char(&p, ' ') && tc_take_word(&p).size && *p == '=');
 }
 
 static bool match_from(struct matcher *m, size_t index, const char *p);
@@ -130,11 +130,11 @@ static bool match_from(struct matcher *m, size_t index, const char *p);
 static bool match_text(struct matcher *m, size_t index, const char *start)
 {
 	const struct tc_step *step = &m->pattern->steps[index];
-	struct tc_text next = index + 1 < m->pattern->nr_steps ? step[1].before : m->pattern->after;
+	struct tc_blob next = index + 1 < m->pattern->nr_steps ? step[1].before : m->pattern->after;
 	size_t limit = step->kind->syntax == TC_SYNTAX_CHARS ? TC_MAX_CHARS : SIZE_MAX;
 
 	for (const char *end = start; m->tries++ < MAX_TRIES; end++) {
-		end = strchr(end, next.length ? *next.start : '\0');
+		end = strchr(end, next.size ? *tc_chars(next) : '\0');
 		if (!end || (size_t)(end - start) > limit)
 			return false;
 		m->match->texts[index] = tc_text_between(start, end);

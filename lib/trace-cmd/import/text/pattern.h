@@ -10,11 +10,11 @@
 #define TC_MAX_CHARS 63
 
 struct tc_step {
-	struct tc_text before;
+	struct tc_blob before;
 	const struct tc_field_kind *kind;
 	char name[TC_MAX_FIELD_NAME];
-	struct tc_text alias; /* a second name for the field, or empty */
-	struct tc_text conversion;
+	struct tc_blob alias; /* a second name for the field, or empty */
+	struct tc_blob conversion;
 	int width; /* that blanks fill: on the left, or if negative on the right */
 	const char *words; /* of a choice or of flags */
 	int same_as; /* an earlier step that sets this field too, or -1 */
@@ -23,15 +23,15 @@ struct tc_step {
 struct tc_pattern {
 	struct tc_step steps[TC_MAX_STEPS];
 	size_t nr_steps;
-	struct tc_text after;
+	struct tc_blob after;
 	bool only_reads;
 };
 
 /* The texts point into the body. */
 struct tc_match {
-	struct tc_text texts[TC_MAX_STEPS];
+	struct tc_blob texts[TC_MAX_STEPS];
 	uint64_t numbers[TC_MAX_STEPS];
-	struct tc_text extra; /* " key=value" pairs after the pattern's end */
+	struct tc_blob extra; /* " key=value" pairs after the pattern's end */
 };
 
 /* `text` is one of known.c's, and is trusted. */

@@ -60,7 +60,7 @@ static bool scan_facility(const char **at)
 {
 	const char *p = *at;
 
-	if (!tc_take_literal(&p, "kern  :") || !tc_take_word(&p).length)
+	if (!tc_take_literal(&p, "kern  :") || !tc_take_word(&p).size)
 		return false;
 	tc_take_blanks(&p);
 	if (!tc_take_char(&p, ':'))

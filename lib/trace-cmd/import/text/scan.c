@@ -111,12 +111,12 @@ bool tc_take_fixed(const char **at, unsigned int decimals, uint64_t *value)
 static void scan_module(const char **at, struct tc_symbol_text *symbol)
 {
 	const char *p = *at;
-	struct tc_text module;
+	struct tc_blob module;
 
 	if (!tc_take_literal(&p, " ["))
 		return;
 	module = tc_take_word(&p);
-	if (module.length && tc_take_char(&p, ']')) {
+	if (module.size && tc_take_char(&p, ']')) {
 		symbol->module = module;
 		*at = p;
 	}

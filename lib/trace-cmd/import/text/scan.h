@@ -5,35 +5,35 @@
 #include "base/buf.h"
 #include "schema/text.h"
 
-/* Borrowed text, not terminated. */
-struct tc_text {
-	const char *start;
-	size_t length;
-};
-
-static inline struct tc_text tc_text_between(const char *start, const char *end)
+/* Text here is borrowed and not terminated. */
+static inline const char *tc_chars(struct tc_blob text)
 {
-	return (struct tc_text){ start, (size_t)(end - start) };
+	return text.data;
 }
 
-static inline struct tc_text tc_text_of(const char *text)
+static inline struct tc_blob tc_text_between(const char *start, const char *end)
 {
-	return (struct tc_text){ text, strlen(text) };
+	return (struct tc_blob){ start, (size_t)(end - start) };
 }
 
-static inline bool tc_text_equal(struct tc_text a, struct tc_text b)
+static inline struct tc_blob tc_text_of(const char *text)
 {
-	return a.length == b.length && (!a.length || memcmp(a.start, b.start, a.length) == 0);
+	return (struct tc_blob){ text, strlen(text) };
 }
 
-static inline bool tc_text_is(struct tc_text text, const char *other)
+static inline bool tc_text_equal(struct tc_blob a, struct tc_blob b)
+{
+	return a.size == b.size && (!a.size || memcmp(a.data, b.data, a.size) == 0);
+}
+
+static inline bool tc_text_is(struct tc_blob text, const char *other)
 {
 	return tc_text_equal(text, tc_text_of(other));
 }
 
-static inline void tc_buf_text(struct tc_buf *out, struct tc_text text)
+static inline void tc_buf_text(struct tc_buf *out, struct tc_blob text)
 {
-	tc_buf_add(out, text.start, text.length);
+	tc_buf_add(out, text.data, text.size);
 }
 
 /* The value of a hexadecimal digit, or -1. */
@@ -44,13 +44,15 @@ static inline int tc_hex_value(char c)
 	return (c | 0x20) >= 'a' && (c | 0x20) <= 'f' ? (c | 0x20) - 'a' + 10 : -1;
 }
 
-static inline struct tc_text tc_text_trim(struct tc_text text)
+static inline struct tc_blob tc_text_trim(struct tc_blob text)
 {
-	for (; text.length && tc_is_blank(*text.start); text.length--)
-		text.start++;
-	while (text.length && tc_is_blank(text.start[text.length - 1]))
-		text.length--;
-	return text;
+	const char *start = text.data, *end = text.size ? start + text.size : start;
+
+	while (start < end && tc_is_blank(*start))
+		start++;
+	while (start < end && tc_is_blank(end[-1]))
+		end--;
+	return tc_text_between(start, end);
 }
 
 /* Returns how many there were. */
@@ -83,7 +85,7 @@ static inline bool tc_take_literal(const char **at, const char *literal)
 	return true;
 }
 
-static inline struct tc_text tc_take_word(const char **at)
+static inline struct tc_blob tc_take_word(const char **at)
 {
 	const char *start = *at;
 
@@ -106,7 +108,7 @@ bool tc_take_fixed(const char **at, unsigned int decimals, uint64_t *value);
 /* A kernel address as text: "name", "name+0x1c/0x40", "name [module]", "name <address>" or a
  * number. */
 struct tc_symbol_text {
-	struct tc_text name, module;
+	struct tc_blob name, module;
 	uint64_t offset;
 };
 

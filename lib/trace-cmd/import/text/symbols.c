@@ -31,7 +31,7 @@ static const char *intern_name(struct tc_import_symbols *symbols,
 		if ((uint8_t)key->data[i] <= ' ')
 			key->data[i] = '_';
 	}
-	if (symbol->module.length) {
+	if (symbol->module.size) {
 		tc_buf_puts(key, "\t[");
 		tc_buf_text(key, symbol->module);
 		tc_buf_putc(key, ']');
@@ -42,13 +42,13 @@ static const char *intern_name(struct tc_import_symbols *symbols,
 }
 
 /* `text` is followed by something that is no digit. */
-static bool is_address(struct tc_text text, uint64_t *address)
+static bool is_address(struct tc_blob text, uint64_t *address)
 {
-	const char *p = text.start;
+	const char *p = text.data;
 
 	/* Without 0x, only the width tells "c644ae30" from a function called "add". */
-	return (tc_is_digit(*p) || text.length == 8 || text.length == 16) &&
-	       tc_take_hex(&p, address) && p == text.start + text.length;
+	return (tc_is_digit(*p) || text.size == 8 || text.size == 16) && tc_take_hex(&p, address) &&
+	       p == text.data + text.size;
 }
 
 static void name_address(struct tc_import_symbols *symbols, uint64_t address, const char *name)
@@ -97,9 +97,9 @@ static bool keep_address(struct tc_import_symbols *symbols, const struct tc_symb
 	return true;
 }
 
-uint64_t tc_import_symbols_frame(struct tc_import_symbols *symbols, struct tc_text frame, bool user)
+uint64_t tc_import_symbols_frame(struct tc_import_symbols *symbols, struct tc_blob frame, bool user)
 {
-	const char *p = frame.start, *end = p + frame.length;
+	const char *p = frame.data, *end = p + frame.size;
 	struct tc_symbol_text symbol;
 	uint64_t address;
 
@@ -107,7 +107,7 @@ uint64_t tc_import_symbols_frame(struct tc_import_symbols *symbols, struct tc_te
 		return address;
 	if (user && is_address(frame, &address))
 		return address;
-	p = frame.start;
+	p = frame.data;
 	if (!tc_take_symbol(&p, &symbol) || (p != end && *p != ' '))
 		symbol = (struct tc_symbol_text){ .name = frame };
 	else if (keep_address(symbols, &symbol, p, &address))

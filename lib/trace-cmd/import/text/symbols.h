@@ -23,7 +23,7 @@ void tc_import_symbols_free(struct tc_import_symbols *symbols);
 uint64_t tc_import_symbols_address(struct tc_import_symbols *symbols,
 				   const struct tc_symbol_text *symbol);
 /* One line of a stack, after its arrow. Any text gives an address. */
-uint64_t tc_import_symbols_frame(struct tc_import_symbols *symbols, struct tc_text frame,
+uint64_t tc_import_symbols_frame(struct tc_import_symbols *symbols, struct tc_blob frame,
 				 bool user);
 
 /* Appends to `kallsyms`, which may already hold the kernel's own. */

@@ -21,11 +21,11 @@ static const struct {
 
 /* The texts point into the body, and have no start if they are absent. */
 struct argument {
-	struct tc_text name;
+	struct tc_blob name;
 	uint64_t value;
-	struct tc_text string; /* between its quotes */
-	struct tc_text bytes; /* "68:69" */
-	struct tc_text shown; /* all that follows the value, if it has bytes */
+	struct tc_blob string; /* between its quotes */
+	struct tc_blob bytes; /* "68:69" */
+	struct tc_blob shown; /* all that follows the value, if it has bytes */
 };
 
 struct call {
@@ -65,7 +65,7 @@ static bool take_open_flags(const char **at, uint64_t *value)
 		uint64_t bits = 0;
 
 		if (tc_starts_with(*at, "O_")) {
-			struct tc_text name = tc_take_word(at);
+			struct tc_blob name = tc_take_word(at);
 
 			for (size_t i = 0; i < TC_ARRAY_SIZE(open_flags); i++)
 				bits |= tc_text_is(name, open_flags[i].name) ? open_flags[i].value :
@@ -113,8 +113,8 @@ static bool parse_rest(struct call *call, size_t index, const char *p)
 {
 	struct argument *argument = &call->arguments[index];
 
-	if (argument->bytes.start)
-		argument->shown = tc_text_between(argument->bytes.start - strlen(" ("), p);
+	if (argument->bytes.data)
+		argument->shown = tc_text_between(argument->bytes.data - strlen(" ("), p);
 	call->count = index + 1;
 	return !*p || (tc_take_literal(&p, ", ") && parse_from(call, index + 1, p));
 }
@@ -123,7 +123,7 @@ static bool parse_rest(struct call *call, size_t index, const char *p)
 static bool parse_quoted(struct call *call, size_t index, const char *start)
 {
 	struct argument *argument = &call->arguments[index];
-	const char *end = start + strnlen(start, (argument->bytes.length + 1) / 3);
+	const char *end = start + strnlen(start, (argument->bytes.size + 1) / 3);
 
 	for (; (end = strchr(end, '"')); end++) {
 		const char *rest = end + 1;
@@ -133,7 +133,7 @@ static bool parse_quoted(struct call *call, size_t index, const char *start)
 			continue;
 		if (call->tries++ >= MAX_TRIES)
 			return false;
-		if (!argument->bytes.start)
+		if (!argument->bytes.data)
 			argument->string = tc_text_between(start, end);
 		if (parse_rest(call, index, rest))
 			return true;
@@ -153,7 +153,7 @@ static bool parse_from(struct call *call, size_t index, const char *p)
 		if (tc_text_equal(call->arguments[i].name, argument->name))
 			return false;
 	}
-	if (!argument->name.length || argument->name.length >= TC_MAX_FIELD_NAME ||
+	if (!argument->name.size || argument->name.size >= TC_MAX_FIELD_NAME ||
 	    !tc_take_literal(&p, ": ") || !take_number(&p, call, argument) ||
 	    (tc_take_literal(&p, " (") && !take_bytes(&p, argument)))
 		return false;
@@ -197,9 +197,9 @@ bool tc_syscall_entry_learn(struct tc_syscall_entry *entry, const char *body)
 		const struct argument *argument = &call.arguments[i];
 		struct field *field = &entry->fields[i];
 
-		memcpy(field->name, argument->name.start, argument->name.length);
-		field->has_string |= argument->string.start != NULL;
-		field->has_bytes |= argument->bytes.start != NULL;
+		memcpy(field->name, argument->name.data, argument->name.size);
+		field->has_string |= argument->string.data != NULL;
+		field->has_bytes |= argument->bytes.data != NULL;
 	}
 	return true;
 }
@@ -257,17 +257,17 @@ void tc_syscall_entry_declare(struct tc_syscall_entry *entry, struct tc_draft *d
 	}
 }
 
-static struct tc_text or_empty(struct tc_text text)
+static struct tc_blob or_empty(struct tc_blob text)
 {
-	return text.start ? text : tc_text_of("");
+	return text.data ? text : tc_text_of("");
 }
 
-static void encode_bytes(struct tc_output *out, uint32_t offset, struct tc_text bytes)
+static void encode_bytes(struct tc_output *out, uint32_t offset, struct tc_blob bytes)
 {
-	size_t count = (bytes.length + 1) / 3;
+	size_t count = (bytes.size + 1) / 3;
 
 	tc_record_set_number(out, offset, 4, count << 16 | out->record.len);
-	for (const char *p = bytes.start; count--; p += 3)
+	for (const char *p = bytes.data; count--; p += 3)
 		tc_buf_putc(&out->record, (char)(tc_hex_value(p[0]) * 16 + tc_hex_value(p[1])));
 }
 
@@ -283,7 +283,7 @@ bool tc_syscall_entry_encode(const struct tc_syscall_entry *entry, const char *b
 		const struct field *field = &entry->fields[i];
 
 		tc_record_set_number(out, field->offset, 8, argument->value);
-		if (argument->bytes.length)
+		if (argument->bytes.size)
 			encode_bytes(out, field->data_offset, argument->bytes);
 		else if (field->data_offset)
 			tc_record_set_string(out, field->data_offset, or_empty(argument->string));

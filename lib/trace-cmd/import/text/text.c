@@ -119,7 +119,7 @@ static struct tc_error *add_event(struct reader *r, struct pending *event)
 	if (body.had_arguments)
 		tc_line_tally_add(&r->graph.with_arguments, event->origin.line);
 	TC_TRY(tc_graph_advance(&r->graph, &event->origin, true));
-	if (body.name.start == text && tc_text_is(body.name, "function") &&
+	if (body.name.data == text && tc_text_is(body.name, "function") &&
 	    is_lone_symbol(body.text))
 		return tc_graph_add_indented(&r->graph, &event->origin, body.text,
 					     body.text - text);
@@ -149,17 +149,18 @@ static struct tc_error *flush_held(struct reader *r)
 }
 
 /* `report` puts "NAME:" before the lines of an instance, and grep -n a number. */
-static struct tc_text instance_of(const struct tc_line_columns *head, bool logged)
+static struct tc_blob instance_of(const struct tc_line_columns *head, bool logged)
 {
-	struct tc_text name = head->before;
+	struct tc_blob name = head->before;
 
-	if (logged || !name.length || name.start[--name.length] != ':' ||
-	    strspn(name.start, "0123456789") == name.length || memchr(name.start, ' ', name.length))
-		name.length = 0;
+	if (logged || !name.size || tc_chars(head->before)[--name.size] != ':' ||
+	    strspn(tc_chars(name), "0123456789") == name.size ||
+	    memchr(tc_chars(name), ' ', name.size))
+		name.size = 0;
 	return name;
 }
 
-static void add_frame(struct pending *event, struct tc_text frame)
+static void add_frame(struct pending *event, struct tc_blob frame)
 {
 	tc_buf_text(&event->body, frame);
 	tc_buf_putc(&event->body, '\n');
@@ -184,13 +185,13 @@ static struct tc_error *start_event(struct reader *r, const struct tc_line_colum
 				    const char *text, struct tc_origin origin, bool logged)
 {
 	struct pending *event = &r->pending;
-	struct tc_text frame;
+	struct tc_blob frame;
 	const char *damage;
 
 	TC_TRY(flush_pending(r));
 	TC_TRY(tc_timeline_lane(&r->timeline, instance_of(head, logged), head->cpu, &origin.lane));
 	/* trace-cmd 3.1 prints the instance before the mark of a loss instead of the event. */
-	if (r->just_lost && r->just_lost->cpu == head->cpu && !head->before.length)
+	if (r->just_lost && r->just_lost->cpu == head->cpu && !head->before.size)
 		origin.lane = r->just_lost;
 	r->just_lost = NULL;
 	damage = check_head(r, head, origin.lane);
@@ -218,7 +219,7 @@ static struct tc_error *start_event(struct reader *r, const struct tc_line_colum
 	event->stack = head->is_graph ? TC_STACK_NONE : tc_body_stack(head->body, &frame);
 	if (!event->stack)
 		tc_buf_puts(&event->body, head->body);
-	else if (frame.length)
+	else if (frame.size)
 		add_frame(event, frame);
 	return NULL;
 }
@@ -228,7 +229,7 @@ static struct tc_error *fit_of_pending(struct reader *r, enum tc_fit *fit)
 {
 	const char *text = tc_buf_str(&r->pending.body);
 	struct tc_call_line call;
-	struct tc_text frame;
+	struct tc_blob frame;
 	struct tc_body body;
 
 	if (r->pending.is_graph) {
@@ -249,7 +250,7 @@ static struct tc_error *fit_of_pending(struct reader *r, enum tc_fit *fit)
 static bool starts_a_part(const char *text)
 {
 	return tc_starts_with(text, "<-") || tc_starts_with(text, "->") ||
-	       (tc_take_word(&text).length && *text == '=');
+	       (tc_take_word(&text).size && *text == '=');
 }
 
 static bool has_word(const char *text)
@@ -295,7 +296,7 @@ static void continue_event(struct reader *r, const struct tc_line *line, const c
 			   char joint)
 {
 	struct pending *event = &r->pending;
-	struct tc_text frame;
+	struct tc_blob frame;
 
 	if (joint == '\n' && !tc_is_blank(*text) && !event->is_graph && event->body.len &&
 	    !event->loose_line) {
@@ -310,7 +311,7 @@ static void continue_event(struct reader *r, const struct tc_line *line, const c
 	event->origin.nr_lines++;
 	event->last_length = line->length;
 	tc_line_tally_add(joint == ' ' ? &r->unwrapped : &r->continued, line->number);
-	if (!event->is_graph && tc_body_stack(tc_buf_str(&event->body), &frame) && !frame.length) {
+	if (!event->is_graph && tc_body_stack(tc_buf_str(&event->body), &frame) && !frame.size) {
 		event->stack = tc_body_stack(tc_buf_str(&event->body), &frame);
 		event->body.len = 0;
 		event->loose_line = 0;
@@ -420,7 +421,7 @@ static struct tc_error *read_mark(struct reader *r, const char *text, bool logge
 }
 
 static struct tc_error *read_frame(struct reader *r, const struct tc_line *line,
-				   struct tc_text frame)
+				   struct tc_blob frame)
 {
 	if (r->pending.nr_frames == TC_IMPORT_MAX_FRAMES)
 		return tc_tally_unused(r->out, line->number, 1, line->text,
@@ -432,7 +433,7 @@ static struct tc_error *read_frame(struct reader *r, const struct tc_line *line,
 
 /* A call chain has no heading: its kernel part and its user part each become a stack. */
 static struct tc_error *read_perf_frame(struct reader *r, const struct tc_line *line,
-					enum tc_stack_kind kind, struct tc_text frame)
+					enum tc_stack_kind kind, struct tc_blob frame)
 {
 	struct pending *event = &r->pending;
 	struct tc_origin origin = event->origin;
@@ -452,7 +453,7 @@ static struct tc_error *read_text(struct reader *r, const struct tc_line *line, 
 				  bool logged)
 {
 	struct tc_origin origin = { .line = line->number, .nr_lines = 1 };
-	struct tc_text frame;
+	struct tc_blob frame;
 	struct tc_line_columns head;
 	enum tc_stack_kind kind;
 	bool known;
@@ -489,14 +490,14 @@ static struct tc_error *read_line(struct reader *r, struct tc_line *line)
 	if (!r->markup && !r->any_event && tc_markup_starts(line->text))
 		r->markup = TC_MARKUP_PAGE;
 	if (r->markup) {
-		struct tc_text text = tc_markup_filter(&r->markup, tc_text_of(line->text));
+		struct tc_blob text = tc_markup_filter(&r->markup, tc_text_of(line->text));
 
-		while (text.length && tc_is_blank(text.start[text.length - 1]))
-			text.length--;
+		while (text.size && tc_is_blank(tc_chars(text)[text.size - 1]))
+			text.size--;
 		r->unmarked.len = 0;
 		tc_buf_text(&r->unmarked, text);
 		line->text = tc_buf_str(&r->unmarked);
-		line->length = text.length;
+		line->length = text.size;
 		TC_TRY(tc_buf_error(&r->unmarked));
 	}
 	prefix = tc_prefix_find(line->text);

@@ -22,11 +22,11 @@ void tc_timeline_free(struct tc_timeline *timeline)
 	tc_map_free(&timeline->cut_names, NULL);
 }
 
-struct tc_error *tc_timeline_lane(struct tc_timeline *timeline, struct tc_text instance,
+struct tc_error *tc_timeline_lane(struct tc_timeline *timeline, struct tc_blob instance,
 				  uint32_t cpu, struct tc_text_lane **lane)
 {
 	struct tc_strings *instances = &timeline->instances;
-	size_t buffer = instance.length > 0;
+	size_t buffer = instance.size > 0;
 	TC_AUTO_FREE struct tc_text_lane *added = NULL;
 
 	*lane = NULL;
@@ -36,7 +36,7 @@ struct tc_error *tc_timeline_lane(struct tc_timeline *timeline, struct tc_text i
 	if (buffer > MAX_INSTANCES)
 		return NULL;
 	if (buffer > instances->count)
-		TC_TRY_ALLOC(tc_strings_add_n(instances, instance.start, instance.length));
+		TC_TRY_ALLOC(tc_strings_add_n(instances, instance.data, instance.size));
 	*lane = tc_map_get(&timeline->lanes, (uint64_t)buffer << 32 | cpu);
 	if (*lane)
 		return NULL;
@@ -56,23 +56,23 @@ struct tc_error *tc_timeline_name(struct tc_timeline *timeline, const struct tc_
 	const char *saved = tc_map_get(&timeline->out->tasks, pid);
 
 	if (tc_text_is(head->comm, "<...>") ||
-	    (saved && head->comm_is_cut && !strncmp(saved, head->comm.start, head->comm.length)))
+	    (saved && head->comm_is_cut && !strncmp(saved, head->comm.data, head->comm.size)))
 		return NULL;
 	if (head->comm_is_cut)
-		TC_TRY_ALLOC(tc_map_put(&timeline->cut_names, pid, (void *)head->comm.length));
+		TC_TRY_ALLOC(tc_map_put(&timeline->cut_names, pid, (void *)head->comm.size));
 	else
 		tc_map_remove(&timeline->cut_names, pid);
 	return tc_output_name_task(timeline->out, head->pid, head->comm);
 }
 
 /* An event's fields name the tasks that no column did, and complete the names that one cut. */
-static struct tc_error *name_from_event(void *context, int32_t pid, struct tc_text name)
+static struct tc_error *name_from_event(void *context, int32_t pid, struct tc_blob name)
 {
 	struct tc_timeline *timeline = context;
 	const char *saved = tc_map_get(&timeline->out->tasks, (uint32_t)pid);
 	size_t known = (uintptr_t)tc_map_get(&timeline->cut_names, (uint32_t)pid);
 
-	if (saved && (!known || name.length < known || strncmp(saved, name.start, known) != 0))
+	if (saved && (!known || name.size < known || strncmp(saved, name.data, known) != 0))
 		return NULL;
 	return tc_output_name_task(timeline->out, pid, name);
 }
@@ -85,7 +85,7 @@ void tc_timeline_lose(struct tc_timeline *timeline, struct tc_text_lane *lane, i
 }
 
 static struct tc_error *add_entry(struct tc_timeline *timeline, struct entry *entry,
-				  struct tc_text body)
+				  struct tc_blob body)
 {
 	const struct tc_origin *origin = &entry->origin;
 	struct tc_text_lane *lane = origin->lane;
@@ -100,11 +100,11 @@ static struct tc_error *add_entry(struct tc_timeline *timeline, struct entry *en
 	lane->overwritten = timeline->overwritten;
 	timeline->out->result->event_lines += origin->nr_lines;
 	return tc_output_sort(timeline->out, origin->ts, (struct tc_blob){ entry, sizeof(*entry) },
-			      (struct tc_blob){ body.start, body.length });
+			      (struct tc_blob){ body.data, body.size });
 }
 
 struct tc_error *tc_timeline_add(struct tc_timeline *timeline, const struct tc_origin *origin,
-				 struct tc_text name, const char *body)
+				 struct tc_blob name, const char *body)
 {
 	struct entry entry = { .origin = *origin };
 
@@ -119,7 +119,7 @@ struct tc_error *tc_timeline_add(struct tc_timeline *timeline, const struct tc_o
 }
 
 struct tc_error *tc_timeline_add_stack(struct tc_timeline *timeline, const struct tc_origin *origin,
-				       enum tc_stack_kind kind, struct tc_text frames, size_t count)
+				       enum tc_stack_kind kind, struct tc_blob frames, size_t count)
 {
 	struct entry entry = { .origin = *origin, .stack = kind };
 

@@ -51,17 +51,17 @@ struct tc_timeline {
 void tc_timeline_free(struct tc_timeline *timeline);
 
 /* The top buffer is the instance "". `lane` is NULL if there are too many instances. */
-struct tc_error *tc_timeline_lane(struct tc_timeline *timeline, struct tc_text instance,
+struct tc_error *tc_timeline_lane(struct tc_timeline *timeline, struct tc_blob instance,
 				  uint32_t cpu, struct tc_text_lane **lane);
 /* Takes the name of a line's task. */
 struct tc_error *tc_timeline_name(struct tc_timeline *timeline, const struct tc_line_columns *head);
 void tc_timeline_lose(struct tc_timeline *timeline, struct tc_text_lane *lane, int64_t count);
 
 struct tc_error *tc_timeline_add(struct tc_timeline *timeline, const struct tc_origin *origin,
-				 struct tc_text name, const char *body);
+				 struct tc_blob name, const char *body);
 /* `frames` has a newline after each. */
 struct tc_error *tc_timeline_add_stack(struct tc_timeline *timeline, const struct tc_origin *origin,
-				       enum tc_stack_kind kind, struct tc_text frames,
+				       enum tc_stack_kind kind, struct tc_blob frames,
 				       size_t count);
 /* Gives the file a format for events like this one, even if it gets none. */
 struct tc_error *tc_timeline_expect(struct tc_timeline *timeline, const char *name,

@@ -181,12 +181,12 @@ struct tc_error *tc_typed_learn(struct tc_typed *typed, const char *body, bool *
 	if (!layout)
 		return NULL;
 	typed->layouts[layout - typed->layouts].seen = true;
-	typed->has_extra |= match.extra.length > 0;
+	typed->has_extra |= match.extra.size > 0;
 	for (size_t i = 0; i < layout->pattern.nr_steps; i++) {
 		struct field *field = layout->fields[i];
 
 		field->used = true;
-		field->longest = TC_MAX(field->longest, match.texts[i].length);
+		field->longest = TC_MAX(field->longest, match.texts[i].size);
 		if (layout->pattern.steps[i].kind->syntax == TC_SYNTAX_STATE)
 			typed->states |= match.numbers[i];
 	}
@@ -201,7 +201,7 @@ enum tc_fit tc_typed_fit(const struct tc_typed *typed, const char *body)
 
 	if (!pattern)
 		return TC_FIT_NONE;
-	if (pattern->after.length ||
+	if (pattern->after.size ||
 	    pattern->steps[pattern->nr_steps - 1].kind->syntax < TC_SYNTAX_CHARS)
 		return TC_FIT_WHOLE;
 	return TC_FIT_OPEN;
@@ -281,13 +281,13 @@ static uint32_t declare_field(struct tc_draft *draft, const struct field *field,
 static void declare_with_alias(const struct tc_typed *typed, struct field *field,
 			       struct tc_draft *draft)
 {
-	struct tc_text alias = field->step->alias;
+	struct tc_blob alias = field->step->alias;
 	char name[TC_MAX_FIELD_NAME];
 
 	field->offset = declare_field(draft, field, field->step->name);
-	if (!alias.length)
+	if (!alias.size)
 		return;
-	snprintf(name, sizeof(name), "%.*s", (int)alias.length, alias.start);
+	snprintf(name, sizeof(name), "%.*s", (int)alias.size, tc_chars(alias));
 	if (find_kind(typed, name))
 		return;
 	/* Both names are of the same bytes. */
@@ -354,7 +354,7 @@ static void encode_arguments(struct tc_output *out, uint32_t offset, const char 
 }
 
 static void encode_step(const struct tc_typed *typed, const struct tc_field_kind *kind,
-			const struct field *field, struct tc_text text, uint64_t number,
+			const struct field *field, struct tc_blob text, uint64_t number,
 			struct tc_output *out, struct tc_import_symbols *symbols)
 {
 	uint32_t offset = field->offset;
@@ -363,7 +363,7 @@ static void encode_step(const struct tc_typed *typed, const struct tc_field_kind
 
 	switch (kind->syntax) {
 	case TC_SYNTAX_CHARS:
-		memcpy(out->record.data + offset, text.start, text.length);
+		memcpy(out->record.data + offset, text.data, text.size);
 		return;
 	case TC_SYNTAX_STRING:
 		tc_record_set_string(out, offset, text);
@@ -375,16 +375,16 @@ static void encode_step(const struct tc_typed *typed, const struct tc_field_kind
 		tc_buf_putc(&out->record, '\0');
 		return;
 	case TC_SYNTAX_ARGUMENTS:
-		encode_arguments(out, offset, text.start);
+		encode_arguments(out, offset, text.data);
 		return;
 	case TC_SYNTAX_INTERNET:
-		if (tc_take_internet(&text.start, kind->size, address))
+		if (tc_take_internet(&(const char *){ text.data }, kind->size, address))
 			memcpy(out->record.data + offset, address, kind->size);
 		return;
 	case TC_SYNTAX_SYMBOL:
 		/* A pointer to data needs no name. */
 		if ((!number || field->step->kind->syntax == TC_SYNTAX_SYMBOL) &&
-		    tc_take_symbol(&text.start, &symbol))
+		    tc_take_symbol(&(const char *){ text.data }, &symbol))
 			number = tc_import_symbols_address(symbols, &symbol);
 		break;
 	case TC_SYNTAX_STATE:
@@ -414,7 +414,7 @@ static bool has_room(const struct layout *layout, const struct tc_match *match)
 {
 	for (size_t i = 0; i < layout->pattern.nr_steps; i++) {
 		if (layout->pattern.steps[i].kind->syntax == TC_SYNTAX_CHARS &&
-		    match->texts[i].length >= TC_MAX(layout->fields[i]->longest + 1, MIN_CHARS))
+		    match->texts[i].size >= TC_MAX(layout->fields[i]->longest + 1, MIN_CHARS))
 			return false;
 	}
 	return true;

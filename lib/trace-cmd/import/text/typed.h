@@ -25,7 +25,7 @@ struct tc_error *tc_typed_declare(struct tc_typed *typed, struct tc_draft *draft
 
 /* Takes the name that an event gives a task. */
 struct tc_task_sink {
-	struct tc_error *(*name)(void *context, int32_t pid, struct tc_text name);
+	struct tc_error *(*name)(void *context, int32_t pid, struct tc_blob name);
 	void *context;
 };
 

@@ -43,14 +43,14 @@ void tc_types_free(struct tc_types *types)
 	tc_import_symbols_free(&types->symbols);
 }
 
-static struct tc_error *add_type(struct tc_types *types, struct tc_text name, uint64_t key,
+static struct tc_error *add_type(struct tc_types *types, struct tc_blob name, uint64_t key,
 				 struct tc_type **out)
 {
 	struct tc_type **slot = TC_PUSH(types->all, types->count), *type;
 
 	TC_TRY_ALLOC(slot && (*slot = calloc(1, sizeof(**slot))));
 	type = *out = *slot;
-	type->name = tc_intern(&types->names, name.start, name.length);
+	type->name = tc_intern(&types->names, name.data, name.size);
 	TC_TRY_ALLOC(type->name && tc_map_put(&types->by_name, key, type));
 	if (tc_starts_with(type->name, "sys_enter_"))
 		return tc_syscall_entry_new(&type->syscall);
@@ -59,9 +59,9 @@ static struct tc_error *add_type(struct tc_types *types, struct tc_text name, ui
 	return type->known ? tc_typed_new(type->known, &type->typed) : NULL;
 }
 
-struct tc_error *tc_types_get(struct tc_types *types, struct tc_text name, struct tc_type **out)
+struct tc_error *tc_types_get(struct tc_types *types, struct tc_blob name, struct tc_type **out)
 {
-	uint64_t key = tc_hash_bytes(name.start, name.length);
+	uint64_t key = tc_hash_bytes(name.data, name.size);
 
 	while ((*out = tc_map_get(&types->by_name, key)) && !tc_text_is(name, (*out)->name))
 		key++;
@@ -100,7 +100,7 @@ struct tc_error *tc_type_learn(struct tc_type *type, const char *body)
 	return tc_inferred_learn(type->inferred, body);
 }
 
-struct tc_error *tc_types_fit(struct tc_types *types, struct tc_text name, const char *body,
+struct tc_error *tc_types_fit(struct tc_types *types, struct tc_blob name, const char *body,
 			      enum tc_fit *fit)
 {
 	struct tc_type *type;
@@ -110,7 +110,7 @@ struct tc_error *tc_types_fit(struct tc_types *types, struct tc_text name, const
 	return NULL;
 }
 
-struct tc_error *tc_types_recognise(struct tc_types *types, const char *body, struct tc_text *name)
+struct tc_error *tc_types_recognise(struct tc_types *types, const char *body, struct tc_blob *name)
 {
 	static const char *const tracers[] = { "timerlat", "osnoise", "hwlat", "wakeup",
 					       "context_switch" };

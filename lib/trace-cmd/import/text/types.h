@@ -20,14 +20,14 @@ struct tc_types {
 void tc_types_free(struct tc_types *types);
 
 /* Finds or adds a type. `out` is NULL if there are too many. */
-struct tc_error *tc_types_get(struct tc_types *types, struct tc_text name, struct tc_type **out);
+struct tc_error *tc_types_get(struct tc_types *types, struct tc_blob name, struct tc_type **out);
 struct tc_error *tc_type_learn(struct tc_type *type, const char *body);
 /* TC_FIT_OPEN for any body of an event that is not well known. */
-struct tc_error *tc_types_fit(struct tc_types *types, struct tc_text name, const char *body,
+struct tc_error *tc_types_fit(struct tc_types *types, struct tc_blob name, const char *body,
 			      enum tc_fit *fit);
 
 /* Sets `name` if `body` is of a tracer's own event, which the kernel prints without one. */
-struct tc_error *tc_types_recognise(struct tc_types *types, const char *body, struct tc_text *name);
+struct tc_error *tc_types_recognise(struct tc_types *types, const char *body, struct tc_blob *name);
 
 /* After all learning: no record is longer. */
 size_t tc_types_longest_record(const struct tc_types *types);
