@@ -307,6 +307,15 @@ def test_a_sum_overflows_only_if_it_must():
     assert "overflow" in ours("query", "SELECT sum(x) FROM big", status=2).stderr
 
 
+def test_a_large_inner_table_is_sorted_in_pieces():
+    trace = traces.Trace().define("t/e", "int key")
+    for i in range(17000):
+        trace.add(i + 1, 0, 1, "e", key=i % 8500)
+    trace.write()
+    sql = "SELECT count(*), sum(b.ts - a.ts) FROM e a JOIN e b ON a.key = b.key AND b.ts > a.ts"
+    assert query(sql) == [[8500, 8500 * 8500]]
+
+
 def test_groups_that_outgrow_memory_are_merged():
     count, trace = 12000, traces.Trace()
     for i in range(count):

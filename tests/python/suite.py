@@ -239,7 +239,7 @@ def test_nothing_leaks():
     "sql",
     [
         "SELECT count(*) FROM events a, events b, events c, events d, events e, events f",
-        "WITH n(i) AS (VALUES (1) UNION ALL SELECT i + 1 FROM n) SELECT i FROM n ORDER BY -i LIMIT 1",
+        "WITH n(i) AS (VALUES (1) UNION ALL SELECT i + 1 FROM n) SELECT i FROM n ORDER BY -i",
         "WITH n(i) AS (VALUES (1) UNION ALL SELECT i + 1 FROM n) SELECT max(i) FROM n; SELECT 1",
     ],
 )
