@@ -7,8 +7,6 @@
 #define KNOWN_FLAGS                                                                                \
 	(TRACECMD_INPUT_NO_PLUGINS | TRACECMD_INPUT_NO_SYSTEM_PLUGINS | TRACECMD_INPUT_RAW_TIMES | \
 	 TRACECMD_INPUT_NO_DATE)
-/* More cannot be kept busy by the one thread that merges. */
-#define DEFAULT_READ_THREADS 4U
 
 TC_DEFINE_AUTO(tc_api_file, tc_api_file_put)
 
@@ -27,15 +25,6 @@ void tc_api_file_put(struct tc_api_file *file)
 	tc_auto_close(&file->owned_fd);
 	pthread_mutex_destroy(&file->lock);
 	free(file);
-}
-
-struct tc_error *tc_api_read_ahead(const struct tc_api_file *file, struct tc_pool **out)
-{
-	*out = NULL;
-	if (tc_file_format(file->trace->files[0]).codec == TC_CODEC_NONE)
-		return NULL;
-	return tc_pool_new(file->ctx.ctx.threads ?: TC_MIN(tc_cpu_count(), DEFAULT_READ_THREADS),
-			   out);
 }
 
 static struct tracecmd_input *new_handle(struct tc_api_file *file, size_t buffer)

@@ -23,8 +23,6 @@ struct tc_api_file {
 struct tc_api_file *tc_api_file_get(struct tc_api_file *file);
 /* Accepts NULL. */
 void tc_api_file_put(struct tc_api_file *file);
-/* The threads that decompress for one stream; NULL if there is no use for any. */
-struct tc_error *tc_api_read_ahead(const struct tc_api_file *file, struct tc_pool **out);
 
 /* The parts that are pointers are made on first use, by the files that they are named after. */
 struct tracecmd_input {

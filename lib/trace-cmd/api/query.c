@@ -61,12 +61,11 @@ static struct tc_error *scope_init(struct scope *scope, struct tracecmd_input *h
 		.only_source = chosen->only_source,
 		.only_clock_of = chosen->only_source ?: tc_spans_default_clock(scope->file->trace),
 	};
-	return tc_api_read_ahead(scope->file, &scope->spans.pool);
+	return NULL;
 }
 
 static void scope_free(struct scope *scope)
 {
-	tc_pool_free(scope->spans.pool);
 	tc_api_selection_free(&scope->selection);
 	tc_api_file_put(scope->file);
 }

@@ -7,7 +7,6 @@ struct tracecmd_reader {
 	struct tc_api_file *file;
 	struct tc_api_selection selection;
 	enum tc_naming naming;
-	struct tc_pool *pool;
 	struct tc_stream *stream; /* NULL after a seek that failed, or a cancelled read */
 	struct tc_batch *batch;
 	size_t delivered; /* rows of the batch */
@@ -28,7 +27,6 @@ static struct tc_error *start_stream(struct tracecmd_reader *reader)
 	struct tc_stream_options options = tc_api_stream_options(&reader->selection);
 
 	options.naming = reader->naming;
-	options.pool = reader->pool;
 	return tc_stream_new(reader->file->trace, &options, &reader->stream);
 }
 
@@ -40,14 +38,12 @@ static struct tc_error *reader_init(struct tracecmd_reader *reader, struct trace
 	reader->file = tc_api_file_get(handle->file);
 	reader->naming = naming;
 	TC_TRY(tc_api_selection_import(handle, selection, &reader->selection));
-	TC_TRY(tc_api_read_ahead(reader->file, &reader->pool));
 	return start_stream(reader);
 }
 
 static void reader_release(struct tracecmd_reader *reader)
 {
 	end_stream(reader);
-	tc_pool_free(reader->pool);
 	tc_api_selection_free(&reader->selection);
 	tc_api_file_put(reader->file);
 }

@@ -357,7 +357,6 @@ static struct tc_error *start_stream(struct event_scan *s, const struct tc_sql_r
 		.nr_events = events[0] ? 1 : 0,
 		.only_source = context->options.only_source,
 		.naming = uses(s->table, request, COMM) ? TC_NAMING_SAVED : TC_NAMING_NONE,
-		.pool = context->options.pool,
 	};
 
 	if (uses(s->table, request, STACK)) {

@@ -268,8 +268,7 @@ static struct tc_error *start_engine(struct span_scan *s, const struct tc_sql_re
 	struct tc_span_options options = { .kinds = s->kinds,
 					   .selection = &s->selection,
 					   .only_source = query->only_source,
-					   .only_clock_of = query->only_clock_of,
-					   .pool = query->pool };
+					   .only_clock_of = query->only_clock_of };
 	int64_t from = request->from > MARGIN ? request->from - MARGIN : INT64_MIN;
 	int64_t to = request->last_end < INT64_MAX - MARGIN ? request->last_end + MARGIN :
 							      INT64_MAX;
