@@ -25,6 +25,18 @@ static void must(struct tc_error *error)
 		errx(1, "%s", error->text);
 }
 
+static void write_value(FILE *out, const struct tc_datum *value)
+{
+	if (value->type == TC_DATUM_NAME || value->type == TC_DATUM_TEXT)
+		fputs(value->bytes, out);
+	else if (value->type == TC_DATUM_REAL)
+		fprintf(out, "%.17g", value->real);
+	else if (value->type == TC_DATUM_INT || value->type == TC_DATUM_UINT)
+		fprintf(out, "%" PRId64, value->number);
+	for (size_t i = 0; value->type == TC_DATUM_BLOB && i < value->size; i++)
+		fprintf(out, "%02x", (uint8_t)value->bytes[i]);
+}
+
 static void write_tables(const char *extension)
 {
 	TC_AUTO_FREE char *path = tc_format("%s.%s", kind, extension);
@@ -40,15 +52,8 @@ static void write_tables(const char *extension)
 		while (tc_table_next(&c)) {
 			fputs(c.table->name, out);
 			for (size_t column = 0; column < c.table->nr_columns; column++) {
-				const struct tc_datum *value = &c.row[column];
-
 				fprintf(out, "\t%s=", c.table->keys[column]);
-				if (value->type == TC_DATUM_NAME || value->type == TC_DATUM_TEXT)
-					fputs(value->bytes, out);
-				else if (value->type == TC_DATUM_REAL)
-					fprintf(out, "%.17g", value->real);
-				else if (value->type != TC_DATUM_NULL)
-					fprintf(out, "%" PRId64, value->number);
+				write_value(out, &c.row[column]);
 			}
 			fputc('\n', out);
 		}
