@@ -107,6 +107,7 @@ static struct tc_error *open_folder(struct tc_folder *folder, const char *path)
 {
 	TC_AUTO_FREE char *here = realpath(".", NULL);
 	size_t length = strlen(path);
+	char *temp;
 
 	while (length > 1 && path[length - 1] == '/')
 		length--;
@@ -117,7 +118,8 @@ static struct tc_error *open_folder(struct tc_folder *folder, const char *path)
 		return tc_error_new(TC_EUSAGE, "this format makes a folder, which cannot be '%s'",
 				    path);
 	TC_TRY(check_replaceable(folder));
-	TC_TRY(make_sibling(folder, &folder->temp));
+	TC_TRY(make_sibling(folder, &temp));
+	folder->temp = temp;
 	copy_mode(folder, S_IRWXU);
 	return NULL;
 }

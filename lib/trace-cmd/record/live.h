@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* A recording that is not saved: its pages go through a stream, as they happen. */
+/*
+ * A recording that is not saved: its pages go through a stream, as they happen. Its trace has no
+ * saved task names: those that no event has given yet are in tc_session_task_name().
+ */
 #pragma once
 
 #include "record/recorder.h"
