@@ -46,7 +46,7 @@ endforeach
 tools = [
   'feed-spool', 'live-latency', 'share-input',
   'count-events', 'generate', 'hog', 'markers', 'pace', 'ping-pong', 'record-itself', 'replay',
-  'settings', 'threads', 'write-sample',
+  'settings', 'threads', 'windows', 'write-sample',
 ]
 test_tools = []
 foreach name : tools
@@ -65,6 +65,7 @@ test_tools += shared_module('zeroed-heap', 'tools/zeroed-heap.c',
 # Without libFuzzer they run the inputs that they are given.
 fuzz_main = static_library('fuzz-main', 'support/fuzz-main.c', build_by_default: false)
 fuzzers = [
+  'checkpoint',
   'container',
   'format',
   'message',

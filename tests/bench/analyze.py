@@ -1,5 +1,7 @@
 """The speed and memory of `summary`, `latency` and `flamegraph`."""
 
+import json
+
 import harness
 from framework import Bench, Measure, Word
 
@@ -19,7 +21,22 @@ def ask(bench: Bench, question: str, name: str) -> Measure:
     return bench.command(harness.program(), *argv, status=status)
 
 
+def last_window(bench: Bench) -> None:
+    path, cache = bench.input("sched-x10"), {"XDG_CACHE_HOME": str(bench.scratch)}
+    end = json.loads(harness.ours("summary", "--format", "json", path).stdout)["trace"]["end_ns"]
+    start = end - 50_000_000
+    whole: list[Word] = [harness.program(), "latency", "preempt", path]
+    window = [*whole, "--from", f"{start // 10**9}.{start % 10**9:09}"]
+    first = bench.command(*window, env=cache, repeat=1).seconds
+    full, part = (bench.command(*argv, env=cache).seconds for argv in (whole, window))
+    detail = f"{part:.4f} s against {full:.3f} s; {first:.3f} s to index"
+    label = "sched-x10: latency, last 50 ms"
+    bench.figure(label, 100 * part / full, "% of all", at_most=1, detail=detail)
+
+
 def run(bench: Bench) -> None:
+    if bench.wants("window sched"):
+        last_window(bench)
     for name, questions in QUESTIONS.items():
         if bench.wants(f"speed {name}"):
             theirs = bench.debian("report", bench.input(name))

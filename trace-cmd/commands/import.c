@@ -7,6 +7,7 @@
 #include "base/units.h"
 #include "cli/output.h"
 #include "cli/shared-options.h"
+#include "spans/checkpoints.h"
 
 struct import_args {
 	const char *input, *output, *kallsyms, *machine;
@@ -98,7 +99,7 @@ static struct tc_error *import_run(void *parsed, int argc, char **argv)
 	const struct import_args *args = parsed;
 	__attribute__((cleanup(tc_import_result_free))) struct tc_import_result result = { 0 };
 	struct tc_import_options options = {
-		.writer = { .ctx = &cli_context },
+		.writer = { .ctx = &cli_context, .append = tc_checkpoints_append },
 		.kallsyms = args->kallsyms,
 		.machine = args->machine,
 		.max_shown = args->show,

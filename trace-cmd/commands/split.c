@@ -5,6 +5,7 @@
 #include "base/units.h"
 #include "cli/filter-options.h"
 #include "cli/output.h"
+#include "spans/checkpoints.h"
 #include "stream/copy.h"
 
 #define MAX_STALE_NAMED 8
@@ -205,6 +206,7 @@ static struct tc_error *split_run(void *parsed, int argc, char **argv)
 		.nr_buffers = args->nr_buffers,
 		.trim = args->trim,
 		.ctx = &cli_context,
+		.append = tc_checkpoints_append,
 	};
 	const char *base = args->output ? args->output : args->input;
 	TC_AUTO(tc_trace) *trace = NULL;

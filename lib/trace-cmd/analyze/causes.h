@@ -17,14 +17,31 @@ struct tc_cause {
 struct tc_causes {
 	struct tc_cause *items; /* the longest first */
 	size_t count;
-	struct tc_spans *engine; /* which owns their texts */
+	struct tc_spans *engine; /* which owns their texts, unless a finder does */
 };
+
+void tc_causes_free(struct tc_causes *causes);
+
+struct tc_cause_finder;
+
+/*
+ * Reads, once for all of them, what touches some spans of one kind (interrupts count as one).
+ * `options` are those that gave the spans.
+ */
+struct tc_error *tc_cause_finder_new(struct tc_trace *trace, const struct tc_span_options *options,
+				     const struct tc_span *spans, size_t count,
+				     struct tc_cause_finder **out);
+void tc_cause_finder_free(struct tc_cause_finder *finder);
+TC_DEFINE_AUTO(tc_cause_finder, tc_cause_finder_free)
 
 /*
  * For a wakeup or preemption: what ran on its CPU, and on the one where it began if that is
  * another. For a system call or marker: what the task did. For a call or interrupt: what was
- * nested in it. For other kinds, nothing. `options` are those that gave the span.
+ * nested in it. For other kinds, nothing. Unless `top` is 0, only so many of each CPU are in
+ * order, and the rest follow them. Free `out` even on failure.
  */
+struct tc_error *tc_cause_finder_get(const struct tc_cause_finder *finder, size_t index, size_t top,
+				     struct tc_causes *out);
+/* Both steps, for one span. */
 struct tc_error *tc_causes_find(struct tc_trace *trace, const struct tc_span_options *options,
 				const struct tc_span *span, struct tc_causes *out);
-void tc_causes_free(struct tc_causes *causes);

@@ -3,6 +3,7 @@
 #include "stream/copy.h"
 
 #include "api/selection.h"
+#include "spans/checkpoints.h"
 
 struct tracecmd_error *tracecmd_input_copy(struct tracecmd_input *handle, const char *path,
 					   const struct tracecmd_selection *selection,
@@ -25,6 +26,7 @@ struct tracecmd_error *tracecmd_input_copy(struct tracecmd_input *handle, const 
 		.nr_events = chosen.nr_events,
 		.trim = given.flags & TRACECMD_COPY_TRIM,
 		.ctx = &ctx.ctx,
+		.append = tc_checkpoints_append,
 	};
 	if (chosen.only_source) {
 		only.from = only.to = chosen.only_source->buffer->name;

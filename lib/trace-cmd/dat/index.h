@@ -9,9 +9,11 @@
  */
 #pragma once
 
-#include "base/buf.h"
+#include "base/map.h"
+#include "dat/file.h"
 
 #define TC_SECTION_TIME_INDEX 0x4000
+#define TC_SECTION_CHECKPOINTS 0x4001
 #define TC_TIME_INDEX_DESCRIPTION "time index"
 
 struct tc_index_chunk {
@@ -37,3 +39,24 @@ void tc_index_encode(const struct tc_index *index, bool swap, struct tc_buf *out
 struct tc_error *tc_index_decode(struct tc_blob section, bool swap, struct tc_index *out);
 /* Frees both levels of arrays. */
 void tc_index_free(struct tc_index *index);
+
+/* index-extras.c: what the span engine's checkpoints need of a file. All are thread-safe. */
+
+/* A hash of some numbers. */
+#define TC_HASH(...) tc_hash_bytes((uint64_t[]){ __VA_ARGS__ }, sizeof((uint64_t[]){ __VA_ARGS__ }))
+
+/* Of its layout, options, task names and last bytes, but not of its checkpoints. */
+uint64_t tc_file_fingerprint(struct tc_file *file);
+/* Of its inode, size and times. 0 for a copy or a pipe, or if it has changed since it was opened.
+ */
+uint64_t tc_file_identity(const struct tc_file *file);
+/* A new descriptor in which to read the section of checkpoints, or -1. */
+int tc_file_open_checkpoints(const struct tc_file *file, uint64_t *offset, uint64_t *size);
+/* Adds all of `contents` as that section, through `fd`. A failure leaves the file as it was. */
+struct tc_error *tc_file_append_checkpoints(struct tc_file *file, int fd, int contents);
+/*
+ * Keeps `item` until the file is closed, and returns the one that has the key: an earlier one
+ * stays. NULL when out of memory. Every call gives the same `release`.
+ */
+void *tc_file_attach(struct tc_file *file, uint64_t key, void *item, void (*release)(void *));
+void *tc_file_attachment(struct tc_file *file, uint64_t key);

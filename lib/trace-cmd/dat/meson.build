@@ -3,6 +3,7 @@ core_sources += files(
   'chunk.c',
   'damage.c',
   'file.c',
+  'index-extras.c',
   'index.c',
   'input.c',
   'lazy.c',

@@ -80,13 +80,13 @@ static uint64_t key_of(const struct request *request)
 	return tc_hash_bytes(parts, sizeof(parts));
 }
 
-static struct pending *first_alike(const struct pendings *set, const struct request *request)
+static struct span_pending *first_alike(const struct pendings *set, const struct request *request)
 {
 	return tc_map_get(&set->lists, key_of(request));
 }
 
-static struct pending *take(struct tc_spans *e, struct pendings *set, const struct request *request,
-			    struct pending *pending)
+static struct span_pending *take(struct tc_spans *e, struct pendings *set,
+				 const struct request *request, struct span_pending *pending)
 {
 	return tc_pendings_take(e, set, key_of(request), pending);
 }
@@ -96,7 +96,7 @@ static void forget_stale_notes(struct tc_spans *e, struct pendings *inserted)
 	struct pendings fresh = { 0 };
 
 	tc_map_for_each (entry, &inserted->lists) {
-		for (struct pending *note = entry->value, *next; note; note = next) {
+		for (struct span_pending *note = entry->value, *next; note; note = next) {
 			next = TC_TAKE(note->next);
 			if (difference(e->now, note->begun.ts) < STALE_AFTER)
 				tc_pendings_add(e, &fresh, entry->key, note);
@@ -117,10 +117,10 @@ static void on_insert(struct tc_spans *e, const struct handler *h)
 {
 	struct pendings *inserted = &e->cpu->machine->inserted;
 	struct request request = read_request(e, h);
-	struct pending *first = first_alike(inserted, &request);
+	struct span_pending *first = first_alike(inserted, &request);
 	size_t count = 0;
 
-	for (struct pending *note = first; note; note = note->next, count++) {
+	for (struct span_pending *note = first; note; note = note->next, count++) {
 		if (note->requeued) {
 			note->requeued = false;
 			return;
@@ -136,14 +136,14 @@ static void on_insert(struct tc_spans *e, const struct handler *h)
 	tc_pendings_add(e, inserted, key_of(&request), tc_pending_new(e));
 }
 
-static void give_up(struct tc_spans *e, const struct request *request, struct pending *pending)
+static void give_up(struct tc_spans *e, const struct request *request, struct span_pending *pending)
 {
 	tc_pending_drop(e, take(e, &e->cpu->machine->requests, request, pending), TC_SPAN_BLOCK);
 }
 
 /* A hardware queue has one flush in flight at most, and a CPU has one such queue. */
-static struct pending *flush_from_here(const struct tc_spans *e, const struct request *request,
-				       struct pending *list)
+static struct span_pending *flush_from_here(const struct tc_spans *e, const struct request *request,
+					    struct span_pending *list)
 {
 	if (!(request->operation->traits & FLUSH))
 		return NULL;
@@ -154,11 +154,11 @@ static struct pending *flush_from_here(const struct tc_spans *e, const struct re
 
 static void on_issue(struct tc_spans *e, const struct handler *h)
 {
-	struct machine *machine = e->cpu->machine;
+	struct span_machine *machine = e->cpu->machine;
 	struct request request = read_request(e, h);
-	TC_AUTO_FREE struct pending *note =
+	TC_AUTO_FREE struct span_pending *note =
 		take(e, &machine->inserted, &request, first_alike(&machine->inserted, &request));
-	struct pending *pending = tc_pending_new(e), *first;
+	struct span_pending *pending = tc_pending_new(e), *first;
 	size_t count = 0;
 
 	e->counts.events[TC_SPAN_BLOCK]++;
@@ -172,7 +172,7 @@ static void on_issue(struct tc_spans *e, const struct handler *h)
 	give_up(e, &request,
 		flush_from_here(e, &request, first_alike(&machine->requests, &request)));
 	first = first_alike(&machine->requests, &request);
-	for (const struct pending *alike = first; alike; alike = alike->next)
+	for (const struct span_pending *alike = first; alike; alike = alike->next)
 		count++;
 	if (count >= MAX_ALIKE) {
 		give_up(e, &request, first);
@@ -184,9 +184,9 @@ static void on_issue(struct tc_spans *e, const struct handler *h)
 /* The device did not take the request, which is queued and issued again for the same task. */
 static void on_requeue(struct tc_spans *e, const struct handler *h)
 {
-	struct machine *machine = e->cpu->machine;
+	struct span_machine *machine = e->cpu->machine;
 	struct request request = read_request(e, h);
-	struct pending *pending = first_alike(&machine->requests, &request);
+	struct span_pending *pending = first_alike(&machine->requests, &request);
 
 	if (!pending)
 		return;
@@ -200,9 +200,10 @@ static void on_requeue(struct tc_spans *e, const struct handler *h)
 	tc_pendings_add(e, &machine->inserted, key_of(&request), pending);
 }
 
-static bool any_cpu_lost_events(const struct machine *machine, uint64_t since)
+static bool any_cpu_lost_events(const struct span_machine *machine, uint64_t since)
 {
-	for (const struct cpu *cpu = machine->cpus; cpu < machine->cpus + machine->nr_cpus; cpu++) {
+	for (const struct span_cpu *cpu = machine->cpus; cpu < machine->cpus + machine->nr_cpus;
+	     cpu++) {
 		if (cpu->loss_end > since || (cpu->in_loss && cpu->last_ts))
 			return true;
 	}
@@ -210,10 +211,10 @@ static bool any_cpu_lost_events(const struct machine *machine, uint64_t since)
 }
 
 /* The oldest of the request's size, or else the oldest. For an append, only those of its zone. */
-static struct pending *best_match(const struct request *request, struct pending *list)
+static struct span_pending *best_match(const struct request *request, struct span_pending *list)
 {
 	bool append = request->operation->traits & APPEND;
-	struct pending *best = NULL;
+	struct span_pending *best = NULL;
 
 	for (; list; list = list->next) {
 		if (append && list->first_sector > request->sector)
@@ -227,10 +228,10 @@ static struct pending *best_match(const struct request *request, struct pending 
 	return best;
 }
 
-static struct pending *take_completed(struct tc_spans *e, const struct request *request)
+static struct span_pending *take_completed(struct tc_spans *e, const struct request *request)
 {
-	struct machine *machine = e->cpu->machine;
-	struct pending *first = first_alike(&machine->requests, request), *flush;
+	struct span_machine *machine = e->cpu->machine;
+	struct span_pending *first = first_alike(&machine->requests, request), *flush;
 
 	/* One whose completion was lost would take the next one's, and so on for ever. */
 	while (first && first->next && any_cpu_lost_events(machine, first->begun.ts)) {
@@ -244,7 +245,7 @@ static struct pending *take_completed(struct tc_spans *e, const struct request *
 static void on_complete(struct tc_spans *e, const struct handler *h)
 {
 	struct request request = read_request(e, h);
-	TC_AUTO_FREE struct pending *pending = take_completed(e, &request);
+	TC_AUTO_FREE struct span_pending *pending = take_completed(e, &request);
 	struct tc_span *span;
 	char name[48];
 	int length;

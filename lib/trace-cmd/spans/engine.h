@@ -1,11 +1,21 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* The inside of the span engine, for spans*.c alone. */
+/* The inside of the span engine, for spans/ alone. What it keeps between rows is in state.c. */
 #pragma once
 
 #include "spans/spans.h"
 
 #define COMM_SIZE 16
 #define MAX_RULE_FIELDS 7
+/* Far above the kernel's limit for calls: a deeper stack is one whose ends are not recorded. */
+#define MAX_DEPTH 1024U
+
+#define SCHED_KINDS                                                                                \
+	(TC_SPAN_BIT(TC_SPAN_RUN) | TC_SPAN_BIT(TC_SPAN_WAKEUP) | TC_SPAN_BIT(TC_SPAN_PREEMPT) |   \
+	 TC_SPAN_BIT(TC_SPAN_SLEEP))
+/* Runs leave interrupts out of their own time, and a waker may be one. */
+#define INTERRUPTS (TC_SPANS_INTERRUPT | (SCHED_KINDS & ~TC_SPAN_BIT(TC_SPAN_PREEMPT)))
+/* A sleep's path is a stack trace, or else the calls that are open. */
+#define PATH_KINDS (TC_SPAN_BIT(TC_SPAN_STACK) | TC_SPAN_BIT(TC_SPAN_CALL))
 
 /* Events that belong together. For each CPU, one buffer supplies a whole family. */
 enum family {
@@ -33,7 +43,7 @@ enum family {
 
 /* Where and when something was last seen, to tell later whether a loss may have hidden its end. */
 struct watch {
-	struct cpu *cpu; /* NULL if nowhere yet */
+	struct span_cpu *cpu; /* NULL if nowhere yet */
 	uint64_t ts;
 	uint32_t losses;
 };
@@ -46,8 +56,8 @@ struct identity {
 };
 
 /* A request or a pair that has begun. */
-struct pending {
-	struct pending *next; /* a later one with the same key */
+struct span_pending {
+	struct span_pending *next; /* a later one with the same key */
 	struct identity who;
 	struct watch begun;
 	uint64_t first_sector, nr_sectors, sectors_left;
@@ -60,7 +70,7 @@ struct pendings {
 };
 
 /* An open call, interrupt or marker. */
-struct frame {
+struct span_frame {
 	uint64_t start, nested;
 	uint64_t first_callee; /* when that started; 0 until one has ended */
 	uint64_t key; /* the function's address, or the interrupt's number */
@@ -73,8 +83,8 @@ struct frame {
 	uint8_t kind;
 };
 
-struct stack {
-	struct frame *frames;
+struct span_stack {
+	struct span_frame *frames;
 	uint32_t count, capacity;
 	/* The lowest frames, already counted as broken. They stay so that their ends are not. */
 	uint32_t nr_broken;
@@ -83,7 +93,7 @@ struct stack {
 enum task_state { TASK_UNKNOWN, TASK_RUNNING, TASK_PREEMPTED, TASK_ASLEEP };
 enum wake_state { WAKE_NONE, WAKE_BEGUN, WAKE_QUEUED };
 
-struct task {
+struct span_task {
 	struct identity who;
 	char raw_comm[COMM_SIZE]; /* the bytes that last named it */
 	struct watch seen;
@@ -103,7 +113,7 @@ struct task {
 	struct watch moved; /* to the CPU of its last migration, until it runs */
 	struct tc_waker waker;
 
-	struct stack calls, interrupts, markers;
+	struct span_stack calls, interrupts, markers;
 	struct {
 		bool known;
 		uint64_t offset; /* from the clock of calltime to the trace's; it may wrap */
@@ -120,11 +130,11 @@ struct task {
 	} syscall;
 };
 
-struct cpu {
-	struct machine *machine;
-	struct task *idle;
-	struct task *current; /* of the last row */
-	struct task *running; /* as the last switch said; NULL before the first */
+struct span_cpu {
+	struct span_machine *machine;
+	struct span_task *idle;
+	struct span_task *current; /* of the last row */
+	struct span_task *running; /* as the last switch said; NULL before the first */
 	uint64_t run_start, interrupt_time;
 	int32_t prio;
 	bool run_broken;
@@ -137,13 +147,14 @@ struct cpu {
 };
 
 /* The buffers of one file that share a clock. */
-struct machine {
+struct span_machine {
 	const struct tc_source *source; /* the first of them */
-	struct cpu *cpus;
+	struct span_cpu *cpus;
 	uint32_t nr_cpus;
 	struct tc_map tasks; /* by pid */
 	struct tc_map generations; /* what a forgotten pid's next id has above the pid */
-	struct task **dead; /* to forget at the next sweep, unless their pids are in use again */
+	struct span_task *
+		*dead; /* to forget at the next sweep, unless their pids are in use again */
 	size_t nr_dead;
 	uint32_t sweeps;
 	struct pendings inserted, requests, pairs;
@@ -159,13 +170,13 @@ struct sample {
 };
 
 /* One CPU of one buffer. */
-struct lane {
-	struct cpu *cpu; /* NULL if the buffer is not to be read */
+struct span_lane {
+	struct span_cpu *cpu; /* NULL if the buffer is not to be read */
 	struct handler **handlers; /* its machine's */
 	bool used; /* it has had an event that the engine needs, or its buffer is the only one */
 	bool lost; /* it lost events before that */
 	const struct tc_event *last_event[TC_CONTEXT_IRQ + 1];
-	struct task *left; /* the task that the last event switched out */
+	struct span_task *left; /* the task that the last event switched out */
 	struct sample samples[TC_CONTEXT_IRQ + 1];
 	uint64_t full_at; /* the time of its last event, if later ones may have been dropped */
 };
@@ -175,21 +186,27 @@ struct tc_spans {
 	struct tc_span_options options;
 	uint64_t from, to;
 	bool *selected_cpus; /* NULL for all */
-	struct machine *machines;
+	struct span_machine *machines;
 	size_t nr_machines;
-	struct lane *lanes;
+	struct span_lane *lanes;
 	struct tc_intern names;
 	struct tc_paths paths;
 	struct tc_span_counts counts;
 	uint64_t first_ts;
-	bool started, saw_interrupt_exit;
+	bool started, saw_interrupt_exit, saw_wakeup;
+	bool sweep_due;
+	uint32_t tracked; /* the kinds whose events are handled */
+	uint32_t shaping; /* those without which the state of the others would differ */
+	/* For checkpoints: of the spans that have ended, wanted or not, the first start and last
+	 * end. */
+	uint64_t earliest[TC_NR_SPAN_KINDS], reached;
 	bool failed; /* out of memory: the handlers go on harmlessly, and the batch is refused */
 
 	/* The row at hand. */
 	const struct tc_row *row;
-	struct lane *lane;
-	struct cpu *cpu;
-	struct task *task;
+	struct span_lane *lane;
+	struct span_cpu *cpu;
+	struct span_task *task;
 	uint64_t now;
 	uint16_t source;
 
@@ -198,14 +215,21 @@ struct tc_spans {
 	struct tc_buf ended; /* the ids for the batch */
 	struct tc_span_batch batch;
 	struct tc_span spare_span;
-	struct task spare_task;
+	struct span_task spare_task;
 
 	/* Of tc_spans_next(). */
 	struct tc_selection row_selection;
 	struct tc_stream *stream;
 	struct tc_batch *rows;
 	size_t next_row;
-	bool finished;
+	uint64_t nr_rows; /* before the next, from the trace's start */
+	enum tc_naming naming;
+	bool before_range, finished;
+	const struct tc_directory *directory; /* NULL to skip nothing */
+	bool *wanted_slices;
+	size_t slice;
+	struct tc_checkpointer *checkpointer; /* or NULL */
+	bool building; /* it reads for nothing but the checkpoints */
 };
 
 struct handler {
@@ -238,6 +262,17 @@ static inline bool wants(const struct tc_spans *e, enum tc_span_kind kind)
 	return e->options.kinds & TC_SPAN_BIT(kind);
 }
 
+static inline bool reads_past_range(const struct tc_spans *e)
+{
+	return e->options.clip || e->options.nr_ranges;
+}
+
+/* Call it for a span that ends now, if it may not come to tc_spans_add(). */
+static inline void note_start(struct tc_spans *e, enum tc_span_kind kind, uint64_t start)
+{
+	e->earliest[kind] = TC_MIN(e->earliest[kind], start);
+}
+
 static inline uint64_t number_of(const struct tc_spans *e, const struct handler *h, size_t field)
 {
 	if (TC_LIKELY(h->int_offsets[field]))
@@ -267,7 +302,7 @@ static inline enum tc_irq_context context_of(const struct tc_spans *e, const str
 					 TC_CONTEXT_TASK;
 }
 
-static inline struct watch watch_on(const struct tc_spans *e, struct cpu *cpu)
+static inline struct watch watch_on(const struct tc_spans *e, struct span_cpu *cpu)
 {
 	return (struct watch){ cpu, e->now, cpu->losses };
 }
@@ -278,6 +313,16 @@ static inline bool watch_holds(const struct tc_spans *e, const struct watch *wat
 	return !watch->cpu || (watch->cpu->losses == watch->losses && !watch->cpu->in_loss &&
 			       (watch->cpu == e->cpu || e->cpu->loss_end <= watch->ts));
 }
+
+/* setup.c */
+
+/* Back to the state before the first row. Texts, paths and the counts of spans stay. */
+void tc_spans_reset(struct tc_spans *e);
+
+/* read.c */
+
+/* Takes its state and its place in the trace from a checkpoint. A bad one is TC_ECORRUPT. */
+struct tc_error *tc_spans_restore(struct tc_spans *e, struct tc_blob checkpoint);
 
 /* spans.c */
 
@@ -297,30 +342,31 @@ void tc_spans_add(struct tc_spans *e, struct tc_span *draft, bool task_selected)
 void tc_spans_count_broken(struct tc_spans *e, enum tc_span_kind kind, const struct identity *who,
 			   uint32_t cpu);
 
-/* spans-tasks.c */
+/* tasks.c */
 
-struct task *tc_spans_new_task(struct tc_spans *e, int32_t pid);
-void tc_spans_rename(struct tc_spans *e, struct task *task, struct tc_blob comm);
-void tc_spans_use_saved_name(struct tc_spans *e, struct task *task);
+bool tc_spans_selects(const struct tc_spans *e, const struct identity *who);
+struct span_task *tc_spans_new_task(struct tc_spans *e, int32_t pid);
+void tc_spans_rename(struct tc_spans *e, struct span_task *task, struct tc_blob comm);
+void tc_spans_use_saved_name(struct tc_spans *e, struct span_task *task);
 /* Gives up on what the task has open, as after a loss. */
-void tc_spans_break_task(struct tc_spans *e, struct task *task);
+void tc_spans_break_task(struct tc_spans *e, struct span_task *task);
 /* The task is gone, or the trace is over: its pid is free for another. */
-void tc_spans_end_task(struct tc_spans *e, struct task *task);
+void tc_spans_end_task(struct tc_spans *e, struct span_task *task);
 enum birth_stage { BIRTH_NONE, BIRTH_NEWTASK, BIRTH_FORK, BIRTH_WAKEUP };
-struct task *tc_spans_birth(struct tc_spans *e, int32_t pid, enum birth_stage stage);
+struct span_task *tc_spans_birth(struct tc_spans *e, int32_t pid, enum birth_stage stage);
 void tc_spans_free_task(void *task);
 /* Between rows: frees the dead tasks, once there are many. */
-void tc_spans_sweep(struct tc_spans *e, struct machine *machine);
+void tc_spans_sweep(struct tc_spans *e, struct span_machine *machine);
 
 /* Never NULL. Pid 0 is the idle task of the present CPU. */
-static inline struct task *find_task(struct tc_spans *e, int32_t pid)
+static inline struct span_task *find_task(struct tc_spans *e, int32_t pid)
 {
-	struct task *task = pid ? tc_map_get(&e->cpu->machine->tasks, pid) : e->cpu->idle;
+	struct span_task *task = pid ? tc_map_get(&e->cpu->machine->tasks, pid) : e->cpu->idle;
 
 	return task ? task : tc_spans_new_task(e, pid);
 }
 
-static inline void name_task(struct tc_spans *e, struct task *task, const struct handler *h,
+static inline void name_task(struct tc_spans *e, struct span_task *task, const struct handler *h,
 			     size_t index)
 {
 	const struct tc_field *field = h->fields[index];
@@ -338,9 +384,9 @@ static inline void name_task(struct tc_spans *e, struct task *task, const struct
 }
 
 /* The task with this pid, which is on the present CPU. */
-static inline struct task *task_here(struct tc_spans *e, int32_t pid)
+static inline struct span_task *task_here(struct tc_spans *e, int32_t pid)
 {
-	struct task *task = e->cpu->current;
+	struct span_task *task = e->cpu->current;
 
 	if (!task || task->who.pid != pid)
 		task = e->cpu->current = find_task(e, pid);
@@ -350,51 +396,52 @@ static inline struct task *task_here(struct tc_spans *e, int32_t pid)
 	return task;
 }
 
-/* spans-sched.c */
+/* sched.c */
 
 /* The present CPU's run can no longer be followed; it is known to have lasted until `until`. */
 void tc_spans_break_run(struct tc_spans *e, uint64_t until);
-void tc_spans_end_waits(struct tc_spans *e, struct task *task);
+void tc_spans_end_waits(struct tc_spans *e, struct span_task *task);
 
-/* spans-nested.c */
+/* nested.c */
 
-void tc_spans_break_stack(struct tc_spans *e, struct task *task, struct stack *stack);
+void tc_spans_break_stack(struct tc_spans *e, struct span_task *task, struct span_stack *stack);
 /* The innermost frame, if it is not broken. */
-static inline struct frame *top_frame(const struct stack *stack)
+static inline struct span_frame *top_frame(const struct span_stack *stack)
 {
 	return stack->count > stack->nr_broken ? &stack->frames[stack->count - 1] : NULL;
 }
 
-/* spans-syscalls.c */
+/* syscalls.c */
 
-void tc_spans_break_syscall(struct tc_spans *e, struct task *task);
+void tc_spans_break_syscall(struct tc_spans *e, struct span_task *task);
 
-/* spans-keyed.c */
+/* keyed.c */
 
 void tc_spans_pair_start(struct tc_spans *e);
 void tc_spans_pair_end(struct tc_spans *e);
 /* Of the present task, beginning now. NULL when out of memory. */
-struct pending *tc_pending_new(struct tc_spans *e);
+struct span_pending *tc_pending_new(struct tc_spans *e);
 /* Counts it as broken and frees it, unless it is NULL. */
-void tc_pending_drop(struct tc_spans *e, struct pending *pending, enum tc_span_kind kind);
+void tc_pending_drop(struct tc_spans *e, struct span_pending *pending, enum tc_span_kind kind);
 /* The span of `pending`. If that is NULL or broken, it is counted, and there is none. */
-struct tc_span *tc_pending_draft(struct tc_spans *e, const struct pending *pending,
+struct tc_span *tc_pending_draft(struct tc_spans *e, const struct span_pending *pending,
 				 enum tc_span_kind kind);
 /* Takes over `pending`, as the last of its key. */
 void tc_pendings_add(struct tc_spans *e, struct pendings *set, uint64_t key,
-		     struct pending *pending);
+		     struct span_pending *pending);
 /* Hands back `pending`, which is NULL or in the list of `key`. */
-struct pending *tc_pendings_take(struct tc_spans *e, struct pendings *set, uint64_t key,
-				 struct pending *pending);
+struct span_pending *tc_pendings_take(struct tc_spans *e, struct pendings *set, uint64_t key,
+				      struct span_pending *pending);
 void tc_pendings_free(struct pendings *set);
 /* Counts them all as broken, and frees them. */
 void tc_pendings_drop(struct tc_spans *e, struct pendings *set, enum tc_span_kind kind);
 /* Drops them all if they have reached their limit. */
 void tc_pendings_make_room(struct tc_spans *e, struct pendings *set, enum tc_span_kind kind);
 
-/* spans-stacks.c */
+/* stacks.c */
 
 /* Sees each row before its handler does, if stacks are wanted. */
 void tc_spans_track_stacks(struct tc_spans *e, const struct handler *h);
 /* Delivers what is held of `context`, and of those that can interrupt it. */
-void tc_spans_flush_samples(struct tc_spans *e, struct lane *lane, enum tc_irq_context context);
+void tc_spans_flush_samples(struct tc_spans *e, struct span_lane *lane,
+			    enum tc_irq_context context);

@@ -7,24 +7,25 @@
 /* More than this many open at once means that their ends are not being recorded. */
 #define MAX_PENDING (1U << 20)
 
-struct pending *tc_pending_new(struct tc_spans *e)
+struct span_pending *tc_pending_new(struct tc_spans *e)
 {
-	struct pending *pending = malloc(sizeof(*pending));
+	struct span_pending *pending = malloc(sizeof(*pending));
 
 	e->failed |= !pending;
 	if (pending)
-		*pending = (struct pending){ .who = e->task->who, .begun = watch_on(e, e->cpu) };
+		*pending =
+			(struct span_pending){ .who = e->task->who, .begun = watch_on(e, e->cpu) };
 	return pending;
 }
 
-void tc_pending_drop(struct tc_spans *e, struct pending *pending, enum tc_span_kind kind)
+void tc_pending_drop(struct tc_spans *e, struct span_pending *pending, enum tc_span_kind kind)
 {
 	if (pending)
 		tc_spans_count_broken(e, kind, &pending->who, pending->begun.cpu->number);
 	free(pending);
 }
 
-struct tc_span *tc_pending_draft(struct tc_spans *e, const struct pending *pending,
+struct tc_span *tc_pending_draft(struct tc_spans *e, const struct span_pending *pending,
 				 enum tc_span_kind kind)
 {
 	struct tc_span *span;
@@ -40,9 +41,9 @@ struct tc_span *tc_pending_draft(struct tc_spans *e, const struct pending *pendi
 }
 
 void tc_pendings_add(struct tc_spans *e, struct pendings *set, uint64_t key,
-		     struct pending *pending)
+		     struct span_pending *pending)
 {
-	struct pending *last = tc_map_get(&set->lists, key);
+	struct span_pending *last = tc_map_get(&set->lists, key);
 
 	if (!pending || (!last && !tc_map_put(&set->lists, key, pending))) {
 		free(pending);
@@ -56,10 +57,10 @@ void tc_pendings_add(struct tc_spans *e, struct pendings *set, uint64_t key,
 	set->count++;
 }
 
-struct pending *tc_pendings_take(struct tc_spans *e, struct pendings *set, uint64_t key,
-				 struct pending *pending)
+struct span_pending *tc_pendings_take(struct tc_spans *e, struct pendings *set, uint64_t key,
+				      struct span_pending *pending)
 {
-	struct pending *before = pending ? tc_map_get(&set->lists, key) : NULL;
+	struct span_pending *before = pending ? tc_map_get(&set->lists, key) : NULL;
 
 	if (!before)
 		return NULL;
@@ -78,7 +79,7 @@ struct pending *tc_pendings_take(struct tc_spans *e, struct pendings *set, uint6
 
 static void free_list(void *list)
 {
-	for (struct pending *pending = list, *next; pending; pending = next) {
+	for (struct span_pending *pending = list, *next; pending; pending = next) {
 		next = pending->next;
 		free(pending);
 	}
@@ -93,7 +94,8 @@ void tc_pendings_free(struct pendings *set)
 void tc_pendings_drop(struct tc_spans *e, struct pendings *set, enum tc_span_kind kind)
 {
 	tc_map_for_each (entry, &set->lists) {
-		for (const struct pending *pending = entry->value; pending; pending = pending->next)
+		for (const struct span_pending *pending = entry->value; pending;
+		     pending = pending->next)
 			tc_spans_count_broken(e, kind, &pending->who, pending->begun.cpu->number);
 	}
 	tc_pendings_free(set);
@@ -123,7 +125,7 @@ static uint64_t pair_key(struct tc_spans *e, const struct tc_field *field, const
 	return (uintptr_t)*text;
 }
 
-static struct pending *take_pair(struct tc_spans *e, uint64_t key)
+static struct span_pending *take_pair(struct tc_spans *e, uint64_t key)
 {
 	struct pendings *pairs = &e->cpu->machine->pairs;
 
@@ -146,7 +148,7 @@ void tc_spans_pair_end(struct tc_spans *e)
 {
 	const char *text;
 	uint64_t key = pair_key(e, e->options.between[1].field, &text);
-	TC_AUTO_FREE struct pending *pending = take_pair(e, key);
+	TC_AUTO_FREE struct span_pending *pending = take_pair(e, key);
 	struct tc_span *span = tc_pending_draft(e, pending, TC_SPAN_PAIR);
 
 	if (!span)

@@ -4,13 +4,12 @@
 
 #include "spans/softirq.h"
 
-/* Far above the kernel's limit for calls: a deeper stack is one whose ends are not recorded. */
-#define MAX_DEPTH 1024U
 /* More than lies between a call's calltime and its entry event. */
 #define ENTRY_SLACK (10 * TC_NSEC_PER_USEC)
 
 /* Counts and removes the frames above the first `count`. */
-static void unwind(struct tc_spans *e, struct task *task, struct stack *stack, uint32_t count)
+static void unwind(struct tc_spans *e, struct span_task *task, struct span_stack *stack,
+		   uint32_t count)
 {
 	for (uint32_t i = TC_MAX(count, stack->nr_broken); i < stack->count; i++)
 		tc_spans_count_broken(e, stack->frames[i].kind, &task->who, stack->frames[i].cpu);
@@ -18,7 +17,7 @@ static void unwind(struct tc_spans *e, struct task *task, struct stack *stack, u
 	stack->nr_broken = TC_MIN(stack->nr_broken, count);
 }
 
-void tc_spans_break_stack(struct tc_spans *e, struct task *task, struct stack *stack)
+void tc_spans_break_stack(struct tc_spans *e, struct span_task *task, struct span_stack *stack)
 {
 	uint32_t count = stack->count;
 
@@ -26,17 +25,17 @@ void tc_spans_break_stack(struct tc_spans *e, struct task *task, struct stack *s
 	stack->count = stack->nr_broken = count;
 }
 
-static struct frame *parent_of(const struct stack *stack, const struct frame *frame)
+static struct span_frame *parent_of(const struct span_stack *stack, const struct span_frame *frame)
 {
 	return frame->parent > stack->nr_broken ? &stack->frames[frame->parent - 1] : NULL;
 }
 
 /* NULL when out of memory. */
-static struct frame *push(struct tc_spans *e, struct task *task, struct stack *stack,
-			  enum tc_span_kind kind, uint64_t key, const char *name)
+static struct span_frame *push(struct tc_spans *e, struct span_task *task, struct span_stack *stack,
+			       enum tc_span_kind kind, uint64_t key, const char *name)
 {
-	const struct frame *parent;
-	struct frame *frame;
+	const struct span_frame *parent;
+	struct span_frame *frame;
 
 	e->counts.events[kind]++;
 	if (stack->count == MAX_DEPTH) {
@@ -57,7 +56,7 @@ static struct frame *push(struct tc_spans *e, struct task *task, struct stack *s
 	}
 	parent = top_frame(stack);
 	frame = &stack->frames[stack->count];
-	*frame = (struct frame){
+	*frame = (struct span_frame){
 		.start = e->now,
 		.key = key,
 		.name = name,
@@ -74,10 +73,10 @@ static struct frame *push(struct tc_spans *e, struct task *task, struct stack *s
  * Closes the `count`th frame, 0 meaning that the end has no frame. Returns its span without
  * `self`, or NULL if it is broken. The frame stays readable, just above the stack's top.
  */
-static struct tc_span *pop(struct tc_spans *e, struct task *task, struct stack *stack,
+static struct tc_span *pop(struct tc_spans *e, struct span_task *task, struct span_stack *stack,
 			   enum tc_span_kind kind, uint32_t count)
 {
-	const struct frame *frame;
+	const struct span_frame *frame;
 	struct tc_span *span;
 
 	e->counts.events[kind]++;
@@ -99,11 +98,11 @@ static struct tc_span *pop(struct tc_spans *e, struct task *task, struct stack *
 	return span;
 }
 
-static void add_popped(struct tc_spans *e, struct task *task, struct stack *stack,
+static void add_popped(struct tc_spans *e, struct span_task *task, struct span_stack *stack,
 		       struct tc_span *span)
 {
-	const struct frame *frame = &stack->frames[stack->count];
-	struct frame *parent = parent_of(stack, frame);
+	const struct span_frame *frame = &stack->frames[stack->count];
+	struct span_frame *parent = parent_of(stack, frame);
 
 	span->self = difference(span->duration, frame->nested);
 	if (parent)
@@ -115,13 +114,13 @@ enum { FUNC, DEPTH, CALLTIME, RETTIME };
 
 static void on_call(struct tc_spans *e, const struct handler *h)
 {
-	struct task *task = e->task;
-	struct stack *stack = &task->calls;
+	struct span_task *task = e->task;
+	struct span_stack *stack = &task->calls;
 	uint64_t address = number_of(e, h, FUNC);
 	int32_t depth = (int32_t)number_of(e, h, DEPTH);
 	uint32_t count = stack->count;
-	const struct frame *caller;
-	struct frame *frame;
+	const struct span_frame *caller;
+	struct span_frame *frame;
 
 	e->counts.call_entries++;
 	/* One call of this depth may stay open: an interrupt can come between it and its exit
@@ -152,7 +151,7 @@ static void on_call(struct tc_spans *e, const struct handler *h)
  * calltime and rettime are of the local clock, whatever the trace's. One offset moves a whole
  * tree of calls onto the timeline, so that they still nest, and follow the tree before.
  */
-static void place_call(struct tc_spans *e, struct task *task, struct tc_span *span,
+static void place_call(struct tc_spans *e, struct span_task *task, struct tc_span *span,
 		       uint64_t calltime, uint64_t rettime)
 {
 	uint64_t offset = e->now - rettime;
@@ -178,11 +177,11 @@ static void place_call(struct tc_spans *e, struct task *task, struct tc_span *sp
 }
 
 /* Under nosleep-time the kernel moves calltime on by as long as the task was off its CPU. */
-static void start_at_entry(const struct tc_spans *e, const struct stack *stack,
+static void start_at_entry(const struct tc_spans *e, const struct span_stack *stack,
 			   struct tc_span *span)
 {
-	const struct frame *frame = &stack->frames[stack->count];
-	struct frame *caller = parent_of(stack, frame);
+	const struct span_frame *frame = &stack->frames[stack->count];
+	struct span_frame *caller = parent_of(stack, frame);
 	uint64_t entry = frame->start + difference(span->end, e->now);
 
 	if (difference(span->start, entry) > ENTRY_SLACK)
@@ -197,8 +196,8 @@ static void on_return(struct tc_spans *e, const struct handler *h)
 {
 	uint64_t calltime = number_of(e, h, CALLTIME), rettime = number_of(e, h, RETTIME);
 	bool timed = rettime && rettime >= calltime;
-	struct task *task = e->task;
-	struct stack *stack = &task->calls;
+	struct span_task *task = e->task;
+	struct span_stack *stack = &task->calls;
 	uint64_t address = number_of(e, h, FUNC);
 	int32_t depth = (int32_t)number_of(e, h, DEPTH);
 	struct tc_span *span;
@@ -207,7 +206,7 @@ static void on_return(struct tc_spans *e, const struct handler *h)
 	if (e->options.bare_exits && timed)
 		on_call(e, h);
 	for (count = stack->count; count; count--) {
-		const struct frame *frame = &stack->frames[count - 1];
+		const struct span_frame *frame = &stack->frames[count - 1];
 
 		if (frame->key == address && frame->depth == depth)
 			break;
@@ -222,17 +221,18 @@ static void on_return(struct tc_spans *e, const struct handler *h)
 		place_call(e, task, span, calltime, rettime);
 	start_at_entry(e, stack, span);
 	span->address = address;
+	e->reached = TC_MAX(e->reached, span->end);
 	add_popped(e, task, stack, span);
 }
 
 #define NO_NUMBER UINT64_MAX
 
 /* A NULL `name` matches any. */
-static uint32_t find_interrupt(const struct stack *stack, enum tc_span_kind kind, uint64_t number,
-			       const char *name)
+static uint32_t find_interrupt(const struct span_stack *stack, enum tc_span_kind kind,
+			       uint64_t number, const char *name)
 {
 	for (uint32_t count = stack->count; count; count--) {
-		const struct frame *frame = &stack->frames[count - 1];
+		const struct span_frame *frame = &stack->frames[count - 1];
 
 		if (frame->kind == kind && frame->key == number && (!name || frame->name == name))
 			return count;
@@ -240,10 +240,10 @@ static uint32_t find_interrupt(const struct stack *stack, enum tc_span_kind kind
 	return 0;
 }
 
-static struct frame *enter_interrupt(struct tc_spans *e, enum tc_span_kind kind, uint64_t number,
-				     const char *name)
+static struct span_frame *enter_interrupt(struct tc_spans *e, enum tc_span_kind kind,
+					  uint64_t number, const char *name)
 {
-	struct task *task = e->task;
+	struct span_task *task = e->task;
 	uint32_t count = find_interrupt(&task->interrupts, kind, number, name);
 
 	if (count)
@@ -254,8 +254,8 @@ static struct frame *enter_interrupt(struct tc_spans *e, enum tc_span_kind kind,
 static void leave_interrupt(struct tc_spans *e, enum tc_span_kind kind, uint64_t number,
 			    const char *name, int64_t result)
 {
-	struct task *task = e->task;
-	struct stack *stack = &task->interrupts;
+	struct span_task *task = e->task;
+	struct span_stack *stack = &task->interrupts;
 	struct tc_span *span = pop(e, task, stack, kind, find_interrupt(stack, kind, number, name));
 
 	e->saw_interrupt_exit = true;
@@ -336,7 +336,7 @@ static void on_vector_exit(struct tc_spans *e, const struct handler *h)
 static void on_nmi(struct tc_spans *e, const struct handler *h)
 {
 	const char *name = tc_spans_symbol(e, number_of(e, h, 0));
-	struct frame *frame;
+	struct span_frame *frame;
 
 	if (!e->cpu->machine->source->in_ns)
 		return;
@@ -351,7 +351,7 @@ static void on_print(struct tc_spans *e, const struct handler *h)
 {
 	struct tc_blob line = string_of(e, h, 0);
 	const char *text = line.data, *end = text + line.size, *name;
-	struct task *task = e->task;
+	struct span_task *task = e->task;
 	struct tc_span *span;
 
 	while (end > text && (end[-1] == '\n' || end[-1] == '\r'))
@@ -373,10 +373,6 @@ static void on_print(struct tc_spans *e, const struct handler *h)
 }
 
 #define CALLS TC_SPAN_BIT(TC_SPAN_CALL)
-/* Runs leave interrupts out of their own time, and a waker may be one. */
-#define INTERRUPTS                                                                                 \
-	(TC_SPANS_INTERRUPT | TC_SPAN_BIT(TC_SPAN_RUN) | TC_SPAN_BIT(TC_SPAN_WAKEUP) |             \
-	 TC_SPAN_BIT(TC_SPAN_SLEEP))
 
 const struct rule tc_spans_nested_rules[] = {
 	{ NULL, "funcgraph_entry", on_call, FAMILY_CALL, CALLS, { "func", "depth" } },

@@ -20,12 +20,19 @@ static const char *state_name(struct tc_spans *e, uint64_t state)
 	return tc_spans_remember(e, names, state, letters.text, strlen(letters.text));
 }
 
-static inline struct tc_span *draft_run(struct tc_spans *e, const struct task *task, uint64_t end)
+static inline uint64_t run_start(const struct tc_spans *e)
 {
-	const struct cpu *cpu = e->cpu;
-	uint64_t start = cpu->running && !cpu->run_broken ? cpu->run_start :
-							    TC_MAX(cpu->loss_end, e->first_ts);
-	struct tc_span *span = tc_spans_draft(e, TC_SPAN_RUN, &task->who, start);
+	const struct span_cpu *cpu = e->cpu;
+
+	return cpu->running && !cpu->run_broken ? cpu->run_start :
+						  TC_MAX(cpu->loss_end, e->first_ts);
+}
+
+static inline struct tc_span *draft_run(struct tc_spans *e, const struct span_task *task,
+					uint64_t end)
+{
+	const struct span_cpu *cpu = e->cpu;
+	struct tc_span *span = tc_spans_draft(e, TC_SPAN_RUN, &task->who, run_start(e));
 
 	span->end = TC_MAX(end, span->start);
 	span->duration = span->end - span->start;
@@ -33,11 +40,12 @@ static inline struct tc_span *draft_run(struct tc_spans *e, const struct task *t
 	return span;
 }
 
-static void keep_broken_run(struct tc_spans *e, const struct task *task, uint64_t end,
+static void keep_broken_run(struct tc_spans *e, const struct span_task *task, uint64_t end,
 			    const char *state, int32_t prio)
 {
 	struct tc_span *span;
 
+	note_start(e, TC_SPAN_RUN, run_start(e));
 	if (!e->options.keep_broken_runs)
 		return;
 	span = draft_run(e, task, end);
@@ -49,7 +57,7 @@ static void keep_broken_run(struct tc_spans *e, const struct task *task, uint64_
 
 void tc_spans_break_run(struct tc_spans *e, uint64_t until)
 {
-	struct cpu *cpu = e->cpu;
+	struct span_cpu *cpu = e->cpu;
 
 	if (cpu->running && !cpu->run_broken) {
 		keep_broken_run(e, cpu->running, until, NULL, 0);
@@ -62,14 +70,15 @@ void tc_spans_break_run(struct tc_spans *e, uint64_t until)
 	cpu->interrupt_time = 0;
 }
 
-static void end_run(struct tc_spans *e, struct task *task, const char *state, int32_t prio)
+static void end_run(struct tc_spans *e, struct span_task *task, const char *state, int32_t prio)
 {
-	struct cpu *cpu = e->cpu;
-	struct task *expected = cpu->running;
+	struct span_cpu *cpu = e->cpu;
+	struct span_task *expected = cpu->running;
 
 	if (expected == task && !cpu->run_broken && task->state == TASK_RUNNING) {
 		struct tc_span *span;
 
+		note_start(e, TC_SPAN_RUN, cpu->run_start);
 		if (!wants(e, TC_SPAN_RUN))
 			return;
 		span = draft_run(e, task, e->now);
@@ -90,19 +99,19 @@ static void end_run(struct tc_spans *e, struct task *task, const char *state, in
 		tc_spans_count_broken(e, TC_SPAN_RUN, &task->who, cpu->number);
 }
 
-static void drop_wakeup(struct tc_spans *e, struct task *task)
+static void drop_wakeup(struct tc_spans *e, struct span_task *task)
 {
 	if (task->wake_state != WAKE_NONE && task->state != TASK_RUNNING)
 		tc_spans_count_broken(e, TC_SPAN_WAKEUP, &task->who, task->queued.cpu->number);
 	task->wake_state = WAKE_NONE;
 }
 
-static enum tc_span_kind absence_of(const struct task *task)
+static enum tc_span_kind absence_of(const struct span_task *task)
 {
 	return task->state == TASK_ASLEEP ? TC_SPAN_SLEEP : TC_SPAN_PREEMPT;
 }
 
-void tc_spans_end_waits(struct tc_spans *e, struct task *task)
+void tc_spans_end_waits(struct tc_spans *e, struct span_task *task)
 {
 	drop_wakeup(e, task);
 	if (task->state == TASK_ASLEEP || task->state == TASK_PREEMPTED)
@@ -110,10 +119,10 @@ void tc_spans_end_waits(struct tc_spans *e, struct task *task)
 	task->state = TASK_UNKNOWN;
 }
 
-static void switch_out(struct tc_spans *e, struct task *task, const char *state)
+static void switch_out(struct tc_spans *e, struct span_task *task, const char *state)
 {
-	const struct frame *interrupt = top_frame(&task->interrupts);
-	const struct frame *call = top_frame(&task->calls);
+	const struct span_frame *interrupt = top_frame(&task->interrupts);
+	const struct span_frame *call = top_frame(&task->calls);
 
 	/* Only a softirq can be preempted, on a real-time kernel. */
 	if (interrupt && interrupt->kind == TC_SPAN_IRQ)
@@ -142,7 +151,7 @@ static void switch_out(struct tc_spans *e, struct task *task, const char *state)
 	}
 }
 
-static void add_wakeup(struct tc_spans *e, const struct task *task, int32_t prio)
+static void add_wakeup(struct tc_spans *e, const struct span_task *task, int32_t prio)
 {
 	struct tc_span *span = tc_spans_draft(e, TC_SPAN_WAKEUP, &task->who, task->woken_at);
 
@@ -154,7 +163,7 @@ static void add_wakeup(struct tc_spans *e, const struct task *task, int32_t prio
 	tc_spans_add(e, span, task->who.selected);
 }
 
-static void add_absence(struct tc_spans *e, const struct task *task, int32_t prio, bool woken)
+static void add_absence(struct tc_spans *e, const struct span_task *task, int32_t prio, bool woken)
 {
 	struct tc_span *span = tc_spans_draft(e, absence_of(task), &task->who, task->left_at);
 
@@ -170,9 +179,9 @@ static void add_absence(struct tc_spans *e, const struct task *task, int32_t pri
 }
 
 /* The task has been on that CPU since it left its own, and may have run there unseen. */
-static void check_visit(struct tc_spans *e, struct task *task, uint64_t number)
+static void check_visit(struct tc_spans *e, struct span_task *task, uint64_t number)
 {
-	const struct machine *machine = e->cpu->machine;
+	const struct span_machine *machine = e->cpu->machine;
 
 	if ((task->state != TASK_ASLEEP && task->state != TASK_PREEMPTED) ||
 	    number >= machine->nr_cpus || number == task->left_cpu)
@@ -182,9 +191,9 @@ static void check_visit(struct tc_spans *e, struct task *task, uint64_t number)
 }
 
 /* Whether the CPU that the task was last moved to has had events missing since. */
-static bool check_move(struct tc_spans *e, struct task *task)
+static bool check_move(struct tc_spans *e, struct span_task *task)
 {
-	const struct cpu *cpu = TC_TAKE(task->moved.cpu);
+	const struct span_cpu *cpu = TC_TAKE(task->moved.cpu);
 
 	if (TC_LIKELY(!cpu || (!cpu->in_loss && cpu->losses == task->moved.losses)))
 		return false;
@@ -194,8 +203,8 @@ static bool check_move(struct tc_spans *e, struct task *task)
 
 static void on_migrate(struct tc_spans *e, const struct handler *h)
 {
-	struct machine *machine = e->cpu->machine;
-	struct task *task = tc_map_get(&machine->tasks, (int32_t)number_of(e, h, MOVED_PID));
+	struct span_machine *machine = e->cpu->machine;
+	struct span_task *task = tc_map_get(&machine->tasks, (int32_t)number_of(e, h, MOVED_PID));
 	uint64_t destination = number_of(e, h, DEST_CPU);
 
 	if (!task || task->state == TASK_RUNNING)
@@ -207,18 +216,21 @@ static void on_migrate(struct tc_spans *e, const struct handler *h)
 		task->moved = watch_on(e, &machine->cpus[destination]);
 }
 
-static void switch_in(struct tc_spans *e, struct task *task, int32_t prio)
+static void switch_in(struct tc_spans *e, struct span_task *task, int32_t prio)
 {
 	bool strayed = check_move(e, task);
 	bool absent = task->state == TASK_ASLEEP || task->state == TASK_PREEMPTED;
 	bool woken = task->wake_state != WAKE_NONE && task->state != TASK_RUNNING;
 	bool whole = !woken || (!strayed && watch_holds(e, &task->queued));
-	struct frame *softirq = top_frame(&task->interrupts);
+	struct span_frame *softirq = top_frame(&task->interrupts);
 
+	if (absent)
+		note_start(e, absence_of(task), task->left_at);
 	if (woken && whole) {
+		note_start(e, TC_SPAN_WAKEUP, task->woken_at);
 		if (wants(e, TC_SPAN_WAKEUP))
 			add_wakeup(e, task, prio);
-	} else if (woken || (task->state == TASK_ASLEEP && e->counts.events[TC_SPAN_WAKEUP])) {
+	} else if (woken || (task->state == TASK_ASLEEP && e->saw_wakeup)) {
 		tc_spans_count_broken(e, TC_SPAN_WAKEUP, &task->who, e->cpu->number);
 	}
 	if (absent && (task->off_broken || !whole))
@@ -236,8 +248,8 @@ static void on_switch(struct tc_spans *e, const struct handler *h)
 {
 	const char *state = state_name(e, number_of(e, h, PREV_STATE));
 	int32_t pid = (int32_t)number_of(e, h, PREV_PID);
-	struct task *task = pid == e->task->who.pid ? e->task : task_here(e, pid);
-	struct cpu *cpu = e->cpu;
+	struct span_task *task = pid == e->task->who.pid ? e->task : task_here(e, pid);
+	struct span_cpu *cpu = e->cpu;
 
 	/* A leader dies under the pid of the thread that took its own by an exec. */
 	if (TC_UNLIKELY(task != cpu->running) && tc_task_state_is_dead(state) &&
@@ -263,8 +275,8 @@ static void on_switch(struct tc_spans *e, const struct handler *h)
 
 static struct tc_waker present_waker(struct tc_spans *e, const struct handler *h)
 {
-	const struct task *task = e->task;
-	const struct frame *interrupt = top_frame(&task->interrupts);
+	const struct span_task *task = e->task;
+	const struct span_frame *interrupt = top_frame(&task->interrupts);
 	struct tc_waker waker = {
 		.comm = task->who.comm,
 		.pid = task->who.pid,
@@ -282,14 +294,15 @@ static struct tc_waker present_waker(struct tc_spans *e, const struct handler *h
 	return waker;
 }
 
-static void wake(struct tc_spans *e, const struct handler *h, struct task *task,
+static void wake(struct tc_spans *e, const struct handler *h, struct span_task *task,
 		 enum wake_state stage)
 {
-	struct machine *machine = e->cpu->machine;
+	struct span_machine *machine = e->cpu->machine;
 	uint64_t target = h->fields[TARGET_CPU] ? number_of(e, h, TARGET_CPU) : UINT64_MAX;
 	const struct watch *seen = &task->seen;
 
 	e->counts.events[TC_SPAN_WAKEUP]++;
+	e->saw_wakeup = true;
 	if (!task->who.pid || (h->fields[SUCCESS] && !number_of(e, h, SUCCESS)))
 		return;
 	name_task(e, task, h, WOKEN_COMM);

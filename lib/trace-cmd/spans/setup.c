@@ -3,9 +3,7 @@
 #include "spans/engine.h"
 
 #include "spans/cpu-stats.h"
-
-/* Few enough that their spans are still in the CPU's cache when the caller reads them. */
-#define ROWS_AT_ONCE 128U
+#include "spans/directory.h"
 
 static bool share_clock(const struct tc_source *a, const struct tc_source *b)
 {
@@ -47,7 +45,7 @@ const struct tc_source *tc_span_options_source(const struct tc_span_options *opt
 	return options->only_clock_of ? options->only_clock_of : trace->sources;
 }
 
-static bool joins(const struct tc_spans *e, const struct machine *machine,
+static bool joins(const struct tc_spans *e, const struct span_machine *machine,
 		  const struct tc_source *source)
 {
 	return tc_span_options_read(&e->options, source) && share_clock(machine->source, source);
@@ -73,9 +71,9 @@ static struct tc_error *find_full_lanes(struct tc_spans *e, const struct tc_sour
 static struct tc_error *add_machine(struct tc_spans *e, const struct tc_source *first)
 {
 	const struct tc_source *end = e->trace->sources + e->trace->nr_sources;
-	struct machine *machine = &e->machines[e->nr_machines++];
+	struct span_machine *machine = &e->machines[e->nr_machines++];
 
-	*machine = (struct machine){ .source = first, .arch = -1 };
+	*machine = (struct span_machine){ .source = first, .arch = -1 };
 	for (const struct tc_source *source = first; source < end; source++) {
 		if (joins(e, machine, source))
 			machine->nr_cpus = TC_MAX(machine->nr_cpus, source->buffer->nr_cpus);
@@ -84,17 +82,14 @@ static struct tc_error *add_machine(struct tc_spans *e, const struct tc_source *
 	machine->handlers =
 		calloc(tc_schema_nr_events(first->schema) + 1, sizeof(*machine->handlers));
 	TC_TRY_ALLOC(machine->cpus && machine->handlers);
-	for (uint32_t i = 0; i < machine->nr_cpus; i++)
-		machine->cpus[i] = (struct cpu){ .machine = machine, .number = i, .in_loss = true };
 	for (const struct tc_source *source = first; source < end; source++) {
 		if (!joins(e, machine, source))
 			continue;
 		for (uint32_t i = 0; i < source->buffer->nr_cpus; i++)
 			e->lanes[source->first_lane + i] =
-				(struct lane){ .cpu = &machine->cpus[i],
-					       .handlers = machine->handlers,
-					       .used = e->trace->nr_sources == e->trace->nr_files,
-					       .full_at = UINT64_MAX };
+				(struct span_lane){ .cpu = &machine->cpus[i],
+						    .handlers = machine->handlers,
+						    .full_at = UINT64_MAX };
 		TC_TRY(find_full_lanes(e, source));
 	}
 	return NULL;
@@ -115,8 +110,20 @@ static struct tc_error *apply_selection(struct tc_spans *e, const struct tc_sele
 					    .to = in_own_units(e, selection->to) };
 
 	TC_TRY(tc_selection_range(&range, e->trace, &e->from, &e->to));
-	if (!e->options.clip)
-		e->row_selection = range;
+	for (size_t i = 0; i < e->options.nr_ranges; i++) {
+		e->from = TC_MIN(i ? e->from : UINT64_MAX, e->options.ranges[i].from);
+		e->to = TC_MAX(i ? e->to : 0, e->options.ranges[i].to);
+	}
+	if (!reads_past_range(e)) {
+		e->row_selection.to = range.to;
+		e->before_range = e->from;
+	}
+	if (e->options.all_rows) {
+		e->row_selection.pids = selection->pids;
+		e->row_selection.nr_pids = selection->nr_pids;
+		e->row_selection.comms = selection->comms;
+		e->naming = selection->comms.count ? TC_NAMING_CURRENT : TC_NAMING_NONE;
+	}
 	if (!selection->nr_cpus)
 		return NULL;
 	e->selected_cpus = calloc(TC_MAX_CPUS, sizeof(*e->selected_cpus));
@@ -126,6 +133,24 @@ static struct tc_error *apply_selection(struct tc_spans *e, const struct tc_sele
 			e->selected_cpus[selection->cpus[i]] = true;
 	}
 	return NULL;
+}
+
+static bool has_one_buffer(const struct tc_spans *e)
+{
+	return e->trace->nr_sources == e->trace->nr_files;
+}
+
+static uint32_t kinds_to_track(const struct tc_spans *e)
+{
+	uint32_t kinds = e->options.kinds;
+
+	if (e->options.paths && wants(e, TC_SPAN_SLEEP))
+		kinds |= PATH_KINDS;
+	/* Causes need interrupts. Among several buffers, those could change whose losses count. */
+	if (kinds & INTERRUPTS ||
+	    (e->options.revisit && has_one_buffer(e) && !wants(e, TC_SPAN_CALL)))
+		kinds |= INTERRUPTS;
+	return kinds | TC_SPAN_BIT(TC_SPAN_PREEMPT);
 }
 
 struct tc_error *tc_spans_new(struct tc_trace *trace, const struct tc_span_options *options,
@@ -138,6 +163,7 @@ struct tc_error *tc_spans_new(struct tc_trace *trace, const struct tc_span_optio
 	e->trace = trace;
 	e->options = *options;
 	e->options.selection = options->selection ? options->selection : &everything;
+	e->tracked = kinds_to_track(e);
 	e->spare_task.who.comm = "";
 	e->lanes = calloc(trace->nr_lanes + 1, sizeof(*e->lanes));
 	e->machines = calloc(trace->nr_sources + 1, sizeof(*e->machines));
@@ -150,26 +176,49 @@ struct tc_error *tc_spans_new(struct tc_trace *trace, const struct tc_span_optio
 		    tc_span_options_read(options, source))
 			TC_TRY(add_machine(e, source));
 	}
+	tc_spans_reset(e);
 	*out = TC_TAKE(e);
 	return NULL;
 }
 
-static void free_machine(struct machine *machine)
+static void reset_machine(struct span_machine *machine)
+{
+	for (uint32_t i = 0; machine->cpus && i < machine->nr_cpus; i++) {
+		tc_spans_free_task(machine->cpus[i].idle);
+		machine->cpus[i] =
+			(struct span_cpu){ .machine = machine, .number = i, .in_loss = true };
+	}
+	tc_map_free(&machine->tasks, tc_spans_free_task);
+	tc_map_free(&machine->generations, NULL);
+	free(TC_TAKE(machine->dead));
+	machine->nr_dead = 0;
+	tc_pendings_free(&machine->inserted);
+	tc_pendings_free(&machine->requests);
+	tc_pendings_free(&machine->pairs);
+}
+
+void tc_spans_reset(struct tc_spans *e)
+{
+	for (size_t i = 0; i < e->nr_machines; i++)
+		reset_machine(&e->machines[i]);
+	for (struct span_lane *lane = e->lanes; lane < e->lanes + e->trace->nr_lanes; lane++)
+		*lane = (struct span_lane){ lane->cpu, lane->handlers, .used = has_one_buffer(e),
+					    .full_at = lane->full_at };
+	memset(e->counts.events, 0, sizeof(e->counts.events));
+	e->counts.call_entries = e->counts.repeated = e->now = e->first_ts = 0;
+	e->counts.limit = NULL;
+	e->started = e->saw_interrupt_exit = e->saw_wakeup = false;
+}
+
+static void free_machine(struct span_machine *machine)
 {
 	size_t nr_events = tc_schema_nr_events(machine->source->schema);
 
-	for (uint32_t i = 0; machine->cpus && i < machine->nr_cpus; i++)
-		tc_spans_free_task(machine->cpus[i].idle);
+	reset_machine(machine);
 	for (size_t i = 0; machine->handlers && i < nr_events; i++)
 		free(machine->handlers[i]);
 	free(machine->cpus);
 	free(machine->handlers);
-	tc_map_free(&machine->tasks, tc_spans_free_task);
-	tc_map_free(&machine->generations, NULL);
-	free(machine->dead);
-	tc_pendings_free(&machine->inserted);
-	tc_pendings_free(&machine->requests);
-	tc_pendings_free(&machine->pairs);
 	tc_map_free(&machine->symbols, NULL);
 	tc_map_free(&machine->states, NULL);
 	tc_map_free(&machine->syscalls, NULL);
@@ -186,70 +235,14 @@ void tc_spans_free(struct tc_spans *spans)
 		free_machine(&spans->machines[i]);
 	tc_intern_free(&spans->names);
 	tc_paths_free(&spans->paths);
+	tc_checkpointer_free(spans->checkpointer);
+	free(spans->wanted_slices);
 	free(spans->machines);
 	free(spans->lanes);
 	free(spans->selected_cpus);
 	free(spans->spans);
 	tc_buf_free(&spans->ended);
 	free(spans);
-}
-
-/* The stream leaves out no CPU, task or event: any row may show where a task or a loss was. */
-static struct tc_error *open_stream(struct tc_spans *e)
-{
-	const struct tc_selection *selection = e->options.selection;
-	struct tc_stream_options options = {
-		.selection = &e->row_selection,
-		.only_source = e->options.only_source,
-		.keep_hidden = e->options.all_rows,
-		.mark_gaps = true,
-		.pool = e->options.pool,
-	};
-
-	if (e->options.all_rows) {
-		e->row_selection.pids = selection->pids;
-		e->row_selection.nr_pids = selection->nr_pids;
-		e->row_selection.comms = selection->comms;
-		options.naming = selection->comms.count ? TC_NAMING_CURRENT : TC_NAMING_NONE;
-	}
-	return tc_stream_new(e->trace, &options, &e->stream);
-}
-
-static void hide_rows(const struct tc_spans *e, struct tc_batch *batch)
-{
-	for (struct tc_row *row = batch->rows; row < batch->rows + batch->nr_rows; row++) {
-		if (row->ts < e->from || row->ts > e->to ||
-		    (e->selected_cpus && !e->selected_cpus[row->cpu]))
-			row->flags |= TC_ROW_HIDDEN;
-	}
-}
-
-struct tc_error *tc_spans_next(struct tc_spans *spans, const struct tc_span_batch **out)
-{
-	size_t count;
-
-	*out = NULL;
-	if (spans->finished)
-		return NULL;
-	if (!spans->stream)
-		TC_TRY(open_stream(spans));
-	if (spans->rows && spans->next_row == spans->rows->nr_rows)
-		tc_batch_free(TC_TAKE(spans->rows));
-	if (!spans->rows) {
-		TC_TRY(tc_stream_next(spans->stream, &spans->rows));
-		spans->next_row = 0;
-		spans->finished = !spans->rows;
-		if (spans->finished) {
-			tc_stream_free(TC_TAKE(spans->stream));
-			return tc_spans_finish(spans, out);
-		}
-		if (spans->options.all_rows &&
-		    (spans->from || spans->to != UINT64_MAX || spans->selected_cpus))
-			hide_rows(spans, spans->rows);
-	}
-	count = TC_MIN(spans->rows->nr_rows - spans->next_row, ROWS_AT_ONCE);
-	spans->next_row += count;
-	return tc_spans_feed(spans, spans->rows->rows + spans->next_row - count, count, out);
 }
 
 void tc_spans_window(const struct tc_spans *spans, uint64_t *from, uint64_t *to)

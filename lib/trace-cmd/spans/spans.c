@@ -108,12 +108,26 @@ struct tc_span *tc_spans_draft(struct tc_spans *e, enum tc_span_kind kind,
 	return span;
 }
 
-/* Whether any of a span that is not inside the time range is to be delivered. */
-static bool clip(const struct tc_spans *e, struct tc_span *span)
+/* A call's own times may stray a little past its events, which then decide. */
+static bool is_call_in_range(const struct tc_spans *e, const struct tc_span *span)
 {
-	/* A call's own times may stray a little past its events, which decide. */
-	if (!e->options.clip)
-		return span->kind == TC_SPAN_CALL && e->stream;
+	return span->kind == TC_SPAN_CALL && e->stream && e->now <= e->to &&
+	       e->task->calls.frames[e->task->calls.count].start >= e->from;
+}
+
+/* Whether any of a span that is not inside the time range is to be delivered. */
+static bool clip(struct tc_spans *e, struct tc_span *span)
+{
+	bool touches = span->end >= e->from && span->start <= e->to;
+
+	if (e->options.nr_ranges)
+		return touches;
+	if (!e->options.clip) {
+		if (is_call_in_range(e, span))
+			return true;
+		e->counts.broken[span->kind] += touches && !(span->flags & TC_SPAN_BROKEN);
+		return false;
+	}
 	if (span->end <= e->from || span->start >= e->to)
 		return false;
 	span->start = TC_MAX(span->start, e->from);
@@ -125,6 +139,7 @@ static bool clip(const struct tc_spans *e, struct tc_span *span)
 
 void tc_spans_add(struct tc_spans *e, struct tc_span *draft, bool task_selected)
 {
+	note_start(e, draft->kind, draft->start);
 	if (!task_selected || !wants(e, draft->kind) || e->failed ||
 	    (e->selected_cpus && !e->selected_cpus[draft->cpu]))
 		return;
@@ -157,28 +172,17 @@ static bool matches(const char *pattern, const char *name, struct tc_blob *wild)
 	return tc_streq(pattern + before + 1, name + length - after);
 }
 
-static uint32_t needed_kinds(const struct tc_spans *e)
-{
-	uint32_t needed = e->options.kinds;
-
-	/* A sleep's path is a stack trace, or else the calls that are open. */
-	if (e->options.paths && wants(e, TC_SPAN_SLEEP))
-		needed |= TC_SPAN_BIT(TC_SPAN_STACK) | TC_SPAN_BIT(TC_SPAN_CALL);
-	return needed;
-}
-
 static const struct rule *find_rule(const struct tc_spans *e, const char *system, const char *name)
 {
 	static const struct rule *const tables[] = {
 		tc_spans_sched_rules,	tc_spans_task_rules,  tc_spans_nested_rules,
 		tc_spans_syscall_rules, tc_spans_block_rules, tc_spans_stack_rules,
 	};
-	uint32_t needed = needed_kinds(e);
 	struct tc_blob wild;
 
 	for (size_t i = 0; i < TC_ARRAY_SIZE(tables); i++) {
 		for (const struct rule *rule = tables[i]; rule->pattern; rule++) {
-			if (rule->kinds & needed &&
+			if (rule->kinds & e->tracked &&
 			    (!rule->system || tc_streq(rule->system, system)) &&
 			    matches(rule->pattern, name, &wild))
 				return rule;
@@ -222,7 +226,14 @@ static struct handler *new_handler(struct tc_spans *e, const struct tc_event *ev
 	return h;
 }
 
-static inline bool owns(struct tc_spans *e, enum family family)
+/* The row's rule has had an effect beyond its own kinds of span. */
+static void note_shaping(struct tc_spans *e, const struct rule *rule)
+{
+	if (rule && rule->kinds != ALL_KINDS)
+		e->shaping |= rule->kinds;
+}
+
+static inline bool owns(struct tc_spans *e, enum family family, const struct rule *rule)
 {
 	uint16_t *owner = &e->cpu->owners[family];
 
@@ -230,6 +241,7 @@ static inline bool owns(struct tc_spans *e, enum family family)
 		return true;
 	if (*owner) {
 		e->counts.repeated++;
+		note_shaping(e, rule);
 		return false;
 	}
 	*owner = e->source + 1;
@@ -256,20 +268,29 @@ static inline void handle_row(struct tc_spans *e, const struct handler *h, bool 
 		if (!h->rule && !h->ends_pair && !h->starts_pair)
 			return;
 		e->lane->used = true;
+		note_shaping(e, h->rule);
 		lost = e->lane->lost;
 	}
 	if (TC_UNLIKELY(lost))
 		note_loss(e);
 	e->cpu->in_loss = false;
 	e->task = task_here(e, row->pid);
-	if (h->rule && row->size >= h->min_size && owns(e, h->rule->family))
+	if (h->rule && row->size >= h->min_size && owns(e, h->rule->family, h->rule))
 		h->rule->handle(e, h);
-	if (h->ends_pair && owns(e, FAMILY_PAIR_END))
+	if (h->ends_pair && owns(e, FAMILY_PAIR_END, NULL))
 		tc_spans_pair_end(e);
-	if (h->starts_pair && owns(e, FAMILY_PAIR_START))
+	if (h->starts_pair && owns(e, FAMILY_PAIR_START, NULL))
 		tc_spans_pair_start(e);
 	e->cpu->last_ts = e->now;
 	e->cpu->in_loss = row->flags & TC_ROW_BEFORE_LOSS || e->now >= e->lane->full_at;
+}
+
+/* A task that is forgotten loses its name, so this must not depend on where batches end. */
+static void sweep(struct tc_spans *e)
+{
+	for (size_t i = 0; i < e->nr_machines; i++)
+		tc_spans_sweep(e, &e->machines[i]);
+	e->sweep_due = false;
 }
 
 static struct tc_error *deliver(struct tc_spans *e, const struct tc_row *rows, size_t nr_rows,
@@ -293,14 +314,15 @@ struct tc_error *tc_spans_feed(struct tc_spans *spans, const struct tc_row *rows
 			       const struct tc_span_batch **out)
 {
 	static const struct handler unknown_event;
-	bool stacks = needed_kinds(spans) & TC_SPAN_BIT(TC_SPAN_STACK);
+	bool stacks = spans->tracked & TC_SPAN_BIT(TC_SPAN_STACK);
 	const struct tc_source *sources = spans->trace->sources;
 
 	if (nr_rows && !spans->started) {
 		spans->first_ts = rows->ts;
 		spans->started = true;
 	}
-	for (const struct tc_row *row = rows; row < rows + nr_rows && !spans->failed; row++) {
+	for (const struct tc_row *row = rows; row && row < rows + nr_rows && !spans->failed;
+	     row++) {
 		const struct handler *h = &unknown_event;
 
 		spans->lane = &spans->lanes[sources[row->source].first_lane + row->cpu];
@@ -319,13 +341,13 @@ struct tc_error *tc_spans_feed(struct tc_spans *spans, const struct tc_row *rows
 		}
 		if (h)
 			handle_row(spans, h, stacks);
+		if (TC_UNLIKELY(spans->sweep_due))
+			sweep(spans);
 	}
-	for (size_t i = 0; i < spans->nr_machines; i++)
-		tc_spans_sweep(spans, &spans->machines[i]);
 	return deliver(spans, rows, nr_rows, out);
 }
 
-static void finish_machine(struct tc_spans *e, struct machine *machine)
+static void finish_machine(struct tc_spans *e, struct span_machine *machine)
 {
 	e->source = machine->source->index;
 	for (uint32_t i = 0; i < machine->nr_cpus; i++) {

@@ -109,11 +109,17 @@ struct tc_span_end {
 struct tc_error *tc_span_end_parse(struct tc_schema *schema, const char *text,
 				   struct tc_span_end *out);
 
+/* On the trace's timeline, with both ends included. */
+struct tc_time_range {
+	uint64_t from, to;
+};
+
 struct tc_span_options {
 	uint32_t kinds; /* TC_SPAN_BIT() of each kind that is wanted */
 	/*
 	 * NULL for all; borrowed. It selects spans, not events: by `cpu`, `pid` and `comm`, and
-	 * those that lie wholly in its time range. Its filters are not used.
+	 * those that lie wholly in its time range. They are as a pass over the whole trace gives
+	 * them, and those that cross an end are counted as left out. Its filters are not used.
 	 */
 	const struct tc_selection *selection;
 	bool clip; /* spans that cross an end of the time range are cut to it instead */
@@ -127,6 +133,11 @@ struct tc_span_options {
 	const struct tc_source *only_clock_of; /* NULL, or only the buffers with this one's clock */
 
 	/* These are for tc_spans_next() alone. */
+	/* Instead of a time range: at least the spans that touch one of these, uncut. Borrowed. */
+	const struct tc_time_range *ranges;
+	size_t nr_ranges;
+	bool revisit; /* causes will be asked for, so a whole pass leaves checkpoints for them */
+	bool from_start, dense_checkpoints; /* for tests: use none, or make one for each batch */
 	bool all_rows; /* batches hold every row, with those not selected marked TC_ROW_HIDDEN */
 	struct tc_pool *pool;
 };
@@ -158,7 +169,10 @@ struct tc_span_batch {
 struct tc_span_counts {
 	uint64_t whole[TC_NR_SPAN_KINDS]; /* selected and delivered */
 	uint64_t broken[TC_NR_SPAN_KINDS]; /* selected, but left out */
-	/* Events that may begin or end such a span, whatever the selection of CPUs and tasks. */
+	/*
+	 * Events that may begin or end such a span, whatever the selection of CPUs and tasks: with
+	 * `clip` in the whole trace, and otherwise in the time range or, for runs, before it.
+	 */
 	uint64_t events[TC_NR_SPAN_KINDS];
 	uint64_t call_entries;
 	uint64_t repeated; /* events that were passed over since another buffer has them too */
@@ -173,7 +187,10 @@ struct tc_error *tc_spans_new(struct tc_trace *trace, const struct tc_span_optio
 void tc_spans_free(struct tc_spans *spans);
 TC_DEFINE_AUTO(tc_spans, tc_spans_free)
 
-/* Reads on through a stream of the engine's own. `out` is NULL at the end. */
+/*
+ * Reads on through a stream of the engine's own, and by checkpoints skips what a time range does
+ * not need. `out` is NULL at the end.
+ */
 struct tc_error *tc_spans_next(struct tc_spans *spans, const struct tc_span_batch **out);
 
 /*

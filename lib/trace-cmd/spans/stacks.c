@@ -4,7 +4,7 @@
 
 static void on_stack(struct tc_spans *e, const struct handler *h);
 
-void tc_spans_flush_samples(struct tc_spans *e, struct lane *lane, enum tc_irq_context context)
+void tc_spans_flush_samples(struct tc_spans *e, struct span_lane *lane, enum tc_irq_context context)
 {
 	static const struct identity nobody;
 

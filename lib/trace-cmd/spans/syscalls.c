@@ -10,7 +10,7 @@ enum style { RAW = 1, NAMED = 2 };
 /* NULL if the number is unknown. */
 static const char *known_name(struct tc_spans *e, int64_t number)
 {
-	struct machine *machine = e->cpu->machine;
+	struct span_machine *machine = e->cpu->machine;
 
 	if (machine->arch < 0) {
 		const struct tc_option *uname =
@@ -50,7 +50,7 @@ static bool is_birth(const char *name, int64_t result)
 	       (tc_starts_with(name, "clone") || tc_streq(name, "fork") || tc_streq(name, "vfork"));
 }
 
-void tc_spans_break_syscall(struct tc_spans *e, struct task *task)
+void tc_spans_break_syscall(struct tc_spans *e, struct span_task *task)
 {
 	if (task->syscall.entered && !task->syscall.broken && !never_returns(task->syscall.name))
 		tc_spans_count_broken(e, TC_SPAN_SYSCALL, &task->who, task->syscall.cpu);
@@ -59,7 +59,7 @@ void tc_spans_break_syscall(struct tc_spans *e, struct task *task)
 
 static void enter(struct tc_spans *e, enum style style, int64_t number, const char *name)
 {
-	struct task *task = e->task;
+	struct span_task *task = e->task;
 
 	e->counts.events[TC_SPAN_SYSCALL]++;
 	if (!task->syscall.entered || task->syscall.entered & style || task->syscall.broken) {
@@ -80,12 +80,17 @@ static void enter(struct tc_spans *e, enum style style, int64_t number, const ch
 		task->syscall.name = name;
 }
 
-static void add_syscall(struct tc_spans *e, struct task *task, int64_t result)
+static void add_syscall(struct tc_spans *e, struct span_task *task, int64_t result)
 {
 	struct tc_span *span;
 
-	if (!result && !task->named_by_exec && tc_starts_with(task->syscall.name, "execve"))
+	if (!result && !task->named_by_exec && tc_starts_with(task->syscall.name, "execve")) {
+		const char *comm = task->who.comm;
+
 		tc_spans_use_saved_name(e, task);
+		if (task->who.comm != comm)
+			e->shaping |= TC_SPAN_BIT(TC_SPAN_SYSCALL);
+	}
 	span = tc_spans_draft(e, TC_SPAN_SYSCALL, &task->who, task->syscall.start);
 	span->name = task->syscall.name;
 	span->start_cpu = task->syscall.cpu;
@@ -97,7 +102,7 @@ static void add_syscall(struct tc_spans *e, struct task *task, int64_t result)
 static void leave(struct tc_spans *e, enum style style, int64_t number, const char *name,
 		  int64_t result)
 {
-	struct task *task = e->task;
+	struct span_task *task = e->task;
 	/* sigreturn ends with the number -1, and execve may end with another ABI's. */
 	bool same = task->syscall.entered & style &&
 		    (style == NAMED ? name == task->syscall.event_name :

@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /* Who is who: the names of tasks, and the births and deaths that give a pid to another. */
 
-#include "analyze/describe.h"
 #include "spans/engine.h"
 #include "stream/absent.h"
 
@@ -11,26 +10,24 @@
 #define GENERATION_MASK ((UINT64_C(1) << INPUT_SHIFT) / GENERATION - 1)
 #define WORTH_A_SWEEP 1024U
 
-static bool is_selected(const struct tc_selection *selection, const struct identity *who)
+bool tc_spans_selects(const struct tc_spans *e, const struct identity *who)
 {
-	bool by_pid = !selection->nr_pids;
+	const struct tc_selection *selection = e->options.selection;
 
-	for (size_t i = 0; i < selection->nr_pids; i++)
-		by_pid |= selection->pids[i] == who->pid;
-	tc_selection_meet(selection, who->pid, who->comm);
-	return by_pid && tc_name_is_wanted(&selection->comms, who->comm);
+	return (!selection->nr_pids && !selection->comms.count) ||
+	       tc_selection_meet(selection, who->pid, who->comm);
 }
 
-void tc_spans_rename(struct tc_spans *e, struct task *task, struct tc_blob comm)
+void tc_spans_rename(struct tc_spans *e, struct span_task *task, struct tc_blob comm)
 {
 	if (!comm.size || (task->who.comm && !task->who.pid))
 		return;
 	task->who.comm = tc_spans_intern(e, comm.data, comm.size);
-	task->who.selected = is_selected(e->options.selection, &task->who);
+	task->who.selected = tc_spans_selects(e, &task->who);
 	memset(task->raw_comm, 0, COMM_SIZE);
 }
 
-void tc_spans_use_saved_name(struct tc_spans *e, struct task *task)
+void tc_spans_use_saved_name(struct tc_spans *e, struct span_task *task)
 {
 	const char *name = "<idle>";
 
@@ -42,10 +39,10 @@ void tc_spans_use_saved_name(struct tc_spans *e, struct task *task)
 		tc_spans_rename(e, task, (struct tc_blob){ name, strlen(name) });
 }
 
-struct task *tc_spans_new_task(struct tc_spans *e, int32_t pid)
+struct span_task *tc_spans_new_task(struct tc_spans *e, int32_t pid)
 {
-	struct machine *machine = e->cpu->machine;
-	struct task *task = calloc(1, sizeof(*task));
+	struct span_machine *machine = e->cpu->machine;
+	struct span_task *task = calloc(1, sizeof(*task));
 
 	if (!task || (pid && !tc_map_put(&machine->tasks, pid, task))) {
 		free(task);
@@ -61,7 +58,7 @@ struct task *tc_spans_new_task(struct tc_spans *e, int32_t pid)
 	return task;
 }
 
-static void free_stacks(struct task *task)
+static void free_stacks(struct span_task *task)
 {
 	free(task->calls.frames);
 	free(task->interrupts.frames);
@@ -75,7 +72,7 @@ void tc_spans_free_task(void *task)
 	free(task);
 }
 
-void tc_spans_break_task(struct tc_spans *e, struct task *task)
+void tc_spans_break_task(struct tc_spans *e, struct span_task *task)
 {
 	tc_spans_break_stack(e, task, &task->calls);
 	tc_spans_break_stack(e, task, &task->interrupts);
@@ -87,22 +84,28 @@ void tc_spans_break_task(struct tc_spans *e, struct task *task)
 	task->seen.cpu = NULL;
 }
 
-static void list_as_dead(struct tc_spans *e, struct task *task)
+static bool is_worth_a_sweep(const struct tc_spans *e, const struct span_machine *machine)
 {
-	struct machine *machine = e->cpu->machine;
+	return machine->nr_dead >= WORTH_A_SWEEP + 4 * (size_t)e->trace->nr_lanes;
+}
+
+static void list_as_dead(struct tc_spans *e, struct span_task *task)
+{
+	struct span_machine *machine = e->cpu->machine;
 
 	if (task->listed || !TC_PUSH(machine->dead, machine->nr_dead))
 		return;
 	machine->dead[machine->nr_dead - 1] = task;
 	task->listed = true;
+	e->sweep_due |= is_worth_a_sweep(e, machine);
 }
 
-void tc_spans_end_task(struct tc_spans *e, struct task *task)
+void tc_spans_end_task(struct tc_spans *e, struct span_task *task)
 {
 	tc_spans_break_task(e, task);
 	tc_spans_end_waits(e, task);
 	free_stacks(task);
-	*task = (struct task){ .who = task->who, .listed = task->listed };
+	*task = (struct span_task){ .who = task->who, .listed = task->listed };
 	if (!task->who.pid)
 		return;
 	tc_buf_add(&e->ended, &task->who.id, sizeof(task->who.id));
@@ -110,34 +113,35 @@ void tc_spans_end_task(struct tc_spans *e, struct task *task)
 	list_as_dead(e, task);
 }
 
-static void hold(struct task *task, const struct machine *machine)
+static void hold(struct span_task *task, const struct span_machine *machine)
 {
 	if (task)
 		task->held_in = machine->sweeps;
 }
 
 /* Whether anything has been heard of its pid since it ended. */
-static bool is_back(const struct task *task)
+static bool is_back(const struct span_task *task)
 {
 	return task->seen.cpu || task->off_broken || task->birth_stage || task->wake_state;
 }
 
-void tc_spans_sweep(struct tc_spans *e, struct machine *machine)
+void tc_spans_sweep(struct tc_spans *e, struct span_machine *machine)
 {
 	size_t kept = 0;
 
-	if (machine->nr_dead < WORTH_A_SWEEP + 4 * (size_t)e->trace->nr_lanes)
+	if (!is_worth_a_sweep(e, machine))
 		return;
 	machine->sweeps++;
-	for (const struct lane *lane = e->lanes; lane < e->lanes + e->trace->nr_lanes; lane++) {
+	for (struct span_lane *lane = e->lanes; lane < e->lanes + e->trace->nr_lanes; lane++) {
 		if (!lane->cpu || lane->cpu->machine != machine)
 			continue;
-		hold(lane->left, machine);
+		if (lane->left && lane->left->listed && !is_back(lane->left))
+			lane->left = NULL;
 		hold(lane->cpu->current, machine);
 		hold(lane->cpu->running, machine);
 	}
 	for (size_t i = 0; i < machine->nr_dead; i++) {
-		struct task *task = machine->dead[i];
+		struct span_task *task = machine->dead[i];
 		uintptr_t generation = task->who.id / GENERATION & GENERATION_MASK;
 
 		if (!is_back(task) && task->held_in == machine->sweeps)
@@ -152,9 +156,9 @@ void tc_spans_sweep(struct tc_spans *e, struct machine *machine)
 }
 
 /* Up to three events tell of one birth, always in the same order. */
-struct task *tc_spans_birth(struct tc_spans *e, int32_t pid, enum birth_stage stage)
+struct span_task *tc_spans_birth(struct tc_spans *e, int32_t pid, enum birth_stage stage)
 {
-	struct task *task = find_task(e, pid);
+	struct span_task *task = find_task(e, pid);
 
 	if (pid && (task->birth_stage == BIRTH_NONE || stage <= task->birth_stage))
 		tc_spans_end_task(e, task);
@@ -183,9 +187,9 @@ static void on_fork(struct tc_spans *e, const struct handler *h)
 }
 
 /* A thread that execs takes its leader's pid, and goes on with its run and its system call. */
-static void take_over(struct tc_spans *e, struct task *leader, struct task *thread)
+static void take_over(struct tc_spans *e, struct span_task *leader, struct span_task *thread)
 {
-	struct cpu *cpu = e->cpu;
+	struct span_cpu *cpu = e->cpu;
 
 	if (!watch_holds(e, &thread->seen))
 		tc_spans_break_task(e, thread);
@@ -209,8 +213,8 @@ static void on_exec(struct tc_spans *e, const struct handler *h)
 	const char *slash = memrchr(file.data, '/', file.size);
 	const char *base = slash ? slash + 1 : file.data;
 	size_t length = (const char *)file.data + file.size - base;
-	struct task *task = find_task(e, (int32_t)number_of(e, h, PID));
-	struct task *thread =
+	struct span_task *task = find_task(e, (int32_t)number_of(e, h, PID));
+	struct span_task *thread =
 		tc_map_get(&e->cpu->machine->tasks, (int32_t)number_of(e, h, OLD_PID));
 
 	if (thread && thread != task && thread->seen.cpu && task->who.pid)

@@ -1,0 +1,12 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* The user's folder of checkpoints. No failure here is an error. */
+#pragma once
+
+#include "base/io.h"
+
+/* The file of this name, open for reading, or -1. The caller frees `path` in either case. */
+int tc_cache_open(uint64_t name, char **path, uint64_t *size);
+/* NULL if the folder cannot be written. */
+struct tc_outfile *tc_cache_create(uint64_t name);
+/* Gives the file its name, and removes the least recently used to stay within the limit. */
+void tc_cache_commit(struct tc_outfile *file);

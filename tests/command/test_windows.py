@@ -1,0 +1,143 @@
+"""Time ranges read through checkpoints, which never change an answer."""
+
+import os
+import random
+import shutil
+from pathlib import Path
+
+import harness
+import pytest
+from harness import ours
+
+EVENTS = [
+    "sched_switch prev_state={n} prev_pid={pid} next_pid={other} next_comm=t{n} next_prio={other}",
+    "sched_switch prev_state=1 prev_pid={pid} next_pid={other}",
+    "sched_switch prev_state=16 prev_pid={many} next_pid={other}",
+    "sched_waking target_cpu={n} pid={other} comm=w{n}",
+    "sched_wakeup target_cpu={n} pid={other}",
+    "sched_process_fork child_pid={many} child_comm=child",
+    "funcgraph_entry func=@f{n} depth={n}",
+    "funcgraph_exit func=@f{n} depth={n} calltime={early} rettime={ts}",
+    "irq_handler_entry irq={n} name=i{n}",
+    "irq_handler_exit irq={n}",
+    "softirq_entry vec={n}",
+    "softirq_exit vec={n}",
+    "sys_enter id={call}",
+    "sys_exit id={call}",
+    "block_rq_insert nr_sector=1 sector={other}",
+    "block_rq_issue nr_sector=1 sector={other}",
+    "block_rq_complete nr_sector=1 sector={other}",
+    "print buf=B|1|m{n}",
+    "print buf=E|",
+    "kernel_stack caller=@f{n},@g size=2",
+    "user_stack caller={many}",
+]
+FIXTURE = "written/checkpoints/v7-zstd.dat"
+QUESTIONS = [
+    "summary --from +60us --to +61us",
+    "summary --from +50us --to +70us --comm t1",
+    "latency preempt --from +60us --to +75us",
+    "flamegraph --off-cpu --from +60us --to +65us",
+]
+
+
+def script(seed, count, instances=("",)):
+    """Events in no order that a kernel would give, with one CPU that seldom has any."""
+    rng, running, lines = random.Random(seed), [0] * 4, ["task 1 saved"]
+    for ts in range(1000, 1000 + 10 * count, 10):
+        cpu, other = rng.randrange(3) if rng.randrange(900) else 3, rng.randrange(12)
+        lines.append(f'instance "{rng.choice(instances)}"')
+        if not rng.randrange(700):
+            lines.append(f"lost {cpu}")
+        values = dict(pid=running[cpu], other=other, many=rng.randrange(1, 3000), ts=ts)
+        values.update(n=rng.randrange(3), call=rng.choice([0, 59]), early=ts - rng.randrange(99))
+        event = rng.choice(EVENTS).format(**values)
+        lines.append(f"{ts} {cpu} {running[cpu]} {event}")
+        running[cpu] = other if event.startswith("sched_switch") else running[cpu]
+    return "\n".join(lines) + "\n"
+
+
+def generate(text):
+    harness.run(harness.tool("generate"), "trace.dat", input=text)
+    return "trace.dat"
+
+
+def compare(path, seed, cache="cache"):
+    env = {"XDG_CACHE_HOME": str(Path(cache).absolute())}
+    return [*map(int, harness.run(harness.tool("windows"), path, seed, env=env).stdout.split())]
+
+
+def cached():
+    return sorted(Path("cache/trace-cmd").glob("*"))
+
+
+@pytest.mark.parametrize("seed, instances", [(1, [""]), (2, [""]), (3, ["", "other"])])
+def test_a_window_is_cut_from_the_whole(seed, instances):
+    spans, _ = compare(generate(script(seed, 12000, instances)), seed)
+    assert spans > 100 and cached()
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "v7zstd-6.10-sched.dat",
+        "v7zstd-6.9-syscalls-stacks.dat",
+        "rpi-arm32-3x-sched.dat",
+        "azure-5.0-all-events.dat",
+    ],
+)
+def test_a_window_of_a_real_trace_is_cut_from_the_whole(name):
+    spans, _ = compare(harness.corpus(name), 1)
+    assert spans
+
+
+def test_a_stale_damaged_or_unwritable_cache_changes_nothing():
+    expected = compare(generate(script(4, 9000)), 4)
+    for number, path in enumerate(cached()):
+        data = bytearray(path.read_bytes())
+        data[len(data) // 2 if number % 2 else -20] ^= 1
+        path.write_bytes(data)
+    assert compare("trace.dat", 4) == expected
+    assert compare("trace.dat", 4, cache="/dev/null/cache") == expected
+    before, old = cached(), os.stat("trace.dat")
+    compare(generate(script(5, 9000)), 4)
+    os.utime("trace.dat", ns=(old.st_atime_ns, old.st_mtime_ns))
+    assert set(cached()) - set(before)
+
+
+def test_the_cache_is_bounded():
+    compare(generate(script(4, 3000)), 4)
+    old = cached()[0].with_name("old.checkpoints")
+    with old.open("wb") as file:
+        file.truncate(1 << 30)
+    os.utime(old, (1, 1))
+    compare(generate(script(5, 3000)), 4)
+    assert cached() and not old.exists()
+
+
+def answers(path):
+    return [ours(*line.split(), path).stdout.replace(str(path), "") for line in QUESTIONS]
+
+
+def test_a_section_of_checkpoints_changes_nothing():
+    indexed = shutil.copy(harness.fixture(FIXTURE), "indexed.dat")
+    ours("convert", "-i", indexed, "-o", "another.dat")
+    assert os.path.getsize("another.dat") < os.path.getsize(indexed)
+    assert answers(indexed) == answers("another.dat")
+    assert compare(indexed, 1) == compare("another.dat", 1)
+    assert ours("report", indexed).stdout == ours("report", "another.dat").stdout
+    assert harness.debian("report", indexed).stdout == harness.debian("report", "another.dat").stdout
+    data = bytearray(Path(indexed).read_bytes())
+    start = os.path.getsize("another.dat") + 16
+    data[start:-400:97] = bytes(len(data[start:-400:97]))
+    Path(indexed).write_bytes(data)
+    assert answers(indexed) == answers("another.dat")
+
+
+def test_a_task_is_selected_by_its_pid_or_its_name():
+    path = generate(
+        "task 1 one\ntask 2 two\ntask 3 three\n"
+        + "".join(f"{n}0 0 {n} print buf=B|1|m{n}\n{n}5 0 {n} print buf=E|\n" for n in (1, 2, 3))
+    )
+    text = ours("latency", "marker", path, "--pid", 1, "--comm", "two").stdout
+    assert "m1" in text and "m2" in text and "m3" not in text
