@@ -3,11 +3,11 @@
 #include <inttypes.h>
 
 #include "analyze/describe.h"
+#include "analyze/latency.h"
 #include "base/units.h"
 #include "cli/analysis.h"
 #include "schema/syscalls.h"
 
-#define CAUSES_IN_TEXT 6U
 #define INDENT 3
 #define MAX_ERRNO 4095
 
@@ -200,7 +200,7 @@ static void describe_case(const struct view *v, const struct tc_table_cursor *wo
 
 /* The causes of one case on one CPU: the first few, and the sum of the rest. */
 struct shares {
-	uint64_t whole, known, times[CAUSES_IN_TEXT + 1];
+	uint64_t whole, known, times[TC_LATENCY_MAIN_CAUSES + 1];
 	size_t count;
 	struct tc_buf texts; /* each ended by a NUL */
 };
@@ -210,10 +210,15 @@ static void add_share(struct shares *shares, const struct tc_table_cursor *cause
 	uint64_t time = cli_number(cause, "time");
 	struct tc_buf *text = &shares->texts;
 
-	shares->known += time;
-	shares->times[TC_MIN(shares->count, CAUSES_IN_TEXT)] += time;
-	if (shares->count++ >= CAUSES_IN_TEXT)
+	if (!time && !cli_has(cause, "name"))
 		return;
+	shares->known += time;
+	shares->times[shares->count++] = time;
+	if (!cli_has(cause, "name")) {
+		tc_buf_printf(text, "%s more%c", tc_show_count(cli_number(cause, "count")).text,
+			      '\0');
+		return;
+	}
 	tc_describe_task(text, cli_text(cause, "name"), (int)cli_number(cause, "pid"));
 	if (cli_number(cause, "pid") && cli_has(cause, "prio"))
 		tc_buf_printf(text, " (prio %d)", (int)cli_number(cause, "prio"));
@@ -237,17 +242,11 @@ static struct tc_error *tell_shares(struct cli_tables *t, const struct shares *s
 	static const struct tc_table table = { TC_COLUMNS(columns) };
 	static const struct cli_style style = { .no_headings = true, .indent = INDENT + 2 };
 	const char *text = shares->texts.data;
-	char more[64];
 
 	TC_TRY(tc_buf_error(&shares->texts));
 	cli_table_begin(t, &table, &style);
-	for (size_t i = 0; i < TC_MIN(shares->count, CAUSES_IN_TEXT); i++, text += strlen(text) + 1)
+	for (size_t i = 0; i < shares->count; i++, text += strlen(text) + 1)
 		put_share(t, shares->times[i], shares->whole, text);
-	if (shares->times[CAUSES_IN_TEXT]) {
-		snprintf(more, sizeof(more), "%s more",
-			 tc_show_count(shares->count - CAUSES_IN_TEXT).text);
-		put_share(t, shares->times[CAUSES_IN_TEXT], shares->whole, more);
-	}
 	if (shares->known < shares->whole)
 		put_share(t, shares->whole - shares->known, shares->whole, "not in the trace");
 	cli_table_end(t);
@@ -290,7 +289,7 @@ static struct tc_error *tell_causes(const struct view *v, const struct tc_table_
 static struct tc_error *tell_worst(const struct view *v)
 {
 	TC_AUTO_CURSOR worst = { .table = tc_result_table(v->result, "worst") };
-	TC_AUTO_CURSOR cause = { .table = tc_result_table(v->result, "causes") };
+	TC_AUTO_CURSOR cause = { .table = tc_result_table(v->result, "main_causes") };
 	bool more = tc_table_next(&cause);
 	TC_AUTO_BUF text = { 0 };
 

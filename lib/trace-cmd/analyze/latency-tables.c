@@ -315,5 +315,6 @@ struct tc_error *tc_latency_add_tables(struct tc_latency *latency, struct tc_res
 		TC_TRY(tc_result_add(out, &tables[i], latency,
 				     tables[i].fill == fill_histogram ? GROUP_OF_BUCKET : 0));
 	TC_TRY(tc_result_add(out, &tc_latency_worst, latency, 0));
-	return tc_result_add(out, &tc_latency_causes, latency, 0);
+	TC_TRY(tc_result_add(out, &tc_latency_causes, latency, 0));
+	return tc_result_add(out, &tc_latency_main_causes, latency, 0);
 }

@@ -90,36 +90,65 @@ static const struct tc_column cause_columns[] = {
 	TC_UINT("count", COUNT), TC_DETAIL("prio", INT),
 };
 
+/* `name` is NULL for the sum of several causes, which its `count` then counts. */
+static struct tc_error *add_cause(struct tc_table_cursor *cursor, size_t rank, bool waits,
+				  const struct tc_cause *cause, struct tc_buf *name)
+{
+	const struct tc_span *span = &cause->span;
+	bool rival = waits && span->kind == TC_SPAN_RUN;
+
+	if (name) {
+		name->len = 0;
+		describe_cause(name, span, rival);
+	}
+	return TC_TABLE_ADD(
+		cursor, tc_datum_uint(rank), tc_datum_name(tc_span_kind_name(span->kind)),
+		TC_DATUM_IF(name, tc_datum_bytes(TC_DATUM_TEXT, name->data, name->len)),
+		TC_DATUM_IF(rival, tc_datum_int(span->pid)),
+		TC_DATUM_IF(waits, tc_datum_uint(span->cpu)), tc_datum_uint(cause->time),
+		tc_datum_uint(cause->count),
+		TC_DATUM_IF(rival && span->sched.state, tc_datum_int(span->sched.prio)));
+}
+
+/* A detail has only the longest on each CPU of a wait, or of another case, and the sum of the rest.
+ */
 static struct tc_error *fill_causes(void *owner, struct tc_table_cursor *cursor)
 {
-	const struct tc_latency *l = owner;
+	struct tc_latency *l = owner;
 	__attribute__((cleanup(tc_causes_free))) struct tc_causes causes = { 0 };
 	bool waits = l->kind->traits & TC_LATENCY_WAITS;
+	size_t top = cursor->table->detail ? TC_LATENCY_MAIN_CAUSES : 0, seen[2] = { 0 }, i;
+	struct tc_cause rest[2] = { 0 };
 	TC_AUTO_BUF name = { 0 };
-	size_t i;
 
 	/* Without switches, a task that slept would seem to have run. */
 	if (!l->base.was_run ||
 	    (l->kind->traits & TC_LATENCY_IN_TASK && !tc_latency_has_switches(l)) ||
 	    !tc_table_part(cursor, l->nr_worst, &i))
 		return NULL;
-	TC_TRY(tc_causes_find(l->base.trace, &l->base.spans, &l->worst[i], &causes));
+	if (!l->causes)
+		TC_TRY(tc_cause_finder_new(l->base.trace, &l->base.spans, l->worst, l->nr_worst,
+					   &l->causes));
+	TC_TRY(tc_cause_finder_get(l->causes, i, top, &causes));
 	for (const struct tc_cause *c = causes.items; c && c < causes.items + causes.count; c++) {
-		bool rival = waits && c->span.kind == TC_SPAN_RUN;
+		bool side = waits && c->span.cpu != l->worst[i].cpu;
 
-		name.len = 0;
-		describe_cause(&name, &c->span, rival);
-		TC_TRY(TC_TABLE_ADD(cursor, tc_datum_uint(i + 1),
-				    tc_datum_name(tc_span_kind_name(c->span.kind)),
-				    tc_datum_bytes(TC_DATUM_TEXT, name.data, name.len),
-				    TC_DATUM_IF(rival, tc_datum_int(c->span.pid)),
-				    TC_DATUM_IF(waits, tc_datum_uint(c->span.cpu)),
-				    tc_datum_uint(c->time), tc_datum_uint(c->count),
-				    TC_DATUM_IF(rival && c->span.sched.state,
-						tc_datum_int(c->span.sched.prio))));
+		if (!top || seen[side]++ < top) {
+			TC_TRY(add_cause(cursor, i + 1, waits, c, &name));
+			continue;
+		}
+		rest[side].span.cpu = c->span.cpu;
+		rest[side].time += c->time;
+		rest[side].count++;
+	}
+	for (size_t side = 0; side < TC_ARRAY_SIZE(rest); side++) {
+		if (rest[side].count)
+			TC_TRY(add_cause(cursor, i + 1, waits, &rest[side], NULL));
 	}
 	return tc_buf_error(&name);
 }
 
 const struct tc_table tc_latency_worst = { "worst", TC_COLUMNS(case_columns), fill_worst };
 const struct tc_table tc_latency_causes = { "causes", TC_COLUMNS(cause_columns), fill_causes };
+const struct tc_table tc_latency_main_causes = { "main_causes", TC_COLUMNS(cause_columns),
+						 fill_causes, .detail = true };

@@ -548,6 +548,7 @@ static struct tc_error *latency_start(struct tc_analysis *analysis, const void *
 	if (options->worst > TC_LATENCY_MAX_WORST)
 		return tc_error_new(TC_EUSAGE, "at most %d worst cases can be kept",
 				    TC_LATENCY_MAX_WORST);
+	analysis->spans.revisit = options->worst && !options->compared;
 	latency->sort = options->compared ? TC_FIGURE_P99 : TC_FIGURE_MAX;
 	if (options->sort)
 		latency->sort = options->sort - 1;
@@ -581,6 +582,7 @@ static void latency_clear(struct tc_analysis *analysis)
 	clear_group(&latency->all);
 	clear_pass(&latency->pass);
 	free(latency->groups);
+	tc_cause_finder_free(latency->causes);
 	free(latency->worst);
 	free(latency->changes);
 	tc_intern_free(&latency->names);

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "analyze/analysis.h"
+#include "analyze/causes.h"
 #include "analyze/percentile.h"
 #include "analyze/ranking.h"
 #include "analyze/spill.h"
@@ -34,6 +35,7 @@ extern const char *const tc_latency_bys[], *const tc_latency_sorts[];
 
 #define TC_LATENCY_WORST 3
 #define TC_LATENCY_MAX_WORST 10000
+#define TC_LATENCY_MAIN_CAUSES 6U
 
 struct tc_latency_options {
 	const char *kind;
@@ -97,6 +99,7 @@ struct tc_latency {
 	size_t nr_dropped;
 	struct tc_span *worst; /* the longest first; of calls, the outermost unless named */
 	size_t nr_worst;
+	struct tc_cause_finder *causes; /* of those, once they have been asked for */
 	bool in_ticks;
 	struct tc_intern names;
 	struct tc_map by_key;
@@ -123,4 +126,4 @@ void tc_latency_name(const struct tc_latency *latency, const struct tc_span *spa
 /* With a `baseline`, the tables of the change. */
 struct tc_error *tc_latency_add_tables(struct tc_latency *latency, struct tc_result *out);
 extern const struct tc_table *const tc_latency_tables[];
-extern const struct tc_table tc_latency_worst, tc_latency_causes;
+extern const struct tc_table tc_latency_worst, tc_latency_causes, tc_latency_main_causes;
