@@ -116,11 +116,13 @@ static uint64_t hash_counts(const struct pass *pass)
 		       hash_text(counts->limit));
 }
 
-static void expect(bool holds, const char *what, uint32_t kinds, int mode, struct tc_time_range range)
+static void expect(bool holds, const char *what, uint32_t kinds, int mode,
+		   struct tc_time_range range)
 {
 	if (!holds)
-		must(tc_error_new(TC_EFAILED, "%s differ: kinds %#x, mode %d, %" PRIu64 " to %" PRIu64,
-				  what, kinds, mode, range.from, range.to));
+		must(tc_error_new(TC_EFAILED,
+				  "%s differ: kinds %#x, mode %d, %" PRIu64 " to %" PRIu64, what,
+				  kinds, mode, range.from, range.to));
 }
 
 static void check_window(struct tc_trace *trace, struct tc_span_options options,
@@ -139,7 +141,8 @@ static void check_window(struct tc_trace *trace, struct tc_span_options options,
 	quick = read_all(trace, &options);
 	options.from_start = true;
 	slow = read_all(trace, &options);
-	expect(hash_pass(&quick, paths, mode, NULL, true) == hash_pass(&slow, paths, mode, NULL, true),
+	expect(hash_pass(&quick, paths, mode, NULL, true) ==
+		       hash_pass(&slow, paths, mode, NULL, true),
 	       "spans", options.kinds, mode, range);
 	expect(hash_counts(&quick) == hash_counts(&slow), "counts", options.kinds, mode, range);
 	/* Whether a call is inside also goes by its events, which its span does not show. */
@@ -201,7 +204,8 @@ static void check_round(struct tc_trace *trace, struct random *random, int round
 	AUTO_PASS whole = { 0 };
 
 	if (round == 3 && tc_schema_find(trace->sources->schema, NULL, "sched_waking")) {
-		must(tc_span_end_parse(trace->sources->schema, "sched_waking.comm", options.between));
+		must(tc_span_end_parse(trace->sources->schema, "sched_waking.comm",
+				       options.between));
 		options.between[1] = options.between[0];
 		options.kinds |= TC_SPAN_BIT(TC_SPAN_PAIR);
 	}

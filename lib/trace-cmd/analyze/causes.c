@@ -371,21 +371,8 @@ void tc_cause_finder_free(struct tc_cause_finder *finder)
 	free(finder);
 }
 
-struct tc_error *tc_causes_find(struct tc_trace *trace, const struct tc_span_options *options,
-				const struct tc_span *span, struct tc_causes *out)
-{
-	TC_AUTO(tc_cause_finder) *finder = NULL;
-
-	*out = (struct tc_causes){ 0 };
-	TC_TRY(tc_cause_finder_new(trace, options, span, 1, &finder));
-	TC_TRY(tc_cause_finder_get(finder, 0, 0, out));
-	out->engine = TC_TAKE(finder->engine);
-	return NULL;
-}
-
 void tc_causes_free(struct tc_causes *causes)
 {
 	free(causes->items);
-	tc_spans_free(causes->engine);
 	*causes = (struct tc_causes){ 0 };
 }

@@ -15,9 +15,8 @@ struct tc_cause {
 };
 
 struct tc_causes {
-	struct tc_cause *items; /* the longest first */
+	struct tc_cause *items; /* the longest first; their texts live as long as the finder */
 	size_t count;
-	struct tc_spans *engine; /* which owns their texts, unless a finder does */
 };
 
 void tc_causes_free(struct tc_causes *causes);
@@ -42,6 +41,3 @@ TC_DEFINE_AUTO(tc_cause_finder, tc_cause_finder_free)
  */
 struct tc_error *tc_cause_finder_get(const struct tc_cause_finder *finder, size_t index, size_t top,
 				     struct tc_causes *out);
-/* Both steps, for one span. */
-struct tc_error *tc_causes_find(struct tc_trace *trace, const struct tc_span_options *options,
-				const struct tc_span *span, struct tc_causes *out);

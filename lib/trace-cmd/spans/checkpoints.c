@@ -202,8 +202,7 @@ static struct tc_error *build_and_keep(const struct tc_spans *e, uint64_t key, b
 	TC_AUTO(tc_outfile) *file = identity ? tc_cache_create(TC_HASH(name, identity)) : NULL;
 	struct tc_directory *d;
 
-	TC_TRY(build(e, general, file ? fcntl(file->fd, F_DUPFD_CLOEXEC, 0) : open_scratch(),
-		     &d));
+	TC_TRY(build(e, general, file ? fcntl(file->fd, F_DUPFD_CLOEXEC, 0) : open_scratch(), &d));
 	/* A later reader would pass over the damage, and not tell of it. */
 	if (d && file && is_intact(e->trace) && identity_of(e->trace) == identity)
 		tc_cache_commit(file);
