@@ -87,7 +87,7 @@ def test_a_window_is_cut_from_the_whole(seed, instances):
     ],
 )
 def test_a_window_of_a_real_trace_is_cut_from_the_whole(name):
-    spans, _ = compare(harness.corpus(name), 1)
+    spans, _ = compare(harness.corpus(f"dat/{name}"), 1)
     assert spans
 
 
@@ -126,7 +126,9 @@ def test_a_section_of_checkpoints_changes_nothing():
     assert answers(indexed) == answers("another.dat")
     assert compare(indexed, 1) == compare("another.dat", 1)
     assert ours("report", indexed).stdout == ours("report", "another.dat").stdout
-    assert harness.debian("report", indexed).stdout == harness.debian("report", "another.dat").stdout
+    assert (
+        harness.debian("report", indexed).stdout == harness.debian("report", "another.dat").stdout
+    )
     data = bytearray(Path(indexed).read_bytes())
     start = os.path.getsize("another.dat") + 16
     data[start:-400:97] = bytes(len(data[start:-400:97]))
