@@ -2,7 +2,11 @@ plugin_dir = get_option('prefix') / get_option('libdir') / 'trace-cmd/plugins'
 configure_file(
   input: 'version.h.in',
   output: 'version.h',
-  configuration: {'VERSION': meson.project_version(), 'PLUGIN_DIR': plugin_dir},
+  configuration: {
+    'VERSION': meson.project_version(),
+    'PLUGIN_DIR': plugin_dir,
+    'STATIC': get_option('prefer_static').to_int(),
+  },
 )
 
 core_sources = []

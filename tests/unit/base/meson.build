@@ -1,3 +1,4 @@
 unit_sources = files(
   'base.c',
+  'shared-library.c',
 )
