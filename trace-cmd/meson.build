@@ -1,6 +1,7 @@
 program_sources = files(
   'cli/analysis.c',
   'cli/cat.c',
+  'cli/code.c',
   'cli/daemon.c',
   'cli/dump-options.c',
   'cli/filter-options.c',

@@ -6,6 +6,7 @@
 #include "analyze/latency.h"
 #include "base/units.h"
 #include "cli/analysis.h"
+#include "cli/code.h"
 #include "schema/syscalls.h"
 
 #define INDENT 3
@@ -290,6 +291,7 @@ static struct tc_error *tell_worst(const struct view *v)
 {
 	TC_AUTO_CURSOR worst = { .table = tc_result_table(v->result, "worst") };
 	TC_AUTO_CURSOR cause = { .table = tc_result_table(v->result, "main_causes") };
+	TC_AUTO_CURSOR code = { 0 };
 	bool more = tc_table_next(&cause);
 	TC_AUTO_BUF text = { 0 };
 
@@ -307,6 +309,7 @@ static struct tc_error *tell_worst(const struct view *v)
 			cli_say(v->t, "%*sWoken by %s.", INDENT, "",
 				cli_text(&worst, "waker_name"));
 		TC_TRY(tell_causes(v, &worst, &cause, &more));
+		TC_TRY(cli_tell_code(v->t, v->result, cli_number(&worst, "rank"), &code));
 	} while (tc_table_next(&worst));
 	if (cli_number(v->about, "in_task") && !cli_number(v->about, "has_switches"))
 		cli_say(v->t,

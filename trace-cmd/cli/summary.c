@@ -2,6 +2,7 @@
 /* A summary's tables in words and drawings. */
 #include "base/units.h"
 #include "cli/analysis.h"
+#include "cli/code.h"
 
 enum { CPUS, TASKS, EVENTS };
 
@@ -135,12 +136,13 @@ static struct tc_error *tell(struct cli_tables *t, const struct tc_result *resul
 	TC_TRY(tell_list(t, v, tc_result_table(result, "active_cpus"), &styles[CPUS],
 			 "active_cpus"));
 	TC_TRY(tell_list(t, v, tc_result_table(result, "tasks"), &styles[TASKS], "tasks"));
+	TC_TRY(cli_tell_functions(t, result));
 	TC_TRY(tell_list(t, v, tc_result_table(result, "events"), &styles[EVENTS], "event_types"));
 	if (left_out) {
 		cli_say_gap(t);
 		cli_say(t, "Left out: %s run%s cut by the trace's ends or by missing events.",
 			tc_show_count(left_out).text, plural(left_out));
-	} else if (!cli_has(&v->trace, "busy")) {
+	} else if (!cli_has(&v->trace, "busy") && !tc_result_table(result, "functions")) {
 		cli_say_gap(t);
 		cli_say(t, "CPU time needs sched_switch events: %s",
 			tc_span_record_line(TC_SPAN_RUN));

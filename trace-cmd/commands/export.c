@@ -21,7 +21,7 @@ static const struct cli_option export_options[] = {
 	CLI_INCLUDE(struct export_args, inputs, cli_inputs_options),
 	CLI_STR(struct export_args, output, 'o', "output", "FILE",
 		"file or folder to write (default: standard output)"),
-	CLI_STR(struct export_args, format, 0, "format", "perfetto|ctf|json|csv",
+	CLI_STR(struct export_args, format, 0, "format", "perfetto|ctf|json|csv|pprof",
 		"format to write (default: by the output's extension)"),
 	CLI_FLAG(struct export_args, all_columns, 0, "all-columns",
 		 "add FIELD_name and the other derived columns"),
@@ -37,13 +37,15 @@ static struct tc_error *choose_format(const struct export_args *args, enum tc_ex
 		TC_TRY(tc_export_format_parse(args->format, out));
 	else if (!tc_export_format_of_path(args->output, out))
 		return tc_error_hint(
-			tc_error_new(TC_EUSAGE,
-				     "which format? Give --format perfetto, ctf, json or csv"),
-			"or an output (-o) that ends in .pftrace, .ctf, .json or .csv");
+			tc_error_new(
+				TC_EUSAGE,
+				"which format? Give --format perfetto, ctf, json, csv or pprof"),
+			"or an output (-o) that ends in .pftrace, .ctf, .json, .csv or .pprof");
 	if (to_stdout && tc_export_makes_folder(*out))
 		return tc_error_new(TC_EUSAGE, "%s makes a folder: name it with -o", args->format);
-	if (to_stdout && *out == TC_EXPORT_PERFETTO && isatty(STDOUT_FILENO))
-		return tc_error_new(TC_EUSAGE, "perfetto is not text: name a file with -o");
+	if (to_stdout && (*out == TC_EXPORT_PERFETTO || *out == TC_EXPORT_PPROF) &&
+	    isatty(STDOUT_FILENO))
+		return tc_error_new(TC_EUSAGE, "%s is not text: name a file with -o", args->format);
 	return NULL;
 }
 
@@ -79,7 +81,7 @@ static void export_cleanup(void *parsed)
 
 CLI_COMMAND(cmd_export) = {
 	.name = "export",
-	.summary = "write a trace for Perfetto, as CTF, or as JSON or CSV",
+	.summary = "write a trace for Perfetto or pprof, or as CTF, JSON or CSV",
 	.operands = "[FILE]...",
 	.group = CLI_GROUP_FILES,
 	.options = export_options,

@@ -11,20 +11,24 @@
 
 struct flamegraph_args {
 	struct cli_analysis_args analysis;
-	const char *output, *title;
+	const char *output, *title, *baseline;
 	struct tc_strings events;
-	bool stacks, off_cpu, folded;
+	bool stacks, off_cpu, cpu_time, folded;
 };
 
 static const struct cli_option flamegraph_options[] = {
 	CLI_STR(struct flamegraph_args, output, 'o', "output", "FILE",
 		"file to write (default: flamegraph.svg; with --folded, standard output)"),
+	CLI_FLAG(struct flamegraph_args, cpu_time, 0, "cpu-time",
+		 "show where the CPU time went, by the samples of record --sample"),
 	CLI_FLAG(struct flamegraph_args, off_cpu, 0, "off-cpu",
 		 "show where tasks slept, by the time blocked"),
 	CLI_FLAG(struct flamegraph_args, stacks, 0, "stacks",
 		 "count stack traces, even if there are function graphs"),
 	CLI_LIST(struct flamegraph_args, events, 'e', "event", "EVENT",
 		 "count only the stack traces of this event (a glob)"),
+	CLI_ONCE(struct flamegraph_args, baseline, 0, "baseline", "FILE",
+		 "show what changed since this trace"),
 	CLI_FLAG(struct flamegraph_args, folded, 0, "folded", "write folded stacks instead of SVG"),
 	CLI_STR(struct flamegraph_args, title, 0, "title", "TEXT",
 		"heading of the picture (default: the trace's name)"),
@@ -40,6 +44,10 @@ static struct tc_error *check_args(const struct flamegraph_args *args, const cha
 	if (args->off_cpu && (args->stacks || args->events.count))
 		return tc_error_new(TC_EUSAGE,
 				    "--off-cpu cannot be given with --stacks or --event");
+	if (args->cpu_time && (args->off_cpu || args->stacks || args->events.count))
+		return tc_error_new(
+			TC_EUSAGE,
+			"--cpu-time cannot be given with --off-cpu, --stacks or --event");
 	if (args->folded && args->title)
 		return tc_error_new(TC_EUSAGE, "folded stacks have no title");
 	if (stat(input, &from) == 0 && stat(output, &to) == 0 && S_ISREG(to.st_mode) &&
@@ -71,13 +79,34 @@ static struct tc_error *write_flame(const struct flamegraph_args *args,
 	return NULL;
 }
 
+static struct tc_error *measure(const struct flamegraph_args *args, const char *path,
+				struct cli_analysis *analysis, struct tc_analysis **out)
+{
+	const struct tc_flame_options options = {
+		.kind = args->cpu_time ? TC_FLAME_CPU_TIME :
+			args->off_cpu  ? TC_FLAME_OFF_CPU :
+			args->stacks   ? TC_FLAME_STACKS :
+					 TC_FLAME_ANY,
+		.events = args->events,
+	};
+
+	TC_TRY(cli_analysis_open(&args->analysis, path, analysis));
+	TC_TRY(tc_analysis_new(&tc_flame_analysis, analysis->trace, &analysis->spans, &options,
+			       out));
+	TC_TRY(cli_analysis_explain(analysis, tc_analysis_run(*out)));
+	if ((*out)->engine)
+		cli_warn_of_repeats((*out)->engine);
+	return NULL;
+}
+
 static struct tc_error *flamegraph_run(void *parsed, int argc, char **argv)
 {
 	const struct flamegraph_args *args = parsed;
 	const char *output = args->output ? args->output : args->folded ? "-" : "flamegraph.svg";
-	struct tc_flame_options options = { .events = args->events };
 	CLI_AUTO_ANALYSIS analysis = { 0 };
+	CLI_AUTO_ANALYSIS baseline = { 0 };
 	TC_AUTO(tc_analysis) *flame = NULL;
+	TC_AUTO(tc_analysis) *before = NULL;
 	TC_AUTO_RESULT result = { 0 };
 	TC_AUTO_CURSOR total = { 0 };
 	uint64_t left_out;
@@ -85,14 +114,12 @@ static struct tc_error *flamegraph_run(void *parsed, int argc, char **argv)
 
 	TC_TRY(cli_one_input(args->analysis.input, argc, argv, &input));
 	TC_TRY(check_args(args, input, output));
-	TC_TRY(cli_analysis_open(&args->analysis, input, &analysis));
-	if (args->off_cpu || args->stacks)
-		options.kind = args->off_cpu ? TC_FLAME_OFF_CPU : TC_FLAME_STACKS;
-	TC_TRY(tc_analysis_new(&tc_flame_analysis, analysis.trace, &analysis.spans, &options,
-			       &flame));
-	TC_TRY(cli_analysis_explain(&analysis, tc_analysis_run(flame)));
-	cli_warn_of_repeats(flame->engine);
-	TC_TRY(tc_analysis_result(flame, NULL, &result));
+	if (args->baseline)
+		TC_TRY(check_args(args, args->baseline, output));
+	TC_TRY(measure(args, input, &analysis, &flame));
+	if (args->baseline)
+		TC_TRY(measure(args, args->baseline, &baseline, &before));
+	TC_TRY(tc_analysis_result(flame, before, &result));
 	TC_TRY(tc_result_find(&result, "total", &total.table));
 	if (!tc_table_next(&total))
 		return TC_TAKE(total.err);
@@ -102,7 +129,8 @@ static struct tc_error *flamegraph_run(void *parsed, int argc, char **argv)
 			&analysis, tc_error_new(TC_EFAILED, "%s: nothing %sis left to draw", input,
 						left_out ? "whole " : "that is selected "));
 	TC_TRY(write_flame(args, &result, left_out, input, output));
-	return cli_analysis_finish(&analysis);
+	return tc_error_join(cli_analysis_finish(&analysis),
+			     before ? tc_trace_damage(baseline.trace) : NULL);
 }
 
 static void flamegraph_cleanup(void *args)
@@ -112,7 +140,7 @@ static void flamegraph_cleanup(void *args)
 
 CLI_COMMAND(cmd_flamegraph) = {
 	.name = "flamegraph",
-	.summary = "draw function graphs, stack traces or sleeps as a flame graph",
+	.summary = "draw CPU samples, function graphs, stacks or sleeps as a flame graph",
 	.operands = "[FILE]",
 	.group = CLI_GROUP_ANALYZE,
 	.options = flamegraph_options,

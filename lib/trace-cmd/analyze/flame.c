@@ -1,13 +1,16 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* The only tree is the engine's. Its paths, once sorted, give the frames as they are read. */
+/* The tree is the engine's or the sample reader's. Its paths, once sorted, give the frames as they
+ * are read. */
 #include "analyze/flame.h"
 
 #include "analyze/describe.h"
+#include "analyze/samples.h"
+#include "symbols/sample.h"
 
 struct flame_stack {
 	const char *task;
 	const struct tc_path *path;
-	uint64_t weight;
+	uint64_t weight, before; /* the latter in the baseline */
 	uint64_t offset; /* the weight of all that lies to its left */
 	const struct flame_stack *caller; /* the longest other stack that it begins with, or NULL */
 	uint32_t depth,
@@ -20,27 +23,60 @@ struct flame {
 	struct weights {
 		struct tc_map stacks;
 		bool has_paths, in_ticks;
-	} weights[TC_NR_SPAN_KINDS];
-	/* Of the last result. */
+	} weights[TC_FLAME_CPU_TIME + 1];
+	struct tc_sample_reader samples;
+	/* Of the last result. A comparison has the stacks of both runs in a tree of its own. */
+	struct both_runs {
+		struct tc_map stacks;
+		struct tc_paths paths;
+		struct tc_intern names;
+	} both;
 	struct flame_stack **sorted;
 	size_t nr_sorted;
-	uint64_t total;
+	uint64_t total, total_before;
 };
 
-static const char *const kind_names[] = { "", "calls", "stacks", "off-cpu", NULL };
+static const char *const kind_names[] = { "", "calls", "stacks", "off-cpu", "cpu-time", NULL };
 static const enum tc_span_kind span_kinds[] = { [TC_FLAME_CALLS] = TC_SPAN_CALL,
 						[TC_FLAME_STACKS] = TC_SPAN_STACK,
 						[TC_FLAME_OFF_CPU] = TC_SPAN_SLEEP };
 
+/* Samples are read from rows, with no engine. */
+static void choose_samples(struct flame *f)
+{
+	f->options.kind = TC_FLAME_CPU_TIME;
+	f->base.spans.kinds = 0;
+	tc_samples_only(&f->samples, &f->base.stream);
+}
+
+/* If so, no pass need look for calls and stacks. */
+static bool has_only_samples(const struct flame *f)
+{
+	const struct tc_trace *trace = f->base.trace;
+
+	for (const struct tc_source *s = trace->sources; s < trace->sources + trace->nr_sources;
+	     s++) {
+		if (tc_source_has_data(s) && !tc_streq(s->buffer->name, TC_SAMPLE_INSTANCE))
+			return false;
+	}
+	return f->samples.nr_events;
+}
+
 static struct tc_error *start(struct tc_analysis *analysis, const void *options)
 {
-	struct tc_flame_options *own = &((struct flame *)analysis)->options;
+	struct flame *f = (struct flame *)analysis;
+	struct tc_flame_options *own = &f->options;
 
 	*own = *(const struct tc_flame_options *)options;
 	if (own->events.count && own->kind != TC_FLAME_ANY && own->kind != TC_FLAME_STACKS)
 		return tc_error_new(TC_EUSAGE, "only stack traces can be chosen by their event");
 	if (own->events.count)
 		own->kind = TC_FLAME_STACKS;
+	TC_TRY(tc_sample_reader_init(&f->samples, analysis->trace));
+	if (own->kind == TC_FLAME_CPU_TIME || (!own->kind && has_only_samples(f))) {
+		choose_samples(f);
+		return NULL;
+	}
 	analysis->spans.kinds = own->kind ? TC_SPAN_BIT(span_kinds[own->kind]) :
 					    TC_SPAN_BIT(TC_SPAN_CALL) | TC_SPAN_BIT(TC_SPAN_STACK);
 	analysis->spans.paths = true;
@@ -70,14 +106,35 @@ static struct flame_stack *stack_of(struct tc_map *stacks, const char *task,
 	return stack;
 }
 
+static struct tc_error *add_sample(struct flame *f, const struct tc_row *row)
+{
+	const char *task = tc_sample_task(&f->samples, row);
+	const struct tc_path *path;
+	struct flame_stack *stack;
+
+	TC_TRY(tc_sample_read(&f->samples, row));
+	path = tc_sample_path(&f->samples);
+	TC_TRY_ALLOC(task && path);
+	TC_TRY_ALLOC(stack = stack_of(&f->weights[TC_FLAME_CPU_TIME].stacks, task, path));
+	stack->weight += f->samples.period;
+	return NULL;
+}
+
 static struct tc_error *feed(struct tc_analysis *analysis, const struct tc_span_batch *batch)
 {
 	static const struct tc_path no_stack = { .name = "[no stack]" };
 	struct flame *f = (struct flame *)analysis;
 
+	for (size_t i = 0; !analysis->engine && i < batch->nr_rows; i++) {
+		if (tc_row_is_sample(&f->samples, &batch->rows[i]))
+			TC_TRY(add_sample(f, &batch->rows[i]));
+	}
 	for (size_t i = 0; i < batch->nr_spans; i++) {
 		const struct tc_span *span = &batch->spans[i];
-		struct weights *weights = &f->weights[span->kind];
+		struct weights *weights =
+			&f->weights[span->kind == TC_SPAN_STACK ? TC_FLAME_STACKS :
+				    span->kind == TC_SPAN_CALL	? TC_FLAME_CALLS :
+								  TC_FLAME_OFF_CPU];
 		struct flame_stack *stack;
 
 		weights->has_paths |= span->path != NULL;
@@ -102,19 +159,35 @@ static enum tc_flame_kind kind_of(const struct flame *f)
 	return tc_spans_counts(f->base.engine)->call_entries ? TC_FLAME_CALLS : TC_FLAME_STACKS;
 }
 
-static struct tc_error *end(struct tc_analysis *analysis, bool *again TC_UNUSED)
+static struct tc_error *end(struct tc_analysis *analysis, bool *again)
 {
-	const struct flame *f = (struct flame *)analysis;
-	const struct tc_span_counts *counts = tc_spans_counts(analysis->engine);
-	enum tc_span_kind kind = span_kinds[kind_of(f)];
+	struct flame *f = (struct flame *)analysis;
+	const struct tc_span_counts *counts;
+	enum tc_span_kind kind;
+	bool has_neither;
 
-	if (!f->options.kind && !counts->call_entries && !counts->events[TC_SPAN_STACK])
+	if (!analysis->engine)
+		return f->samples.nr_events ?
+			       NULL :
+			       tc_error_lacks_events(analysis->trace,
+						     &(struct tc_span_options){ 0 }, "CPU samples",
+						     TC_SAMPLES_RECORD_LINE);
+	counts = tc_spans_counts(analysis->engine);
+	kind = span_kinds[kind_of(f)];
+	has_neither = !f->options.kind && !counts->call_entries && !counts->events[TC_SPAN_STACK];
+	if (has_neither && f->samples.nr_events) {
+		choose_samples(f);
+		*again = true;
+		return NULL;
+	}
+	if (has_neither)
 		return tc_error_hint(tc_error_lacks_events(analysis->trace, &analysis->spans,
 							   "function graphs and no stack traces",
 							   tc_span_record_line(TC_SPAN_CALL)),
-				     "or: %s", tc_span_record_line(TC_SPAN_STACK));
+				     "or: %s, or: " TC_SAMPLES_RECORD_LINE,
+				     tc_span_record_line(TC_SPAN_STACK));
 	if (kind == TC_SPAN_SLEEP &&
-	    (counts->whole[kind] ? !f->weights[kind].has_paths : !counts->events[kind]))
+	    (counts->whole[kind] ? !f->weights[TC_FLAME_OFF_CPU].has_paths : !counts->events[kind]))
 		return tc_error_lacks_events(analysis->trace, &analysis->spans,
 					     "sched_switch events with stack traces",
 					     "trace-cmd record -T -e sched_switch");
@@ -159,12 +232,14 @@ static int by_names(const void *a, const void *b)
 static struct tc_error *sort(struct flame *f, const struct tc_map *stacks)
 {
 	free(f->sorted);
-	f->total = f->nr_sorted = 0;
+	f->total = f->total_before = f->nr_sorted = 0;
 	f->sorted = calloc(stacks->count + 1, sizeof(*f->sorted));
 	TC_TRY_ALLOC(f->sorted);
 	tc_map_for_each (entry, stacks) {
-		if (((struct flame_stack *)entry->value)->weight)
-			f->sorted[f->nr_sorted++] = entry->value;
+		struct flame_stack *stack = entry->value;
+
+		if (stack->weight || stack->before)
+			f->sorted[f->nr_sorted++] = stack;
 	}
 	qsort(f->sorted, f->nr_sorted, sizeof(*f->sorted), by_names);
 	for (size_t i = 0; i < f->nr_sorted; i++) {
@@ -181,16 +256,17 @@ static struct tc_error *sort(struct flame *f, const struct tc_map *stacks)
 		for (stack->offset = f->total; caller; caller = caller->caller)
 			stack->offset -= caller->weight;
 		f->total += stack->weight;
+		f->total_before += stack->before;
 	}
 	return NULL;
 }
 
-static void put_folded(struct tc_buf *out, const char *task, const struct tc_path *path)
+void tc_put_folded(struct tc_buf *out, const char *task, const struct tc_path *path)
 {
 	size_t start;
 
 	if (path) {
-		put_folded(out, task, path->parent);
+		tc_put_folded(out, task, path->parent);
 		tc_buf_putc(out, ';');
 	}
 	start = out->len;
@@ -209,11 +285,12 @@ static struct tc_error *fill_stacks(void *owner, struct tc_table_cursor *cursor)
 
 	if (!tc_table_part(cursor, f->nr_sorted, &i))
 		return NULL;
-	put_folded(&text, f->sorted[i]->task, f->sorted[i]->path);
+	tc_put_folded(&text, f->sorted[i]->task, f->sorted[i]->path);
 	TC_TRY(tc_buf_error(&text));
 	return TC_TABLE_ADD(cursor, tc_datum_name(f->sorted[i]->task),
 			    tc_datum_bytes(TC_DATUM_TEXT, text.data, text.len),
-			    tc_datum_uint(f->sorted[i]->weight));
+			    tc_datum_uint(f->sorted[i]->weight),
+			    tc_datum_uint(f->sorted[i]->before));
 }
 
 /* Adds the frames of a stack, down to `path` at `depth`, that the stack before it lacks. */
@@ -221,16 +298,19 @@ static struct tc_error *add_frames(const struct flame *f, struct tc_table_cursor
 				   size_t index, const struct tc_path *path, uint32_t depth)
 {
 	const struct flame_stack *stack = f->sorted[index];
-	uint64_t total = stack->weight;
+	uint64_t total = stack->weight, before = stack->before;
 
 	if (path && depth - 1 > stack->shared)
 		TC_TRY(add_frames(f, cursor, index, path->parent, depth - 1));
-	while (++index < f->nr_sorted && f->sorted[index]->shared >= depth)
+	while (++index < f->nr_sorted && f->sorted[index]->shared >= depth) {
 		total += f->sorted[index]->weight;
+		before += f->sorted[index]->before;
+	}
 	return TC_TABLE_ADD(cursor, tc_datum_uint(depth),
 			    tc_datum_name(path ? path->name : stack->task),
 			    tc_datum_uint(stack->offset), tc_datum_uint(total),
-			    tc_datum_uint(depth == stack->depth ? stack->weight : 0));
+			    tc_datum_uint(depth == stack->depth ? stack->weight : 0),
+			    tc_datum_uint(before));
 }
 
 static struct tc_error *fill_frames(void *owner, struct tc_table_cursor *cursor)
@@ -242,7 +322,8 @@ static struct tc_error *fill_frames(void *owner, struct tc_table_cursor *cursor)
 	if (i--)
 		return add_frames(f, cursor, i, f->sorted[i]->path, f->sorted[i]->depth);
 	return TC_TABLE_ADD(cursor, tc_datum_uint(0), tc_datum_name("all"), tc_datum_uint(0),
-			    tc_datum_uint(f->total), tc_datum_uint(0));
+			    tc_datum_uint(f->total), tc_datum_uint(0),
+			    tc_datum_uint(f->total_before));
 }
 
 static struct tc_error *fill_total(void *owner, struct tc_table_cursor *cursor)
@@ -251,16 +332,23 @@ static struct tc_error *fill_total(void *owner, struct tc_table_cursor *cursor)
 
 	return TC_TABLE_ADD(
 		cursor, tc_datum_name(kind_names[kind_of(f)]), tc_datum_uint(f->total),
-		tc_datum_uint(tc_spans_counts(f->base.engine)->broken[span_kinds[kind_of(f)]]));
+		tc_datum_uint(
+			f->base.engine ?
+				tc_spans_counts(f->base.engine)->broken[span_kinds[kind_of(f)]] :
+				0),
+		tc_datum_uint(f->total_before));
 }
 
+/* The last column of each table. */
+#define BASELINE TC_UINT("baseline", COUNT)
+
 static const struct tc_column stack_columns[] = { TC_TEXT("task"), TC_TEXT("stack"),
-						  TC_UINT("weight", COUNT) };
-static const struct tc_column frame_columns[] = { TC_UINT("depth", NONE), TC_TEXT("name"),
+						  TC_UINT("weight", COUNT), BASELINE };
+static const struct tc_column frame_columns[] = { TC_UINT("depth", NONE),   TC_TEXT("name"),
 						  TC_UINT("offset", COUNT), TC_UINT("total", COUNT),
-						  TC_UINT("self", COUNT) };
+						  TC_UINT("self", COUNT),   BASELINE };
 static const struct tc_column total_columns[] = { TC_TEXT("kind"), TC_UINT("weight", COUNT),
-						  TC_UINT("left_out", COUNT) };
+						  TC_UINT("left_out", COUNT), BASELINE };
 
 static const struct tc_table *const tables[] = {
 	&(const struct tc_table){ "stacks", TC_COLUMNS(stack_columns), .fill = fill_stacks },
@@ -270,14 +358,13 @@ static const struct tc_table *const tables[] = {
 	NULL,
 };
 
-static struct tc_error *result(struct tc_analysis *analysis, struct tc_result *out)
+static struct tc_error *add_tables(struct flame *f, bool compared, struct tc_result *out)
 {
-	struct flame *f = (struct flame *)analysis;
-	const struct weights *weights = &f->weights[span_kinds[kind_of(f)]];
+	const struct weights *weights = &f->weights[kind_of(f)];
 	enum tc_unit unit = kind_of(f) == TC_FLAME_STACKS ? TC_UNIT_COUNT : TC_UNIT_DURATION;
 
 	out->durations_in_ticks = weights->in_ticks;
-	TC_TRY(sort(f, &weights->stacks));
+	TC_TRY(sort(f, compared ? &f->both.stacks : &weights->stacks));
 	for (size_t i = 0; tables[i]; i++) {
 		struct tc_column columns[TC_ARRAY_SIZE(frame_columns)];
 		struct tc_table table = *tables[i];
@@ -289,9 +376,67 @@ static struct tc_error *result(struct tc_analysis *analysis, struct tc_result *o
 				columns[k].unit = unit;
 		}
 		table.columns = columns;
-		TC_TRY(tc_result_add(out, &table, f, 0));
+		TC_TRY(tc_result_add(out, &table, f,
+				     compared ? 0 : TC_COLUMN_BIT(table.nr_columns - 1)));
 	}
 	return NULL;
+}
+
+static struct tc_error *result(struct tc_analysis *analysis, struct tc_result *out)
+{
+	return add_tables((struct flame *)analysis, false, out);
+}
+
+/* NULL when out of memory. */
+static struct tc_path *copy_path(struct both_runs *both, const struct tc_path *path)
+{
+	struct tc_path *parent = path->parent ? copy_path(both, path->parent) : NULL;
+	const char *name = tc_intern(&both->names, path->name, strlen(path->name));
+
+	return name && (parent || !path->parent) ? tc_paths_child(&both->paths, parent, name) :
+						   NULL;
+}
+
+static struct tc_error *add_run(struct both_runs *both, const struct flame *run, bool is_baseline)
+{
+	tc_map_for_each (entry, &run->weights[kind_of(run)].stacks) {
+		const struct flame_stack *from = entry->value;
+		const char *task = tc_intern(&both->names, from->task, strlen(from->task));
+		const struct tc_path *path = copy_path(both, from->path);
+		struct flame_stack *to = task && path ? stack_of(&both->stacks, task, path) : NULL;
+
+		TC_TRY_ALLOC(to);
+		*(is_baseline ? &to->before : &to->weight) += from->weight;
+	}
+	return NULL;
+}
+
+static void forget_runs(struct both_runs *both)
+{
+	tc_map_free(&both->stacks, free);
+	tc_paths_free(&both->paths);
+	tc_intern_free(&both->names);
+}
+
+static struct tc_error *compare_runs(struct tc_analysis *analysis, struct tc_analysis *baseline,
+				     struct tc_result *out)
+{
+	struct flame *f = (struct flame *)analysis;
+	const struct flame *old = (struct flame *)baseline;
+	enum tc_flame_kind kind = kind_of(f);
+
+	if (kind != kind_of(old))
+		return tc_error_new(TC_EUSAGE, "%s gives a graph of %s, but its baseline one of %s",
+				    tc_file_name(analysis->trace->files[0]), kind_names[kind],
+				    kind_names[kind_of(old)]);
+	if (kind != TC_FLAME_STACKS && old->weights[kind].stacks.count &&
+	    f->weights[kind].stacks.count &&
+	    f->weights[kind].in_ticks != old->weights[kind].in_ticks)
+		return tc_error_new(TC_EUSAGE, "one trace is timed in ticks, and the other is not");
+	forget_runs(&f->both);
+	TC_TRY(add_run(&f->both, f, false));
+	TC_TRY(add_run(&f->both, old, true));
+	return add_tables(f, true, out);
 }
 
 static void clear(struct tc_analysis *analysis)
@@ -300,6 +445,8 @@ static void clear(struct tc_analysis *analysis)
 
 	for (size_t i = 0; i < TC_ARRAY_SIZE(f->weights); i++)
 		tc_map_free(&f->weights[i].stacks, free);
+	forget_runs(&f->both);
+	tc_sample_reader_free(&f->samples);
 	free(f->sorted);
 }
 
@@ -320,5 +467,6 @@ const struct tc_analysis_type tc_flame_analysis = {
 	.feed = feed,
 	.end = end,
 	.result = result,
+	.compare = compare_runs,
 	.clear = clear,
 };

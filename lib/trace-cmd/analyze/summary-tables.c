@@ -261,12 +261,13 @@ static const struct tc_table tables[] = {
 	{ "all_cpus", TC_COLUMNS(cpu_columns), fill_all_cpus, .detail = true },
 };
 
-const struct tc_table *const tc_summary_tables[] = { &tables[2], &tables[0], &tables[1], &tables[3],
-						     &tables[4], &tables[5], NULL };
+const struct tc_table *const tc_summary_tables[] = { &tables[2],	&tables[0], &tables[1],
+						     &tables[3],	&tables[4], &tables[5],
+						     &tc_hottest_table, NULL };
 
 struct tc_error *tc_summary_add_tables(struct tc_summary *s, struct tc_result *out)
 {
 	for (size_t i = 0; i < TC_ARRAY_SIZE(tables); i++)
 		TC_TRY(tc_result_add(out, &tables[i], s, 0));
-	return NULL;
+	return tc_hottest_add_table(&s->hottest, s->ranking.top, out);
 }

@@ -235,7 +235,7 @@ static struct tc_error *summary_feed(struct tc_analysis *analysis,
 	for (size_t i = 0; i < batch->nr_spans; i++)
 		TC_TRY(count_span(s, &batch->spans[i]));
 	end_tasks(s, batch);
-	return NULL;
+	return tc_hottest_feed(&s->hottest, analysis->trace, batch->rows, batch->nr_rows);
 }
 
 static int compare_events(const void *a, const void *b)
@@ -342,6 +342,7 @@ static void summary_clear(struct tc_analysis *analysis)
 	for (size_t i = 0; s->buffers && i < analysis->trace->nr_sources; i++)
 		free(s->buffers[i].by_type);
 	forget_tasks(s);
+	tc_hottest_free(&s->hottest);
 	free(s->buffers);
 	free(s->cpus);
 	free(s->events);

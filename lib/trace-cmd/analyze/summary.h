@@ -3,6 +3,7 @@
 #pragma once
 
 #include "analyze/analysis.h"
+#include "analyze/hottest.h"
 #include "analyze/ranking.h"
 
 /* Its tables are trace, cpus, tasks, events, timeline and notices. */
@@ -54,6 +55,7 @@ struct tc_summary {
 	size_t nr_tasks, nr_dropped_tasks; /* the latter were too far down to be shown */
 	struct tc_map by_id;
 	struct tc_ranking ranking;
+	struct tc_hottest hottest;
 	/* The place on the timeline of the last time that was looked up. */
 	uint64_t slot_start;
 	size_t slot;

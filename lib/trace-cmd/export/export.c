@@ -21,6 +21,7 @@ static const struct {
 	[TC_EXPORT_CTF] = { "ctf", " .ctf ", &tc_export_ctf },
 	[TC_EXPORT_JSON] = { "json", " .json .jsonl .ndjson ", &tc_export_json },
 	[TC_EXPORT_CSV] = { "csv", " .csv ", &tc_export_csv },
+	[TC_EXPORT_PPROF] = { "pprof", " .pprof ", &tc_export_pprof },
 };
 
 struct run {
@@ -45,10 +46,10 @@ struct tc_error *tc_export_format_parse(const char *name, enum tc_export_format 
 			return NULL;
 		}
 	}
-	return tc_suggest_hint(&nearest,
-			       tc_error_new(TC_EUSAGE,
-					    "unknown format '%s': use perfetto, ctf, json or csv",
-					    name));
+	return tc_suggest_hint(
+		&nearest,
+		tc_error_new(TC_EUSAGE,
+			     "unknown format '%s': use perfetto, ctf, json, csv or pprof", name));
 }
 
 bool tc_export_format_of_path(const char *path, enum tc_export_format *out)
@@ -121,7 +122,8 @@ static void format_job(struct tc_job *base)
 	struct tc_export_job *job = TC_CONTAINER_OF(base, struct tc_export_job, job);
 
 	job->out.len = 0;
-	job->exporter->ops->format(job->exporter, job);
+	if (job->exporter->ops->format)
+		job->exporter->ops->format(job->exporter, job);
 }
 
 static struct tc_error *start(struct run *r, const char *path)
@@ -129,7 +131,8 @@ static struct tc_error *start(struct run *r, const char *path)
 	struct tc_exporter *e = r->exporter;
 	struct tc_stream_options reading = { .selection = e->options->selection,
 					     .mark_gaps = e->ops->mark_gaps,
-					     .naming = TC_NAMING_SAVED };
+					     .naming = e->ops->current_names ? TC_NAMING_CURRENT :
+									       TC_NAMING_SAVED };
 	unsigned int threads = tc_context_threads(e->options->ctx);
 
 	TC_TRY(tc_pool_new(TC_MIN(threads, MAX_THREADS), &r->pool));

@@ -4,9 +4,15 @@
 
 #include "stream/stream.h"
 
-enum tc_export_format { TC_EXPORT_PERFETTO, TC_EXPORT_CTF, TC_EXPORT_JSON, TC_EXPORT_CSV };
+enum tc_export_format {
+	TC_EXPORT_PERFETTO,
+	TC_EXPORT_CTF,
+	TC_EXPORT_JSON,
+	TC_EXPORT_CSV,
+	TC_EXPORT_PPROF
+};
 
-/* "perfetto", "ctf", "json" or "csv". Any other is TC_EUSAGE. */
+/* "perfetto", "ctf", "json", "csv" or "pprof". Any other is TC_EUSAGE. */
 struct tc_error *tc_export_format_parse(const char *name, enum tc_export_format *out);
 /* By the path's extension. False if that says nothing. */
 bool tc_export_format_of_path(const char *path, enum tc_export_format *out);

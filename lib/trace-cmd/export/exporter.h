@@ -40,10 +40,11 @@ struct tc_exporter {
 	size_t nr_types;
 };
 
-/* The structs start zeroed. All is optional but the sizes and `format`. */
+/* The structs start zeroed. All is optional but the sizes. */
 struct tc_export_ops {
 	size_t exporter_size, type_size, job_size;
 	bool makes_folder;
+	bool current_names; /* a row has its task's name at that moment, not the saved one */
 	bool mark_gaps; /* as for a stream: rows that are TC_ROW_HIDDEN are not to be exported */
 	struct tc_error *(*begin)(struct tc_exporter *e);
 	struct tc_error *(*add_type)(struct tc_exporter *e, struct tc_export_type *type);
@@ -58,7 +59,8 @@ struct tc_export_ops {
 	void (*release)(struct tc_exporter *e);
 };
 
-extern const struct tc_export_ops tc_export_perfetto, tc_export_ctf, tc_export_json, tc_export_csv;
+extern const struct tc_export_ops tc_export_perfetto, tc_export_ctf, tc_export_json, tc_export_csv,
+	tc_export_pprof;
 
 /* Skipped damage counts as a loss. */
 static inline int64_t tc_export_lost(const struct tc_row *row)

@@ -13,9 +13,14 @@ struct tc_error *tc_flame_write_folded(const struct tc_result *result, int fd, c
 	TC_TRY(tc_result_find(result, "stacks", &stacks.table));
 	while (tc_table_next(&stacks)) {
 		struct tc_datum stack = tc_table_get(&stacks, "stack");
+		struct tc_datum before = tc_table_get(&stacks, "baseline");
 
 		tc_escape_terminal(&out, stack.bytes, stack.size, false);
 		tc_buf_putc(&out, ' ');
+		if (before.type != TC_DATUM_NULL) {
+			tc_buf_udec(&out, before.unsigned_number);
+			tc_buf_putc(&out, ' ');
+		}
 		tc_buf_udec(&out, tc_table_get(&stacks, "weight").unsigned_number);
 		tc_buf_putc(&out, '\n');
 		TC_TRY(tc_buf_error(&out));

@@ -115,21 +115,29 @@ static const char script[] =
 	"zoom(focused);\n";
 
 struct flame {
-	bool stacks, off_cpu, in_ticks;
+	bool stacks, off_cpu, cpu_time, in_ticks, compared;
 	uint64_t total, left_out, nr_frames;
+	/* Of a comparison: the baseline's weight, its part in frames that are gone, and a scale. */
+	uint64_t before, gone, largest_change;
 };
 
 /* A row of the table `frames`. */
 struct box {
 	uint32_t depth;
 	const char *name;
-	uint64_t offset, total, self;
+	uint64_t offset, total, self, before;
 };
 
-static struct box frame_in(const struct tc_datum *row)
+static struct box frame_in(const struct flame *flame, const struct tc_datum *row)
 {
-	return (struct box){ row[0].unsigned_number, row[1].bytes, row[2].unsigned_number,
-			     row[3].unsigned_number, row[4].unsigned_number };
+	return (struct box){ row[0].unsigned_number, row[1].bytes,
+			     row[2].unsigned_number, row[3].unsigned_number,
+			     row[4].unsigned_number, flame->compared ? row[5].unsigned_number : 0 };
+}
+
+static uint64_t change_of(const struct box *frame)
+{
+	return TC_MAX(frame->total, frame->before) - TC_MIN(frame->total, frame->before);
 }
 
 static void put_weight(struct tc_buf *out, const struct flame *flame, uint64_t weight)
@@ -143,13 +151,38 @@ static void put_weight(struct tc_buf *out, const struct flame *flame, uint64_t w
 		tc_buf_puts(out, tc_show_duration(weight).text);
 }
 
+static void put_change(struct tc_buf *out, const struct flame *flame, uint64_t now, uint64_t before)
+{
+	if (!before) {
+		tc_buf_puts(out, "new");
+		return;
+	}
+	tc_buf_puts(out, "was ");
+	put_weight(out, flame, before);
+	tc_buf_printf(out, ", %+.1f%%", 100 * ((double)now - (double)before) / (double)before);
+}
+
+/* Red for more and blue for less, the deeper the larger the change; grey for none. */
+static void put_change_colour(struct tc_buf *out, const struct flame *flame,
+			      const struct box *frame)
+{
+	double share = (double)change_of(frame) / (double)TC_MAX(flame->largest_change, 1);
+	unsigned int pale = 228 - (unsigned int)(128 * share),
+		     full = 228 + (unsigned int)(27 * share);
+	bool grew = frame->total > frame->before;
+
+	tc_buf_printf(out, "#%02x%02x%02x", grew ? full : pale, pale, grew ? pale : full);
+}
+
 /* Warm for work and cool for sleep. A name always has the same colour; tasks are grey. */
 static void put_colour(struct tc_buf *out, const struct flame *flame, const struct box *frame)
 {
 	uint64_t hash = tc_hash_bytes(frame->name, strlen(frame->name));
 	unsigned int one = hash >> 40 & 63, other = hash >> 50 & 127;
 
-	if (frame->depth < 2)
+	if (flame->compared)
+		put_change_colour(out, flame, frame);
+	else if (frame->depth < 2)
 		tc_buf_printf(out, "#%06x", (190 + one / 2) * 0x10101);
 	else if (flame->off_cpu)
 		tc_buf_printf(out, "#%02x%02x%02x", 110 + one, 165 + other / 3, 224 + one / 2);
@@ -180,6 +213,10 @@ static void put_frame(struct tc_buf *out, const struct flame *flame, const struc
 		tc_buf_puts(out, "; self ");
 		put_weight(out, flame, frame->self);
 	}
+	if (flame->compared) {
+		tc_buf_puts(out, "; ");
+		put_change(out, flame, frame->total, frame->before);
+	}
 	tc_buf_puts(out, ")</title><rect width=\"100%\" height=\"100%\" fill=\"");
 	put_colour(out, flame, frame);
 	tc_buf_puts(out, "\"/><text x=\"3\" y=\"12\">");
@@ -198,16 +235,22 @@ struct extent {
 static struct tc_error *measure(const struct tc_table *table, struct flame *flame,
 				struct extent *out)
 {
-	struct extent tried[128] = { 0 };
+	struct extent tried[128] = { { .min_weight = flame->total > 0 } };
 	TC_AUTO_CURSOR frames = { .table = table };
 	size_t last = 0, chosen = 0;
+	uint32_t gone_from = UINT32_MAX; /* the depth of the frame that is gone, while within it */
 
 	for (; tried[last].min_weight <= UINT64_MAX / 2; last++)
 		tried[last + 1].min_weight =
 			tried[last].min_weight + tried[last].min_weight / 2 + 1;
 	while (tc_table_next(&frames)) {
-		struct box frame = frame_in(frames.row);
+		struct box frame = frame_in(flame, frames.row);
 
+		flame->largest_change = TC_MAX(flame->largest_change, change_of(&frame));
+		if (frame.depth <= gone_from) {
+			gone_from = frame.total ? UINT32_MAX : frame.depth;
+			flame->gone += frame.total ? 0 : frame.before;
+		}
 		for (size_t i = 0; i <= last && frame.total >= tried[i].min_weight; i++) {
 			tried[i].nr_frames++;
 			tried[i].max_depth = TC_MAX(tried[i].max_depth, frame.depth);
@@ -228,6 +271,9 @@ static struct tc_error *read_total(const struct tc_result *result, struct flame 
 	while (tc_table_next(&total)) {
 		flame->stacks = tc_streq(tc_table_get(&total, "kind").bytes, "stacks");
 		flame->off_cpu = tc_streq(tc_table_get(&total, "kind").bytes, "off-cpu");
+		flame->cpu_time = tc_streq(tc_table_get(&total, "kind").bytes, "cpu-time");
+		flame->compared = tc_table_column(total.table, "baseline") >= 0;
+		flame->before = tc_table_get(&total, "baseline").unsigned_number;
 		flame->total = tc_table_get(&total, "weight").unsigned_number;
 		flame->left_out = tc_table_get(&total, "left_out").unsigned_number;
 	}
@@ -236,12 +282,22 @@ static struct tc_error *read_total(const struct tc_result *result, struct flame 
 
 static void put_caption(struct tc_buf *out, const struct flame *flame, const struct extent *extent)
 {
-	bool calls = !flame->stacks && !flame->off_cpu;
+	bool calls = !flame->stacks && !flame->off_cpu && !flame->cpu_time;
 
-	tc_buf_puts(out, calls	       ? "Time in kernel functions: " :
-			 flame->stacks ? "Stack traces, by count: " :
-					 "Time blocked: ");
+	tc_buf_puts(out, calls		 ? "Time in kernel functions: " :
+			 flame->stacks	 ? "Stack traces, by count: " :
+			 flame->cpu_time ? "CPU time, by samples: " :
+					   "Time blocked: ");
 	put_weight(out, flame, flame->total);
+	if (flame->compared) {
+		tc_buf_puts(out, " (");
+		put_change(out, flame, flame->total, flame->before);
+		tc_buf_puts(out, "). Red grew, blue shrank");
+	}
+	if (flame->gone) {
+		tc_buf_puts(out, ". In stacks that are gone: ");
+		put_weight(out, flame, flame->gone);
+	}
 	if (flame->left_out)
 		tc_buf_printf(out, ". Left out: %s incomplete %s%s",
 			      tc_show_count(flame->left_out).text, calls ? "call" : "sleep",
@@ -295,7 +351,7 @@ struct tc_error *tc_flame_write_svg(const struct tc_result *result, const char *
 	TC_TRY(measure(frames.table, &flame, &extent));
 	put_head(&out, &flame, title, &extent);
 	while (tc_table_next(&frames)) {
-		struct box frame = frame_in(frames.row);
+		struct box frame = frame_in(&flame, frames.row);
 
 		if (frame.total >= extent.min_weight)
 			put_frame(&out, &flame, &frame, extent.max_depth);

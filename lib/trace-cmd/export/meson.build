@@ -11,4 +11,5 @@ core_sources += files(
   'perfetto-markers.c',
   'perfetto-tracks.c',
   'perfetto.c',
+  'pprof.c',
 )
