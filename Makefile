@@ -62,7 +62,7 @@ test-package: test-programs
 
 # Counts again how `report` differs from Debian's on the corpus, into tests/faults.txt.
 faults: test-programs
-	$(PYTHON) tests/faults.py
+	$(PYTHON) tests/lib/faults.py
 
 # AREAS picks among the files of tests/bench.
 bench: test-programs

@@ -74,8 +74,10 @@ def test_debian_reads_an_instance_with_large_pages_beside_an_empty_top_buffer():
 @pytest.mark.parametrize("name", harness.corpus_names("dat"))
 def test_real_traces_survive_every_format(name):
     source = harness.corpus(name)
-    before = ours("report", "-t", source, status=3 if "truncated" in name else 0)
-    ours("convert", "-i", source, "-o", "out.dat", status=before.returncode)
+    before = ours("report", "-t", source)
+    # That file ends where Debian ends a recording of no events, so it cannot be called damaged.
+    assert ("or it was cut short" in before.stderr) == ("truncated" in name)
+    ours("convert", "-i", source, "-o", "out.dat")
     ours("convert", "-i", "out.dat", "-o", "out.dat", *traces.flags("v6"))
     assert report("out.dat") == before.stdout
 

@@ -6,7 +6,7 @@ import re
 import harness
 import pytest
 from imported import bodies, formats, query, rows
-from kernel.test_formats import EVERYTHING
+from scripts import EVERYTHING
 
 TAKE = """
     take() {
@@ -149,7 +149,7 @@ UNLIKE = {
         tcp_probe.saddr tcp_probe.daddr tcp_probe.sport tcp_probe.dport
     """,
     "the event has no known layout, so the names that are printed are kept": """
-        tcp_probe.family tick_stop.dependency mm_lru_insertion.flags
+        tick_stop.dependency mm_lru_insertion.flags
     """,
     "text does not tell that the number is a `const char *`": """
         sys_enter_execve.filename sys_enter_mkdir.pathname sys_enter_newfstatat.filename
@@ -161,7 +161,7 @@ PINNED = {name for names in UNLIKE.values() for name in names.split()}
 # The events that the scripts cause, and that have no known layout.
 INFERRED = """
     formats_open free_vmap_area_noflush hrtimer_rearm itimer_state mm_lru_insertion netif_rx_exit
-    rseq_update skb_copy_datagram_iovec tcp_probe tick_stop timer_base_idle tmigr_cpu_active
+    rseq_update skb_copy_datagram_iovec tick_stop timer_base_idle tmigr_cpu_active
     tmigr_cpu_idle tmigr_handle_remote tmigr_handle_remote_cpu
 """.split()
 MICROSECOND = 1000

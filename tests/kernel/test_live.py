@@ -22,11 +22,8 @@ def test_latency_fed_live_gives_the_tables_of_the_file(guest, kind):
     live, file = (guest.text(f"{kind}.{way}").splitlines() for way in ("live", "file"))
     # Causes come from reading the trace again, which only a file allows.
     live = [row.replace("has_causes=0", "has_causes=1") for row in live]
-    file = [row for row in file if not row.startswith("causes\t")]
-    assert len(live) == len(file)
-    # A file also has the names saved at its end, for tasks that no event had named yet.
-    for row, wanted in zip(live, file):
-        assert re.fullmatch(re.escape(row).replace(re.escape("<...>"), "[^\t]+"), wanted)
+    file = [row for row in file if row.split("\t")[0] not in ("causes", "main_causes")]
+    assert live == file
     assert {"total", "groups", "histogram", "worst"} <= {row.split("\t")[0] for row in live}
     said = ours("latency", kind, "--format", "json", "-i", guest.path(f"{kind}.dat")).stdout
     count = json.loads(said)["total"]["count"]

@@ -23,6 +23,16 @@ static struct tc_error *take_pages(struct tc_sink *sink, size_t buffer, uint32_t
 	return tc_stream_feed(live->stream, buffer, cpu, pages, size);
 }
 
+static const char *find_task(void *user, int32_t pid)
+{
+	struct tc_live *live = user;
+	char name[TC_TASK_NAME_SIZE];
+
+	if (!live->session || !tc_session_task_name(live->session, pid, name))
+		return NULL;
+	return tc_intern(&live->names, name, strlen(name));
+}
+
 static struct tc_error *open_stream(struct tc_consumer *consumer, struct tc_session *session,
 				    struct tc_sink **sink)
 {
@@ -37,6 +47,7 @@ static struct tc_error *open_stream(struct tc_consumer *consumer, struct tc_sess
 				      priority.sched_priority);
 	TC_TRY(tc_file_from_meta(tc_session_meta(session), "the kernel", live->ctx, &input.file));
 	TC_TRY(tc_trace_open(&input, 1, NULL, &live->trace));
+	tc_schema_find_tasks_by(live->trace->sources->schema, find_task, live);
 	TC_TRY(live->begin(live));
 	live->reading.live = live->reading.quiet = true;
 	return tc_stream_new(live->trace, &live->reading, &live->stream);
@@ -76,6 +87,7 @@ static struct tc_error *finish(struct tc_consumer *consumer)
 
 	TC_TRY(deliver(live, true, &(bool){ false }));
 	TC_TRY(live->end(live));
+	live->session = NULL;
 	return tc_trace_damage(live->trace);
 }
 
@@ -98,4 +110,5 @@ void tc_live_free(struct tc_live *live)
 {
 	tc_stream_free(live->stream);
 	tc_trace_close(live->trace);
+	tc_intern_free(&live->names);
 }

@@ -1,10 +1,11 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /*
- * A recording that is not saved: its pages go through a stream, as they happen. Its trace has no
- * saved task names: those that no event has given yet are in tc_session_task_name().
+ * A recording that is not saved: its pages go through a stream, as they happen. In place of a
+ * saved name, a task has the one that it had when it was first met.
  */
 #pragma once
 
+#include "base/map.h"
 #include "record/recorder.h"
 #include "stream/stream.h"
 
@@ -26,6 +27,7 @@ struct tc_live {
 	struct tc_trace *trace;
 	struct tc_stream_options reading;
 	struct tc_stream *stream;
+	struct tc_intern names;
 	size_t round_bytes;
 };
 

@@ -32,6 +32,8 @@ struct shared {
 	struct tc_symbols symbols;
 	struct tc_text_table printks, tasks;
 	struct tc_intern texts;
+	tc_task_finder *find_task;
+	void *find_task_user;
 };
 
 struct tc_schema {
@@ -374,8 +376,16 @@ const char *tc_schema_printk(struct tc_schema *schema, uint64_t address)
 				  relocated(schema, address, true));
 }
 
+void tc_schema_find_tasks_by(struct tc_schema *schema, tc_task_finder *find, void *user)
+{
+	schema->shared->find_task = find;
+	schema->shared->find_task_user = user;
+}
+
 const char *tc_schema_task(struct tc_schema *schema, int32_t pid)
 {
+	if (schema->shared->find_task)
+		return schema->shared->find_task(schema->shared->find_task_user, pid);
 	return tc_text_table_find(&with_part(schema, TC_PART_CMDLINES)->tasks, pid);
 }
 

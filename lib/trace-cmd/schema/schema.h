@@ -94,6 +94,9 @@ bool tc_schema_symbol(struct tc_schema *schema, uint64_t address, struct tc_symb
 const char *tc_schema_printk(struct tc_schema *schema, uint64_t address);
 /* The name that the file saved for `pid`, or NULL. */
 const char *tc_schema_task(struct tc_schema *schema, int32_t pid);
+/* A live trace has saved none, and asks this instead. Its names must outlive the schema. */
+typedef const char *tc_task_finder(void *user, int32_t pid);
+void tc_schema_find_tasks_by(struct tc_schema *schema, tc_task_finder *find, void *user);
 
 struct tc_text_entry {
 	uint64_t key;

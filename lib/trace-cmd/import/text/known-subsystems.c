@@ -35,6 +35,10 @@
 #define FAMILY "family={choice family AF_INET=2 AF_INET6=10}"
 #define PROTOCOL                                                                                   \
 	"{choice protocol IPPROTO_TCP=6 IPPROTO_DCCP=33 IPPROTO_SCTP=132 IPPROTO_MPTCP=262}"
+#define TCP_PROBE                                                                                  \
+	FAMILY " src={string} dest={string} mark={hex%#llx} data_len={uint} snd_nxt={hex%#llx} "   \
+	       "snd_una={hex%#llx} snd_cwnd={uint} ssthresh={uint} snd_wnd={uint} srtt={uint} "    \
+	       "rcv_wnd={uint} sock_cookie={hex}"
 #define ENDS                                                                                       \
 	"sport={uint} dport={uint} saddr={ipv4} daddr={ipv4} saddrv6={ipv6 +saddr_v6} "            \
 	"daddrv6={ipv6 +daddr_v6}"
@@ -264,6 +268,10 @@ const struct tc_known_event tc_known_subsystem_events[] = {
 		FAMILY " " ENDS " sock_cookie={hex}",
 	} },
 	{ "tcp", "tcp_cong_state_set", { FAMILY " " ENDS " cong_state={uint}" } },
+	{ "tcp", "tcp_probe", {
+		TCP_PROBE,
+		TCP_PROBE " skbaddr={ptr} skaddr={ptr}",
+	} },
 	{ "tcp", "tcp_sendmsg_locked", {
 		"skb_addr {ptr skb_addr} skb_len {int skb_len} msg_left {int msg_left} "
 		"size_goal {int size_goal}",

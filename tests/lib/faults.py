@@ -7,17 +7,14 @@ import re
 import shutil
 import sys
 from collections import Counter
-from pathlib import Path
 
-sys.path.append(str(Path(__file__).resolve().parent / "lib"))
-
-import harness  # noqa: E402
-import oracle  # noqa: E402
+import harness
+import oracle
 
 TABLE = harness.ROOT / "tests/faults.txt"
 HEADING = """\
 # A corpus file, a flag of `report`, and how many events differ from Debian's by each fault
-# that tests/oracle.py knows. `make faults` writes this: explain every change in it.
+# that tests/lib/oracle.py knows. `make faults` writes this: explain every change in it.
 """
 NAMES = [name for name in harness.corpus_names("dat") if "truncated" not in name]
 FLAGS = ["default", "-N", "-R", "-t", "-l"]
