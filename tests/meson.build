@@ -71,6 +71,7 @@ fuzzers = [
   'message',
   'page',
   'perf',
+  'probe',
   'text',
 ]
 foreach name : fuzzers

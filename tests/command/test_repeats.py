@@ -12,6 +12,7 @@ COMMANDS = sorted(
 )
 RECORDERS = ["record", "start", "set", "stream", "profile"]
 TRACING = "-e --preset --kprobe --kretprobe --uprobe -f -R -l -n -g -P -O -B -H -A --proxy"
+TRACING += " --usdt"
 SELECTING = "--cpu --pid --comm"
 # The options that use each of their values. Any other must say that it drops one.
 ADDS = {

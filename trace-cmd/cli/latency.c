@@ -35,7 +35,7 @@ static const struct words words_of[TC_NR_SPAN_KINDS] = {
 	[TC_SPAN_SYSCALL] = { .title = "Time in system calls, asleep or not",
 			      "system call",
 			      "system calls" },
-	[TC_SPAN_CALL] = { .title = "Time in kernel functions, asleep or not", "call", "calls" },
+	[TC_SPAN_CALL] = { .title = "Time in functions, asleep or not", "call", "calls" },
 	[TC_SPAN_BLOCK] = { .title = "Block request latency, from issue to completion",
 			    "request",
 			    "requests",

@@ -88,6 +88,16 @@ static struct tc_error *add_uprobe(void *args, const char *spec)
 	return add_probe(args, TC_PROBE_UPROBE, spec);
 }
 
+static struct tc_error *add_usdt(void *args, const char *spec)
+{
+	return add_probe(args, TC_PROBE_USDT, spec);
+}
+
+static struct tc_error *set_vmlinux(void *args, const char *path)
+{
+	return tc_plan_set(&((struct record_args *)args)->plan->vmlinux, path);
+}
+
 static struct tc_error *require_event(const struct record_args *args)
 {
 	return args->last_triggers ?
@@ -258,7 +268,7 @@ const struct cli_option record_plan_options[] = {
 	CLI_CALL(set_tracer, 'p', NULL, "TRACER",
 		 "run a tracer, such as function or function_graph"),
 	CLI_CALL(add_function, 'l', NULL, "FUNCTION",
-		 "trace only these functions: a glob or a regex"),
+		 "trace only these functions: a glob, a regex or file:GLOB"),
 	CLI_CALL(add_notrace, 'n', NULL, "FUNCTION", "do not trace these functions"),
 	CLI_CALL(add_graph_function, 'g', NULL, "FUNCTION", "graph only these, and what they call"),
 	CLI_SET(set_module, buffer_or_agent, 0, "module", "MODULE",
@@ -288,7 +298,11 @@ const struct cli_option record_plan_options[] = {
 };
 
 const struct cli_option record_local_options[] = {
-	CLI_CALL(add_uprobe, 0, "uprobe", "PROBE", "trace a place in a program: PATH:SYMBOL"),
+	CLI_CALL(add_uprobe, 0, "uprobe", "PROBE",
+		 "trace a place in a program: 'libc:malloc $arg1', app:main.c:42"),
+	CLI_CALL(add_usdt, 0, "usdt", "PROBE", "trace a program's own probe: FILE:PROVIDER:NAME"),
+	CLI_SET(set_vmlinux, NULL, 0, "vmlinux", "FILE",
+		"the kernel with debug information, for -l file:GLOB"),
 	CLI_CALL(select_buffer, 'B', NULL, "INSTANCE",
 		 "apply the options after this to an instance"),
 	CLI_FLAG(struct record_args, follow_command, 'F', NULL, "trace only the command"),

@@ -69,7 +69,8 @@ struct tc_error *record_args_intercept(void *context, const struct cli_option *r
 
 	if (!args->for_agent)
 		return NULL;
-	if (row->name && tc_streq(row->name, "uprobe"))
+	if (row->name && (tc_streq(row->name, "uprobe") || tc_streq(row->name, "usdt") ||
+			  tc_streq(row->name, "vmlinux")))
 		return tc_error_new(TC_EUSAGE, "an agent opens no file that a client names");
 	/* How to read applies on both machines, and what to trace only on the agent's. */
 	*taken = is_in(record_plan_options, row);

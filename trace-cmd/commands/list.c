@@ -12,9 +12,12 @@
 #include "kernel/tracefs.h"
 #include "render/arguments.h"
 #include "render/plugins.h"
+#include "symbols/find-program.h"
+#include "symbols/sites.h"
 
 struct list_args {
 	const char *events, *functions; /* regular expressions; "" for all */
+	const char *usdt;
 	const char **awaiting; /* the one that the next operand is for */
 	bool formats, full, filters, triggers, prototypes;
 	bool systems, tracers, options, plugins, plugin_options, instances, clocks, codecs, presets;
@@ -216,6 +219,19 @@ static struct tc_error *add_presets(struct tc_buf *out)
 	return NULL;
 }
 
+static struct tc_error *add_usdt(struct tc_buf *out, const char *name)
+{
+	TC_AUTO_STRINGS lines = { 0 };
+	TC_AUTO_FREE char *path = NULL;
+
+	TC_TRY(tc_find_program(name, &path));
+	TC_TRY(tc_usdt_list(path, &lines));
+	if (!lines.count)
+		cli_warn("%s has no USDT probes", path);
+	add_lines(out, "", &lines);
+	return NULL;
+}
+
 static struct tc_error *add_overview(struct tc_buf *out)
 {
 	tc_buf_puts(out, "event systems:\n");
@@ -250,6 +266,8 @@ static struct tc_error *add_chosen(struct tc_buf *out, const struct list_args *a
 		TC_TRY(add_systems(out));
 	if (args->codecs)
 		add_codecs(out);
+	if (args->usdt)
+		TC_TRY(add_usdt(out, args->usdt));
 	return args->presets ? add_presets(out) : NULL;
 }
 
@@ -265,7 +283,7 @@ static struct tc_error *list_run(void *context, int argc TC_UNUSED, char **argv 
 		return tc_error_new(TC_EUSAGE, "--proto needs -f");
 	if (args->events || args->functions || args->systems || args->tracers || args->options ||
 	    args->plugins || args->plugin_options || args->instances || args->clocks ||
-	    args->codecs || args->presets)
+	    args->codecs || args->usdt || args->presets)
 		TC_TRY(add_chosen(&text, args));
 	else
 		TC_TRY(add_overview(&text));
@@ -286,6 +304,8 @@ static const struct cli_option list_option_rows[] = {
 	CLI_CALL(want_functions, 'f', NULL, "[FUNCTION]",
 		 "the functions, or those that match a regex"),
 	CLI_FLAG(struct list_args, prototypes, 0, "proto", "with -f, their parameters"),
+	CLI_STR(struct list_args, usdt, 0, "usdt", "FILE",
+		"the USDT probes of a program or library"),
 	CLI_FLAG(struct list_args, options, 'o', NULL, "ftrace's options"),
 	CLI_FLAG(struct list_args, instances, 'B', NULL, "the instances"),
 	CLI_FLAG(struct list_args, clocks, 'C', NULL,

@@ -284,7 +284,7 @@ static void put_caption(struct tc_buf *out, const struct flame *flame, const str
 {
 	bool calls = !flame->stacks && !flame->off_cpu && !flame->cpu_time;
 
-	tc_buf_puts(out, calls		 ? "Time in kernel functions: " :
+	tc_buf_puts(out, calls		 ? "Time in functions: " :
 			 flame->stacks	 ? "Stack traces, by count: " :
 			 flame->cpu_time ? "CPU time, by samples: " :
 					   "Time blocked: ");

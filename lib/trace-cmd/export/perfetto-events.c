@@ -88,7 +88,8 @@ static uint16_t modern_state(const char *letters)
 static bool makes_spans(const struct tc_event *event)
 {
 	return tc_starts_with(event->name, "sys_enter") || tc_streq(event->system, "irq_vectors") ||
-	       tc_streq(event->system, "ipi") || tc_streq(event->system, "powerpc");
+	       tc_streq(event->system, "ipi") || tc_streq(event->system, "powerpc") ||
+	       tc_event_field(event, "__probe_ip") || tc_event_field(event, "__probe_func");
 }
 
 void tc_perfetto_describe_type(struct perfetto_type *type)

@@ -1,9 +1,9 @@
 core_sources += files(
   'clock.c',
   'cpus.c',
-  'elf-symbol.c',
   'events.c',
   'features.c',
+  'function-files.c',
   'functions.c',
   'instance-mark.c',
   'journal.c',
@@ -11,6 +11,7 @@ core_sources += files(
   'metadata.c',
   'plan.c',
   'presets.c',
+  'probe-spec.c',
   'probe.c',
   'process-map.c',
   'reset.c',

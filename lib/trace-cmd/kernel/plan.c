@@ -57,6 +57,7 @@ void tc_plan_free(struct tc_plan *plan)
 	for (size_t i = 0; i < plan->nr_buffers; i++)
 		free_buffer(&plan->buffers[i]);
 	free(plan->buffers);
+	free(plan->vmlinux);
 	free(plan);
 }
 

@@ -15,7 +15,7 @@ struct tc_plan_event {
 	bool optional; /* it need not exist */
 };
 
-enum tc_probe_kind { TC_PROBE_KPROBE, TC_PROBE_KRETPROBE, TC_PROBE_UPROBE };
+enum tc_probe_kind { TC_PROBE_KPROBE, TC_PROBE_KRETPROBE, TC_PROBE_UPROBE, TC_PROBE_USDT };
 
 struct tc_plan_probe {
 	enum tc_probe_kind kind;
@@ -48,6 +48,7 @@ struct tc_plan {
 	struct tc_plan_buffer *buffers; /* the top one first */
 	size_t nr_buffers;
 	uint64_t cmdlines_size;
+	char *vmlinux; /* for filters by source file; NULL for the debug package's */
 	bool ignore_missing; /* -i */
 	bool no_function_trace; /* -d */
 	bool no_ftrace; /* -D */

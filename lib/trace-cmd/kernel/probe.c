@@ -2,158 +2,250 @@
 #include "kernel/probe.h"
 
 #include <ctype.h>
-#include <errno.h>
 #include <inttypes.h>
-#include <limits.h>
 
-#include "base/units.h"
-#include "kernel/elf-symbol.h"
+#include "kernel/probe-spec.h"
+#include "symbols/find-program.h"
 
-#define BLANKS " \t"
-#define RETURN_SUFFIX "%return"
+/* With a number and RETURN_SUFFIX, a name stays within the kernel's 63 characters. */
+#define MAX_STEM 44
+#define RETURN_SUFFIX "_return"
 
-/* "[TYPE[:[GROUP/]NAME]] PLACE [ARGUMENT]...", in pieces of one string. */
-struct spec {
-	const char *type, *group, *name;
-	char *place;
-	const char *arguments;
+/* One probe on its way. */
+struct job {
+	enum tc_probe_kind kind;
+	struct tc_probe_spec spec;
+	char *path; /* of a uprobe's file */
+	const char *literal; /* the place, if it goes to the kernel as it was typed */
+	struct tc_sites sites;
+	struct tc_strings *taken;
+	struct tc_probe *out;
 };
 
-static char *next_word(char **rest)
+static void free_job(struct job *job)
 {
-	char *word = *rest + strspn(*rest, BLANKS);
-
-	*rest = word + strcspn(word, BLANKS);
-	if (**rest)
-		*(*rest)++ = '\0';
-	return word;
+	tc_probe_spec_free(&job->spec);
+	tc_sites_free(&job->sites);
+	free(job->path);
 }
 
-/* "p", "r" or "r10", alone or before a colon. */
-static bool is_head(const char *word)
+/* The kernel knows its own functions and their arguments. */
+static struct tc_error *add_kernel_site(struct job *job)
 {
-	if (*word != 'p' && *word != 'r')
-		return false;
-	word += 1 + strspn(word + 1, "0123456789");
-	return !*word || *word == ':';
-}
+	const char *colon = strrchr(job->spec.place, ':');
+	struct tc_site *site;
 
-static struct tc_error *parse(enum tc_probe_kind kind, char *text, struct spec *spec)
-{
-	char *word = next_word(&text);
-
-	*spec = (struct spec){ .type = kind == TC_PROBE_KRETPROBE ? "r" : "p",
-			       .group = kind == TC_PROBE_UPROBE ? "uprobes" : "kprobes" };
-	if (is_head(word)) {
-		const char *type = strsep(&word, ":");
-
-		if (kind == TC_PROBE_KRETPROBE && *type == 'p')
-			return tc_error_new(TC_EUSAGE, "a return probe starts with r, not p");
-		spec->type = type;
-		if (word && strchr(word, '/'))
-			spec->group = strsep(&word, "/");
-		spec->name = word && *word ? word : NULL;
-		word = next_word(&text);
+	job->literal = job->spec.place;
+	TC_TRY(tc_sites_add(&job->sites, colon ? colon + 1 : job->spec.place, 0, &site));
+	for (enum tc_site_end end = 0; end < TC_NR_SITE_ENDS; end++) {
+		for (size_t i = 0; i < job->spec.arguments[end].count; i++)
+			tc_buf_printf(&site->fetches[end], " %s",
+				      job->spec.arguments[end].items[i]);
+		TC_TRY(tc_buf_error(&site->fetches[end]));
 	}
-	spec->place = word;
-	spec->arguments = text;
-	return *word ? NULL : tc_error_new(TC_EUSAGE, "it names no place to probe");
+	return NULL;
 }
 
-/* From the function: vfs_read for an entry, and vfs_read_return for a return. */
-static void derive_name(const struct spec *spec, char *name, size_t size)
+/* Either side may hold colons. The file is the longest start that exists, or else the shortest. */
+static char *cut_file(char *place)
 {
-	const char *colon = strrchr(spec->place, ':'), *function = colon ? colon + 1 : spec->place;
-	bool returns = *spec->type == 'r' || strstr(function, RETURN_SUFFIX);
+	char *colon = NULL;
 
-	snprintf(name, size, "%s%.*s%s", isdigit((unsigned char)*function) ? "at_" : "",
-		 (int)TC_MIN(strcspn(function, "%("), 44U), function, returns ? "_return" : "");
-	for (; *name; name++)
-		*name = isalnum((unsigned char)*name) ? *name : '_';
-}
-
-static struct tc_error *choose_event(const struct spec *spec, const struct tc_strings *taken,
-				     char **event)
-{
-	char derived[64];
-
-	derive_name(spec, derived, sizeof(derived));
-	*event = tc_format("%s:%s", spec->group, spec->name ? spec->name : derived);
-	for (unsigned int number = 2; *event && tc_strings_has(taken, *event); number++) {
-		/* The kernel would add this place to the other probe, and later remove both. */
-		if (spec->name)
-			return tc_error_new(TC_EUSAGE, "there is an event %s already", *event);
-		free(*event);
-		*event = tc_format("%s:%s_%u", spec->group, derived, number);
+	for (char *at = place + strlen(place); at > place; at--) {
+		if (*at != ':')
+			continue;
+		if (colon)
+			*colon = ':';
+		colon = at;
+		*colon = '\0';
+		if (access(place, F_OK) == 0)
+			break;
 	}
-	return *event ? NULL : tc_error_nomem();
+	return colon ? colon + 1 : NULL;
 }
 
-/* PATH:SYMBOL[+OFFSET][%return] becomes /WHOLE/PATH:0xOFFSET[%return]. */
-static struct tc_error *resolve_user_place(char *place, char **resolved)
+static struct tc_error *add_user_sites(struct job *job, const struct tc_context *ctx)
 {
-	char *function = strrchr(place, ':'), whole[PATH_MAX];
-	TC_AUTO_FREE char *symbol = NULL;
-	const char *suffix;
-	int64_t extra = 0;
-	uint64_t offset = 0;
+	char *place = cut_file(job->spec.place), *plus = place ? strrchr(place, '+') : NULL;
+	struct tc_site_query query = { .place = place,
+				       .returns = job->spec.types[TC_SITE_RETURN],
+				       .ctx = ctx };
+	unsigned int machine = tc_host_machine();
+	struct tc_site *site;
 
-	if (!function || !function[1])
-		return tc_error_new(TC_EUSAGE, "a uprobe's place is PATH:SYMBOL or PATH:OFFSET");
-	*function++ = '\0';
-	if (!realpath(place, whole))
-		return tc_error_errno(errno, "%s", place);
-	if (isdigit((unsigned char)*function)) {
-		*resolved = tc_format("%s:%s", whole, function);
-		return *resolved ? NULL : tc_error_nomem();
+	if (!place || !*place)
+		return tc_error_new(TC_EUSAGE, "%s",
+				    job->kind == TC_PROBE_USDT ?
+					    "a USDT probe is FILE:PROVIDER:NAME" :
+					    "a uprobe's place is PATH:SYMBOL, PATH:SOURCE:LINE or "
+					    "PATH:OFFSET");
+	TC_TRY(tc_find_program(job->spec.place, &job->path));
+	if (strpbrk(job->path, " \t\n\v\f\r#"))
+		return tc_error_new(TC_EUSAGE, "the kernel takes no path with a blank or a #: %s",
+				    job->path);
+	query.path = job->path;
+	memcpy(query.arguments, job->spec.arguments, sizeof(query.arguments));
+	if (job->kind == TC_PROBE_USDT)
+		return tc_sites_of_usdt(&query, &job->sites);
+	if (isdigit((unsigned char)*place) && !strchr(place, ':')) {
+		job->literal = place;
+		TC_TRY(tc_sites_add(&job->sites, place, 0, &site));
+		return tc_site_fetch_all(site, &query, tc_find_by_convention, &machine);
 	}
-	suffix = function + strcspn(function, "%(");
-	symbol = strndup(function, suffix - function);
-	TC_TRY_ALLOC(symbol);
-	if (strchr(symbol, '+')) {
-		TC_TRY(tc_parse_int(strchr(symbol, '+') + 1, 0, INT32_MAX, &extra));
-		symbol[strcspn(symbol, "+")] = '\0';
+	if (plus && isdigit((unsigned char)plus[1]) && !strchr(plus, ':')) {
+		*plus = '\0';
+		query.past = plus + 1;
 	}
-	TC_TRY(tc_elf_function_offset(whole, symbol, &offset));
-	*resolved = tc_format("%s:%#" PRIx64 "%s", whole, offset + extra, suffix);
-	return *resolved ? NULL : tc_error_nomem();
+	return tc_sites_of_code(&query, &job->sites);
 }
 
-static struct tc_error *resolve(const struct tc_plan_probe *probe, const struct tc_strings *taken,
-				struct tc_probe *out)
+static bool is_span(const struct job *job)
 {
-	TC_AUTO_FREE char *text = strdup(probe->spec);
-	TC_AUTO_FREE char *place = NULL;
-	const char *name;
-	struct spec spec;
-
-	TC_TRY_ALLOC(text);
-	if (strpbrk(text, "\n#"))
-		return tc_error_new(TC_EUSAGE, "a probe is one line, without comments");
-	TC_TRY(parse(probe->kind, text, &spec));
-	TC_TRY(choose_event(&spec, taken, &out->event));
-	if (probe->kind == TC_PROBE_UPROBE)
-		TC_TRY(resolve_user_place(spec.place, &place));
-	name = out->event + strlen(spec.group) + 1;
-	out->definition = tc_format("%s:%s/%s %s%s%s", spec.type, spec.group, name,
-				    place ? place : spec.place, *spec.arguments ? " " : "",
-				    spec.arguments);
-	out->removal = tc_format("-:%s/%s", spec.group, name);
-	return out->definition && out->removal ? NULL : tc_error_nomem();
+	return job->spec.types[TC_SITE_ENTRY] && job->spec.types[TC_SITE_RETURN];
 }
 
-struct tc_error *tc_probe_resolve(const struct tc_plan_probe *probe, const struct tc_strings *taken,
-				  struct tc_probe *out)
+/* vfs_read for an entry, and vfs_read_return for a return; `number` tells namesakes apart. */
+static char *event_name(const struct job *job, const struct tc_site *site, enum tc_site_end end,
+			unsigned int number)
 {
+	const char *suffix = end == TC_SITE_RETURN ? RETURN_SUFFIX : "";
+	char stem[MAX_STEM + sizeof("at_")], numbered[16] = "";
+
+	if (job->spec.name)
+		return tc_format("%s:%s%s", job->spec.group, job->spec.name,
+				 is_span(job) ? suffix : "");
+	snprintf(stem, sizeof(stem), "%s%.*s", isdigit((unsigned char)*site->name) ? "at_" : "",
+		 MAX_STEM, site->name);
+	for (char *at = stem; *at; at++)
+		*at = isalnum((unsigned char)*at) ? *at : '_';
+	if (number > 1)
+		snprintf(numbered, sizeof(numbered), "_%u", number);
+	/* Readers know the end of a span by its entry's whole name. */
+	return tc_format("%s:%s%s%s", job->spec.group, stem, is_span(job) ? numbered : suffix,
+			 is_span(job) ? suffix : numbered);
+}
+
+static struct tc_error *choose_number(const struct job *job, const struct tc_site *site,
+				      unsigned int *number)
+{
+	for (*number = 1;; ++*number) {
+		bool is_free = true;
+
+		for (enum tc_site_end end = 0; end < TC_NR_SITE_ENDS; end++) {
+			TC_AUTO_FREE char *name = event_name(job, site, end, *number);
+
+			TC_TRY_ALLOC(name);
+			if (!job->spec.types[end] || !tc_strings_has(job->taken, name))
+				continue;
+			/* The kernel would add this place to the other probe, and remove both. */
+			if (job->spec.name)
+				return tc_error_new(TC_EUSAGE, "there is an event %s already",
+						    name);
+			is_free = false;
+		}
+		if (is_free)
+			return NULL;
+	}
+}
+
+static bool share_event(const struct job *job, struct tc_site *a, struct tc_site *b)
+{
+	return (job->spec.name || tc_streq(a->name, b->name)) &&
+	       tc_streq(tc_buf_str(&a->types), tc_buf_str(&b->types));
+}
+
+static struct tc_error *define(const struct job *job, struct tc_site *site, enum tc_site_end end,
+			       struct tc_probe_event *event)
+{
+	TC_AUTO_BUF line = { 0 };
+
+	tc_buf_printf(&line, "%s%s ", job->spec.types[end], event->removal + 1);
+	if (job->path)
+		tc_buf_printf(&line, "%s:", job->path);
+	if (job->literal)
+		tc_buf_puts(&line, job->literal);
+	else
+		tc_buf_printf(&line, "%#" PRIx64, site->offset);
+	tc_buf_puts(&line, job->spec.suffix);
+	if (job->spec.counter)
+		tc_buf_printf(&line, "(%s)", job->spec.counter);
+	else if (site->semaphore)
+		tc_buf_printf(&line, "(%#" PRIx64 ")", site->semaphore);
+	tc_buf_puts(&line, tc_buf_str(&site->fetches[end]));
+	TC_TRY_ALLOC(tc_strings_add(&event->definitions, tc_buf_str(&line)));
+	return tc_buf_error(&line);
+}
+
+/* For `first`, and the later sites that can share it. */
+static struct tc_error *add_event(struct job *job, struct tc_site *first, enum tc_site_end end,
+				  unsigned int number)
+{
+	struct tc_probe_event *event = TC_PUSH(job->out->events, job->out->nr_events);
+
+	TC_TRY_ALLOC(event);
+	event->ends_span = end == TC_SITE_RETURN && is_span(job);
+	event->name = event_name(job, first, end, number);
+	TC_TRY_ALLOC(event->name && tc_strings_add(job->taken, event->name));
+	event->removal =
+		tc_format("-:%s/%s", job->spec.group, event->name + strlen(job->spec.group) + 1);
+	TC_TRY_ALLOC(event->removal);
+	for (struct tc_site *site = first; site < job->sites.items + job->sites.count; site++) {
+		if (share_event(job, first, site))
+			TC_TRY(define(job, site, end, event));
+	}
+	return NULL;
+}
+
+static struct tc_error *add_events(struct job *job, struct tc_site *site)
+{
+	struct tc_site *first = job->sites.items;
+	unsigned int number;
+
+	for (struct tc_site *earlier = first; earlier < site; earlier++) {
+		if (share_event(job, earlier, site))
+			return NULL;
+	}
+	if (job->spec.name && site != first)
+		return tc_error_hint(tc_error_new(TC_EUSAGE,
+						  "one event cannot have both%s (%s) and%s (%s)",
+						  tc_buf_str(&first->types), first->name,
+						  tc_buf_str(&site->types), site->name),
+				     "give each argument a type, or leave out the event's name");
+	TC_TRY(choose_number(job, site, &number));
+	for (enum tc_site_end end = 0; end < TC_NR_SITE_ENDS; end++) {
+		if (job->spec.types[end])
+			TC_TRY(add_event(job, site, end, number));
+	}
+	return NULL;
+}
+
+static struct tc_error *resolve(struct job *job, const char *text, const struct tc_context *ctx)
+{
+	TC_TRY(tc_probe_spec_parse(job->kind, text, &job->spec));
+	TC_TRY(tc_probe_is_user(job->kind) ? add_user_sites(job, ctx) : add_kernel_site(job));
+	for (size_t i = 0; i < job->sites.count; i++)
+		TC_TRY(add_events(job, &job->sites.items[i]));
+	return NULL;
+}
+
+struct tc_error *tc_probe_resolve(const struct tc_plan_probe *probe, struct tc_strings *taken,
+				  const struct tc_context *ctx, struct tc_probe *out)
+{
+	__attribute__((cleanup(free_job))) struct job job = { probe->kind, .taken = taken,
+							      .out = out };
+
 	*out = (struct tc_probe){
-		.file = probe->kind == TC_PROBE_UPROBE ? "uprobe_events" : "kprobe_events",
+		.file = tc_probe_is_user(probe->kind) ? "uprobe_events" : "kprobe_events",
 	};
-	return tc_error_wrap(resolve(probe, taken, out), "probe '%s'", probe->spec);
+	return tc_error_wrap(resolve(&job, probe->spec, ctx), "probe '%s'", probe->spec);
 }
 
 void tc_probe_free(struct tc_probe *probe)
 {
-	free(probe->event);
-	free(probe->definition);
-	free(probe->removal);
+	for (size_t i = 0; i < probe->nr_events; i++) {
+		free(probe->events[i].name);
+		free(probe->events[i].removal);
+		tc_strings_free(&probe->events[i].definitions);
+	}
+	free(probe->events);
 }

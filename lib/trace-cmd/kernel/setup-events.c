@@ -57,10 +57,15 @@ struct tc_error *tc_setup_check_events(struct tc_setup *setup, struct tc_setup_b
 	buffer->events = calloc(setup->events.count + 1, sizeof(*buffer->events));
 	TC_TRY_ALLOC(buffer->events);
 	for (size_t i = 0; i < plan->nr_probes; i++) {
-		struct tc_plan_event event = { .pattern = buffer->probes[i].event,
-					       .filter = plan->probes[i].filter };
+		for (size_t j = 0; j < buffer->probes[i].nr_events; j++) {
+			const struct tc_probe_event *made = &buffer->probes[i].events[j];
+			struct tc_plan_event event = {
+				.pattern = made->name,
+				.filter = made->ends_span ? NULL : plan->probes[i].filter,
+			};
 
-		TC_TRY(check_event(setup, buffer, &event));
+			TC_TRY(check_event(setup, buffer, &event));
+		}
 	}
 	for (size_t i = 0; i < plan->nr_events; i++)
 		TC_TRY(check_event(setup, buffer, &plan->events[i]));
@@ -151,7 +156,8 @@ static struct tc_error *flip(struct tc_setup *setup, const char *instance, const
 	for (size_t i = 0, end; i < events->count; i = end) {
 		end = tc_events_system_end(events, i);
 		/* Another program may add to a system of probes at any time. */
-		if (all_set(marked, i, end) && !strstr(events->items[i], "probes:")) {
+		if (all_set(marked, i, end) && !strstr(events->items[i], "probes:") &&
+		    !tc_starts_with(events->items[i], "usdt:")) {
 			snprintf(file.text, sizeof(file.text), "events/%.*s/enable",
 				 (int)strcspn(events->items[i], ":"), events->items[i]);
 			TC_TRY(tc_journal_change(setup->journal, &change));
@@ -199,9 +205,15 @@ struct tc_error *tc_setup_apply_events(struct tc_setup *setup, struct tc_setup_b
 		if (wish->filter || (wish->state == TC_EVENT_ON && buffer->reset))
 			TC_TRY(set_filter(setup, buffer, setup->events.items[i], wish->filter));
 	}
-	for (size_t i = 0; i < plan->nr_probes; i++)
-		TC_TRY(add_triggers(setup, buffer->name, buffer->probes[i].event,
-				    &plan->probes[i].triggers));
+	for (size_t i = 0; i < plan->nr_probes; i++) {
+		for (size_t j = 0; j < buffer->probes[i].nr_events; j++) {
+			const struct tc_probe_event *made = &buffer->probes[i].events[j];
+
+			if (!made->ends_span)
+				TC_TRY(add_triggers(setup, buffer->name, made->name,
+						    &plan->probes[i].triggers));
+		}
+	}
 	for (size_t i = 0; i < plan->nr_events; i++)
 		TC_TRY(add_triggers(setup, buffer->name, plan->events[i].pattern,
 				    &plan->events[i].triggers));

@@ -1,9 +1,11 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /* The function filters of a set-up. */
+#include "kernel/function-files.h"
 #include "kernel/setup-private.h"
 #include "kernel/tracefs.h"
 
 #define MODULE_COMMAND ":mod:"
+#define FILE_PREFIX "file:"
 
 static const char *const list_files[TC_NR_LISTS] = {
 	[TC_LIST_FILTER] = "set_ftrace_filter",
@@ -31,7 +33,27 @@ static bool is_loaded(const char *module)
 	return strpbrk(module, "*?") || (path && tc_tracefs_exists("", path));
 }
 
-/* One pattern: GLOB, REGEX, !either, either:mod:MODULE, or FUNCTION:COMMAND. */
+/* The kernel knows no source files, so a dry run shows the names. */
+static struct tc_error *match_file(struct tc_setup *setup, const char *typed, const char *pattern,
+				   const char *module, bool *matched, struct tc_function_wish *wish)
+{
+	struct tc_file_filter filter = { pattern + strlen(FILE_PREFIX), module,
+					 setup->plan->vmlinux, setup->options.ctx };
+
+	TC_TRY(tc_error_wrap(tc_functions_match_file(&setup->functions, &filter, matched), "%s",
+			     pattern));
+	for (size_t i = 0; i < setup->functions.lines.count; i++) {
+		const char *line = setup->functions.lines.items[i];
+
+		if (matched[i])
+			tc_buf_printf(&wish->shown, "%s%s%.*s", wish->shown.len ? "\n" : "",
+				      *typed == '!' ? "!" : "", (int)strcspn(line, " "), line);
+	}
+	return NULL;
+}
+
+/* One pattern: GLOB, REGEX, file:GLOB, any of them after !, GLOB:mod:MODULE, or FUNCTION:COMMAND.
+ */
 static struct tc_error *add_pattern(struct tc_setup *setup, size_t list, const char *typed,
 				    const char *module, bool *chosen, struct tc_function_wish *wish)
 {
@@ -39,26 +61,32 @@ static struct tc_error *add_pattern(struct tc_setup *setup, size_t list, const c
 	TC_AUTO_FREE bool *matched = calloc(count + 1, sizeof(bool));
 	TC_AUTO_FREE char *copy = strdup(typed + (*typed == '!'));
 	char *command = copy ? strstr(copy, MODULE_COMMAND) : NULL;
+	bool by_file = copy && tc_starts_with(copy, FILE_PREFIX);
 	const char *pattern;
 
 	TC_TRY_ALLOC(matched && copy);
-	if (!command && strchr(copy, ':') && !strstr(copy, "[:") && !is_graph_list(list))
+	if (!command && !by_file && strchr(copy, ':') && !strstr(copy, "[:") &&
+	    !is_graph_list(list))
 		return tc_strings_add(&wish->commands, typed) ? NULL : tc_error_nomem();
-	add_line(&wish->shown, typed, command ? NULL : module);
+	if (!by_file)
+		add_line(&wish->shown, typed, command ? NULL : module);
 	if (command) {
 		*command = '\0';
 		module = command + strlen(MODULE_COMMAND);
 	}
 	pattern = *copy ? copy : "*";
-	if (module && !is_loaded(module) && !is_graph_list(list)) {
+	if (module && !by_file && !is_loaded(module) && !is_graph_list(list)) {
 		tc_log(setup->options.ctx, TC_LOG_WARNING,
 		       "the module %s is not loaded: the filter waits for it", module);
 		add_line(&wish->text, pattern, module);
 		return NULL;
 	}
-	TC_TRY(tc_functions_match(&setup->functions, pattern, module, matched));
+	if (by_file)
+		TC_TRY(match_file(setup, typed, pattern, module, matched, wish));
+	else
+		TC_TRY(tc_functions_match(&setup->functions, pattern, module, matched));
 	/* A graph list takes names, each at the cost of a search, so a glob goes as it is. */
-	if (is_graph_list(list) && !module && *typed != '!' &&
+	if (is_graph_list(list) && !module && !by_file && *typed != '!' &&
 	    tc_function_pattern_is_glob(pattern)) {
 		add_line(&wish->text, pattern, NULL);
 		return NULL;

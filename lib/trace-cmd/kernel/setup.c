@@ -30,9 +30,9 @@ static struct tc_error *check_probes(struct tc_setup *setup, struct tc_setup_buf
 	for (size_t i = 0; i < buffer->plan->nr_probes; i++) {
 		struct tc_probe *probe = &buffer->probes[i];
 
-		TC_TRY(tc_probe_resolve(&buffer->plan->probes[i], &setup->events, probe));
+		TC_TRY(tc_probe_resolve(&buffer->plan->probes[i], &setup->events,
+					setup->options.ctx, probe));
 		TC_TRY(tc_tracefs_require("", probe->file));
-		TC_TRY_ALLOC(tc_strings_add(&setup->events, probe->event));
 	}
 	return NULL;
 }
@@ -130,14 +130,25 @@ struct tc_error *tc_setup_expect_snapshot(struct tc_setup *setup, const char *in
 				 &(struct tc_change){ instance, "snapshot", .undo = "0" });
 }
 
+static struct tc_error *define_event(struct tc_setup *setup, const char *file,
+				     const struct tc_probe_event *event)
+{
+	for (size_t i = 0; i < event->definitions.count; i++) {
+		struct tc_change change = { "", file, event->definitions.items[i],
+					    .undo = i ? NULL : event->removal, .append = true };
+
+		TC_TRY(tc_journal_change(setup->journal, &change));
+	}
+	return NULL;
+}
+
 static struct tc_error *define_probes(struct tc_setup *setup, const struct tc_setup_buffer *buffer)
 {
 	for (size_t i = 0; i < buffer->plan->nr_probes; i++) {
 		const struct tc_probe *probe = &buffer->probes[i];
-		struct tc_change change = { "", probe->file, probe->definition,
-					    .undo = probe->removal, .append = true };
 
-		TC_TRY(tc_journal_change(setup->journal, &change));
+		for (size_t j = 0; j < probe->nr_events; j++)
+			TC_TRY(define_event(setup, probe->file, &probe->events[j]));
 	}
 	return NULL;
 }

@@ -404,6 +404,8 @@ void tc_spans_end_waits(struct tc_spans *e, struct span_task *task);
 
 /* nested.c */
 
+/* The rule for a probe on a function's entry or return that has its other half, or NULL. */
+const struct rule *tc_spans_probe_rule(struct tc_schema *schema, const struct tc_event *event);
 void tc_spans_break_stack(struct tc_spans *e, struct span_task *task, struct span_stack *stack);
 /* The innermost frame, if it is not broken. */
 static inline struct span_frame *top_frame(const struct span_stack *stack)

@@ -225,6 +225,97 @@ static void on_return(struct tc_spans *e, const struct handler *h)
 	add_popped(e, task, stack, span);
 }
 
+/* The frame of a probed call has this depth, and for its key the stack pointer, or 0. */
+#define PROBED INT32_MIN
+/* A return pops this much at most. */
+#define RETURN_ADDRESS_SIZE 8
+/* Stack pointers this near each other are of one stack. */
+#define SAME_KERNEL_STACK 4096U
+#define SAME_USER_STACK (8U << 20)
+
+enum { PROBE_ADDRESS, PROBE_SP };
+
+/* By longjmp() or an exception, or because the kernel has missed the return. */
+static bool has_ended(const struct span_frame *frame, uint64_t sp, const char *name)
+{
+	if (frame->depth != PROBED || !frame->key || !sp)
+		return false;
+	/* A tail call starts where its caller did. */
+	if (frame->key == sp)
+		return frame->name == name;
+	return sp - frame->key < ((int64_t)sp < 0 ? SAME_KERNEL_STACK : SAME_USER_STACK);
+}
+
+static void on_probe_entry(struct tc_spans *e, const struct handler *h)
+{
+	struct span_stack *stack = &e->task->calls;
+	uint64_t sp = number_of(e, h, PROBE_SP);
+	const struct span_frame *caller;
+	struct span_frame *frame;
+
+	e->counts.call_entries++;
+	while (stack->count && has_ended(&stack->frames[stack->count - 1], sp, h->name))
+		unwind(e, e->task, stack, stack->count - 1);
+	frame = push(e, e->task, stack, TC_SPAN_CALL, sp, h->name);
+	if (!frame)
+		return;
+	frame->depth = PROBED;
+	caller = parent_of(stack, frame);
+	if (e->options.paths)
+		frame->path = tc_spans_path(e, caller ? caller->path : NULL, frame->name);
+}
+
+static void on_probe_return(struct tc_spans *e, const struct handler *h)
+{
+	struct span_stack *stack = &e->task->calls;
+	uint64_t sp = number_of(e, h, PROBE_SP);
+	struct tc_span *span;
+	uint32_t count;
+
+	for (count = stack->count; count; count--) {
+		const struct span_frame *frame = &stack->frames[count - 1];
+
+		if (frame->depth == PROBED && frame->name == h->name &&
+		    (!sp || !frame->key || sp - frame->key <= RETURN_ADDRESS_SIZE))
+			break;
+	}
+	span = pop(e, e->task, stack, TC_SPAN_CALL, count);
+	if (!span)
+		return;
+	span->address = number_of(e, h, PROBE_ADDRESS);
+	add_popped(e, e->task, stack, span);
+}
+
+const struct rule *tc_spans_probe_rule(struct tc_schema *schema, const struct tc_event *event)
+{
+	static const struct rule entry = { NULL,
+					   "*",
+					   on_probe_entry,
+					   FAMILY_SHARED,
+					   TC_SPAN_BIT(TC_SPAN_CALL),
+					   { "__probe_ip", "probe_sp" } };
+	static const struct rule leave = { NULL,
+					   "*_return",
+					   on_probe_return,
+					   FAMILY_SHARED,
+					   TC_SPAN_BIT(TC_SPAN_CALL),
+					   { "__probe_func", "probe_sp" } };
+	const char *suffix = strrchr(event->name, '_');
+	const struct tc_event *other;
+	char name[128];
+
+	if (tc_event_field(event, "__probe_ip"))
+		snprintf(name, sizeof(name), "%s_return", event->name);
+	else if (tc_event_field(event, "__probe_func") && suffix && tc_streq(suffix, "_return"))
+		snprintf(name, sizeof(name), "%.*s", (int)(suffix - event->name), event->name);
+	else
+		return NULL;
+	other = tc_schema_find(schema, event->system, name);
+	if (other && tc_event_field(event, "__probe_ip"))
+		return tc_event_field(other, "__probe_func") ? &entry : NULL;
+	return other && tc_event_field(other, "__probe_ip") ? &leave : NULL;
+}
+
 #define NO_NUMBER UINT64_MAX
 
 /* A NULL `name` matches any. */

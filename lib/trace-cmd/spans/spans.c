@@ -213,7 +213,10 @@ static struct handler *new_handler(struct tc_spans *e, const struct tc_event *ev
 	h->flags = tc_event_field(event, "common_flags");
 	h->starts_pair = event == e->options.between[0].event;
 	h->ends_pair = event == e->options.between[1].event;
-	h->rule = find_rule(e, event->system, event->name);
+	if (e->tracked & TC_SPAN_BIT(TC_SPAN_CALL))
+		h->rule = tc_spans_probe_rule(e->trace->sources[e->source].schema, event);
+	if (!h->rule)
+		h->rule = find_rule(e, event->system, event->name);
 	if (!h->rule)
 		return h;
 	matches(h->rule->pattern, event->name, &wild);

@@ -17,7 +17,7 @@ enum tc_span_kind {
 	TC_SPAN_WAKEUP, /* from sched_wakeup (or else sched_waking) until the task runs */
 	TC_SPAN_PREEMPT, /* from being switched out while runnable until the task runs */
 	TC_SPAN_SLEEP, /* from being switched out in any other state until the task runs */
-	TC_SPAN_CALL, /* of the function graph tracer */
+	TC_SPAN_CALL, /* of the function graph tracer, or between two probes */
 	TC_SPAN_IRQ, /* a handler, an NMI, an x86 vector, an Arm IPI or a PowerPC timer interrupt */
 	TC_SPAN_SOFTIRQ,
 	TC_SPAN_SYSCALL,

@@ -1,4 +1,5 @@
 unit_sources = files(
   'generated.c',
   'names.c',
+  'operands.c',
 )

@@ -1,11 +1,11 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /* What is worked out from a command line's words alone. */
 #include "kernel/cpus.h"
-#include "kernel/elf-symbol.h"
 #include "kernel/events.h"
 #include "kernel/features.h"
 #include "kernel/probe.h"
 #include "support/check.h"
+#include "symbols/sites.h"
 
 Test(names, event_patterns)
 {
@@ -67,11 +67,13 @@ static struct tc_error *resolve(enum tc_probe_kind kind, const char *spec, const
 {
 	__attribute__((cleanup(tc_probe_free))) struct tc_probe probe = { 0 };
 	TC_AUTO_STRINGS taken = { 0 };
+	const char *made;
 
 	tc_strings_split(&taken, "kprobes:kfree kprobes:kfree_2", " ");
-	TC_TRY(tc_probe_resolve(&(struct tc_plan_probe){ kind, .spec = (char *)spec }, &taken,
+	TC_TRY(tc_probe_resolve(&(struct tc_plan_probe){ kind, .spec = (char *)spec }, &taken, NULL,
 				&probe));
-	cr_assert_not_null(strstr(probe.definition, definition), "%s", probe.definition);
+	made = probe.events->definitions.items[0];
+	cr_assert_not_null(strstr(made, definition), "%s", made);
 	return NULL;
 }
 
@@ -92,15 +94,24 @@ Test(names, probes)
 	assert_fails(resolve(TC_PROBE_UPROBE, "/proc/self/exe", ""), TC_EUSAGE, "PATH:SYMBOL");
 }
 
+static struct tc_error *function_offset(const char *path, const char *name, uint64_t *offset)
+{
+	__attribute__((cleanup(tc_sites_free))) struct tc_sites sites = { 0 };
+
+	TC_TRY(tc_sites_of_code(&(struct tc_site_query){ path, .place = name }, &sites));
+	cr_assert_eq(sites.count, 1);
+	*offset = sites.items->offset;
+	return NULL;
+}
+
 Test(names, functions_in_a_program)
 {
-	uint64_t first, second;
+	uint64_t first = 0, second = 0;
 
-	assert_ok(tc_elf_function_offset("/proc/self/exe", "tc_probe_free", &first));
-	assert_ok(tc_elf_function_offset("/proc/self/exe", "tc_cpumask_spell", &second));
+	assert_ok(function_offset("/proc/self/exe", "tc_probe_free", &first));
+	assert_ok(function_offset("/proc/self/exe", "tc_cpumask_spell", &second));
 	cr_assert_eq(second - first, (uintptr_t)tc_cpumask_spell - (uintptr_t)tc_probe_free);
-	assert_fails(tc_elf_function_offset("/proc/self/exe", "tc_probe_fre", &first), TC_EUSAGE,
+	assert_fails(function_offset("/proc/self/exe", "tc_probe_fre", &first), TC_EUSAGE,
 		     "did you mean 'tc_probe_free'");
-	assert_fails(tc_elf_function_offset("/etc/passwd", "main", &first), TC_EUSAGE,
-		     "not an ELF");
+	assert_fails(function_offset("/etc/passwd", "main", &first), TC_EUSAGE, "not an ELF");
 }
