@@ -91,6 +91,8 @@ struct tc_context {
 	void (*progress)(void *user, double fraction);
 	bool (*cancelled)(void *user);
 	unsigned int threads; /* the caller included; 0 for one a CPU. No result depends on it. */
+	const char *symfs; /* the folder that stands for "/" where binaries are sought, or NULL */
+	bool lines; /* user frames get their source lines, and inlined functions their own frames */
 };
 
 void tc_log(const struct tc_context *ctx, enum tc_log_level level, const char *fmt, ...)

@@ -86,6 +86,7 @@ struct tc_file {
 	bool head_only; /* no CPU data is expected, and any damage is an error */
 	struct tc_meta *meta;
 	struct tc_schema *schema;
+	struct tc_user_names *user_names;
 	struct tc_outline outline;
 	struct tc_index index; /* only while opening */
 	struct tc_buffer_data *buffers;

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 
 #include "dat/file-private.h"
+#include "symbols/user.h"
 
 static struct tc_file *file_new(const char *name, const struct tc_context *ctx)
 {
@@ -20,6 +21,23 @@ static struct tc_file *file_new(const char *name, const struct tc_context *ctx)
 	return file->name ? TC_TAKE(file) : NULL;
 }
 
+static struct tc_error *find_user_names(struct tc_file *file)
+{
+	for (size_t i = 0; i < file->meta->nr_options; i++) {
+		const struct tc_option *option = &file->meta->options[i];
+		bool is_procmaps = option->id == TC_OPTION_PROCMAPS;
+
+		if (!is_procmaps && option->id != TC_OPTION_MAPPINGS &&
+		    option->id != TC_OPTION_USER_NAMES)
+			continue;
+		if (!file->user_names)
+			TC_TRY(tc_user_names_new(file->ctx, file->name, file->swap,
+						 &file->user_names));
+		TC_TRY(tc_user_names_add(file->user_names, option->payload, is_procmaps));
+	}
+	return NULL;
+}
+
 static struct tc_error *make_schema(struct tc_file *file)
 {
 	const struct tc_option *uname = tc_meta_option(file->meta, TC_OPTION_UNAME);
@@ -30,8 +48,11 @@ static struct tc_error *make_schema(struct tc_file *file)
 		tc_file_part_shown,
 		file,
 		file->ctx,
+		NULL,
 	};
 
+	TC_TRY(find_user_names(file));
+	source.user_names = file->user_names;
 	TC_TRY(tc_schema_new(&source, &file->schema));
 	return tc_schema_set_uname(file->schema, uname ? uname->payload.data : NULL);
 }
@@ -160,6 +181,7 @@ void tc_file_close(struct tc_file *file)
 	tc_map_free(&file->attachments, file->release_attachment);
 	if (file->schema)
 		tc_schema_free(file->schema);
+	tc_user_names_free(file->user_names);
 	for (size_t i = 0; i < file->nr_buffers; i++) {
 		struct tc_buffer_data *buffer = &file->buffers[i];
 

@@ -202,7 +202,7 @@ static void print_stack(struct tc_print_context *context, const struct tc_row *r
 			const struct tc_note *note, struct tc_buf *out)
 {
 	struct tc_frames frames = tc_frames_decode(row->event, row->data, row->size);
-	struct tc_frame_scope scope = tc_print_scope(context, row->pid, row->ts);
+	struct tc_frame_scope scope = tc_print_scope(context, row->pid, row->raw_ts);
 
 	tc_buf_puts(out, "<stack trace >\n");
 	frames.nr_kernel = frames.nr_slots;

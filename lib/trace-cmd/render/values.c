@@ -71,7 +71,7 @@ static struct tc_datum stack_symbols(struct tc_print_context *context, const str
 				     struct tc_buf *text)
 {
 	struct tc_frames frames = tc_frames_decode(row->event, row->data, row->size);
-	struct tc_frame_scope scope = tc_print_scope(context, row->pid, row->ts);
+	struct tc_frame_scope scope = tc_print_scope(context, row->pid, row->raw_ts);
 
 	for (size_t i = 0; i < frames.count; i++) {
 		if (i)

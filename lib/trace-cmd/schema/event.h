@@ -46,6 +46,8 @@ struct tc_event {
 	struct tc_blob text; /* the whole format file */
 	struct { /* for the decoder of stacks; `callers` is NULL if the event holds none */
 		const struct tc_field *callers, *depth;
+		const struct tc_field *kernel_depth; /* of a CPU sample, which has both halves */
+		const struct tc_field *process;
 		uint8_t width;
 		bool user;
 	} stack;

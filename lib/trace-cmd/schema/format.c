@@ -147,8 +147,12 @@ static void find_stack(struct tc_event *event, const struct tc_layout *layout)
 	const struct tc_field *callers = tc_event_field(event, "caller");
 
 	event->stack.user = tc_streq(event->name, "user_stack");
-	if (!callers || !(event->stack.user || tc_streq(event->name, "kernel_stack")))
+	if (tc_streq(event->system, "trace_cmd") && tc_streq(event->name, "cpu_sample"))
+		event->stack.kernel_depth = tc_event_field(event, "kernel_frames");
+	if (!callers || !(event->stack.user || event->stack.kernel_depth ||
+			  tc_streq(event->name, "kernel_stack")))
 		return;
+	event->stack.process = tc_event_field(event, "tgid");
 	event->stack.callers = callers;
 	event->stack.depth = tc_event_field(event, "size");
 	event->stack.width = callers->element_size == 4 || callers->element_size == 8 ?

@@ -171,6 +171,11 @@ struct tc_error *tc_schema_set_uname(struct tc_schema *schema, const char *uname
 	return NULL;
 }
 
+struct tc_user_names *tc_schema_user_names(const struct tc_schema *schema)
+{
+	return schema->shared->source.user_names;
+}
+
 static void free_shared(struct shared *shared)
 {
 	for (size_t i = 0; i < shared->nr_slots; i++) {

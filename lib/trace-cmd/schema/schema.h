@@ -28,6 +28,8 @@ struct tc_format_text {
 	struct tc_blob text;
 };
 
+struct tc_user_names;
+
 /* All of it is borrowed for the schema's life. */
 struct tc_schema_source {
 	struct tc_layout layout;
@@ -40,6 +42,7 @@ struct tc_schema_source {
 	struct tc_blob (*part)(void *context, enum tc_part part, struct tc_observer *observer);
 	void *context;
 	const struct tc_context *ctx;
+	struct tc_user_names *user_names; /* or NULL */
 };
 
 struct tc_schema;
@@ -64,6 +67,8 @@ unsigned int tc_kernel_release(const char *uname);
 struct tc_error *tc_schema_set_uname(struct tc_schema *schema, const char *uname);
 
 const struct tc_layout *tc_schema_layout(const struct tc_schema *schema);
+/* What names user addresses and knows each thread's process. NULL if the trace has no mappings. */
+struct tc_user_names *tc_schema_user_names(const struct tc_schema *schema);
 struct tc_blob tc_schema_part(struct tc_schema *schema, enum tc_part part);
 
 /* These return NULL for an event that is unknown, or whose fields cannot be parsed. */

@@ -53,8 +53,16 @@ static inline unsigned int tc_context_of(uint8_t common_flags)
 static inline struct tc_frame_scope tc_row_scope(const struct tc_trace *trace,
 						 const struct tc_row *row)
 {
-	return (struct tc_frame_scope){ trace->sources[row->source].schema, row->pid, row->ts,
+	return (struct tc_frame_scope){ trace->sources[row->source].schema, row->pid, row->raw_ts,
 					NULL };
+}
+
+/* The process of the thread `tid` at the time of a row, or 0 if the trace's mappings do not say. */
+static inline int32_t tc_row_process(const struct tc_trace *trace, const struct tc_row *row,
+				     int32_t tid)
+{
+	return tc_user_names_process(tc_schema_user_names(trace->sources[row->source].schema), tid,
+				     row->raw_ts);
 }
 
 struct tc_batch {

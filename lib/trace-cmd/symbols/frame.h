@@ -5,13 +5,15 @@
 #include "base/buf.h"
 #include "base/map.h"
 #include "schema/schema.h"
+#include "symbols/user.h"
 
 struct tc_frame {
 	uint64_t address;
-	/* Of a user frame: the file that is mapped there, or NULL if unknown, and where in it. */
-	const char *file;
-	uint64_t offset;
 	bool user;
+	/* The rest is for a user frame. */
+	bool is_return; /* it is the address after a call */
+	uint8_t level; /* below tc_frame_levels(): 0 is the innermost inlined function */
+	int32_t process; /* as its record says, or 0 */
 };
 
 #define TC_SYMBOL_CACHE_BITS 14
@@ -44,14 +46,23 @@ static inline const struct tc_symbol *tc_symbol_cache_find(struct tc_symbol_cach
 struct tc_frame_scope {
 	struct tc_schema *schema; /* of the trace's source */
 	int32_t pid;
-	uint64_t ts;
+	uint64_t ts; /* uncorrected */
 	struct tc_symbol_cache *cache; /* or NULL */
 };
 
 /* The function that a frame is in, if the trace knows. Every reader's names come from here. */
 bool tc_frame_symbol(const struct tc_frame_scope *scope, struct tc_frame frame,
 		     struct tc_symbol *out);
-/* Appends that function's name, not escaped, or else "0x" and the address. */
+/* All that is known of a user frame: its binary, build id, offset, function and lines. */
+bool tc_frame_place(const struct tc_frame_scope *scope, struct tc_frame frame,
+		    struct tc_user_place *out);
+/* How many functions it stands for: 1, and more only for inlined ones under the context's `lines`.
+ */
+unsigned int tc_frame_levels(const struct tc_frame_scope *scope, struct tc_frame frame);
+/*
+ * Appends that function's name, not escaped: "parse", or with lines "parse (main.c:42)". Without
+ * one it is "libfoo.so+0x1234", or else "0x" and the address.
+ */
 void tc_frame_put_name(const struct tc_frame_scope *scope, struct tc_frame frame,
 		       struct tc_buf *out);
 /*

@@ -8,13 +8,20 @@ else
 endif
 core_sources += files(
   'build-id.c',
+  'collector.c',
   'demangle.c',
   'find-program.c',
   'frame.c',
   'operand.c',
+  'perf-map.c',
+  'ranges.c',
   'rooted.c',
+  'running.c',
   'sample.c',
   'sites.c',
+  'spaces.c',
   'stack.c',
+  'tables.c',
   'usdt-argument.c',
+  'user.c',
 )

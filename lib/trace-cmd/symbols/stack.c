@@ -27,6 +27,10 @@ struct tc_frames tc_frames_decode(const struct tc_event *event, const uint8_t *d
 			break;
 	}
 	frames.nr_kernel = event->stack.user ? 0 : frames.count;
+	if (event->stack.kernel_depth)
+		frames.nr_kernel = TC_MIN(frames.count,
+					  tc_field_number(event->stack.kernel_depth, data, size));
+	frames.process = (int32_t)tc_field_number(event->stack.process, data, size);
 	return frames;
 }
 

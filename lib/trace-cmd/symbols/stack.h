@@ -15,6 +15,7 @@ struct tc_frames {
 	const uint8_t *data;
 	size_t count, nr_kernel;
 	size_t nr_slots; /* with the unused ones, up to the record's end */
+	int32_t process; /* or 0 */
 	uint8_t width;
 	bool swap;
 };
@@ -28,6 +29,8 @@ static inline struct tc_frame tc_frames_get(const struct tc_frames *frames, size
 	return (struct tc_frame){
 		tc_load(frames->data + index * frames->width, frames->width, frames->swap),
 		.user = index >= frames->nr_kernel,
+		.is_return = index > frames->nr_kernel,
+		.process = frames->process,
 	};
 }
 
