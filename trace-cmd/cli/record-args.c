@@ -2,6 +2,7 @@
 #include "cli/record-args.h"
 
 #include "base/units.h"
+#include "kernel/sampling.h"
 #include "record/profile-plan.h"
 
 #define MAX_INTERVAL_US (INT64_C(3600) * 1000000)
@@ -51,6 +52,31 @@ const struct cli_option record_lifetime_options[] = {
 		 "use an instance of its own instead of the top buffer"),
 	CLI_FLAG(struct record_args, session.keep, 'k', NULL,
 		 "leave the settings in place, with tracing off"),
+	CLI_END
+};
+
+static struct tc_error *set_sample_rate(void *context, const char *text)
+{
+	struct record_args *args = context;
+	struct tc_plan_buffer *buffer = &args->plan->buffers[args->buffer];
+	int64_t rate = TC_DEFAULT_SAMPLE_RATE;
+
+	if (args->for_agent)
+		return tc_error_hint(tc_error_new(TC_EUSAGE, "an agent takes no samples"),
+				     "before -A, it samples this machine");
+	if (tc_plan_sampled(args->plan) && !buffer->sample_rate)
+		return tc_error_new(TC_EUSAGE, "only one buffer can have it");
+	TC_TRY(text ? tc_parse_int(text, 1, TC_MAX_SAMPLE_RATE, &rate) : NULL);
+	buffer->sample_rate = (uint32_t)rate;
+	buffer->used = true;
+	return NULL;
+}
+
+const struct cli_option record_sample_options[] = {
+	CLI_SET(set_sample_rate, NULL, 0, "sample", "[HZ]",
+		"sample each busy CPU's stack this often (default: 999)"),
+	CLI_STR(struct record_args, unwind, 0, "unwind", "fp|dwarf",
+		"how --sample walks user stacks (default: fp)"),
 	CLI_END
 };
 
@@ -158,6 +184,20 @@ static struct tc_error *plan_profile(struct record_args *args)
 	return NULL;
 }
 
+static struct tc_error *settle_unwinding(struct record_args *args)
+{
+	if (!args->unwind)
+		return NULL;
+	if (!tc_streq(args->unwind, "fp") && !tc_streq(args->unwind, "dwarf"))
+		return tc_error_new(TC_EUSAGE, "--unwind takes fp or dwarf, not '%s'",
+				    args->unwind);
+	if (!tc_plan_sampled(args->plan))
+		return tc_error_new(TC_EUSAGE, "--unwind needs --sample");
+	for (size_t i = 0; i < args->plan->nr_buffers; i++)
+		args->plan->buffers[i].unwind_dwarf = tc_streq(args->unwind, "dwarf");
+	return NULL;
+}
+
 struct tc_error *record_args_finish(struct record_args *args, bool has_command)
 {
 	args->session.priority = (int)args->priority;
@@ -165,6 +205,7 @@ struct tc_error *record_args_finish(struct record_args *args, bool has_command)
 	args->plan->no_reset |= args->settings_only;
 	if (args->session.busy_poll && args->session.interval_us)
 		return tc_error_new(TC_EUSAGE, "--poll never sleeps, so it takes no -s");
+	TC_TRY(settle_unwinding(args));
 	TC_TRY(plan_profile(args));
 	TC_TRY(check_buffers(args));
 	TC_TRY(settle_tasks(args, has_command));

@@ -30,6 +30,8 @@ struct record_args {
 	int64_t max_kb;
 	bool flight, daemonize;
 
+	const char *unwind;
+
 	bool profile, only_named, global_irqs, by_comm;
 	struct tc_strings hooks;
 
@@ -44,6 +46,7 @@ extern const struct cli_option record_local_options[];
 extern const struct cli_option record_reader_options[];
 /* For commands that run until they are stopped, and then restore the kernel. */
 extern const struct cli_option record_lifetime_options[];
+extern const struct cli_option record_sample_options[];
 extern const struct cli_option record_profile_options[];
 extern const struct cli_option record_remote_options[];
 

@@ -48,6 +48,7 @@ static const struct cli_option record_options[] = {
 		"the file to write (default: trace.dat)"),
 	CLI_INCLUDE_HERE(record_plan_options),
 	CLI_INCLUDE_HERE(record_local_options),
+	CLI_INCLUDE_HERE(record_sample_options),
 	CLI_INCLUDE_HERE(record_lifetime_options),
 	CLI_FLAG(struct record_args, flight, 0, "flight",
 		 "keep only the ring, and write FILE.N on each SIGUSR1 and at the end"),

@@ -104,8 +104,9 @@ static struct tc_error *stream_run(void *context, int argc TC_UNUSED, char **arg
 }
 
 static const struct cli_option stream_options[] = {
-	CLI_INCLUDE_HERE(record_plan_options), CLI_INCLUDE_HERE(record_local_options),
-	CLI_INCLUDE_HERE(record_lifetime_options), CLI_INCLUDE_HERE(record_reader_options), CLI_END
+	CLI_INCLUDE_HERE(record_plan_options),	 CLI_INCLUDE_HERE(record_local_options),
+	CLI_INCLUDE_HERE(record_sample_options), CLI_INCLUDE_HERE(record_lifetime_options),
+	CLI_INCLUDE_HERE(record_reader_options), CLI_END
 };
 
 CLI_COMMAND(cmd_stream) = {

@@ -84,6 +84,8 @@ struct tc_error *tc_cpu_readers_open(struct tc_cpu_readers *readers, const struc
 	for (size_t i = 0; i < meta->nr_buffers; i++) {
 		const struct tc_buffer *buffer = &meta->buffers[i];
 
+		if (tc_metadata_holds_samples(meta, i))
+			continue;
 		for (uint32_t cpu = 0; !buffer->is_latency && cpu < buffer->nr_cpus; cpu++) {
 			struct tc_cpu_reader *reader;
 
@@ -97,7 +99,8 @@ struct tc_error *tc_cpu_readers_open(struct tc_cpu_readers *readers, const struc
 							  .cpu = cpu,
 							  .instance = buffer->name,
 							  .layout = meta->layout,
-							  .ids = readers->ids };
+							  .ids = readers->ids,
+							  .tap = readers->tap };
 			reader->layout.page_size = buffer->page_size;
 			TC_TRY(open_reader(reader, file, splice));
 		}
@@ -180,6 +183,8 @@ static struct tc_error *pass_on(struct tc_cpu_reader *reader, struct tc_sink *si
 {
 	TC_TRY(sink->pages(sink, reader->buffer, reader->cpu, reader->space, size));
 	count_events(reader, size);
+	if (reader->tap)
+		tc_address_tap_scan(reader->tap, &reader->layout, reader->space, size);
 	return NULL;
 }
 

@@ -2,6 +2,7 @@
 /* The raw readers of the ring buffers: one for each CPU of each buffer. */
 #pragma once
 
+#include "capture/address-tap.h"
 #include "capture/sink.h"
 #include "kernel/metadata.h"
 
@@ -19,6 +20,7 @@ struct tc_cpu_reader {
 	bool mid_page; /* the last read took only the start of a page */
 	bool direct; /* full pages may go straight to a sink that can splice */
 	uint8_t *ids;
+	struct tc_address_tap *tap;
 	uint64_t kept, bytes; /* atomic */
 	uint64_t lost_before, lost;
 	/* In a direct reader, `kept` follows the kernel's count of events read, as of this time. */
@@ -30,6 +32,7 @@ struct tc_cpu_readers {
 	struct tc_cpu_reader *items;
 	size_t count;
 	uint8_t ids[TC_EVENT_ID_BYTES]; /* a bit for each event id that was met */
+	struct tc_address_tap *tap; /* sees all pages but direct ones; borrowed, or NULL */
 };
 
 /* `file` is trace_pipe_raw or snapshot_raw. `meta` is borrowed; latency buffers get none. */

@@ -1,8 +1,11 @@
 core_sources += files(
+  'address-tap.c',
   'cpu-reader.c',
   'names.c',
   'page-queue.c',
   'readers.c',
+  'sampler.c',
+  'session-code.c',
   'session-meta.c',
   'session-setup.c',
   'session-watch.c',
@@ -10,6 +13,8 @@ core_sources += files(
   'side-files.c',
   'snapshots.c',
   'spool-sink.c',
+  'unwind.c',
+  'user-code.c',
   'why-empty.c',
   'workers.c',
 )

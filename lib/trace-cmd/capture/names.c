@@ -13,6 +13,8 @@ struct tc_names {
 	struct tc_map followed; /* the latest name, for the tasks that ftrace missed */
 	struct tc_intern texts;
 	struct tc_sideband *sideband;
+	tc_news_fn *listener;
+	void *listener_context;
 	bool all_tasks; /* are followed, not just some and their descendants */
 	bool changed;
 	bool proc_agrees; /* a pid in /proc is the same task as in the trace */
@@ -62,16 +64,22 @@ static struct tc_error *ask_proc(struct tc_names *names, int32_t pid)
 	return name ? learn(names, &names->followed, pid, name) : NULL;
 }
 
-struct tc_error *tc_names_follow(struct tc_names *names, const struct tc_plan *plan,
-				 int32_t command_pid, const struct tc_context *ctx)
+struct tc_error *tc_names_listen(struct tc_names *names, const struct tc_sideband_options *options,
+				 tc_news_fn *listener, void *context)
 {
-	TC_AUTO(tc_error) *refusal = names->proc_agrees ? tc_sideband_open(&names->sideband) : NULL;
+	if (!names->proc_agrees)
+		return tc_error_new(TC_EUNSUPPORTED,
+				    "in a container, perf and ftrace number the tasks differently");
+	names->listener = listener;
+	names->listener_context = context;
+	return tc_sideband_open(options, &names->sideband);
+}
+
+struct tc_error *tc_names_follow(struct tc_names *names, const struct tc_plan *plan,
+				 int32_t command_pid)
+{
 	TC_AUTO_STRINGS all = { 0 };
 
-	if (refusal)
-		tc_log(ctx, TC_LOG_INFO, "%s: a short-lived task may lack its name", refusal->text);
-	if (!names->sideband)
-		return NULL;
 	for (size_t i = 0; i < plan->nr_buffers; i++) {
 		const struct tc_plan_buffer *buffer = &plan->buffers[i];
 
@@ -96,9 +104,11 @@ int tc_names_fd(const struct tc_names *names)
 static struct tc_error *take_news(void *context, const struct tc_task_news *news)
 {
 	struct tc_names *names = context;
-	const char *known = tc_map_get(&names->followed, news->parent ? news->parent : news->pid);
-	const char *name = news->parent ? known : news->name;
+	bool is_new = news->kind == TC_NEWS_FORK;
+	const char *known = tc_map_get(&names->followed, is_new ? news->parent : news->pid);
+	const char *name = is_new ? known : news->name;
 
+	TC_TRY(names->listener(names->listener_context, news));
 	if (news->pid <= 0 || !name || !*name || strchr(name, '\n') || !(known || names->all_tasks))
 		return NULL;
 	return learn(names, &names->followed, news->pid, name);

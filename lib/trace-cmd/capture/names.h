@@ -15,9 +15,12 @@ struct tc_names;
 struct tc_error *tc_names_new(struct tc_names **out);
 void tc_names_free(struct tc_names *names);
 
-/* Starts to follow the tasks that the plan may trace. Without perf, that is only logged. */
+/* Opens the side band. `listener` gets every record too, and may not call back. */
+struct tc_error *tc_names_listen(struct tc_names *names, const struct tc_sideband_options *options,
+				 tc_news_fn *listener, void *context);
+/* Then starts to follow the tasks that the plan may trace. */
 struct tc_error *tc_names_follow(struct tc_names *names, const struct tc_plan *plan,
-				 int32_t command_pid, const struct tc_context *ctx);
+				 int32_t command_pid);
 /* Readable when tc_names_catch_up() is due; or -1. */
 int tc_names_fd(const struct tc_names *names);
 /* Takes in the side-band records. */

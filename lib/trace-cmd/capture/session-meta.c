@@ -27,7 +27,7 @@ static struct tc_error *add_formats(struct tc_meta *meta, bool all)
 	if (all)
 		TC_TRY(tc_events_available(&events));
 	for (size_t i = 0; !all && i < meta->nr_buffers; i++) {
-		if (meta->buffers[i].nr_cpus)
+		if (meta->buffers[i].nr_cpus && !tc_metadata_holds_samples(meta, i))
 			TC_TRY(tc_events_active(meta->buffers[i].name, &events));
 	}
 	tc_strings_sort(&events);
@@ -83,7 +83,8 @@ static struct tc_error *save_snapshots(struct tc_session *s, struct tc_meta *met
 	TC_AUTO_FREE char *notice = NULL;
 
 	if (s->snapshots)
-		TC_TRY(tc_snapshots_save(s->snapshots, meta->parts[TC_PART_CMDLINES], &notice));
+		TC_TRY(tc_snapshots_save(s->snapshots, meta->parts[TC_PART_CMDLINES], s->code,
+					 &notice));
 	if (!notice)
 		return NULL;
 	tc_log(s->options.ctx, TC_LOG_WARNING, "%s", notice);
@@ -95,7 +96,7 @@ static struct tc_error *add_notices(struct tc_session *s, struct tc_meta *meta)
 	struct tc_error *err = NULL;
 
 	pthread_mutex_lock(&s->lock);
-	for (size_t i = 0; !err && !(s->sink && s->sink->notice) && i < s->notices.count; i++)
+	for (size_t i = 0; !err && !(s->sink && s->sink->option) && i < s->notices.count; i++)
 		err = tc_meta_add_text_option(meta, TC_OPTION_NOTICE, s->notices.items[i]);
 	pthread_mutex_unlock(&s->lock);
 	return err;
@@ -116,6 +117,7 @@ struct tc_error *tc_session_complete(struct tc_session *s, struct tc_meta *meta)
 	TC_TRY(tc_metadata_add_formats_by_id(meta, s->readers.ids));
 	TC_TRY(tc_metadata_read_part(meta, TC_PART_PRINTK));
 	TC_TRY(add_notices(s, meta));
+	TC_TRY(tc_session_complete_code(s, meta));
 	TC_TRY(refresh_symbols(s, meta));
 	return save_snapshots(s, meta);
 }

@@ -6,6 +6,7 @@
 
 #include "capture/names.h"
 #include "capture/readers.h"
+#include "capture/sampler.h"
 #include "capture/snapshots.h"
 #include "kernel/setup.h"
 #include "kernel/watch.h"
@@ -19,7 +20,10 @@ struct tc_session {
 	struct tc_strings modules; /* that were loaded when the symbols were read */
 	struct tc_names *names;
 	bool roomy_names; /* the kernel keeps at least SAVED_NAMES */
-	struct tc_cpu_readers readers;
+	struct tc_sideband_options sideband;
+	struct tc_user_code *code; /* NULL unless there can be user addresses */
+	struct tc_sampler *sampler; /* or NULL */
+	struct tc_cpu_readers readers; /* the session owns their tap */
 	struct tc_workers *workers;
 	struct tc_reader_thread *threads;
 	struct tc_sink *sink;
@@ -41,3 +45,15 @@ struct tc_error *tc_session_complete(struct tc_session *s, struct tc_meta *meta)
 struct tc_error *tc_session_start_watch(struct tc_session *s);
 /* A worker, whose argument is the session. */
 struct tc_error *tc_session_gather_names(struct tc_workers *workers, void *argument);
+
+/* Makes `code`, the tap and `sampler`, as far as the plan needs them. */
+struct tc_error *tc_session_plan_code(struct tc_session *s);
+/* Starts the side-band records, for those and the names. */
+struct tc_error *tc_session_follow_tasks(struct tc_session *s);
+/* A worker, whose argument is the session. */
+struct tc_error *tc_session_read_samples(struct tc_workers *workers, void *argument);
+/* Takes in the side-band records, and the addresses that the readers have seen. */
+struct tc_error *tc_session_note_addresses(struct tc_session *s);
+/* Saves the new mappings and names, if the sink can take them before the end. */
+struct tc_error *tc_session_save_code(struct tc_session *s);
+struct tc_error *tc_session_complete_code(struct tc_session *s, struct tc_meta *meta);

@@ -4,6 +4,8 @@
 
 #define GATHER_INTERVAL (100 * TC_NSEC_PER_MSEC)
 #define GATHER_INTERVAL_ROOMY (400 * TC_NSEC_PER_MSEC)
+/* Each new mapping wakes the thread, which then lets others gather for so long. */
+#define MAPPING_PAUSE (10 * TC_NSEC_PER_MSEC)
 #define WATCH_INTERVAL (250 * TC_NSEC_PER_MSEC)
 /* So that the writes of one command make one notice. */
 #define WATCH_PAUSE (20 * TC_NSEC_PER_MSEC)
@@ -15,11 +17,13 @@ struct tc_error *tc_session_gather_names(struct tc_workers *workers, void *argum
 	uint64_t interval = s->roomy_names ? GATHER_INTERVAL_ROOMY : GATHER_INTERVAL, saved = 0;
 	uint64_t gathered = tc_now();
 
-	while (tc_workers_wait(workers, tc_names_fd(s->names), interval) != TC_WAKE_STOP) {
+	while (tc_workers_wait(workers, tc_names_fd(s->names),
+			       s->readers.tap ? GATHER_INTERVAL : interval) != TC_WAKE_STOP) {
 		TC_AUTO_BUF text = { 0 };
 
+		TC_TRY(tc_session_note_addresses(s));
 		if (tc_now() - gathered < interval) {
-			TC_TRY(tc_names_catch_up(s->names));
+			tc_workers_wait(workers, -1, s->code ? MAPPING_PAUSE : 0);
 			continue;
 		}
 		gathered = tc_now();
@@ -27,6 +31,7 @@ struct tc_error *tc_session_gather_names(struct tc_workers *workers, void *argum
 		if (!s->sink || !s->sink->names || tc_now() - saved < SAVE_NAMES_INTERVAL)
 			continue;
 		saved = tc_now();
+		TC_TRY(tc_session_save_code(s));
 		TC_TRY(tc_names_spell(s->names, true, &text));
 		if (text.len)
 			TC_TRY(s->sink->names(s->sink, text.data, text.len));
@@ -44,7 +49,9 @@ static struct tc_error *add_notice(void *context, const char *text)
 	added = tc_strings_add(&s->notices, text);
 	pthread_mutex_unlock(&s->lock);
 	TC_TRY_ALLOC(added);
-	return s->sink && s->sink->notice ? s->sink->notice(s->sink, text) : NULL;
+	return s->sink && s->sink->option ?
+		       s->sink->option(s->sink, TC_OPTION_NOTICE, text, strlen(text) + 1) :
+		       NULL;
 }
 
 static struct tc_error *keep_watch(struct tc_workers *workers, void *argument)
@@ -68,11 +75,12 @@ struct tc_error *tc_session_start_watch(struct tc_session *s)
 
 	TC_TRY(tc_watch_new(add_notice, s, &s->watch));
 	for (size_t i = 0; i < s->meta->nr_buffers; i++) {
-		if (s->meta->buffers[i].nr_cpus)
+		if (s->meta->buffers[i].nr_cpus && !tc_metadata_holds_samples(s->meta, i))
 			TC_TRY(tc_watch_add(s->watch, s->meta->buffers[i].name));
 	}
 	if (snapshots->count && !s->options.keep)
-		TC_TRY(tc_snapshots_new(s->meta, snapshots, &s->options.beside, &s->snapshots));
+		TC_TRY(tc_snapshots_new(s->meta, snapshots, &s->options.beside, s->readers.tap,
+					&s->snapshots));
 	return tc_workers_start(s->workers, "trace-cmd-watch", 0, keep_watch, s);
 }
 

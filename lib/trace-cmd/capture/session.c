@@ -31,6 +31,7 @@ struct tc_error *tc_session_new(const struct tc_plan *plan,
 				    "a snapshot cannot be saved from here, and would be lost");
 	TC_TRY(tc_session_describe(s, &buffers));
 	TC_TRY(tc_names_new(&s->names));
+	TC_TRY(tc_session_plan_code(s));
 	TC_TRY(tc_workers_new(&s->workers));
 	*out = TC_TAKE(s);
 	return NULL;
@@ -74,6 +75,9 @@ void tc_session_free(struct tc_session *s)
 	tc_workers_free(s->workers);
 	free(s->threads);
 	tc_cpu_readers_free(&s->readers);
+	tc_address_tap_free(s->readers.tap);
+	tc_sampler_free(s->sampler);
+	tc_user_code_free(s->code);
 	tc_names_free(s->names);
 	tc_watch_free(s->watch);
 	tc_strings_free(&s->notices);
@@ -98,6 +102,7 @@ static struct tc_error *hide_threads(struct tc_session *s, const struct tc_strin
 		if (!tc_strings_has(earlier, all.items[i]))
 			TC_TRY_ALLOC(tc_strings_add(&ours, all.items[i]));
 	}
+	TC_TRY(s->sampler ? tc_sampler_hide(s->sampler, &ours) : NULL);
 	return tc_setup_hide(s->setup, &ours);
 }
 
@@ -118,23 +123,27 @@ struct tc_error *tc_session_start(struct tc_session *s, struct tc_sink *sink)
 		TC_TRY(tc_tracefs_list("", "/proc/self/task", &earlier));
 	TC_TRY(begin(s, sink));
 	TC_TRY(tc_session_save_maps(s));
-	TC_TRY(tc_names_follow(s->names, s->plan, s->options.command_pid, s->options.ctx));
+	TC_TRY(tc_session_follow_tasks(s));
 	TC_TRY(tc_setup_arm(s->setup));
 	TC_TRY(tc_cpu_readers_open(&s->readers, s->meta, "trace_pipe_raw"));
 	tc_cpu_readers_forget_losses(&s->readers);
 	TC_TRY(tc_session_start_watch(s));
 	/* A snapshot swaps the kernel's counts too, so then the events are counted here. */
-	if (!s->options.no_readers && sink->splice && !s->snapshots)
+	if (!s->options.no_readers && sink->splice && !s->snapshots && !s->readers.tap)
 		tc_cpu_readers_go_direct(&s->readers);
 	if (!s->options.no_readers)
 		TC_TRY(tc_readers_start(s->workers, &s->readers, sink, &s->options, &s->threads));
 	TC_TRY(tc_workers_start(s->workers, "trace-cmd-names", 0, tc_session_gather_names, s));
+	if (s->sampler)
+		TC_TRY(tc_workers_start(s->workers, "trace-cmd-perf", s->options.priority,
+					tc_session_read_samples, s));
 	if (!s->options.trace_self)
 		TC_TRY(hide_threads(s, &earlier));
 	if (s->options.keep)
 		tc_journal_keep(s->journal);
 	s->running = true;
 	TC_TRY(tc_setup_switch(s->setup, true));
+	TC_TRY(s->sampler ? tc_sampler_switch(s->sampler, true) : NULL);
 	return tc_watch_start(s->watch);
 }
 
@@ -143,18 +152,26 @@ int tc_session_failure_fd(const struct tc_session *s)
 	return tc_workers_alarm_fd(s->workers);
 }
 
+static struct tc_error *read_all(struct tc_session *s, enum tc_reach reach, struct tc_sink *sink)
+{
+	TC_TRY(tc_cpu_readers_read(&s->readers, reach, sink));
+	return s->sampler ? tc_sampler_read(s->sampler, reach, sink) : NULL;
+}
+
 struct tc_error *tc_session_stop(struct tc_session *s)
 {
 	bool was_running = s->running;
 	struct tc_error *err = was_running ? tc_watch_stop(s->watch) : NULL;
 
+	if (was_running && s->sampler)
+		err = tc_error_first(err, tc_sampler_switch(s->sampler, false));
 	if (was_running)
 		err = tc_error_first(err, tc_setup_switch(s->setup, false));
 	s->running = false;
 	if (s->workers)
 		err = tc_error_first(err, tc_workers_stop(s->workers));
 	if (was_running && s->sink)
-		err = tc_error_first(err, tc_cpu_readers_read(&s->readers, TC_REACH_END, s->sink));
+		err = tc_error_first(err, read_all(s, TC_REACH_END, s->sink));
 	if (was_running)
 		err = tc_error_first(err, tc_watch_check_all(s->watch));
 	/* Without a sink, the pages wait for a last dump. */
@@ -189,6 +206,10 @@ static bool is_empty(const struct tc_session *s)
 		if (s->readers.items[i].bytes)
 			return false;
 	}
+	for (uint32_t cpu = 0; s->sampler && cpu < s->meta->nr_cpus; cpu++) {
+		if (tc_sampler_counts(s->sampler, cpu).bytes)
+			return false;
+	}
 	return s->readers.count;
 }
 
@@ -221,6 +242,8 @@ struct tc_error *tc_session_end(struct tc_session *s)
 
 struct tc_cpu_counts tc_session_counts(struct tc_session *s, size_t buffer, uint32_t cpu)
 {
+	if (s->sampler && tc_metadata_holds_samples(s->meta, buffer))
+		return tc_sampler_counts(s->sampler, cpu);
 	return tc_cpu_readers_counts(&s->readers, buffer, cpu);
 }
 
@@ -242,7 +265,7 @@ struct tc_cpu_counts tc_session_total(struct tc_session *s)
 
 struct tc_error *tc_session_pull(struct tc_session *s)
 {
-	return tc_cpu_readers_read(&s->readers, TC_REACH_NOW, s->sink);
+	return read_all(s, TC_REACH_NOW, s->sink);
 }
 
 struct tc_error *tc_session_dump(struct tc_session *s, struct tc_sink *sink)
@@ -252,8 +275,7 @@ struct tc_error *tc_session_dump(struct tc_session *s, struct tc_sink *sink)
 
 	/* First the pages, before the moment of interest is overwritten. */
 	TC_TRY(tc_page_queue_new(s->meta, &queue));
-	TC_TRY(tc_cpu_readers_read(&s->readers, s->running ? TC_REACH_NOW : TC_REACH_END,
-				   &queue->sink));
+	TC_TRY(read_all(s, s->running ? TC_REACH_NOW : TC_REACH_END, &queue->sink));
 	TC_TRY(s->running ? tc_watch_check_all(s->watch) : NULL);
 	TC_TRY(tc_session_save_maps(s));
 	TC_TRY(tc_meta_copy(s->meta, &meta));
@@ -267,6 +289,9 @@ struct tc_error *tc_session_extract(struct tc_session *s, struct tc_sink *sink, 
 {
 	struct tc_error *err;
 
+	/* What was mapped when the events happened is not known. */
+	tc_user_code_free(TC_TAKE(s->code));
+	tc_address_tap_free(TC_TAKE(s->readers.tap));
 	TC_TRY(tc_cpu_readers_open(&s->readers, s->meta,
 				   snapshot ? "snapshot_raw" : "trace_pipe_raw"));
 	/* Reading empties the buffer, so what explains the pages is saved before them. */

@@ -19,6 +19,7 @@ struct tc_session_options {
 	bool trace_self; /* --no-filter */
 	bool hide_process; /* keep all of this process out of the trace, not just our threads */
 	bool no_readers; /* the caller empties the buffers, with tc_session_pull() or _dump() */
+	bool no_file; /* the events are not saved, so nothing names their user addresses */
 	bool wake_at_once; /* -s 0: readers wake for each event, not for a part of the buffer */
 	bool busy_poll; /* --poll */
 	bool date; /* --date */

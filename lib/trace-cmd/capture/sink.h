@@ -28,9 +28,10 @@ struct tc_sink {
 	struct tc_error *(*end)(struct tc_sink *sink, const struct tc_meta *meta);
 	/* Without end(), the recording failed. */
 	void (*release)(struct tc_sink *sink);
-	/* Optional: saves a TC_OPTION_NOTICE at once. Without it, they are among end()'s options.
+	/* Optional: saves a notice or a table at once. Without it, they are among end()'s options.
 	 */
-	struct tc_error *(*notice)(struct tc_sink *sink, const char *text);
+	struct tc_error *(*option)(struct tc_sink *sink, uint16_t id, const void *payload,
+				   size_t size);
 };
 
 static inline void tc_sink_free(struct tc_sink *sink)

@@ -38,14 +38,16 @@ static struct tc_error *take_pages(struct tc_sink *sink, size_t buffer, uint32_t
 }
 
 struct tc_error *tc_snapshots_new(const struct tc_meta *meta, const struct tc_strings *instances,
-				  const struct tc_spool_options *options, struct tc_snapshots **out)
+				  const struct tc_spool_options *options,
+				  struct tc_address_tap *tap, struct tc_snapshots **out)
 {
 	struct tc_snapshots *s = *out = malloc(sizeof(*s));
 
 	TC_TRY_ALLOC(s);
 	*s = (struct tc_snapshots){ .intake.pages = take_pages,
 				    .lock = PTHREAD_MUTEX_INITIALIZER,
-				    .options = *options };
+				    .options = *options,
+				    .readers.tap = tap };
 	s->options.max_cpu_bytes = 0;
 	s->options.pack_first = false;
 	TC_TRY(tc_meta_copy(meta, &s->meta));
@@ -78,7 +80,8 @@ struct tc_error *tc_snapshots_drain(struct tc_snapshots *s)
 	return err;
 }
 
-static struct tc_error *save(struct tc_snapshots *s, struct tc_blob names, char **notice)
+static struct tc_error *save(struct tc_snapshots *s, struct tc_blob names,
+			     struct tc_user_code *code, char **notice)
 {
 	TC_AUTO(tc_sink) *file = TC_TAKE(s->file);
 	uint64_t before = s->saved;
@@ -91,19 +94,23 @@ static struct tc_error *save(struct tc_snapshots *s, struct tc_blob names, char 
 	TC_TRY(tc_meta_set_part(s->meta, TC_PART_CMDLINES, names.data, names.size));
 	TC_TRY(tc_metadata_add_formats_by_id(s->meta, s->readers.ids));
 	TC_TRY(tc_metadata_read_part(s->meta, TC_PART_PRINTK));
+	TC_TRY(code ? tc_user_code_add_tables(code, s->meta) : NULL);
 	TC_TRY(file->end(file, s->meta));
+	tc_meta_remove_options(s->meta, TC_OPTION_MAPPINGS);
+	tc_meta_remove_options(s->meta, TC_OPTION_USER_NAMES);
 	*notice = tc_format("a snapshot took %" PRIu64 " events out of the buffer: they are in %s",
 			    s->saved - before, s->path);
 	TC_TRY_ALLOC(*notice);
 	return NULL;
 }
 
-struct tc_error *tc_snapshots_save(struct tc_snapshots *s, struct tc_blob names, char **notice)
+struct tc_error *tc_snapshots_save(struct tc_snapshots *s, struct tc_blob names,
+				   struct tc_user_code *code, char **notice)
 {
 	struct tc_error *err = tc_snapshots_drain(s);
 
 	pthread_mutex_lock(&s->lock);
-	err = tc_error_first(err, save(s, names, notice));
+	err = tc_error_first(err, save(s, names, code, notice));
 	pthread_mutex_unlock(&s->lock);
 	return err;
 }

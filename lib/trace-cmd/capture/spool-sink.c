@@ -62,12 +62,12 @@ static struct tc_error *set_names(struct tc_sink *sink, const void *text, size_t
 	return point_to_spool(s, tc_spool_set_part(s->spool, TC_PART_CMDLINES, text, size));
 }
 
-static struct tc_error *add_notice(struct tc_sink *sink, const char *text)
+static struct tc_error *add_option(struct tc_sink *sink, uint16_t id, const void *payload,
+				   size_t size)
 {
 	struct spool_sink *s = self(sink);
 
-	return point_to_spool(s, tc_spool_add_option(s->spool, TC_OPTION_NOTICE, text,
-						     strlen(text) + 1));
+	return point_to_spool(s, tc_spool_add_option(s->spool, id, payload, size));
 }
 
 static struct tc_error *finish(struct spool_sink *s, const struct tc_meta *meta)
@@ -118,7 +118,7 @@ struct tc_error *tc_spool_sink_new(const struct tc_spool_options *options, struc
 
 	TC_TRY_ALLOC(s);
 	s->sink = (struct tc_sink){ begin, add_pages, splice_pages, set_names,
-				    end,   release,   add_notice };
+				    end,   release,   add_option };
 	s->options = *options;
 	s->options.output = s->output = strdup(options->output);
 	s->options.temp_dir = s->temp_dir = options->temp_dir ? strdup(options->temp_dir) : NULL;

@@ -29,6 +29,8 @@ static const char *likely_cause(const struct tc_plan_buffer *buffer, bool extrac
 		return traces_nothing(buffer->name) ?
 			       "no event or tracer is on: 'trace-cmd start' comes first" :
 			       "tracing was off, nothing happened, or the buffer has been read since";
+	if (buffer->sample_rate && traces_nothing(buffer->name))
+		return "the tasks and CPUs that were sampled were idle";
 	if (traces_nothing(buffer->name))
 		return "no event or tracer was on, and nothing wrote to trace_marker";
 	if (buffer->nr_pids)

@@ -12,6 +12,7 @@
 #include "kernel/tracefs.h"
 
 #define DATE_SAMPLES 16
+#define PAIR_SAMPLES 4
 
 const char *tc_clock_kernel_name(const char *clock)
 {
@@ -35,6 +36,28 @@ struct tc_error *tc_clock_current(const char *instance, char **clock)
 	start = strchr(text, '[');
 	*clock = start ? strndup(start + 1, strcspn(start + 1, "]")) : strdup("local");
 	return *clock ? NULL : tc_error_nomem();
+}
+
+bool tc_clock_for_perf(const char *clock, struct tc_perf_clock *out)
+{
+	static const struct {
+		const char *name;
+		struct tc_perf_clock clock;
+	} shared[] = {
+		{ "mono", { true, CLOCK_MONOTONIC } },
+		{ "mono_raw", { true, CLOCK_MONOTONIC_RAW } },
+		{ "boot", { true, CLOCK_BOOTTIME } },
+		{ "tai", { true, CLOCK_TAI } },
+		{ "perf", { false, 0 } },
+	};
+
+	for (size_t i = 0; i < TC_ARRAY_SIZE(shared); i++) {
+		if (tc_streq(clock, shared[i].name)) {
+			*out = shared[i].clock;
+			return true;
+		}
+	}
+	return false;
 }
 
 struct tc_error *tc_clock_tsc_scale(struct tc_tsc_scale *scale)
@@ -88,12 +111,38 @@ static struct tc_error *parse_now(const char *stats, const struct tc_tsc_scale *
 	if (*rest == '.')
 		*ns = (int64_t)(whole * TC_NSEC_PER_SEC +
 				strtoull(rest + 1, NULL, 10) * TC_NSEC_PER_USEC);
+	else if (scale && !scale->shift)
+		*ns = (int64_t)(whole * scale->multiplier);
 	else if (scale)
 		*ns = (int64_t)((long double)whole * scale->multiplier /
 				(long double)(UINT64_C(1) << scale->shift));
 	else
 		return tc_error_new(TC_EUSAGE,
 				    "--date needs a clock that counts time, or --tsc2nsec");
+	return NULL;
+}
+
+struct tc_error *tc_clock_read_pair(const char *instance, struct tc_clock_pair *pair)
+{
+	TC_AUTO_CLOSE int fd = -1;
+	uint64_t quickest = UINT64_MAX;
+
+	TC_TRY(tc_tracefs_open(instance, tc_cpu_file(0, "stats").text, O_RDONLY, &fd));
+	for (int i = 0; i < PAIR_SAMPLES; i++) {
+		char stats[512] = "";
+		uint64_t before = tc_now();
+		ssize_t size = pread(fd, stats, sizeof(stats) - 1, 0);
+		uint64_t after = tc_now();
+		int64_t now = 0;
+
+		if (size < 0)
+			return tc_error_errno(errno, "cannot read the trace clock");
+		TC_TRY(parse_now(stats, &(struct tc_tsc_scale){ .multiplier = 1 }, &now));
+		if (after - before < quickest) {
+			quickest = after - before;
+			*pair = (struct tc_clock_pair){ now, after };
+		}
+	}
 	return NULL;
 }
 

@@ -16,6 +16,7 @@
 #include "kernel/tracefs.h"
 #include "schema/enumerators.h"
 #include "schema/lexer.h"
+#include "symbols/sample.h"
 
 #define KPTR_RESTRICT "/proc/sys/kernel/kptr_restrict"
 
@@ -137,6 +138,17 @@ struct tc_error *tc_metadata_new(const struct tc_strings *buffers, struct tc_met
 	TC_TRY(add_identity(meta));
 	*out = TC_TAKE(meta);
 	return NULL;
+}
+
+bool tc_metadata_holds_samples(const struct tc_meta *meta, size_t buffer)
+{
+	if (!tc_streq(meta->buffers[buffer].name, TC_SAMPLE_INSTANCE))
+		return false;
+	for (size_t i = 0; i < meta->nr_formats; i++) {
+		if (tc_streq(meta->formats[i].system, TC_SAMPLE_SYSTEM))
+			return true;
+	}
+	return false;
 }
 
 static uint16_t format_id(struct tc_blob text)
@@ -291,6 +303,8 @@ struct tc_error *tc_metadata_add_statistics(struct tc_meta *meta)
 	for (size_t i = 0; i < meta->nr_buffers; i++) {
 		const char *name = meta->buffers[i].name;
 
+		if (tc_metadata_holds_samples(meta, i))
+			continue;
 		text.len = 0;
 		tc_buf_printf(&text, "\nBuffer: %s\n\n", name);
 		if (*name)

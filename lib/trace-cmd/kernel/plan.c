@@ -137,13 +137,22 @@ struct tc_error *tc_plan_add_probe(struct tc_plan_buffer *buffer, enum tc_probe_
 
 bool tc_plan_traces(const struct tc_plan_buffer *buffer)
 {
-	return buffer->tracer || buffer->nr_events || buffer->nr_probes;
+	return buffer->tracer || buffer->nr_events || buffer->nr_probes || buffer->sample_rate;
 }
 
 bool tc_plan_records(const struct tc_plan *plan, const struct tc_plan_buffer *buffer)
 {
 	return !buffer->remove &&
 	       (*buffer->name || buffer->wanted || plan->nr_buffers == 1 || tc_plan_traces(buffer));
+}
+
+const struct tc_plan_buffer *tc_plan_sampled(const struct tc_plan *plan)
+{
+	for (size_t i = 0; i < plan->nr_buffers; i++) {
+		if (plan->buffers[i].sample_rate)
+			return &plan->buffers[i];
+	}
+	return NULL;
 }
 
 const char *tc_plan_clock(const struct tc_plan *plan, const struct tc_plan_buffer *buffer)

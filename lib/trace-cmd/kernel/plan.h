@@ -42,6 +42,9 @@ struct tc_plan_buffer {
 	bool stacks, function_stacks;
 	uint64_t size_kb, subbuf_kb;
 	char *max_graph_depth;
+	/* CPU samples of its tasks and CPUs, which go to a buffer of their own. */
+	uint32_t sample_rate;
+	bool unwind_dwarf;
 };
 
 struct tc_plan {
@@ -74,13 +77,15 @@ struct tc_error *tc_plan_add_pid(struct tc_plan_buffer *buffer, int32_t pid);
 struct tc_error *tc_plan_add_probe(struct tc_plan_buffer *buffer, enum tc_probe_kind kind,
 				   const char *spec, struct tc_plan_probe **out);
 
-/* Whether it has a tracer, events or probes. */
+/* Whether it has a tracer, events, probes or samples. */
 bool tc_plan_traces(const struct tc_plan_buffer *buffer);
 /*
  * Whether a recording takes this buffer over and reads it: every instance, and the top buffer if
  * it traces or is alone. A top buffer that is only `used` gets its settings, and nothing else.
  */
 bool tc_plan_records(const struct tc_plan *plan, const struct tc_plan_buffer *buffer);
+/* The buffer that has a sample rate, or NULL. */
+const struct tc_plan_buffer *tc_plan_sampled(const struct tc_plan *plan);
 /* Its own clock, or else the first that the plan names, or NULL: one timeline needs one clock. */
 const char *tc_plan_clock(const struct tc_plan *plan, const struct tc_plan_buffer *buffer);
 /* Whether a tracer keeps only its worst case, as text, instead of a stream of records. */

@@ -303,4 +303,7 @@ void tc_sender_warn_of_unsent(const struct tc_sender *sender, const struct tc_me
 			       "the peer has no way to note this in its file: %s",
 			       (const char *)option->payload.data);
 	}
+	if (tc_meta_option(meta, TC_OPTION_USER_NAMES))
+		tc_log(ctx, TC_LOG_WARNING,
+		       "the peer has no way to keep the names of user addresses");
 }

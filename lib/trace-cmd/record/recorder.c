@@ -35,9 +35,13 @@ struct tc_error *tc_recorder_new(struct tc_plan *plan, const struct tc_recorder_
 	r->options.file.ctx = options->session.ctx;
 	r->options.session.version = TC_VERSION;
 	r->options.session.no_readers = options->flight || options->consumer;
+	r->options.session.no_file = options->consumer;
 	r->options.session.beside = (struct tc_spool_options){ file->output, file->temp_dir,
 							       file->format,
 							       .ctx = options->session.ctx };
+	/* The kernel's default is a clock that perf does not have. */
+	if (tc_plan_sampled(plan) && !tc_plan_clock(plan, plan->buffers) && !plan->no_reset)
+		TC_TRY(tc_plan_set(&plan->buffers[0].clock, "mono"));
 	TC_TRY(tc_agents_new(&r->options.remote, &r->options.file, plan, &r->agents));
 	*out = TC_TAKE(r);
 	return NULL;

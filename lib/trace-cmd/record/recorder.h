@@ -58,7 +58,7 @@ struct tc_recorder_options {
 	void *user;
 };
 
-/* Changes nothing but, for time sync, the clock of the plan, which is borrowed. */
+/* Changes nothing but, for samples and time sync, the clock of the plan, which is borrowed. */
 struct tc_error *tc_recorder_new(struct tc_plan *plan, const struct tc_recorder_options *options,
 				 struct tc_recorder **out);
 /* One that was not stopped restores the kernel, and leaves its spool to be restored. */

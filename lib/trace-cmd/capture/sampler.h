@@ -1,0 +1,41 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/*
+ * Turns CPU samples into the pages of a buffer of their own. They wait here as in a ring buffer:
+ * when a CPU's are too many, the oldest are lost. Every call is thread-safe.
+ */
+#pragma once
+
+#include "capture/cpu-reader.h"
+#include "capture/names.h"
+#include "capture/user-code.h"
+
+struct tc_sampler;
+
+/* All is borrowed for the sampler's life. */
+struct tc_sampler_options {
+	const struct tc_plan_buffer *plan; /* the rate, the tasks, the CPUs and the size */
+	int32_t command_pid;
+	struct tc_perf_clock clock;
+	struct tc_names *names; /* reads the side-band records */
+	struct tc_user_code *code; /* or NULL */
+};
+
+/* Adds its buffer, on the clock with this name, and its event to `meta`. It is off at first. */
+struct tc_error *tc_sampler_new(const struct tc_sampler_options *options, struct tc_meta *meta,
+				const char *clock, struct tc_sampler **out);
+void tc_sampler_free(struct tc_sampler *sampler);
+
+/* Leaves these threads out, unless only some tasks are sampled. */
+struct tc_error *tc_sampler_hide(struct tc_sampler *sampler, const struct tc_strings *thread_ids);
+/* Keeps track of the tasks that are sampled. */
+struct tc_error *tc_sampler_learn(struct tc_sampler *sampler, const struct tc_task_news *news);
+struct tc_error *tc_sampler_switch(struct tc_sampler *sampler, bool on);
+
+/* Readable when it is time to read. */
+int tc_sampler_fd(const struct tc_sampler *sampler);
+/* Takes in the kernel's samples, and moves the pages into `sink`, unless that is NULL. */
+struct tc_error *tc_sampler_read(struct tc_sampler *sampler, enum tc_reach reach,
+				 struct tc_sink *sink);
+struct tc_cpu_counts tc_sampler_counts(struct tc_sampler *sampler, uint32_t cpu);
+/* Those that were lost after their CPU's last sample, and so have no mark in a page. */
+uint64_t tc_sampler_lost_last(struct tc_sampler *sampler);
