@@ -191,6 +191,7 @@ struct tc_error *tc_functions_match_file(const struct tc_functions *functions,
 {
 	__attribute__((cleanup(free_job))) struct job job = { functions, .filter = filter };
 	const char *glob = filter->glob + (tc_starts_with(filter->glob, "./") ? 2 : 0);
+	struct tc_error *err;
 
 	if (!*glob)
 		return tc_error_new(TC_EUSAGE, "it needs a source file, a folder or a glob");
@@ -200,7 +201,9 @@ struct tc_error *tc_functions_match_file(const struct tc_functions *functions,
 	job.query = (struct tc_source_query){ job.glob, .take = choose, .user = &job };
 	uname(&job.machine);
 	TC_TRY(find_vmlinux(&job));
-	TC_TRY(search_file(&job, job.vmlinux, "/sys/kernel/notes"));
+	err = search_file(&job, job.vmlinux, "/sys/kernel/notes");
+	if (err)
+		return say_what_to_install(&job, err);
 	TC_TRY(search_modules(&job));
 	if (job.found)
 		return NULL;
