@@ -7,7 +7,7 @@ IP, TID, TIME, ADDR, READ, CALLCHAIN, ID, CPU, PERIOD, STREAM_ID, RAW = (1 << n 
 IDENTIFIER = 1 << 16
 USUAL = IP | TID | TIME | ID | CPU | PERIOD | RAW
 KERNEL, USER = 2**64 - 128, 2**64 - 512
-TRACEPOINT, HARDWARE = 2, 0
+TRACEPOINT, HARDWARE, SOFTWARE = 2, 0, 1
 
 PING = 300
 PING_FORMAT = f"""name: ping
@@ -35,8 +35,8 @@ class PerfData:
     def pack(self, layout, *values):
         return struct.pack((">" if self.big_endian else "<") + layout, *values)
 
-    def record(self, kind, body):
-        return self.pack("IHH", kind, 0, 8 + len(body)) + body
+    def record(self, kind, body, misc=0):
+        return self.pack("IHH", kind, misc, 8 + len(body)) + body
 
     def chosen(self, parts):
         return b"".join(part for field, part in parts if self.fields & field)
@@ -60,7 +60,7 @@ class PerfData:
         self.records.append(self.record(9, self.chosen(parts)))
         return self
 
-    def other(self, kind, body, time=0, cpu=0):
+    def other(self, kind, body, time=0, cpu=0, misc=0):
         parts = [
             (TID, self.pack("II", 0, 0)),
             (TIME, self.pack("Q", time)),
@@ -69,7 +69,7 @@ class PerfData:
             (CPU, self.pack("II", cpu, 0)),
             (IDENTIFIER, self.pack("Q", 1)),
         ]
-        self.records.append(self.record(kind, body + self.chosen(parts)))
+        self.records.append(self.record(kind, body + self.chosen(parts), misc))
         return self
 
     def name(self, time, tid, name):
@@ -141,3 +141,46 @@ class PerfData:
             data += self.pack("QQ", place, len(body))
             place += len(body)
         return data + b"".join(features.values())
+
+
+class Profile(PerfData):
+    """What `perf record -g` writes: CPU samples, by default of cpu-clock, and no formats."""
+
+    IN_KERNEL, IN_USER, EXEC = 1, 2, 1 << 13
+
+    def __init__(self, event=SOFTWARE, frequency=1000, chains=True, **options):
+        super().__init__(fields=IP | TID | TIME | CPU | PERIOD | CALLCHAIN * chains, **options)
+        self.event, self.frequency, self.build_ids = event, frequency, {}
+
+    def hit(self, time, tid, kernel=(), user=(), period=10**6, pid=None, cpu=0):
+        """Frames go from the innermost out."""
+        body = self.pack("QIIQIIQ", [*kernel, *user][0], pid or tid, tid, time, cpu, 0, period)
+        chain = [*[KERNEL][: len(kernel)], *kernel, *[USER][: len(user)], *user]
+        if self.fields & CALLCHAIN:
+            body += self.pack(f"Q{len(chain)}Q", len(chain), *chain)
+        self.records.append(self.record(9, body, self.IN_KERNEL if kernel else self.IN_USER))
+        return self
+
+    def padded(self, text):
+        return str(text).encode() + bytes(8 - len(str(text)) % 8)
+
+    def map(self, time, pid, start, size, path, offset=0):
+        body = self.pack("IIQQQ24xII", pid, pid, start, size, offset, 5, 2) + self.padded(path)
+        return self.other(10, body, time, misc=self.IN_USER)
+
+    def exec(self, time, pid, name):
+        return self.other(3, self.pack("II", pid, pid) + self.padded(name), time, misc=self.EXEC)
+
+    def file(self):
+        flags = bytearray(8)
+        for bit in [18] + [10] * bool(self.frequency):
+            flags[bit // 8] |= 0x80 >> bit % 8 if self.big_endian else 1 << bit % 8
+        head = self.pack("IIQQQQ", self.event, 96, 0, self.frequency or 1000, self.fields, 0)
+        attrs, records = (head + flags).ljust(112, b"\0"), b"".join(self.records)
+        ids = b"".join(
+            self.record(0, self.pack("i24s", -1, build_id) + self.padded(path), self.IN_USER)
+            for path, build_id in self.build_ids.items()
+        )
+        sizes = 104, 112, 104, 112, 216, len(records), 0, 0
+        data = self.magic() + self.pack("9Q24x", *sizes, 1 << 2) + attrs + records
+        return data + self.pack("QQ", len(data) + 16, len(ids)) + ids

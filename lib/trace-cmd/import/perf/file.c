@@ -2,6 +2,7 @@
 #include "import/perf/file.h"
 
 #include <inttypes.h>
+#include <linux/perf_event.h>
 #include <zstd.h>
 
 #include "base/endian.h"
@@ -18,13 +19,19 @@
 #define ATTR_MIN_SIZE 64U
 #define ATTR_FLAGS 40U
 #define ATTR_CLOCK 92U
+#define FLAG_FREQUENCY 10U
 #define FLAG_SAMPLE_ID_ALL 18U
 #define FLAG_USE_CLOCK 25U
+
+/* In a record of a build id, which its size follows if the header's `misc` has this bit. */
+#define BUILD_ID_SIZE 20U
+#define MISC_BUILD_ID_SIZE (1U << 15)
 
 /* The records that the perf program adds to the kernel's. */
 enum {
 	RECORD_ATTR = 64,
 	RECORD_TRACING_DATA = 66,
+	RECORD_BUILD_ID = 67,
 	RECORD_AUXTRACE = 71,
 	RECORD_FEATURE = 80,
 	RECORD_COMPRESSED = 81,
@@ -33,6 +40,7 @@ enum {
 
 enum {
 	FEATURE_TRACING_DATA = 1,
+	FEATURE_BUILD_IDS = 2,
 	FEATURE_HOST = 3,
 	FEATURE_RELEASE = 4,
 	FEATURE_MACHINE = 6,
@@ -55,6 +63,7 @@ void tc_perf_file_free(struct tc_perf_file *file)
 	free(file->attrs);
 	tc_map_free(&file->by_id, NULL);
 	tc_buf_free(&file->tracing_data);
+	tc_map_free(&file->build_ids, free);
 	free(file->host);
 	free(file->release);
 	free(file->machine);
@@ -92,6 +101,7 @@ static struct tc_error *add_attr(struct tc_perf_file *file, const uint8_t *bytes
 	TC_TRY_ALLOC(attr = TC_PUSH(file->attrs, file->nr_attrs));
 	attr->type = tc_load32(bytes, swap);
 	attr->config = tc_load64(bytes + 8, swap);
+	*(attr_flag(bytes, FLAG_FREQUENCY, swap) ? &attr->frequency : &attr->period) = tc_load64(bytes + 16, swap);
 	attr->sample_type = tc_load64(bytes + 24, swap);
 	attr->read_format = tc_load64(bytes + 32, swap);
 	attr->sample_id_all = attr_flag(bytes, FLAG_SAMPLE_ID_ALL, swap);
@@ -135,6 +145,53 @@ static struct tc_error *read_string(struct tc_cursor *c, char **out)
 	return NULL;
 }
 
+struct tc_build_id tc_perf_build_id(const struct tc_perf_file *file, const char *path)
+{
+	const struct tc_build_id *id = tc_map_get(&file->build_ids, tc_hash_bytes(path, strlen(path)));
+
+	return id ? *id : (struct tc_build_id){ 0 };
+}
+
+static struct tc_error *read_build_id(struct tc_perf_file *file, uint16_t misc, struct tc_cursor *c)
+{
+	TC_AUTO_FREE struct tc_build_id *id = malloc(sizeof(*id));
+	const uint8_t *bytes;
+	const char *path;
+	uint64_t key;
+
+	TC_TRY_ALLOC(id);
+	tc_cursor_u32(c, "a build id's pid");
+	bytes = tc_cursor_take(c, BUILD_ID_SIZE + 4, "a build id");
+	path = tc_cursor_str(c, "a build id's file");
+	if (c->err)
+		return NULL;
+	*id = tc_build_id_of(bytes, misc & MISC_BUILD_ID_SIZE ? TC_MIN(bytes[BUILD_ID_SIZE], BUILD_ID_SIZE) : BUILD_ID_SIZE);
+	key = tc_hash_bytes(path, strlen(path));
+	free(tc_map_remove(&file->build_ids, key));
+	TC_TRY_ALLOC(tc_map_put(&file->build_ids, key, id));
+	id = NULL;
+	return NULL;
+}
+
+static struct tc_error *read_build_ids(struct tc_perf_file *file, struct tc_cursor *c)
+{
+	while (!c->err && tc_cursor_left(c)) {
+		const uint8_t *header = tc_cursor_take(c, RECORD_HEADER_SIZE, "a build id");
+		struct tc_cursor body = { .swap = c->swap, .base = c->base + c->pos };
+		struct tc_error *err;
+
+		if (!header)
+			break;
+		body.size = TC_MAX(tc_load16(header + 6, c->swap), RECORD_HEADER_SIZE) - RECORD_HEADER_SIZE;
+		body.data = tc_cursor_take(c, body.size, "a build id");
+		if (!body.data)
+			break;
+		err = read_build_id(file, tc_load16(header + 4, c->swap), &body);
+		TC_TRY(tc_error_first(body.err, err));
+	}
+	return NULL;
+}
+
 /* Leaves the cursor's error in it. */
 static struct tc_error *read_feature(struct tc_perf_file *file, uint64_t feature,
 				     struct tc_cursor *c)
@@ -142,6 +199,8 @@ static struct tc_error *read_feature(struct tc_perf_file *file, uint64_t feature
 	uint32_t count;
 
 	switch (feature) {
+	case FEATURE_BUILD_IDS:
+		return read_build_ids(file, c);
 	case FEATURE_HOST:
 		return read_string(c, &file->host);
 	case FEATURE_RELEASE:
@@ -168,9 +227,9 @@ static struct tc_error *keep_tracing_data(struct walk *walk, uint64_t size)
 	return tc_buf_error(data);
 }
 
-static struct tc_error *visit_record(struct walk *walk, uint32_t type, struct tc_cursor body)
+static struct tc_error *visit_record(struct walk *walk, uint32_t type, uint16_t misc, struct tc_cursor body)
 {
-	struct tc_error *err = walk->visit(walk->context, type, &body, walk->fraction);
+	struct tc_error *err = walk->visit(walk->context, type, misc, &body, walk->fraction);
 
 	return tc_error_first(body.err, err);
 }
@@ -193,7 +252,7 @@ static struct tc_error *visit_unpacked(struct walk *walk)
 			break;
 		body.data += RECORD_HEADER_SIZE;
 		body.size -= RECORD_HEADER_SIZE;
-		TC_TRY(visit_record(walk, tc_load32(record, swap), body));
+		TC_TRY(visit_record(walk, tc_load32(record, swap), tc_load16(record + 4, swap), body));
 		at += size;
 	}
 	bytes->len -= at;
@@ -226,7 +285,7 @@ static struct tc_error *unpack_record(struct walk *walk, struct tc_cursor *c, bo
 }
 
 /* Some records are followed by data that their size does not count. */
-static struct tc_error *read_body(struct walk *walk, uint32_t type, struct tc_cursor *c)
+static struct tc_error *read_body(struct walk *walk, uint32_t type, uint16_t misc, struct tc_cursor *c)
 {
 	struct tc_window *w = &walk->window;
 	uint64_t number;
@@ -237,6 +296,8 @@ static struct tc_error *read_body(struct walk *walk, uint32_t type, struct tc_cu
 	case RECORD_TRACING_DATA:
 		number = tc_cursor_u32(c, "the size of the event formats");
 		return c->err ? NULL : keep_tracing_data(walk, number);
+	case RECORD_BUILD_ID:
+		return read_build_id(walk->file, misc, c);
 	case RECORD_AUXTRACE:
 		number = tc_cursor_u64(c, "the size of a hardware trace");
 		if (number > tc_input_left(w->input, tc_window_offset(w)))
@@ -250,7 +311,7 @@ static struct tc_error *read_body(struct walk *walk, uint32_t type, struct tc_cu
 	case RECORD_COMPRESSED2:
 		return unpack_record(walk, c, type == RECORD_COMPRESSED2);
 	default:
-		return visit_record(walk, type, *c);
+		return visit_record(walk, type, misc, *c);
 	}
 }
 
@@ -260,9 +321,9 @@ static struct tc_error *read_record(struct walk *walk)
 	uint32_t type = tc_window_number(w, 4, "its type");
 	struct tc_cursor body = { .swap = walk->file->swap };
 	struct tc_error *err;
-	uint16_t size;
+	uint16_t misc, size;
 
-	tc_window_number(w, 2, "its flags");
+	misc = tc_window_number(w, 2, "its flags");
 	size = tc_window_number(w, 2, "its size");
 	TC_TRY(tc_window_error(w));
 	if (size < RECORD_HEADER_SIZE)
@@ -271,7 +332,7 @@ static struct tc_error *read_record(struct walk *walk)
 	body.size = size - RECORD_HEADER_SIZE;
 	body.data = tc_window_take(w, body.size, "its body");
 	TC_TRY(tc_window_error(w));
-	err = read_body(walk, type, &body);
+	err = read_body(walk, type, misc, &body);
 	return tc_error_first(body.err, err);
 }
 
@@ -370,6 +431,15 @@ static uint32_t read_feature_bits(struct tc_window *w)
 	return (uint32_t)first;
 }
 
+static bool lacks_formats(const struct tc_perf_file *file)
+{
+	for (size_t i = 0; i < file->nr_attrs; i++) {
+		if (file->attrs[i].type == PERF_TYPE_TRACEPOINT)
+			return !file->tracing_data.len;
+	}
+	return false;
+}
+
 static struct tc_error *read_file_mode(struct walk *walk)
 {
 	struct tc_window *w = &walk->window;
@@ -386,12 +456,17 @@ static struct tc_error *read_file_mode(struct walk *walk)
 		return tc_error_hint(tc_error_new(TC_EUNSUPPORTED,
 						  "its samples are in the files beside it"),
 				     "record without --threads");
-	if (!data.size || data.size > tc_input_left(w->input, data.offset))
-		return tc_error_new(TC_ECORRUPT, "%s, so the event formats at its end are missing",
-				    data.size ? "it is cut short" : "perf did not finish it");
 	TC_TRY(read_attrs(walk, attrs, entry_size));
+	if (!data.size || data.size > tc_input_left(w->input, data.offset)) {
+		const char *why = data.size ? "it is cut short" : "perf did not finish it";
+
+		if (lacks_formats(walk->file))
+			return tc_error_new(TC_ECORRUPT, "%s, so the event formats at its end are missing", why);
+		err = read_records(walk, data.offset, w->input->size);
+		return err ? tc_error_wrap(err, "%s", why) : tc_error_new(TC_EDAMAGED, "%s", why);
+	}
 	flaw = read_features(walk, features, data.offset + data.size);
-	if (flaw && (flaw->code != TC_ECORRUPT || !walk->file->tracing_data.len))
+	if (flaw && (flaw->code != TC_ECORRUPT || lacks_formats(walk->file)))
 		return flaw;
 	if (flaw)
 		flaw->code = TC_EDAMAGED;

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* Turns the tracepoint samples of a perf.data into records. */
+/* Turns the tracepoint and CPU samples of a perf.data into records. */
 #include <inttypes.h>
 #include <linux/perf_event.h>
 #include <sys/utsname.h>
@@ -7,21 +7,27 @@
 
 #include "base/io.h"
 #include "base/units.h"
-#include "import/output.h"
+#include "import/perf/code.h"
 #include "import/perf/formats.h"
-#include "import/perf/record.h"
 
 #define KERNEL_MAP "[kernel.kallsyms]"
 #define MAX_ANCHOR 32
+#define BUILD_ID_SIZE 20U
+/* PERF_RECORD_MISC_MMAP_BUILD_ID, which is new in Linux 5.12. */
+#define MISC_MMAP_BUILD_ID (1U << 14)
 
-enum entry_kind { ENTRY_SAMPLE, ENTRY_NAME, ENTRY_FORK, ENTRY_LOST };
+enum entry_kind { ENTRY_SAMPLE, ENTRY_CPU_SAMPLE, ENTRY_NAME, ENTRY_FORK, ENTRY_MAP, ENTRY_LOST };
 
-/* What waits in the sorter. A sample's call chain and record, or a task's name, follow it. */
+/*
+ * What waits in the sorter. After it come a sample's call chain and record, a task's name, the pid
+ * whose mappings a new task inherits, or a struct tc_mapping_note and its path.
+ */
 struct entry {
 	enum entry_kind kind;
 	uint32_t cpu;
 	int32_t pid, tid;
-	uint64_t number; /* the bytes of the call chain, the parent's tid, or the events lost */
+	/* The bytes of the call chain, the period, 1 for an exec, the parent's tid, or the lost. */
+	uint64_t number;
 };
 
 /* Why a sample gave no event. */
@@ -31,6 +37,7 @@ struct importer {
 	struct tc_output *out;
 	struct tc_perf_file file;
 	struct tc_perf_formats formats;
+	struct tc_perf_code code;
 	struct tc_buf scratch;
 	struct tc_map names; /* from a tid to its name at the moment */
 	uint8_t has_format[(UINT16_MAX + 1) / 8], has_events[(UINT16_MAX + 1) / 8];
@@ -43,12 +50,12 @@ struct importer {
 	/* A symbol of the traced kernel, and where it was loaded. */
 	char anchor[MAX_ANCHOR];
 	uint64_t anchor_address;
-	bool has_kernel_stacks;
 };
 
 static void importer_free(struct importer *p)
 {
 	tc_perf_file_free(&p->file);
+	tc_perf_code_free(&p->code);
 	free(p->formats.formats);
 	tc_buf_free(&p->scratch);
 	tc_map_free(&p->names, NULL);
@@ -60,7 +67,7 @@ static struct tc_error *add_entry(struct importer *p, enum entry_kind kind,
 {
 	struct entry entry = { kind, sample->cpu, sample->pid, sample->tid, number };
 
-	if (kind == ENTRY_SAMPLE || kind == ENTRY_LOST)
+	if (kind == ENTRY_SAMPLE || kind == ENTRY_CPU_SAMPLE || kind == ENTRY_LOST)
 		p->nr_cpus = TC_MAX(p->nr_cpus, sample->cpu + 1);
 	return tc_output_sort(p->out, sample->time, (struct tc_blob){ &entry, sizeof(entry) },
 			      tail);
@@ -70,6 +77,9 @@ static bool is_usable(const struct importer *p, const struct tc_perf_sample *sam
 {
 	const struct tc_perf_attr *attr = sample->attr;
 
+	*why = SKIP_DAMAGED;
+	if (attr && tc_perf_is_cpu_time(&p->file, attr))
+		return sample->cpu < TC_MAX_CPUS;
 	if (attr && attr->type != PERF_TYPE_TRACEPOINT)
 		*why = SKIP_OTHER;
 	else if (attr && !(attr->sample_type & PERF_SAMPLE_RAW))
@@ -82,7 +92,7 @@ static bool is_usable(const struct importer *p, const struct tc_perf_sample *sam
 	return false;
 }
 
-static struct tc_error *add_sample(struct importer *p, struct tc_cursor *c)
+static struct tc_error *add_sample(struct importer *p, uint16_t misc, struct tc_cursor *c)
 {
 	struct tc_perf_sample sample;
 	enum skip why;
@@ -102,8 +112,14 @@ static struct tc_error *add_sample(struct importer *p, struct tc_cursor *c)
 	p->missing |= ~sample.attr->sample_type;
 	p->clock = sample.attr->clock;
 	p->longest = TC_MAX(p->longest, sample.raw.size);
-	p->longest = TC_MAX(p->longest, tc_output_stack_size(sample.chain.size / sizeof(uint64_t)));
+	/* A CPU sample has two words more than a stack. */
+	p->longest = TC_MAX(p->longest, tc_output_stack_size(sample.chain.size / sizeof(uint64_t) + 2));
 	p->scratch.len = 0;
+	if (sample.attr->type != PERF_TYPE_TRACEPOINT) {
+		tc_perf_code_count(&p->code, &sample, misc, &p->scratch);
+		TC_TRY(tc_buf_error(&p->scratch));
+		return add_entry(p, ENTRY_CPU_SAMPLE, &sample, sample.period, (struct tc_blob){ p->scratch.data, p->scratch.len });
+	}
 	tc_buf_add(&p->scratch, sample.chain.data, sample.chain.size);
 	tc_buf_add(&p->scratch, sample.raw.data, sample.raw.size);
 	TC_TRY(tc_buf_error(&p->scratch));
@@ -111,68 +127,109 @@ static struct tc_error *add_sample(struct importer *p, struct tc_cursor *c)
 			 (struct tc_blob){ p->scratch.data, p->scratch.len });
 }
 
-/* perf describes the kernel as a mapping named after one of its symbols. */
-static void read_mapping(struct importer *p, struct tc_cursor *c, bool is_second_kind)
+static struct tc_error *add_mapping(struct importer *p, uint32_t type, uint16_t misc,
+				    struct tc_cursor *c)
 {
-	uint64_t address;
+	struct tc_mapping_note note = { 0 };
+	struct tc_perf_sample sample;
 	const char *name;
 
-	tc_cursor_take(c, 24, "a mapping");
-	address = tc_cursor_u64(c, "a mapping's offset");
-	tc_cursor_take(c, is_second_kind ? 32 : 0, "a mapping's file");
+	tc_perf_read_trailer(&p->file, c, &sample);
+	note.pid = (int32_t)tc_cursor_u32(c, "a mapping's pid");
+	tc_cursor_u32(c, "a mapping's tid");
+	note.start = tc_cursor_u64(c, "a mapping's address");
+	note.size = tc_cursor_u64(c, "a mapping's size");
+	note.offset = tc_cursor_u64(c, "a mapping's offset");
+	if (type == PERF_RECORD_MMAP2) {
+		const uint8_t *file = tc_cursor_take(c, 4 + BUILD_ID_SIZE, "a mapping's file");
+
+		if (file && misc & MISC_MMAP_BUILD_ID)
+			note.build_id = tc_build_id_of(file + 4, TC_MIN(*file, BUILD_ID_SIZE));
+		else if (file)
+			note.inode = tc_load64(file + 8, c->swap);
+		tc_cursor_u64(c, "a mapping's protection");
+	}
 	name = tc_cursor_str(c, "a mapping's name");
-	if (!tc_take_literal(&name, KERNEL_MAP))
-		return;
-	snprintf(p->anchor, sizeof(p->anchor), "%s", name);
-	p->anchor_address = address;
+	/* perf describes the kernel as a mapping named after one of its symbols. */
+	if (tc_take_literal(&name, KERNEL_MAP)) {
+		snprintf(p->anchor, sizeof(p->anchor), "%s", name);
+		p->anchor_address = note.offset;
+		return NULL;
+	}
+	if (c->err || misc & PERF_RECORD_MISC_MMAP_DATA || (misc & PERF_RECORD_MISC_CPUMODE_MASK) != PERF_RECORD_MISC_USER)
+		return NULL;
+	p->scratch.len = 0;
+	tc_buf_add(&p->scratch, &note, sizeof(note));
+	tc_buf_puts(&p->scratch, name);
+	TC_TRY(tc_buf_error(&p->scratch));
+	return add_entry(p, ENTRY_MAP, &sample, 0, (struct tc_blob){ p->scratch.data, p->scratch.len });
 }
 
-static struct tc_error *add_other(struct importer *p, uint32_t type, struct tc_cursor *c)
+static struct tc_error *add_loss(struct importer *p, struct tc_cursor *c)
 {
 	struct tc_perf_sample sample;
-	const char *name = "";
-	uint64_t number = 0;
+	uint64_t count;
 
 	tc_perf_read_trailer(&p->file, c, &sample);
-	tc_cursor_take(c, type == PERF_RECORD_COMM ? 4 : 8, "a record");
-	if (type == PERF_RECORD_LOST) {
-		number = tc_cursor_u64(c, "a count of lost records");
-		if (sample.cpu >= TC_MAX_CPUS || number > INT64_MAX)
-			tc_cursor_fail(c, "its CPU or its count of lost records is out of range");
-		return c->err ? NULL :
-				add_entry(p, ENTRY_LOST, &sample, number, (struct tc_blob){ 0 });
-	}
-	sample.tid = (int32_t)tc_cursor_u32(c, "a tid");
-	if (type == PERF_RECORD_COMM)
-		name = tc_cursor_str(c, "a task's name");
-	else
-		number = tc_cursor_u32(c, "a parent's tid");
-	if (c->err)
-		return NULL;
-	return add_entry(p, type == PERF_RECORD_COMM ? ENTRY_NAME : ENTRY_FORK, &sample, number,
-			 (struct tc_blob){ name, strlen(name) });
+	tc_cursor_take(c, 8, "a record");
+	count = tc_cursor_u64(c, "a count of lost records");
+	if (sample.cpu >= TC_MAX_CPUS || count > INT64_MAX)
+		tc_cursor_fail(c, "its CPU or its count of lost records is out of range");
+	return c->err ? NULL : add_entry(p, ENTRY_LOST, &sample, count, (struct tc_blob){ 0 });
 }
 
-static struct tc_error *read_record(void *context, uint32_t type, struct tc_cursor *c,
-				    double fraction)
+static struct tc_error *add_name(struct importer *p, uint16_t misc, struct tc_cursor *c)
+{
+	struct tc_perf_sample sample;
+	const char *name;
+
+	tc_perf_read_trailer(&p->file, c, &sample);
+	sample.pid = (int32_t)tc_cursor_u32(c, "a pid");
+	sample.tid = (int32_t)tc_cursor_u32(c, "a tid");
+	name = tc_cursor_str(c, "a task's name");
+	if (c->err)
+		return NULL;
+	if (sample.time)
+		TC_TRY(tc_perf_code_expect_rename(&p->code, sample.tid));
+	return add_entry(p, ENTRY_NAME, &sample, !!(misc & PERF_RECORD_MISC_COMM_EXEC), tc_text_of(name));
+}
+
+static struct tc_error *add_fork(struct importer *p, uint16_t misc, struct tc_cursor *c)
+{
+	struct tc_perf_sample sample;
+	uint32_t parent, parent_tid;
+
+	tc_perf_read_trailer(&p->file, c, &sample);
+	sample.pid = (int32_t)tc_cursor_u32(c, "a pid");
+	parent = tc_cursor_u32(c, "a parent's pid");
+	sample.tid = (int32_t)tc_cursor_u32(c, "a tid");
+	parent_tid = tc_cursor_u32(c, "a parent's tid");
+	/* So perf marks the forks that it makes up for the tasks that it finds running. */
+	if (misc & PERF_RECORD_MISC_FORK_EXEC)
+		parent = 0;
+	return c->err ? NULL : add_entry(p, ENTRY_FORK, &sample, parent_tid, (struct tc_blob){ &parent, sizeof(parent) });
+}
+
+static struct tc_error *read_record(void *context, uint32_t type, uint16_t misc, struct tc_cursor *c, double fraction)
 {
 	struct importer *p = context;
 
 	TC_TRY(tc_output_progress(p->out, fraction));
 	switch (type) {
 	case PERF_RECORD_SAMPLE:
-		return add_sample(p, c);
+		return add_sample(p, misc, c);
 	case PERF_RECORD_COMM:
+		return add_name(p, misc, c);
 	case PERF_RECORD_FORK:
+		return add_fork(p, misc, c);
 	case PERF_RECORD_LOST:
-		return add_other(p, type, c);
+		return add_loss(p, c);
 	case PERF_RECORD_LOST_SAMPLES:
 		p->lost_in_totals += tc_cursor_u64(c, "a count of lost samples");
 		return NULL;
 	case PERF_RECORD_MMAP:
 	case PERF_RECORD_MMAP2:
-		read_mapping(p, c, type == PERF_RECORD_MMAP2);
-		return NULL;
+		return add_mapping(p, type, misc, c);
 	default:
 		return NULL;
 	}
@@ -186,29 +243,20 @@ static bool test_and_set(uint8_t *bits, uint16_t id)
 	return was_set;
 }
 
-/* A chain has the kernel's frames and then the program's, each after a mark. */
 static struct tc_error *write_stack(struct importer *p, const struct entry *entry, uint64_t ts,
-				    uint64_t wanted)
+				    bool user)
 {
-	const uint8_t *chain = (const uint8_t *)(entry + 1);
-	uint64_t context = PERF_CONTEXT_KERNEL;
+	const uint8_t *record = (const uint8_t *)(entry + 1) + entry->number;
 	struct tc_stack stack;
 
-	stack.user = wanted == PERF_CONTEXT_USER;
-	stack.tgid = entry->pid;
-	stack.count = 0;
-	for (size_t at = 0; at < entry->number; at += sizeof(uint64_t)) {
-		uint64_t address = tc_load64(chain + at, p->file.swap);
-
-		if (address >= PERF_CONTEXT_MAX)
-			context = address;
-		else if (context == wanted && address && stack.count < TC_IMPORT_MAX_FRAMES)
-			stack.frames[stack.count++] = address;
-	}
+	tc_perf_chain_half(&p->file, (struct tc_blob){ entry + 1, entry->number }, user, &stack);
 	if (!stack.count)
 		return NULL;
-	p->has_kernel_stacks |= !stack.user;
-	return tc_output_stack(p->out, 0, entry->cpu, ts, chain + entry->number, &stack);
+	stack.tgid = entry->pid;
+	p->code.has_kernel_frames |= !user;
+	if (user)
+		TC_TRY(tc_perf_code_use(&p->code, ts, (int32_t)tc_load32(record + TC_COMMON_PID, p->file.swap), &stack));
+	return tc_output_stack(p->out, 0, entry->cpu, ts, record, &stack);
 }
 
 static struct tc_error *write_sample(struct importer *p, const struct entry *entry, uint64_t ts,
@@ -230,8 +278,29 @@ static struct tc_error *write_sample(struct importer *p, const struct entry *ent
 					   tc_text_of(name)));
 	TC_TRY(tc_output_record(p->out, 0, entry->cpu, ts,
 				(struct tc_blob){ record, size - entry->number }));
-	TC_TRY(write_stack(p, entry, ts, PERF_CONTEXT_KERNEL));
-	return write_stack(p, entry, ts, PERF_CONTEXT_USER);
+	TC_TRY(write_stack(p, entry, ts, false));
+	return write_stack(p, entry, ts, true);
+}
+
+static struct tc_error *write_cpu_sample(struct importer *p, const struct entry *entry, uint64_t ts,
+					 size_t size)
+{
+	const struct tc_perf_sample sample = { .pid = entry->pid, .tid = entry->tid, .time = ts,
+		.period = entry->number, .cpu = entry->cpu, .chain = { entry + 1, size } };
+
+	return tc_perf_code_write(&p->code, &sample, tc_map_get(&p->names, (uint32_t)entry->tid));
+}
+
+static struct tc_error *write_mapping(struct importer *p, const struct entry *entry, uint64_t ts)
+{
+	struct tc_mapping_note note;
+
+	memcpy(&note, entry + 1, sizeof(note));
+	note.ts = ts;
+	note.path = (const char *)(entry + 1) + sizeof(note);
+	if (!note.build_id.size)
+		note.build_id = tc_perf_build_id(&p->file, note.path);
+	return tc_collector_map(p->code.collector, &note);
 }
 
 static struct tc_error *write_entry(void *context, uint64_t ts, struct tc_blob item)
@@ -244,13 +313,20 @@ static struct tc_error *write_entry(void *context, uint64_t ts, struct tc_blob i
 	switch (entry->kind) {
 	case ENTRY_SAMPLE:
 		return write_sample(p, entry, ts, size);
+	case ENTRY_CPU_SAMPLE:
+		return write_cpu_sample(p, entry, ts, size);
+	case ENTRY_MAP:
+		return write_mapping(p, entry, ts);
 	case ENTRY_LOST:
 		p->out->result->lost += entry->number;
-		return tc_writer_add_lost(p->out->writer, 0, entry->cpu, (int64_t)entry->number);
+		return tc_writer_add_lost(p->out->writer, p->kept > p->code.nr_samples ? 0 : p->code.buffer, entry->cpu, (int64_t)entry->number);
 	case ENTRY_NAME:
+		if (entry->number)
+			TC_TRY(tc_collector_exec(p->code.collector, ts, entry->pid));
 		TC_TRY_ALLOC(name = tc_intern(&p->out->names, entry + 1, size));
 		break;
 	default:
+		TC_TRY(tc_perf_code_fork(&p->code, ts, entry->pid, entry->tid, (int32_t)tc_load32(entry + 1, false)));
 		name = tc_map_get(&p->names, entry->number);
 		break;
 	}
@@ -328,7 +404,7 @@ static void add_symbols(struct importer *p)
 
 	if (!kallsyms->len)
 		tc_buf_add(kallsyms, p->formats.kallsyms.data, p->formats.kallsyms.size);
-	if (!kallsyms->len && !borrow_symbols(p, kallsyms) && p->has_kernel_stacks)
+	if (!kallsyms->len && !borrow_symbols(p, kallsyms) && p->code.has_kernel_frames)
 		tc_output_warn(p->out, "its stacks have addresses but no names; give --kallsyms a "
 				       "copy of the traced machine's /proc/kallsyms");
 }
@@ -338,7 +414,7 @@ static void warn(const struct importer *p)
 	const struct tc_output *out = p->out;
 
 	if (p->skipped[SKIP_OTHER])
-		tc_output_warn(out, "samples that are not of tracepoints were left out: %s",
+		tc_output_warn(out, "samples that are not of CPU time and not of tracepoints were left out: %s",
 			       tc_show_count(p->skipped[SKIP_OTHER]).text);
 	if (p->skipped[SKIP_BARE])
 		tc_output_warn(out,
@@ -363,19 +439,23 @@ static struct tc_error *write_file(struct importer *p)
 	if (!p->kept)
 		return tc_error_hint(
 			tc_error_new(TC_EFAILED,
-				     "none of its %s samples holds a tracepoint's fields",
+				     "none of its %s samples is of CPU time or holds a tracepoint's fields",
 				     tc_show_count(out->result->samples).text),
-			"record some with 'perf record -e SYSTEM:EVENT'");
-	if (!data->len)
+			"record some with 'perf record -e SYSTEM:EVENT' or 'perf record -g'");
+	if (!data->len && p->kept > p->code.nr_samples)
 		return tc_error_new(TC_ECORRUPT, "it has no event formats");
-	TC_TRY(tc_perf_formats_parse((struct tc_blob){ data->data, data->len }, &p->formats));
+	p->formats.layout = (struct tc_layout){ .big_endian = p->file.swap != TC_HOST_BIG_ENDIAN, .long_size = 8 };
+	if (data->len)
+		TC_TRY(tc_perf_formats_parse((struct tc_blob){ data->data, data->len }, &p->formats));
 	if (tc_layout_swap(&p->formats.layout) != p->file.swap)
 		return tc_error_new(TC_ECORRUPT,
 				    "its formats and its samples differ in byte order");
 	TC_TRY(tc_output_start(out, p->formats.layout, p->longest,
 			       TC_MAX(p->nr_cpus, p->file.nr_cpus), clock_name(p->clock)));
 	TC_TRY(add_formats(p));
+	TC_TRY(tc_perf_code_start(&p->code));
 	TC_TRY(tc_output_drain(out, write_entry, p));
+	TC_TRY(tc_perf_code_finish(&p->code));
 	warn(p);
 	add_symbols(p);
 	TC_TRY(tc_output_set_uname(out, p->file.host, p->file.release, p->file.machine));
@@ -384,7 +464,7 @@ static struct tc_error *write_file(struct importer *p)
 
 struct tc_error *tc_import_perf(const struct tc_input *input, struct tc_output *out)
 {
-	__attribute__((cleanup(importer_free))) struct importer p = { .out = out };
+	__attribute__((cleanup(importer_free))) struct importer p = { .out = out, .code = { .out = out, .file = &p.file } };
 	TC_AUTO(tc_error) *damage = tc_perf_file_read(input, &p.file, read_record, &p);
 
 	out->result->kind = "perf.data";

@@ -84,9 +84,14 @@ void tc_perf_read_sample(const struct tc_perf_file *file, struct tc_cursor *c,
 	if (!sample->attr)
 		return;
 	type = sample->attr->sample_type;
-	tc_cursor_take(c, bytes_of(type & (PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_IP)), "an address");
+	tc_cursor_take(c, bytes_of(type & PERF_SAMPLE_IDENTIFIER), "an id");
+	if (type & PERF_SAMPLE_IP)
+		sample->ip = tc_cursor_u64(c, "an address");
 	read_fields(c, type, sample);
-	tc_cursor_take(c, bytes_of(type & PERF_SAMPLE_PERIOD), "a period");
+	if (type & PERF_SAMPLE_PERIOD)
+		sample->period = tc_cursor_u64(c, "a period");
+	else
+		sample->period = sample->attr->frequency ? TC_NSEC_PER_SEC / sample->attr->frequency : sample->attr->period;
 	if (type & PERF_SAMPLE_READ)
 		skip_counts(c, sample->attr->read_format);
 	if (type & PERF_SAMPLE_CALLCHAIN)

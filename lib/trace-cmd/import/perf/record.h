@@ -8,7 +8,8 @@
 struct tc_perf_sample {
 	const struct tc_perf_attr *attr; /* NULL if the record names no known event */
 	int32_t pid, tid;
-	uint64_t time;
+	uint64_t time, ip;
+	uint64_t period; /* or else that of its event */
 	uint32_t cpu;
 	struct tc_blob chain; /* 64-bit addresses and marks of context */
 	struct tc_blob raw; /* a tracepoint's record */
