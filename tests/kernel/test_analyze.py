@@ -47,6 +47,7 @@ def recipes():
 # or call the slowest, so these ask little of the order.
 ANSWERS = {
     "CPU time": r"^hog +\d+ +[\d.]+ ms",
+    "burns": r"% +[\d,]+ +keep_cpu$",
     "late": r"^sleeper +\d+ .* ms (.|\n)* waited for CPU \d\n +Woken by ",
     "interrupts": r"^irq local_timer +\d",
     "system calls": r"nanosleep = 0 in sleep-\d+.*\n.* asleep \(S\), woken by ",

@@ -30,6 +30,15 @@ static int sleep_until_woken(int ready, int alarm)
 	return 0;
 }
 
+/* Nearly all of the time is spent here, and not in reading the clock. */
+static __attribute__((noinline, used)) void keep_cpu(uint64_t duration)
+{
+	for (uint64_t start = tc_now(); tc_now() - start < duration;) {
+		for (volatile int i = 0; i < 20000; i++)
+			continue;
+	}
+}
+
 int main(int argc, char **argv)
 {
 	int ready[2], alarm[2], status;
@@ -55,7 +64,6 @@ int main(int argc, char **argv)
 	now = tc_now();
 	if (write(alarm[1], &now, sizeof(now)) < 0)
 		err(1, "cannot wake the sleeper");
-	for (now = tc_now(); tc_now() - now < atol(argv[1]) * TC_NSEC_PER_MSEC;)
-		continue;
+	keep_cpu(atol(argv[1]) * TC_NSEC_PER_MSEC);
 	return wait(&status) < 0 || status != 0;
 }
