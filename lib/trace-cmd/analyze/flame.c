@@ -339,8 +339,9 @@ static struct tc_error *fill_total(void *owner, struct tc_table_cursor *cursor)
 		tc_datum_uint(f->total_before));
 }
 
-/* The last column of each table. */
+/* The last column of each table, which only a comparison has. */
 #define BASELINE TC_UINT("baseline", COUNT)
+#define OWN_COLUMNS(array) .columns = (array), .nr_columns = TC_ARRAY_SIZE(array) - 1
 
 static const struct tc_column stack_columns[] = { TC_TEXT("task"), TC_TEXT("stack"),
 						  TC_UINT("weight", COUNT), BASELINE };
@@ -351,9 +352,9 @@ static const struct tc_column total_columns[] = { TC_TEXT("kind"), TC_UINT("weig
 						  TC_UINT("left_out", COUNT), BASELINE };
 
 static const struct tc_table *const tables[] = {
-	&(const struct tc_table){ "stacks", TC_COLUMNS(stack_columns), .fill = fill_stacks },
-	&(const struct tc_table){ "frames", TC_COLUMNS(frame_columns), .fill = fill_frames },
-	&(const struct tc_table){ "total", TC_COLUMNS(total_columns), .fill = fill_total,
+	&(const struct tc_table){ "stacks", OWN_COLUMNS(stack_columns), .fill = fill_stacks },
+	&(const struct tc_table){ "frames", OWN_COLUMNS(frame_columns), .fill = fill_frames },
+	&(const struct tc_table){ "total", OWN_COLUMNS(total_columns), .fill = fill_total,
 				  .is_record = true },
 	NULL,
 };
@@ -369,6 +370,7 @@ static struct tc_error *add_tables(struct flame *f, bool compared, struct tc_res
 		struct tc_column columns[TC_ARRAY_SIZE(frame_columns)];
 		struct tc_table table = *tables[i];
 
+		table.nr_columns += compared;
 		/* Weights are counts or times. */
 		for (size_t k = 0; k < table.nr_columns; k++) {
 			columns[k] = table.columns[k];
@@ -376,8 +378,7 @@ static struct tc_error *add_tables(struct flame *f, bool compared, struct tc_res
 				columns[k].unit = unit;
 		}
 		table.columns = columns;
-		TC_TRY(tc_result_add(out, &table, f,
-				     compared ? 0 : TC_COLUMN_BIT(table.nr_columns - 1)));
+		TC_TRY(tc_result_add(out, &table, f, 0));
 	}
 	return NULL;
 }
