@@ -6,6 +6,7 @@
 struct tc_sample_input {
 	const struct tc_field *period;
 	struct tc_map known; /* for tc_frame_intern() */
+	struct tc_map functions; /* from the trace's copy of a user function's name to ours */
 };
 
 struct tc_error *tc_sample_reader_init(struct tc_sample_reader *reader,
@@ -28,8 +29,10 @@ struct tc_error *tc_sample_reader_init(struct tc_sample_reader *reader,
 
 void tc_sample_reader_free(struct tc_sample_reader *reader)
 {
-	for (size_t i = 0; reader->inputs && i < reader->trace->nr_files; i++)
+	for (size_t i = 0; reader->inputs && i < reader->trace->nr_files; i++) {
 		tc_map_free(&reader->inputs[i].known, NULL);
+		tc_map_free(&reader->inputs[i].functions, NULL);
+	}
 	free(reader->inputs);
 	free(reader->events);
 	free(reader->frames);
@@ -45,6 +48,25 @@ static struct tc_error *add_frame(struct tc_sample_reader *reader, const char *n
 	return NULL;
 }
 
+/* With source lines, an address may stand for several inlined functions. */
+static struct tc_error *add_address(struct tc_sample_reader *reader, struct tc_sample_input *input,
+				    const struct tc_frame_scope *scope, struct tc_frame frame)
+{
+	struct tc_user_place place;
+	bool plain = frame.user && tc_frame_place(scope, frame, &place) && place.function && !place.nr_lines;
+	const char *name = plain ? tc_map_get(&input->functions, (uintptr_t)place.function) : NULL;
+
+	if (name)
+		return add_frame(reader, name);
+	for (unsigned int level = 0, levels = tc_frame_levels(scope, frame); level < levels; level++) {
+		frame.level = level;
+		name = tc_frame_intern(scope, frame, &reader->names, &input->known);
+		TC_TRY(add_frame(reader, name));
+	}
+	TC_TRY_ALLOC(!plain || tc_map_put(&input->functions, (uintptr_t)place.function, (void *)name));
+	return NULL;
+}
+
 struct tc_error *tc_sample_read(struct tc_sample_reader *reader, const struct tc_row *row)
 {
 	struct tc_sample_input *input = &reader->inputs[reader->trace->sources[row->source].input];
@@ -57,8 +79,7 @@ struct tc_error *tc_sample_read(struct tc_sample_reader *reader, const struct tc
 	reader->nr_frames = 0;
 	reader->nr_kernel = frames.nr_kernel;
 	for (size_t i = 0; i < frames.count; i++)
-		TC_TRY(add_frame(reader, tc_frame_intern(&scope, tc_frames_get(&frames, i),
-							 &reader->names, &input->known)));
+		TC_TRY(add_address(reader, input, &scope, tc_frames_get(&frames, i)));
 	return reader->nr_frames ? NULL : add_frame(reader, "[no stack]");
 }
 
