@@ -168,7 +168,9 @@ def test_perf_samples_follow_forks_and_execs(library, big_endian):
     data = Profile(big_endian=big_endian).name(0, 10, "sh").map(0, 10, BASE, 0x4000, path)
     data.build_ids[path] = build_id
     data.hit(50, 11, user=[at["outer"]]).exec(40, 11, "app").fork(20, 11, 10)
-    data.hit(30, 11, [0xC0000104], [at["inner"], at["outer"]]).hit(60, 12, [], [at["middle"]], pid=10)
+    data.hit(30, 11, [0xC0000104], [at["inner"], at["outer"]]).hit(
+        60, 12, [], [at["middle"]], pid=10
+    )
     Path("symbols").write_text("c0000100 T fault\nc0000200 T _etext\n")
     assert "warning" not in load(data.name(0, 12, "worker").file(), "--kallsyms", "symbols")
     path.unlink()

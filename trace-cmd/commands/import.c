@@ -10,7 +10,7 @@
 #include "spans/checkpoints.h"
 
 struct import_args {
-	const char *input, *output, *kallsyms, *machine;
+	const char *input, *output, *kallsyms, *symfs, *machine;
 	int64_t show;
 	bool quiet;
 	struct cli_format_args format;
@@ -22,6 +22,8 @@ static const struct cli_option import_options[] = {
 		"file to write (default: trace.dat)"),
 	CLI_STR(struct import_args, kallsyms, 0, "kallsyms", "FILE",
 		"the traced machine's /proc/kallsyms, to name addresses"),
+	CLI_STR(struct import_args, symfs, 0, "symfs", "DIR",
+		"look for the binaries of a perf.data under this folder"),
 	CLI_STR(struct import_args, machine, 0, "machine", "ARCH",
 		"the traced machine's uname -m, to name system calls"),
 	CLI_INT(struct import_args, show, 0, "show-unused", "N", 0, 100000,
@@ -113,6 +115,7 @@ static struct tc_error *import_run(void *parsed, int argc, char **argv)
 	TC_TRY(cli_format_resolve(&args->format, TC_FILE_FORMAT_DEFAULT, &options.writer.format));
 	if (tc_streq(args->output, "-") && isatty(STDOUT_FILENO))
 		return tc_error_new(TC_EUSAGE, "standard output is a terminal");
+	cli_context.symfs = args->symfs;
 	cli_show_progress("importing");
 	err = tc_import(input, args->output, &options, &result);
 	summarize(args, &result, !err || err->code == TC_EDAMAGED);

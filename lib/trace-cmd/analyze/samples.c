@@ -53,17 +53,20 @@ static struct tc_error *add_address(struct tc_sample_reader *reader, struct tc_s
 				    const struct tc_frame_scope *scope, struct tc_frame frame)
 {
 	struct tc_user_place place;
-	bool plain = frame.user && tc_frame_place(scope, frame, &place) && place.function && !place.nr_lines;
+	bool plain = frame.user && tc_frame_place(scope, frame, &place) && place.function &&
+		     !place.nr_lines;
 	const char *name = plain ? tc_map_get(&input->functions, (uintptr_t)place.function) : NULL;
 
 	if (name)
 		return add_frame(reader, name);
-	for (unsigned int level = 0, levels = tc_frame_levels(scope, frame); level < levels; level++) {
+	for (unsigned int level = 0, levels = tc_frame_levels(scope, frame); level < levels;
+	     level++) {
 		frame.level = level;
 		name = tc_frame_intern(scope, frame, &reader->names, &input->known);
 		TC_TRY(add_frame(reader, name));
 	}
-	TC_TRY_ALLOC(!plain || tc_map_put(&input->functions, (uintptr_t)place.function, (void *)name));
+	TC_TRY_ALLOC(!plain ||
+		     tc_map_put(&input->functions, (uintptr_t)place.function, (void *)name));
 	return NULL;
 }
 

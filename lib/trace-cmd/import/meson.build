@@ -2,6 +2,7 @@ core_sources += files(
   'draft.c',
   'import.c',
   'output.c',
+  'perf/code.c',
   'perf/file.c',
   'perf/formats.c',
   'perf/perf.c',

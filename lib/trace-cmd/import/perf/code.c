@@ -18,8 +18,8 @@ void tc_perf_code_free(struct tc_perf_code *code)
 
 static bool is_clock(const struct tc_perf_attr *attr)
 {
-	return attr->type == PERF_TYPE_SOFTWARE &&
-	       (attr->config == PERF_COUNT_SW_CPU_CLOCK || attr->config == PERF_COUNT_SW_TASK_CLOCK);
+	return attr->type == PERF_TYPE_SOFTWARE && (attr->config == PERF_COUNT_SW_CPU_CLOCK ||
+						    attr->config == PERF_COUNT_SW_TASK_CLOCK);
 }
 
 static bool is_cycles(const struct tc_perf_attr *attr)
@@ -76,7 +76,8 @@ void tc_perf_code_count(struct tc_perf_code *code, const struct tc_perf_sample *
 	if (sample->chain.size > sizeof(uint64_t) ||
 	    (mode != PERF_RECORD_MISC_KERNEL && mode != PERF_RECORD_MISC_USER))
 		return;
-	tc_buf_number(chain, 8, mode == PERF_RECORD_MISC_USER ? PERF_CONTEXT_USER : PERF_CONTEXT_KERNEL,
+	tc_buf_number(chain, 8,
+		      mode == PERF_RECORD_MISC_USER ? PERF_CONTEXT_USER : PERF_CONTEXT_KERNEL,
 		      code->file->swap);
 	tc_buf_number(chain, 8, sample->ip, code->file->swap);
 }
@@ -124,8 +125,7 @@ struct tc_error *tc_perf_code_use(struct tc_perf_code *code, uint64_t ts, int32_
 	int32_t pid = stack->tgid;
 
 	/* perf need not have told of a thread that was running when it began. */
-	if (tid != pid &&
-	    (uintptr_t)tc_map_get(&code->processes, (uint32_t)tid) != (uintptr_t)pid)
+	if (tid != pid && (uintptr_t)tc_map_get(&code->processes, (uint32_t)tid) != (uintptr_t)pid)
 		TC_TRY(tc_perf_code_fork(code, ts, pid, tid, 0));
 	for (uint32_t i = 0; i < stack->count; i++)
 		TC_TRY(tc_collector_use(code->collector, ts, tid, stack->frames[i], i > 0));

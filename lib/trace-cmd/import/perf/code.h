@@ -17,7 +17,8 @@ struct tc_perf_code {
 	uint64_t nr_samples;
 	double counts, time; /* the sum of their periods, and the nanoseconds that it stands for */
 	bool lacks_time, has_copied_stacks, has_kernel_frames;
-	struct tc_map renamed; /* the threads whose name changes, to the one that was last written */
+	struct tc_map
+		renamed; /* the threads whose name changes, to the one that was last written */
 
 	size_t buffer;
 	uint16_t sample_id, rename_id;
@@ -27,7 +28,8 @@ void tc_perf_code_free(struct tc_perf_code *code);
 
 /* Whether the samples of this event are the file's measure of CPU time. */
 bool tc_perf_is_cpu_time(const struct tc_perf_file *file, const struct tc_perf_attr *attr);
-/* Takes note of such a sample, and appends its addresses as a call chain, whether it has one or not. */
+/* Takes note of such a sample, and appends its addresses as a call chain, whether it has one or
+ * not. */
 void tc_perf_code_count(struct tc_perf_code *code, const struct tc_perf_sample *sample,
 			uint16_t misc, struct tc_buf *chain);
 /* The thread gets a name while perf records. */

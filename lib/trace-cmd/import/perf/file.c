@@ -101,7 +101,8 @@ static struct tc_error *add_attr(struct tc_perf_file *file, const uint8_t *bytes
 	TC_TRY_ALLOC(attr = TC_PUSH(file->attrs, file->nr_attrs));
 	attr->type = tc_load32(bytes, swap);
 	attr->config = tc_load64(bytes + 8, swap);
-	*(attr_flag(bytes, FLAG_FREQUENCY, swap) ? &attr->frequency : &attr->period) = tc_load64(bytes + 16, swap);
+	*(attr_flag(bytes, FLAG_FREQUENCY, swap) ? &attr->frequency : &attr->period) =
+		tc_load64(bytes + 16, swap);
 	attr->sample_type = tc_load64(bytes + 24, swap);
 	attr->read_format = tc_load64(bytes + 32, swap);
 	attr->sample_id_all = attr_flag(bytes, FLAG_SAMPLE_ID_ALL, swap);
@@ -147,7 +148,8 @@ static struct tc_error *read_string(struct tc_cursor *c, char **out)
 
 struct tc_build_id tc_perf_build_id(const struct tc_perf_file *file, const char *path)
 {
-	const struct tc_build_id *id = tc_map_get(&file->build_ids, tc_hash_bytes(path, strlen(path)));
+	const struct tc_build_id *id =
+		tc_map_get(&file->build_ids, tc_hash_bytes(path, strlen(path)));
 
 	return id ? *id : (struct tc_build_id){ 0 };
 }
@@ -165,7 +167,9 @@ static struct tc_error *read_build_id(struct tc_perf_file *file, uint16_t misc, 
 	path = tc_cursor_str(c, "a build id's file");
 	if (c->err)
 		return NULL;
-	*id = tc_build_id_of(bytes, misc & MISC_BUILD_ID_SIZE ? TC_MIN(bytes[BUILD_ID_SIZE], BUILD_ID_SIZE) : BUILD_ID_SIZE);
+	*id = tc_build_id_of(bytes, misc & MISC_BUILD_ID_SIZE ?
+					    TC_MIN(bytes[BUILD_ID_SIZE], BUILD_ID_SIZE) :
+					    BUILD_ID_SIZE);
 	key = tc_hash_bytes(path, strlen(path));
 	free(tc_map_remove(&file->build_ids, key));
 	TC_TRY_ALLOC(tc_map_put(&file->build_ids, key, id));
@@ -182,7 +186,8 @@ static struct tc_error *read_build_ids(struct tc_perf_file *file, struct tc_curs
 
 		if (!header)
 			break;
-		body.size = TC_MAX(tc_load16(header + 6, c->swap), RECORD_HEADER_SIZE) - RECORD_HEADER_SIZE;
+		body.size = TC_MAX(tc_load16(header + 6, c->swap), RECORD_HEADER_SIZE) -
+			    RECORD_HEADER_SIZE;
 		body.data = tc_cursor_take(c, body.size, "a build id");
 		if (!body.data)
 			break;
@@ -227,7 +232,8 @@ static struct tc_error *keep_tracing_data(struct walk *walk, uint64_t size)
 	return tc_buf_error(data);
 }
 
-static struct tc_error *visit_record(struct walk *walk, uint32_t type, uint16_t misc, struct tc_cursor body)
+static struct tc_error *visit_record(struct walk *walk, uint32_t type, uint16_t misc,
+				     struct tc_cursor body)
 {
 	struct tc_error *err = walk->visit(walk->context, type, misc, &body, walk->fraction);
 
@@ -252,7 +258,8 @@ static struct tc_error *visit_unpacked(struct walk *walk)
 			break;
 		body.data += RECORD_HEADER_SIZE;
 		body.size -= RECORD_HEADER_SIZE;
-		TC_TRY(visit_record(walk, tc_load32(record, swap), tc_load16(record + 4, swap), body));
+		TC_TRY(visit_record(walk, tc_load32(record, swap), tc_load16(record + 4, swap),
+				    body));
 		at += size;
 	}
 	bytes->len -= at;
@@ -285,7 +292,8 @@ static struct tc_error *unpack_record(struct walk *walk, struct tc_cursor *c, bo
 }
 
 /* Some records are followed by data that their size does not count. */
-static struct tc_error *read_body(struct walk *walk, uint32_t type, uint16_t misc, struct tc_cursor *c)
+static struct tc_error *read_body(struct walk *walk, uint32_t type, uint16_t misc,
+				  struct tc_cursor *c)
 {
 	struct tc_window *w = &walk->window;
 	uint64_t number;
@@ -461,7 +469,8 @@ static struct tc_error *read_file_mode(struct walk *walk)
 		const char *why = data.size ? "it is cut short" : "perf did not finish it";
 
 		if (lacks_formats(walk->file))
-			return tc_error_new(TC_ECORRUPT, "%s, so the event formats at its end are missing", why);
+			return tc_error_new(TC_ECORRUPT,
+					    "%s, so the event formats at its end are missing", why);
 		err = read_records(walk, data.offset, w->input->size);
 		return err ? tc_error_wrap(err, "%s", why) : tc_error_new(TC_EDAMAGED, "%s", why);
 	}

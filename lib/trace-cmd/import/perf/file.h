@@ -40,8 +40,8 @@ bool tc_perf_has_magic(const void *start);
  * Gets each of the kernel's records. `body` covers what follows its header; leave its error in it.
  * `fraction` is how much of the file has been read.
  */
-typedef struct tc_error *tc_perf_visit(void *context, uint32_t type, uint16_t misc, struct tc_cursor *body,
-				       double fraction);
+typedef struct tc_error *tc_perf_visit(void *context, uint32_t type, uint16_t misc,
+				       struct tc_cursor *body, double fraction);
 
 /* With TC_EDAMAGED, all the records before the damage were visited. */
 struct tc_error *tc_perf_file_read(const struct tc_input *input, struct tc_perf_file *file,

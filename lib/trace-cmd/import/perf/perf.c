@@ -113,12 +113,14 @@ static struct tc_error *add_sample(struct importer *p, uint16_t misc, struct tc_
 	p->clock = sample.attr->clock;
 	p->longest = TC_MAX(p->longest, sample.raw.size);
 	/* A CPU sample has two words more than a stack. */
-	p->longest = TC_MAX(p->longest, tc_output_stack_size(sample.chain.size / sizeof(uint64_t) + 2));
+	p->longest =
+		TC_MAX(p->longest, tc_output_stack_size(sample.chain.size / sizeof(uint64_t) + 2));
 	p->scratch.len = 0;
 	if (sample.attr->type != PERF_TYPE_TRACEPOINT) {
 		tc_perf_code_count(&p->code, &sample, misc, &p->scratch);
 		TC_TRY(tc_buf_error(&p->scratch));
-		return add_entry(p, ENTRY_CPU_SAMPLE, &sample, sample.period, (struct tc_blob){ p->scratch.data, p->scratch.len });
+		return add_entry(p, ENTRY_CPU_SAMPLE, &sample, sample.period,
+				 (struct tc_blob){ p->scratch.data, p->scratch.len });
 	}
 	tc_buf_add(&p->scratch, sample.chain.data, sample.chain.size);
 	tc_buf_add(&p->scratch, sample.raw.data, sample.raw.size);
@@ -156,13 +158,15 @@ static struct tc_error *add_mapping(struct importer *p, uint32_t type, uint16_t 
 		p->anchor_address = note.offset;
 		return NULL;
 	}
-	if (c->err || misc & PERF_RECORD_MISC_MMAP_DATA || (misc & PERF_RECORD_MISC_CPUMODE_MASK) != PERF_RECORD_MISC_USER)
+	if (c->err || misc & PERF_RECORD_MISC_MMAP_DATA ||
+	    (misc & PERF_RECORD_MISC_CPUMODE_MASK) != PERF_RECORD_MISC_USER)
 		return NULL;
 	p->scratch.len = 0;
 	tc_buf_add(&p->scratch, &note, sizeof(note));
 	tc_buf_puts(&p->scratch, name);
 	TC_TRY(tc_buf_error(&p->scratch));
-	return add_entry(p, ENTRY_MAP, &sample, 0, (struct tc_blob){ p->scratch.data, p->scratch.len });
+	return add_entry(p, ENTRY_MAP, &sample, 0,
+			 (struct tc_blob){ p->scratch.data, p->scratch.len });
 }
 
 static struct tc_error *add_loss(struct importer *p, struct tc_cursor *c)
@@ -191,7 +195,8 @@ static struct tc_error *add_name(struct importer *p, uint16_t misc, struct tc_cu
 		return NULL;
 	if (sample.time)
 		TC_TRY(tc_perf_code_expect_rename(&p->code, sample.tid));
-	return add_entry(p, ENTRY_NAME, &sample, !!(misc & PERF_RECORD_MISC_COMM_EXEC), tc_text_of(name));
+	return add_entry(p, ENTRY_NAME, &sample, !!(misc & PERF_RECORD_MISC_COMM_EXEC),
+			 tc_text_of(name));
 }
 
 static struct tc_error *add_fork(struct importer *p, uint16_t misc, struct tc_cursor *c)
@@ -207,10 +212,13 @@ static struct tc_error *add_fork(struct importer *p, uint16_t misc, struct tc_cu
 	/* So perf marks the forks that it makes up for the tasks that it finds running. */
 	if (misc & PERF_RECORD_MISC_FORK_EXEC)
 		parent = 0;
-	return c->err ? NULL : add_entry(p, ENTRY_FORK, &sample, parent_tid, (struct tc_blob){ &parent, sizeof(parent) });
+	return c->err ? NULL :
+			add_entry(p, ENTRY_FORK, &sample, parent_tid,
+				  (struct tc_blob){ &parent, sizeof(parent) });
 }
 
-static struct tc_error *read_record(void *context, uint32_t type, uint16_t misc, struct tc_cursor *c, double fraction)
+static struct tc_error *read_record(void *context, uint32_t type, uint16_t misc,
+				    struct tc_cursor *c, double fraction)
 {
 	struct importer *p = context;
 
@@ -255,7 +263,9 @@ static struct tc_error *write_stack(struct importer *p, const struct entry *entr
 	stack.tgid = entry->pid;
 	p->code.has_kernel_frames |= !user;
 	if (user)
-		TC_TRY(tc_perf_code_use(&p->code, ts, (int32_t)tc_load32(record + TC_COMMON_PID, p->file.swap), &stack));
+		TC_TRY(tc_perf_code_use(&p->code, ts,
+					(int32_t)tc_load32(record + TC_COMMON_PID, p->file.swap),
+					&stack));
 	return tc_output_stack(p->out, 0, entry->cpu, ts, record, &stack);
 }
 
@@ -285,8 +295,12 @@ static struct tc_error *write_sample(struct importer *p, const struct entry *ent
 static struct tc_error *write_cpu_sample(struct importer *p, const struct entry *entry, uint64_t ts,
 					 size_t size)
 {
-	const struct tc_perf_sample sample = { .pid = entry->pid, .tid = entry->tid, .time = ts,
-		.period = entry->number, .cpu = entry->cpu, .chain = { entry + 1, size } };
+	const struct tc_perf_sample sample = { .pid = entry->pid,
+					       .tid = entry->tid,
+					       .time = ts,
+					       .period = entry->number,
+					       .cpu = entry->cpu,
+					       .chain = { entry + 1, size } };
 
 	return tc_perf_code_write(&p->code, &sample, tc_map_get(&p->names, (uint32_t)entry->tid));
 }
@@ -319,14 +333,17 @@ static struct tc_error *write_entry(void *context, uint64_t ts, struct tc_blob i
 		return write_mapping(p, entry, ts);
 	case ENTRY_LOST:
 		p->out->result->lost += entry->number;
-		return tc_writer_add_lost(p->out->writer, p->kept > p->code.nr_samples ? 0 : p->code.buffer, entry->cpu, (int64_t)entry->number);
+		return tc_writer_add_lost(p->out->writer,
+					  p->kept > p->code.nr_samples ? 0 : p->code.buffer,
+					  entry->cpu, (int64_t)entry->number);
 	case ENTRY_NAME:
 		if (entry->number)
 			TC_TRY(tc_collector_exec(p->code.collector, ts, entry->pid));
 		TC_TRY_ALLOC(name = tc_intern(&p->out->names, entry + 1, size));
 		break;
 	default:
-		TC_TRY(tc_perf_code_fork(&p->code, ts, entry->pid, entry->tid, (int32_t)tc_load32(entry + 1, false)));
+		TC_TRY(tc_perf_code_fork(&p->code, ts, entry->pid, entry->tid,
+					 (int32_t)tc_load32(entry + 1, false)));
 		name = tc_map_get(&p->names, entry->number);
 		break;
 	}
@@ -414,8 +431,10 @@ static void warn(const struct importer *p)
 	const struct tc_output *out = p->out;
 
 	if (p->skipped[SKIP_OTHER])
-		tc_output_warn(out, "samples that are not of CPU time and not of tracepoints were left out: %s",
-			       tc_show_count(p->skipped[SKIP_OTHER]).text);
+		tc_output_warn(
+			out,
+			"samples that are not of CPU time and not of tracepoints were left out: %s",
+			tc_show_count(p->skipped[SKIP_OTHER]).text);
 	if (p->skipped[SKIP_BARE])
 		tc_output_warn(out,
 			       "samples without their fields (perf record -R) were left out: %s",
@@ -438,15 +457,18 @@ static struct tc_error *write_file(struct importer *p)
 
 	if (!p->kept)
 		return tc_error_hint(
-			tc_error_new(TC_EFAILED,
-				     "none of its %s samples is of CPU time or holds a tracepoint's fields",
-				     tc_show_count(out->result->samples).text),
+			tc_error_new(
+				TC_EFAILED,
+				"none of its %s samples is of CPU time or holds a tracepoint's fields",
+				tc_show_count(out->result->samples).text),
 			"record some with 'perf record -e SYSTEM:EVENT' or 'perf record -g'");
 	if (!data->len && p->kept > p->code.nr_samples)
 		return tc_error_new(TC_ECORRUPT, "it has no event formats");
-	p->formats.layout = (struct tc_layout){ .big_endian = p->file.swap != TC_HOST_BIG_ENDIAN, .long_size = 8 };
+	p->formats.layout = (struct tc_layout){ .big_endian = p->file.swap != TC_HOST_BIG_ENDIAN,
+						.long_size = 8 };
 	if (data->len)
-		TC_TRY(tc_perf_formats_parse((struct tc_blob){ data->data, data->len }, &p->formats));
+		TC_TRY(tc_perf_formats_parse((struct tc_blob){ data->data, data->len },
+					     &p->formats));
 	if (tc_layout_swap(&p->formats.layout) != p->file.swap)
 		return tc_error_new(TC_ECORRUPT,
 				    "its formats and its samples differ in byte order");
@@ -464,7 +486,9 @@ static struct tc_error *write_file(struct importer *p)
 
 struct tc_error *tc_import_perf(const struct tc_input *input, struct tc_output *out)
 {
-	__attribute__((cleanup(importer_free))) struct importer p = { .out = out, .code = { .out = out, .file = &p.file } };
+	__attribute__((cleanup(importer_free))) struct importer p = {
+		.out = out, .code = { .out = out, .file = &p.file }
+	};
 	TC_AUTO(tc_error) *damage = tc_perf_file_read(input, &p.file, read_record, &p);
 
 	out->result->kind = "perf.data";

@@ -91,7 +91,9 @@ void tc_perf_read_sample(const struct tc_perf_file *file, struct tc_cursor *c,
 	if (type & PERF_SAMPLE_PERIOD)
 		sample->period = tc_cursor_u64(c, "a period");
 	else
-		sample->period = sample->attr->frequency ? TC_NSEC_PER_SEC / sample->attr->frequency : sample->attr->period;
+		sample->period = sample->attr->frequency ?
+					 TC_NSEC_PER_SEC / sample->attr->frequency :
+					 sample->attr->period;
 	if (type & PERF_SAMPLE_READ)
 		skip_counts(c, sample->attr->read_format);
 	if (type & PERF_SAMPLE_CALLCHAIN)
