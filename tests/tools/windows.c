@@ -42,14 +42,19 @@ static uint64_t hash_span(const struct tc_span *s, bool paths)
 	uint64_t hash = TC_HASH(s->start, s->end, s->duration, s->self, s->task, hash_text(s->comm),
 				hash_text(s->name), s->pid, s->cpu, s->start_cpu, s->source,
 				s->depth, s->kind, s->flags);
-	const struct tc_waker *waker = &s->sched.waker;
+	const struct tc_waker *waker = tc_span_waker(s) ?: &(struct tc_waker){ 0 };
 
 	for (const struct tc_path *path = s->path; paths && path; path = path->parent)
 		hash = TC_HASH(hash, hash_text(path->name));
+	hash = TC_HASH(hash, hash_text(tc_span_type(s)), hash_text(waker->comm),
+		       hash_text(waker->interrupt), waker->pid, waker->cpu, waker->context);
+	if (s->kind == TC_SPAN_PAIR)
+		return TC_HASH(hash, hash_text(s->pair.key[0].text));
+	if (s->kind == TC_SPAN_LOCK)
+		return TC_HASH(hash, s->lock.address);
 	if (s->kind > TC_SPAN_SLEEP)
 		return TC_HASH(hash, s->number, s->result, s->address, s->bytes);
-	return TC_HASH(hash, hash_text(s->sched.state), s->sched.prio, hash_text(waker->comm),
-		       hash_text(waker->interrupt), waker->pid, waker->cpu, waker->context);
+	return TC_HASH(hash, hash_text(s->sched.state), s->sched.prio);
 }
 
 static struct pass read_all(struct tc_trace *trace, const struct tc_span_options *options)
@@ -204,9 +209,8 @@ static void check_round(struct tc_trace *trace, struct random *random, int round
 	AUTO_PASS whole = { 0 };
 
 	if (round == 3 && tc_schema_find(trace->sources->schema, NULL, "sched_waking")) {
-		must(tc_span_end_parse(trace->sources->schema, "sched_waking.comm",
+		must(tc_span_ends_parse(trace->sources->schema, "sched_waking.comm", "sched_waking.comm",
 				       options.between));
-		options.between[1] = options.between[0];
 		options.kinds |= TC_SPAN_BIT(TC_SPAN_PAIR);
 	}
 	whole = read_all(trace, &options);

@@ -7,7 +7,7 @@
 #include "stream/absent.h"
 
 #define ROWS_IN_TEXT 15
-#define KINDS "wakeup|preempt|irq|syscall|function|block|marker"
+#define KINDS "wakeup|preempt|sleep|lock|irq|syscall|function|block|marker|timerlat|osnoise|irqsoff|" "kvm|workqueue|reclaim"
 
 struct latency_args {
 	struct cli_analysis_args analysis;
@@ -15,7 +15,7 @@ struct latency_args {
 	const char *between[2];
 	const char *baseline;
 	struct tc_strings names;
-	enum tc_latency_by by;
+	const char *by;
 	unsigned int sort;
 	int64_t worst; /* -1 if not given */
 	bool histograms;
@@ -34,17 +34,6 @@ static struct tc_error *set_between(void *parsed, const char *value)
 	return NULL;
 }
 
-static struct tc_error *set_by(void *parsed, const char *value)
-{
-	struct latency_args *args = parsed;
-
-	for (args->by = TC_BY_TASK; args->by <= TC_BY_NAME; args->by++) {
-		if (tc_streq(value, tc_latency_bys[args->by]))
-			return NULL;
-	}
-	return tc_error_new(TC_EUSAGE, "'%s' is not task, comm or name", value);
-}
-
 static struct tc_error *set_sort(void *parsed, const char *value)
 {
 	struct latency_args *args = parsed;
@@ -61,7 +50,7 @@ static const struct cli_option latency_options[] = {
 		 "instead of a kind: from this event to a second one, which follows"),
 	CLI_ONCE(struct latency_args, baseline, 0, "baseline", "FILE",
 		 "show what changed since this trace"),
-	CLI_SET(set_by, NULL, 0, "by", "task|comm|name", "what a row is"),
+	CLI_ONCE(struct latency_args, by, 0, "by", "WHAT", "what a row is: task, comm, name, cpu, type, lock, caller, stack, waker or a field"),
 	CLI_LIST(struct latency_args, names, 0, "name", "GLOB",
 		 "only the functions, calls, interrupts or devices with this name"),
 	CLI_SET(set_sort, NULL, 0, "sort", "max|p99|p50|total|self|count",

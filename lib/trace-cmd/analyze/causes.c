@@ -9,7 +9,8 @@
 #define MAX_NESTING 8U
 
 #define WAITS (TC_SPAN_BIT(TC_SPAN_WAKEUP) | TC_SPAN_BIT(TC_SPAN_PREEMPT))
-#define OF_A_TASK (TC_SPAN_BIT(TC_SPAN_SYSCALL) | TC_SPAN_BIT(TC_SPAN_MARKER))
+#define OF_A_TASK (TC_SPAN_BIT(TC_SPAN_SYSCALL) | TC_SPAN_BIT(TC_SPAN_MARKER) | TC_SPAN_BIT(TC_SPAN_SLEEP) | TC_SPAN_BIT(TC_SPAN_PAIR) | TC_SPAN_BIT(TC_SPAN_LOCK) | TC_SPAN_BIT(TC_SPAN_KVM) | TC_SPAN_BIT(TC_SPAN_WORK) | TC_SPAN_BIT(TC_SPAN_RECLAIM))
+#define OF_A_CPU (WAITS | TC_SPAN_BIT(TC_SPAN_TIMERLAT))
 
 /* One CPU or task. Spans come innermost first, so each gives up what those inside it took. */
 struct track {
@@ -45,7 +46,7 @@ struct tc_cause_finder {
 static struct tc_error *charge(struct search *s, const struct tc_span *span, uint64_t time)
 {
 	bool sleep = span->kind == TC_SPAN_SLEEP, on_cpu = TC_SPAN_BIT(s->target.kind) & WAITS;
-	bool numbered = TC_SPAN_BIT(span->kind) & TC_SPANS_INTERRUPT;
+	bool numbered = TC_SPAN_BIT(span->kind) & (TC_SPANS_INTERRUPT | TC_SPAN_BIT(TC_SPAN_OSNOISE));
 	const struct tc_waker *waker = sleep ? &span->sched.waker : &(struct tc_waker){ 0 };
 	uint64_t parts[] = {
 		span->kind,
@@ -110,12 +111,27 @@ static struct tc_error *on_absence(struct search *s, const struct tc_span *span)
 	return charge(s, &wait, overlap(s, woken, span->end));
 }
 
+/* Between a timer's interrupt and its thread. The kernel has left out what was nested in each. */
+static struct tc_error *on_noise(struct search *s, const struct tc_span *span)
+{
+	uint64_t *taken = s->tracks[0].taken;
+	uint64_t time = overlap(s, TC_MAX(span->start, s->target.end - TC_MIN(s->target.self, s->target.end)), span->end);
+
+	if (span->cpu != s->target.cpu || span->end > s->target.end || tc_streq(s->target.type, "irq"))
+		return NULL;
+	time = TC_MIN(time, s->target.self - *taken);
+	*taken += time;
+	return charge(s, span, time);
+}
+
 static struct tc_error *visit(struct search *s, const struct tc_span *span)
 {
 	const struct tc_span *target = &s->target;
 	bool absence = span->kind == TC_SPAN_SLEEP || span->kind == TC_SPAN_PREEMPT;
 	bool running = TC_SPAN_BIT(span->kind) & (TC_SPANS_INTERRUPT | TC_SPAN_BIT(TC_SPAN_RUN));
 
+	if (target->kind == TC_SPAN_TIMERLAT)
+		return on_noise(s, span);
 	if (TC_SPAN_BIT(target->kind) & WAITS) {
 		if (running && (span->cpu == target->cpu || span->cpu == target->start_cpu))
 			return on_running(s, &s->tracks[span->cpu != target->cpu], span);
@@ -137,6 +153,8 @@ static uint32_t kinds_to_read(enum tc_span_kind kind)
 
 	if (bit & WAITS)
 		return on_cpu;
+	if (kind == TC_SPAN_TIMERLAT)
+		return TC_SPAN_BIT(TC_SPAN_OSNOISE);
 	if (bit & OF_A_TASK)
 		return on_cpu | bit | TC_SPAN_BIT(TC_SPAN_SLEEP) | TC_SPAN_BIT(TC_SPAN_PREEMPT);
 	if (bit & TC_SPANS_INTERRUPT)
@@ -185,7 +203,7 @@ static bool may_be_cause(const struct tc_cause_finder *f, const struct tc_span *
 	struct tc_time_range range = range_of(span);
 
 	return tc_map_get(&f->owners,
-			  TC_SPAN_BIT(f->targets->kind) & WAITS ? span->cpu : span->pid) &&
+			  TC_SPAN_BIT(f->targets->kind) & OF_A_CPU ? span->cpu : span->pid) &&
 	       bsearch(&range, f->ranges, f->nr_ranges, sizeof(range), compare_touching);
 }
 
@@ -235,7 +253,7 @@ static struct tc_error *add_targets(struct tc_cause_finder *f, const struct tc_s
 	f->ranges = calloc(count, sizeof(*f->ranges));
 	TC_TRY_ALLOC(f->targets && f->ranges);
 	for (size_t i = 0; i < count; i++) {
-		bool wait = TC_SPAN_BIT(spans[i].kind) & WAITS;
+		bool wait = TC_SPAN_BIT(spans[i].kind) & OF_A_CPU;
 
 		f->targets[i] = spans[i];
 		f->ranges[i] = range_of(&spans[i]);
@@ -262,6 +280,7 @@ struct tc_error *tc_cause_finder_new(struct tc_trace *trace, const struct tc_spa
 	struct tc_span_options reading = {
 		.kinds = count && !options->bare_exits ? kinds_to_read(spans->kind) : 0,
 		.keep_broken_runs = true,
+		.between = { options->between[0], options->between[1] },
 		.only_source = options->only_source,
 		.only_clock_of = options->only_clock_of,
 		.from_start = options->from_start,
@@ -344,10 +363,12 @@ struct tc_error *tc_cause_finder_get(const struct tc_cause_finder *finder, size_
 	struct tc_error *err;
 
 	*out = (struct tc_causes){ 0 };
-	if (!finder->nr_blocks)
+	if (!finder->targets)
 		return NULL;
 	s.target = finder->targets[index];
-	err = visit_blocks(finder, &s);
+	err = finder->nr_blocks ? visit_blocks(finder, &s) : NULL;
+	if (!err && s.target.kind == TC_SPAN_TIMERLAT)
+		err = charge(&s, &s.target, s.target.duration - s.target.self);
 	tc_map_free(&s.places, NULL);
 	if (top)
 		sort_top(out, &s.target, top);

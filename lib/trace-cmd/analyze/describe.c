@@ -7,6 +7,8 @@ void tc_describe_name(struct tc_buf *out, const struct tc_span *span)
 {
 	if (TC_SPAN_BIT(span->kind) & TC_SPANS_INTERRUPT)
 		tc_buf_printf(out, "%s ", tc_span_kind_name(span->kind));
+	if (span->kind == TC_SPAN_OSNOISE && span->name != span->type)
+		tc_buf_printf(out, "%s ", span->type);
 	if (span->kind == TC_SPAN_IRQ && span->number != -1) {
 		tc_buf_sdec(out, span->number);
 		tc_buf_putc(out, ' ');

@@ -13,7 +13,7 @@ static struct tc_datum figure_of(const struct tc_latency_group *group, enum tc_f
 
 static struct tc_datum pid_of(const struct tc_latency *l, const struct tc_latency_group *group)
 {
-	return TC_DATUM_IF(l->options.by == TC_BY_TASK && group != &l->all,
+	return TC_DATUM_IF(l->by == TC_BY_TASK && group != &l->all,
 			   tc_datum_int(group->pid));
 }
 
@@ -35,6 +35,7 @@ static const struct tc_column about_columns[] = {
 	TC_UINT("has_switches", NONE),
 	TC_UINT("has_causes", NONE),
 	TC_UINT("in_task", NONE),
+	TC_UINT("by_label", NONE),
 };
 
 static struct tc_error *fill_about(void *owner, struct tc_table_cursor *cursor)
@@ -42,21 +43,25 @@ static struct tc_error *fill_about(void *owner, struct tc_table_cursor *cursor)
 	const struct tc_latency *l = owner;
 	const struct tc_selection *selection = l->base.spans.selection;
 	const struct tc_span_end *ends = l->base.spans.between;
+	TC_AUTO_BUF key = { 0 };
 
+	for (size_t i = 0; i < ends->nr_fields; i++)
+		tc_buf_printf(&key, "%s%s", i ? "," : "", ends->fields[i] ? ends->fields[i]->name : "CPU");
+	TC_TRY(tc_buf_error(&key));
 	return TC_TABLE_ADD(
 		cursor, tc_datum_name(l->kind->name), tc_datum_uint(l->kind->span),
 		figure_of(&l->all, TC_FIGURE_COUNT), tc_datum_uint(l->left_out),
 		tc_datum_name(tc_spans_counts(l->base.engine)->limit),
-		tc_datum_name(tc_latency_bys[l->options.by]),
+		tc_datum_name(l->by == TC_BY_FIELD ? l->options.by : tc_latency_bys[l->by]),
 		tc_datum_name(tc_latency_sorts[l->sort + 1]),
 		tc_datum_uint(l->baseline ? l->nr_changes : l->nr_groups + l->nr_dropped),
 		tc_datum_uint(l->options.top),
 		tc_datum_name(ends[0].event ? ends[0].event->name : NULL),
 		tc_datum_name(ends[1].event ? ends[1].event->name : NULL),
-		tc_datum_name(ends[0].field ? ends[0].field->name : NULL),
+		TC_DATUM_IF(ends->fields[0] || ends->nr_fields > 1, tc_datum_bytes(TC_DATUM_TEXT, key.data, key.len)),
 		tc_datum_uint(selection && (selection->from.set || selection->to.set)),
 		tc_datum_uint(tc_latency_has_switches(l)), tc_datum_uint(l->base.was_run),
-		tc_datum_uint(!!(l->kind->traits & TC_LATENCY_IN_TASK)));
+		tc_datum_uint(!!(l->kind->traits & TC_LATENCY_IN_TASK)), tc_datum_uint(l->by > TC_BY_NAME));
 }
 
 static const struct tc_column total_columns[] = {

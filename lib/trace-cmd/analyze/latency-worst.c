@@ -41,8 +41,8 @@ static struct tc_error *fill_worst(void *owner, struct tc_table_cursor *cursor)
 	if (!tc_table_part(cursor, l->nr_worst, &i))
 		return NULL;
 	span = &l->worst[i];
-	waker = &span->sched.waker;
-	woken = waits && waker->comm;
+	waker = tc_span_waker(span);
+	woken = waker;
 	tc_latency_name(l, span, &name);
 	if (woken)
 		tc_describe_waker(&waker_name, waker);
@@ -69,6 +69,8 @@ static void describe_cause(struct tc_buf *out, const struct tc_span *cause, bool
 {
 	if (rival) {
 		tc_buf_puts(out, cause->comm);
+	} else if (cause->kind == TC_SPAN_TIMERLAT) {
+		tc_buf_puts(out, "until the timer's interrupt");
 	} else if (cause->kind == TC_SPAN_RUN) {
 		tc_buf_puts(out, "running");
 	} else if (cause->kind == TC_SPAN_PREEMPT) {

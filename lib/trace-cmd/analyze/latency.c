@@ -1,54 +1,14 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "analyze/latency.h"
 
-#include <inttypes.h>
-
 #include "analyze/describe.h"
-#include "base/suggest.h"
 
 /* The most counts that a sketch keeps: of all a group's values, and of those near a percentile. */
 #define FIRST_LIMIT 1024U
 #define NARROW_LIMIT 4096U
 #define NR_PERCENTILES 2
 
-/* A new kind needs only its row. cli/latency.c may have better words for it than its name. */
-static const struct tc_latency_kind kinds[] = {
-	{ "wakeup", TC_SPAN_WAKEUP, TC_LATENCY_WAITS, "wakeup events" },
-	{ "preempt", TC_SPAN_PREEMPT, TC_LATENCY_WAITS, "sched_switch events" },
-	{ "irq", TC_SPAN_IRQ, TC_LATENCY_NESTS, "interrupt events" },
-	{ "syscall", TC_SPAN_SYSCALL, TC_LATENCY_IN_TASK | TC_LATENCY_RETURNS,
-	  "system call events" },
-	{ "function", TC_SPAN_CALL, TC_LATENCY_NESTS, "function graph events" },
-	{ "block", TC_SPAN_BLOCK, TC_LATENCY_OUTLIVES | TC_LATENCY_RETURNS,
-	  "block request events" },
-	{ "marker", TC_SPAN_MARKER, TC_LATENCY_IN_TASK | TC_LATENCY_NESTS,
-	  "B|pid|name and E markers, which programs write to trace_marker" },
-};
-
-static const struct tc_latency_kind between = { "between", TC_SPAN_PAIR, TC_LATENCY_OUTLIVES,
-						"such events" };
-
-const char *const tc_latency_bys[] = { "", "task", "comm", "name", NULL };
 const char *const tc_latency_sorts[] = { "", "count", "p50", "p99", "max", "total", "self", NULL };
-
-struct tc_error *tc_latency_kind_find(const char *name, const struct tc_latency_kind **out)
-{
-	struct tc_suggest nearest = { .wanted = name };
-	TC_AUTO_BUF list = { 0 };
-
-	for (size_t i = 0; i < TC_ARRAY_SIZE(kinds); i++) {
-		if (tc_streq(name, kinds[i].name)) {
-			*out = &kinds[i];
-			return NULL;
-		}
-		tc_suggest_offer(&nearest, kinds[i].name);
-		tc_buf_printf(&list, "%s%s", i ? ", " : "", kinds[i].name);
-	}
-	return tc_error_hint(
-		tc_suggest_hint(&nearest,
-				tc_error_new(TC_EUSAGE, "'%s' is not a kind of latency", name)),
-		"the kinds are %s", tc_buf_str(&list));
-}
 
 /* A group's percentiles, while they are being looked for. */
 struct tc_latency_search {
@@ -59,62 +19,26 @@ struct tc_latency_search {
 
 static const char unwanted[] = "";
 
-static void name_key(const struct tc_latency *latency, const struct tc_span *span,
-		     struct tc_buf *out)
-{
-	const struct tc_field *field = latency->base.spans.between[0].field;
-	struct tc_schema *schema = latency->base.trace->sources[span->source].schema;
-	bool pointer = field && field->flags & TC_FIELD_POINTER;
-	struct tc_symbol symbol;
-
-	if (pointer && tc_schema_symbol(schema, span->number, &symbol) &&
-	    symbol.address == (uint64_t)span->number)
-		tc_buf_add(out, symbol.name, symbol.name_length);
-	else if (pointer || (field && !(field->flags & TC_FIELD_SIGNED) && span->number < 0))
-		tc_buf_printf(out, "%#" PRIx64, (uint64_t)span->number);
-	else
-		tc_buf_sdec(out, span->number);
-}
-
-static bool has_numeric_key(const struct tc_latency *latency, const struct tc_span *span)
-{
-	const struct tc_field *field = latency->base.spans.between[0].field;
-
-	return span->kind == TC_SPAN_PAIR && !(field && field->flags & TC_FIELD_STRING);
-}
-
-void tc_latency_name(const struct tc_latency *latency, const struct tc_span *span,
-		     struct tc_buf *out)
-{
-	if (has_numeric_key(latency, span))
-		name_key(latency, span, out);
-	else
-		tc_describe_name(out, span);
-}
-
-/* The result's copy of a span's name, or `unwanted`. NULL when out of memory. */
-static const char *name_of(struct tc_latency_pass *pass, const struct tc_span *span)
+/* The result's copy of what a span is grouped by, or `unwanted`. NULL when out of memory. */
+static const char *label_of(struct tc_latency_pass *pass, const struct tc_span *span,
+			    enum tc_latency_by by)
 {
 	struct tc_latency *latency = pass->latency;
-	bool numeric = has_numeric_key(latency, span);
-	uint64_t key = numeric ? (uint64_t)span->number : (uintptr_t)span->name;
-	const char *name;
+	const struct tc_strings *globs = &latency->options.names;
+	struct tc_map *known = by == TC_BY_NAME ? &pass->names : &pass->labels;
+	uint64_t key = tc_latency_label_id(span, by);
+	const char *name = tc_map_get(known, key);
 
-	/* Interrupts may share a name. No pointer has these bits. */
-	if (span->kind == TC_SPAN_IRQ)
-		key ^= (uint64_t)(span->number + 2) << 48;
-	name = tc_map_get(&pass->names, key);
 	if (name)
 		return name;
 	pass->text.len = 0;
-	tc_latency_name(latency, span, &pass->text);
-	if (tc_name_is_wanted(&latency->options.names, tc_buf_str(&pass->text)) ||
-	    (!numeric && tc_name_is_wanted(&latency->options.names, span->name)))
+	tc_latency_label(latency, span, by, &pass->text);
+	if (by != TC_BY_NAME || tc_name_is_wanted(globs, tc_buf_str(&pass->text)) ||
+	    (span->kind != TC_SPAN_PAIR && tc_name_is_wanted(globs, span->name)))
 		name = tc_intern(&latency->names, tc_buf_str(&pass->text), pass->text.len);
 	else
 		name = unwanted;
-	return name && !pass->text.failed && tc_map_put(&pass->names, key, (void *)name) ? name :
-											   NULL;
+	return name && !pass->text.failed && tc_map_put(known, key, (void *)name) ? name : NULL;
 }
 
 static void end_search(struct tc_latency_group *group)
@@ -155,7 +79,7 @@ static struct tc_error *add_group(struct tc_latency_pass *pass, uint64_t key,
 	*out = *slot = group;
 	group->name = name;
 	group->number = latency->nr_groups + latency->nr_dropped - 1;
-	if (latency->options.by == TC_BY_TASK) {
+	if (latency->by == TC_BY_TASK) {
 		group->task = span->task;
 		group->pid = span->pid;
 	}
@@ -173,23 +97,25 @@ static struct tc_error *find_group(struct tc_latency_pass *pass, const struct tc
 	uint64_t key;
 
 	*out = NULL;
-	if (options->by == TC_BY_NAME || options->names.count) {
-		name = name_of(pass, span);
+	if (latency->by == TC_BY_NAME || options->names.count) {
+		name = label_of(pass, span, TC_BY_NAME);
 		TC_TRY_ALLOC(name);
 		if (name == unwanted)
 			return NULL;
 	}
-	if (options->by == TC_BY_COMM) {
+	if (latency->by > TC_BY_NAME)
+		TC_TRY_ALLOC(name = label_of(pass, span, latency->by));
+	if (latency->by == TC_BY_COMM) {
 		name = tc_intern(&latency->names, span->comm, strlen(span->comm));
 		TC_TRY_ALLOC(name);
 	}
-	key = options->by == TC_BY_TASK ? span->task : (uintptr_t)name;
+	key = latency->by == TC_BY_TASK ? span->task : (uintptr_t)name;
 	*out = tc_map_get(&latency->by_key, key);
 	if (!*out && pass->first)
 		TC_TRY(add_group(pass, key, span, name, out));
 	if (!*out)
 		*out = &latency->dropped;
-	if (pass->first && options->by == TC_BY_TASK)
+	if (pass->first && latency->by == TC_BY_TASK)
 		(*out)->name = span->comm;
 	return NULL;
 }
@@ -306,6 +232,7 @@ static struct tc_error *latency_feed(struct tc_analysis *analysis,
 static void clear_pass(struct tc_latency_pass *pass)
 {
 	tc_map_free(&pass->names, NULL);
+	tc_map_free(&pass->labels, NULL);
 	tc_buf_free(&pass->text);
 }
 
@@ -477,8 +404,10 @@ static struct tc_error *latency_end(struct tc_analysis *analysis, bool *again)
 	/* Under tracing_thresh the kernel writes only the exits. */
 	*again = !counts->call_entries && counts->events[TC_SPAN_CALL] &&
 		 !analysis->spans.bare_exits;
-	if (!*again)
+	if (!*again) {
+		tc_latency_warn_of_clashes(latency);
 		return check_events(latency);
+	}
 	analysis->spans.bare_exits = true;
 	clear_pass(&latency->pass);
 	return NULL;
@@ -508,30 +437,6 @@ static struct tc_error *latency_result(struct tc_analysis *analysis, struct tc_r
 	return latency_compare(analysis, NULL, out);
 }
 
-static struct tc_error *choose_kind(struct tc_latency *latency)
-{
-	const struct tc_latency_options *options = &latency->options;
-	struct tc_span_end *ends = latency->base.spans.between;
-	struct tc_trace *trace = latency->base.trace;
-	bool text[2];
-
-	if (options->between.count != (options->kind ? 0 : 2))
-		return tc_error_new(TC_EUSAGE,
-				    "latency needs either a kind, or two fields to time between");
-	if (options->kind)
-		return tc_latency_kind_find(options->kind, &latency->kind);
-	latency->kind = &between;
-	for (size_t i = 0; i < TC_ARRAY_SIZE(text); i++) {
-		TC_TRY(tc_error_wrap(tc_span_end_parse(trace->sources->schema,
-						       options->between.items[i], &ends[i]),
-				     "%s", tc_file_name(trace->files[0])));
-		text[i] = ends[i].field && ends[i].field->flags & TC_FIELD_STRING;
-	}
-	if (text[0] != text[1])
-		return tc_error_new(TC_EUSAGE, "one field is a text and the other a number");
-	return NULL;
-}
-
 static struct tc_error *latency_start(struct tc_analysis *analysis, const void *given)
 {
 	struct tc_latency *latency = (struct tc_latency *)analysis;
@@ -541,10 +446,8 @@ static struct tc_error *latency_start(struct tc_analysis *analysis, const void *
 	*options = *(const struct tc_latency_options *)given;
 	latency->spill = TC_NO_SPILL;
 	latency->pass = (struct tc_latency_pass){ .latency = latency, .first = true };
-	TC_TRY(choose_kind(latency));
+	TC_TRY(tc_latency_choose(latency));
 	kind = latency->kind;
-	analysis->spans.kinds = kind->span == TC_SPAN_IRQ ? TC_SPANS_INTERRUPT :
-							    TC_SPAN_BIT(kind->span);
 	if (options->worst > TC_LATENCY_MAX_WORST)
 		return tc_error_new(TC_EUSAGE, "at most %d worst cases can be kept",
 				    TC_LATENCY_MAX_WORST);
@@ -552,13 +455,11 @@ static struct tc_error *latency_start(struct tc_analysis *analysis, const void *
 	latency->sort = options->compared ? TC_FIGURE_P99 : TC_FIGURE_MAX;
 	if (options->sort)
 		latency->sort = options->sort - 1;
-	if (options->by == TC_BY_DEFAULT)
-		options->by = kind->traits & TC_LATENCY_WAITS ? TC_BY_TASK : TC_BY_NAME;
 	/* Pids differ from run to run. */
-	if (options->by == TC_BY_TASK && options->compared)
-		options->by = TC_BY_COMM;
+	if (latency->by == TC_BY_TASK && options->compared)
+		latency->by = TC_BY_COMM;
 	/* Percentiles are known only at the end. */
-	if (options->by == TC_BY_TASK && !(kind->traits & TC_LATENCY_OUTLIVES) &&
+	if (latency->by == TC_BY_TASK && !(kind->traits & TC_LATENCY_OUTLIVES) &&
 	    !is_percentile(latency->sort))
 		latency->ranking = (struct tc_ranking){ .top = options->top,
 							.compare = compare_groups,
@@ -596,7 +497,7 @@ static const struct tc_analysis_option named_options[] = {
 	{ "kind", TC_SETTING_TEXT, AT(kind), NULL },
 	{ "between", TC_SETTING_LIST, AT(between), NULL },
 	{ "name", TC_SETTING_LIST, AT(names), NULL },
-	{ "by", TC_SETTING_CHOICE, AT(by), tc_latency_bys },
+	{ "by", TC_SETTING_TEXT, AT(by), NULL },
 	{ "sort", TC_SETTING_CHOICE, AT(sort), tc_latency_sorts },
 	{ "top", TC_SETTING_COUNT, AT(top), NULL },
 	{ "worst", TC_SETTING_COUNT, AT(worst), NULL },

@@ -17,7 +17,9 @@
  */
 extern const struct tc_analysis_type tc_latency_analysis;
 
-enum tc_latency_by { TC_BY_DEFAULT, TC_BY_TASK, TC_BY_COMM, TC_BY_NAME };
+enum tc_latency_by { TC_BY_DEFAULT, TC_BY_TASK, TC_BY_COMM, TC_BY_NAME, TC_BY_CPU,
+	/* Only some kinds have these. */
+	TC_BY_TYPE, TC_BY_LOCK, TC_BY_CALLER, TC_BY_STACK, TC_BY_WAKER, TC_BY_FIELD, };
 
 /* The figures of a group. */
 enum tc_figure {
@@ -39,9 +41,9 @@ extern const char *const tc_latency_bys[], *const tc_latency_sorts[];
 
 struct tc_latency_options {
 	const char *kind;
-	struct tc_strings between; /* instead of a kind: two of EVENT.field */
+	struct tc_strings between; /* instead of a kind: see tc_span_ends_parse() */
 	struct tc_strings names; /* globs for the names of the spans that count */
-	enum tc_latency_by by;
+	const char *by; /* one of tc_latency_bys[], a field of a pair's events, or NULL */
 	unsigned int sort; /* in tc_latency_sorts[]; by default max, or p99 if `compared` */
 	size_t top; /* how many groups to show; 0 for all */
 	size_t worst;
@@ -62,6 +64,7 @@ struct tc_latency_kind {
 	enum tc_span_kind span; /* with TC_SPAN_IRQ come the softirqs */
 	unsigned int traits;
 	const char *events; /* what the trace must hold */
+	unsigned int bys; /* a bit for each enum tc_latency_by that not every kind has */
 };
 
 /* By name: "wakeup". An unknown one is TC_EUSAGE. */
@@ -84,6 +87,7 @@ struct tc_latency_pass {
 	struct tc_latency *latency;
 	bool first;
 	struct tc_map names; /* its engine's names to the result's, or to `unwanted` */
+	struct tc_map labels; /* the same, if the rows are not by name */
 	struct tc_buf text;
 };
 
@@ -91,6 +95,7 @@ struct tc_latency {
 	struct tc_analysis base;
 	struct tc_latency_options options; /* with the defaults filled in */
 	const struct tc_latency_kind *kind;
+	enum tc_latency_by by;
 	enum tc_figure sort;
 	struct tc_latency_pass pass;
 	struct tc_latency_group **groups;
@@ -123,6 +128,16 @@ static inline bool tc_latency_has_switches(const struct tc_latency *latency)
 /* Appends the name by which a span is grouped and selected. */
 void tc_latency_name(const struct tc_latency *latency, const struct tc_span *span,
 		     struct tc_buf *out);
+/* Appends the name of its row, for TC_BY_NAME or any after it. */
+void tc_latency_label(const struct tc_latency *latency, const struct tc_span *span,
+		      enum tc_latency_by by, struct tc_buf *out);
+/* Spans of one engine with equal ids have equal labels. */
+uint64_t tc_latency_label_id(const struct tc_span *span, enum tc_latency_by by);
+/* The innermost function of its stack that is not the scheduler's or a lock's, or NULL. */
+const char *tc_latency_caller(const struct tc_span *span);
+/* Sets `kind`, `by` and the spans to read, from the options. */
+struct tc_error *tc_latency_choose(struct tc_latency *latency);
+void tc_latency_warn_of_clashes(const struct tc_latency *latency);
 /* With a `baseline`, the tables of the change. */
 struct tc_error *tc_latency_add_tables(struct tc_latency *latency, struct tc_result *out);
 extern const struct tc_table *const tc_latency_tables[];

@@ -5,6 +5,8 @@ core_sources += files(
   'flame.c',
   'hottest.c',
   'latency-code.c',
+  'latency-kinds.c',
+  'latency-names.c',
   'latency-tables.c',
   'latency-worst.c',
   'latency.c',

@@ -23,6 +23,12 @@ static const struct tc_preset presets[] = {
 	  "?kmem:mm_page_alloc ?kmem:mm_page_free ?exceptions:page_fault_user "
 	  "?vmscan:mm_vmscan_direct_reclaim_* ?vmscan:mm_vmscan_kswapd_* "
 	  "?compaction:mm_compaction_begin ?compaction:mm_compaction_end ?oom:mark_victim" },
+	{ "lock", "who waited for which lock, and who released it",
+	  "?lock:contention_begin@stacktrace ?lock:contention_end ?syscalls:sys_enter_futex "
+	  "?syscalls:sys_exit_futex sched:sched_switch sched:sched_wakeup ?sched:sched_waking" },
+	{ "reclaim", "who stalled to reclaim or compact memory",
+	  "vmscan:mm_vmscan_*_begin vmscan:mm_vmscan_*_end ?compaction:mm_compaction_begin "
+	  "?compaction:mm_compaction_end sched:sched_switch sched:sched_wakeup ?sched:sched_waking" },
 	{ "net", "where packets went, and where they were dropped",
 	  "net:net_dev_queue net:net_dev_xmit net:netif_receive_skb ?napi:napi_poll "
 	  "?skb:kfree_skb ?sock:inet_sock_set_state ?tcp:tcp_retransmit_skb" },
@@ -41,10 +47,14 @@ struct tc_error *tc_plan_add_events(struct tc_plan_buffer *buffer, const char *e
 	TC_TRY_ALLOC(tc_strings_split(&patterns, events, " "));
 	for (size_t i = 0; i < patterns.count; i++) {
 		bool optional = *patterns.items[i] == '?';
+		char *trigger = strchr(patterns.items[i], '@');
 		struct tc_plan_event *event;
 
+		if (trigger)
+			*trigger++ = '\0';
 		TC_TRY(tc_plan_add_event(buffer, patterns.items[i] + optional, &event));
 		event->optional = optional;
+		TC_TRY_ALLOC(!trigger || tc_strings_add(&event->triggers, trigger));
 	}
 	return NULL;
 }

@@ -25,6 +25,11 @@ static uint64_t hash_clock(uint64_t hash, const struct tc_clock *clock)
 	return hash;
 }
 
+static uint64_t place_of(const struct tc_span_end *end, const struct tc_field *field)
+{
+	return field ? field - end->event->fields + 1 : 0;
+}
+
 /* Of all that the state depends on, but for the kinds and paths. */
 static uint64_t key_of(const struct tc_spans *e)
 {
@@ -35,9 +40,14 @@ static uint64_t key_of(const struct tc_spans *e)
 
 	for (size_t i = 0; i < TC_ARRAY_SIZE(options->between); i++) {
 		const struct tc_span_end *end = &options->between[i];
+		const char *condition = end->condition ? end->condition : "";
 
-		hash = TC_HASH(hash, end->event ? end->event->index + 1 : 0,
-			       end->field ? end->field - end->event->fields + 1 : 0);
+		if (!end->event)
+			continue;
+		hash = TC_HASH(hash, end->event->index, place_of(end, end->by),
+			       tc_hash_bytes(condition, strlen(condition)));
+		for (size_t j = 0; j < end->nr_fields; j++)
+			hash = TC_HASH(hash, place_of(end, end->fields[j]));
 	}
 	for (size_t i = 0; i < e->trace->nr_files; i++)
 		hash = TC_HASH(hash, tc_file_fingerprint(e->trace->files[i]));

@@ -9,6 +9,9 @@
 /* Far above the kernel's limit for calls: a deeper stack is one whose ends are not recorded. */
 #define MAX_DEPTH 1024U
 
+/* Of one kind in one task. Each level of interrupt may wait for a lock or two. */
+#define MAX_SECTIONS 16U
+
 #define SCHED_KINDS                                                                                \
 	(TC_SPAN_BIT(TC_SPAN_RUN) | TC_SPAN_BIT(TC_SPAN_WAKEUP) | TC_SPAN_BIT(TC_SPAN_PREEMPT) |   \
 	 TC_SPAN_BIT(TC_SPAN_SLEEP))
@@ -38,6 +41,13 @@ enum family {
 	FAMILY_COMPLETE,
 	FAMILY_PAIR_START,
 	FAMILY_PAIR_END,
+	FAMILY_LOCK,
+	FAMILY_TIMERLAT,
+	FAMILY_OSNOISE,
+	FAMILY_KVM,
+	FAMILY_IRQSOFF,
+	FAMILY_WORK,
+	FAMILY_RECLAIM,
 	NR_FAMILIES,
 };
 
@@ -55,12 +65,19 @@ struct identity {
 	bool selected;
 };
 
-/* A request or a pair that has begun. */
+/* What has begun, and may end in another task. */
 struct span_pending {
 	struct span_pending *next; /* a later one with the same key */
 	struct identity who;
 	struct watch begun;
-	uint64_t first_sector, nr_sectors, sectors_left;
+	union {
+		struct {
+			uint64_t first_sector, nr_sectors, sectors_left;
+		};
+		uint64_t shared[TC_SPAN_MAX_SHARED];
+	};
+	uint64_t value; /* what its span needs of the first event, or else `text` */
+	const char *text;
 	bool requeued; /* and not yet inserted again */
 };
 
@@ -90,6 +107,18 @@ struct span_stack {
 	uint32_t nr_broken;
 };
 
+/* An open wait for a lock, exit of a vCPU, work item or reclaim. */
+struct span_section {
+	uint64_t start, key, number;
+	const char *name, *type;
+	struct tc_path *path;
+	struct tc_waker waker;
+	uint16_t cpu;
+	uint8_t kind, context;
+	bool sleeps; /* so whoever wakes the task has released the lock */
+	bool broken; /* and counted. It stays so that its end is not. */
+};
+
 enum task_state { TASK_UNKNOWN, TASK_RUNNING, TASK_PREEMPTED, TASK_ASLEEP };
 enum wake_state { WAKE_NONE, WAKE_BEGUN, WAKE_QUEUED };
 
@@ -114,6 +143,8 @@ struct span_task {
 	struct tc_waker waker;
 
 	struct span_stack calls, interrupts, markers;
+	struct span_section *sections;
+	uint32_t nr_sections, section_capacity;
 	struct {
 		bool known;
 		uint64_t offset; /* from the clock of calltime to the trace's; it may wrap */
@@ -143,6 +174,7 @@ struct span_cpu {
 	uint32_t losses;
 	uint64_t loss_end; /* the end of its last loss */
 	uint64_t last_ts;
+	uint64_t timer_sequence, timer_latency; /* of timerlat's last interrupt */
 	uint16_t owners[NR_FAMILIES]; /* a source's index plus one */
 };
 
@@ -157,8 +189,10 @@ struct span_machine {
 		*dead; /* to forget at the next sweep, unless their pids are in use again */
 	size_t nr_dead;
 	uint32_t sweeps;
-	struct pendings inserted, requests, pairs;
+	struct pendings inserted, requests, pairs, works, disabled;
 	struct tc_map symbols, states, syscalls, softirqs; /* names by number */
+	struct tc_map locks, exit_reasons, places; /* likewise */
+	uint64_t text_start; /* _stext, once there are `places` */
 	struct handler **handlers; /* by the event's index */
 	int arch; /* an enum tc_arch, or -1 until it is needed */
 };
@@ -216,6 +250,9 @@ struct tc_spans {
 	struct tc_span_batch batch;
 	struct tc_span spare_span;
 	struct span_task spare_task;
+	struct span_section spare_section;
+	struct tc_filter *filters[2]; /* of the ends of a pair, or NULL */
+	struct tc_bound_filter *conditions[2];
 
 	/* Of tc_spans_next(). */
 	struct tc_selection row_selection;
@@ -255,7 +292,7 @@ struct rule {
 #define ALL_KINDS UINT32_MAX
 
 extern const struct rule tc_spans_task_rules[], tc_spans_sched_rules[], tc_spans_nested_rules[],
-	tc_spans_syscall_rules[], tc_spans_block_rules[], tc_spans_stack_rules[];
+	tc_spans_syscall_rules[], tc_spans_block_rules[], tc_spans_stack_rules[], tc_spans_section_rules[], tc_spans_lock_rules[], tc_spans_kvm_rules[], tc_spans_realtime_rules[];
 
 static inline bool wants(const struct tc_spans *e, enum tc_span_kind kind)
 {
@@ -406,6 +443,7 @@ void tc_spans_end_waits(struct tc_spans *e, struct span_task *task);
 
 /* The rule for a probe on a function's entry or return that has its other half, or NULL. */
 const struct rule *tc_spans_probe_rule(struct tc_schema *schema, const struct tc_event *event);
+const char *tc_spans_softirq_name(struct tc_spans *e, uint64_t vector);
 void tc_spans_break_stack(struct tc_spans *e, struct span_task *task, struct span_stack *stack);
 /* The innermost frame, if it is not broken. */
 static inline struct span_frame *top_frame(const struct span_stack *stack)
@@ -417,10 +455,37 @@ static inline struct span_frame *top_frame(const struct span_stack *stack)
 
 void tc_spans_break_syscall(struct tc_spans *e, struct span_task *task);
 
-/* keyed.c */
+/* sections.c */
+
+struct span_section *tc_section_find(const struct span_task *task, enum tc_span_kind kind,
+				     uint64_t key);
+void tc_section_remove(struct span_task *task, struct span_section *section);
+/* In the present task. One that is open with this key is given up. Never NULL. */
+struct span_section *tc_section_begin(struct tc_spans *e, enum tc_span_kind kind, uint64_t key,
+				      const char *name);
+/* The draft of its span. If it is not open or is broken, that is counted, and there is none. */
+struct tc_span *tc_section_end(struct tc_spans *e, enum tc_span_kind kind, uint64_t key);
+void tc_spans_break_sections(struct tc_spans *e, struct span_task *task);
+
+/* locks.c */
+
+void tc_spans_futex_enter(struct tc_spans *e, uint64_t address, uint64_t op);
+void tc_spans_futex_exit(struct tc_spans *e, int64_t result);
+/* The task has a new `waker`. */
+void tc_spans_lock_woken(struct span_task *task);
+/* A stack of the present task. `half` is NULL, or the part of it that came before. */
+void tc_spans_lock_stack(struct tc_spans *e, enum tc_irq_context context,
+			 const struct tc_path *half, struct tc_path *path);
+
+/* pairs.c */
 
 void tc_spans_pair_start(struct tc_spans *e);
 void tc_spans_pair_end(struct tc_spans *e);
+struct tc_error *tc_spans_bind_conditions(struct tc_spans *e);
+void tc_spans_free_conditions(struct tc_spans *e);
+
+/* keyed.c */
+
 /* Of the present task, beginning now. NULL when out of memory. */
 struct span_pending *tc_pending_new(struct tc_spans *e);
 /* Counts it as broken and frees it, unless it is NULL. */
@@ -434,6 +499,10 @@ void tc_pendings_add(struct tc_spans *e, struct pendings *set, uint64_t key,
 /* Hands back `pending`, which is NULL or in the list of `key`. */
 struct span_pending *tc_pendings_take(struct tc_spans *e, struct pendings *set, uint64_t key,
 				      struct span_pending *pending);
+struct span_pending *tc_pendings_take_first(struct tc_spans *e, struct pendings *set, uint64_t key);
+/* Begins one that is alone with its key: an earlier one is dropped. NULL when out of memory. */
+struct span_pending *tc_pendings_replace(struct tc_spans *e, struct pendings *set, uint64_t key,
+					 enum tc_span_kind kind);
 void tc_pendings_free(struct pendings *set);
 /* Counts them all as broken, and frees them. */
 void tc_pendings_drop(struct tc_spans *e, struct pendings *set, enum tc_span_kind kind);

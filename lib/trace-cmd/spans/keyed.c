@@ -1,8 +1,6 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* What waits under a key for its end, and the pairs of any two events. */
+/* What waits under a key for its end. */
 #include "spans/engine.h"
-
-#include "base/suggest.h"
 
 /* More than this many open at once means that their ends are not being recorded. */
 #define MAX_PENDING (1U << 20)
@@ -109,105 +107,16 @@ void tc_pendings_make_room(struct tc_spans *e, struct pendings *set, enum tc_spa
 	e->counts.limit = "1,048,576 open requests or pairs";
 }
 
-/* `text` is set if the key is no number. */
-static uint64_t pair_key(struct tc_spans *e, const struct tc_field *field, const char **text)
+struct span_pending *tc_pendings_take_first(struct tc_spans *e, struct pendings *set, uint64_t key)
 {
-	struct tc_blob bytes;
-
-	e->counts.events[TC_SPAN_PAIR]++;
-	*text = NULL;
-	if (!field)
-		return e->cpu->number;
-	if (!(field->flags & TC_FIELD_STRING))
-		return tc_field_number(field, e->row->data, e->row->size);
-	bytes = tc_field_string(field, e->row->data, e->row->size);
-	*text = tc_spans_intern(e, bytes.data, bytes.size);
-	return (uintptr_t)*text;
+	return tc_pendings_take(e, set, key, tc_map_get(&set->lists, key));
 }
 
-static struct span_pending *take_pair(struct tc_spans *e, uint64_t key)
+struct span_pending *tc_pendings_replace(struct tc_spans *e, struct pendings *set, uint64_t key,
+					 enum tc_span_kind kind)
 {
-	struct pendings *pairs = &e->cpu->machine->pairs;
-
-	return tc_pendings_take(e, pairs, key, tc_map_get(&pairs->lists, key));
-}
-
-/* Of two with one key, the earlier is given up. */
-void tc_spans_pair_start(struct tc_spans *e)
-{
-	struct pendings *pairs = &e->cpu->machine->pairs;
-	const char *text;
-	uint64_t key = pair_key(e, e->options.between[0].field, &text);
-
-	tc_pending_drop(e, take_pair(e, key), TC_SPAN_PAIR);
-	tc_pendings_make_room(e, pairs, TC_SPAN_PAIR);
-	tc_pendings_add(e, pairs, key, tc_pending_new(e));
-}
-
-void tc_spans_pair_end(struct tc_spans *e)
-{
-	const char *text;
-	uint64_t key = pair_key(e, e->options.between[1].field, &text);
-	TC_AUTO_FREE struct span_pending *pending = take_pair(e, key);
-	struct tc_span *span = tc_pending_draft(e, pending, TC_SPAN_PAIR);
-
-	if (!span)
-		return;
-	if (text)
-		span->name = text;
-	else
-		span->number = (int64_t)key;
-	tc_spans_add(e, span, pending->who.selected);
-}
-
-static struct tc_error *unknown_event(struct tc_schema *schema, const char *name)
-{
-	struct tc_suggest nearest = { .wanted = name };
-
-	for (size_t i = 0; i < tc_schema_nr_events(schema); i++) {
-		const char *system, *candidate;
-
-		tc_schema_event_names(schema, i, &system, &candidate);
-		tc_suggest_offer(&nearest, candidate);
-	}
-	return tc_error_hint(
-		tc_suggest_hint(&nearest,
-				tc_error_new(TC_EUSAGE, "the trace has no event '%s'", name)),
-		"if the name is right, record it with: trace-cmd record -e %s", name);
-}
-
-static struct tc_error *unknown_field(const struct tc_event *event, const char *name)
-{
-	TC_AUTO_BUF list = { 0 };
-
-	for (uint32_t i = event->nr_common; i < event->nr_fields; i++)
-		tc_buf_printf(&list, "%s, ", event->fields[i].name);
-	return tc_error_hint(tc_error_new(TC_EUSAGE, "%s has no field '%s'", event->name, name),
-			     "its fields are %scommon_pid and common_cpu", tc_buf_str(&list));
-}
-
-struct tc_error *tc_span_end_parse(struct tc_schema *schema, const char *text,
-				   struct tc_span_end *out)
-{
-	TC_AUTO_FREE char *copy = strdup(text);
-	char *name, *field;
-
-	TC_TRY_ALLOC(copy);
-	field = strrchr(copy, '.');
-	if (!field)
-		return tc_error_new(TC_EUSAGE, "'%s' is not EVENT.field, such as sched_waking.pid",
-				    text);
-	*field++ = '\0';
-	name = strpbrk(copy, ":/.");
-	if (name)
-		*name++ = '\0';
-	out->event = tc_schema_find(schema, name ? copy : NULL, name ? name : copy);
-	if (!out->event)
-		return unknown_event(schema, name ? name : copy);
-	out->field = tc_event_field(out->event, field);
-	if (!out->field)
-		return tc_streq(field, "common_cpu") ? NULL : unknown_field(out->event, field);
-	if ((out->field->flags & (TC_FIELD_ARRAY | TC_FIELD_STRING)) == TC_FIELD_ARRAY)
-		return tc_error_new(TC_EUSAGE, "%s is an array, not a number or a text", text);
-	return NULL;
+	tc_pending_drop(e, tc_pendings_take_first(e, set, key), kind);
+	tc_pendings_make_room(e, set, kind);
+	tc_pendings_add(e, set, key, tc_pending_new(e));
+	return tc_map_get(&set->lists, key);
 }

@@ -377,10 +377,9 @@ static void on_irq_exit(struct tc_spans *e, const struct handler *h)
 			(int64_t)number_of(e, h, DETAIL));
 }
 
-static void on_softirq_entry(struct tc_spans *e, const struct handler *h)
+const char *tc_spans_softirq_name(struct tc_spans *e, uint64_t vector)
 {
 	struct tc_map *names = &e->cpu->machine->softirqs;
-	uint64_t vector = number_of(e, h, NUMBER);
 	const char *name = tc_map_get(names, vector);
 
 	if (!name) {
@@ -390,7 +389,14 @@ static void on_softirq_entry(struct tc_spans *e, const struct handler *h)
 			text = (struct tc_blob){ "unknown", strlen("unknown") };
 		name = tc_spans_remember(e, names, vector, text.data, text.size);
 	}
-	enter_interrupt(e, TC_SPAN_SOFTIRQ, vector, name);
+	return name;
+}
+
+static void on_softirq_entry(struct tc_spans *e, const struct handler *h)
+{
+	uint64_t vector = number_of(e, h, NUMBER);
+
+	enter_interrupt(e, TC_SPAN_SOFTIRQ, vector, tc_spans_softirq_name(e, vector));
 }
 
 static void on_softirq_exit(struct tc_spans *e, const struct handler *h)

@@ -75,6 +75,7 @@ static struct tc_error *start_over(struct tc_spans *e)
 	}
 	memcpy(e->counts.whole, counts.whole, sizeof(counts.whole));
 	memcpy(e->counts.broken, counts.broken, sizeof(counts.broken));
+	e->counts.clashes = counts.clashes;
 	return NULL;
 }
 

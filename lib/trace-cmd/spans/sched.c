@@ -318,6 +318,8 @@ static void wake(struct tc_spans *e, const struct handler *h, struct span_task *
 	    task->queued.cpu->losses != task->queued.losses) {
 		drop_wakeup(e, task);
 		task->waker = present_waker(e, h);
+		if (task->nr_sections)
+			tc_spans_lock_woken(task);
 	}
 	/* A task that is woken before it has left its CPU never waits. */
 	task->wake_state = stage == WAKE_QUEUED && task->state == TASK_RUNNING ? WAKE_NONE : stage;

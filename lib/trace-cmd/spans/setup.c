@@ -146,6 +146,12 @@ static uint32_t kinds_to_track(const struct tc_spans *e)
 
 	if (e->options.paths && wants(e, TC_SPAN_SLEEP))
 		kinds |= PATH_KINDS;
+	if (wants(e, TC_SPAN_LOCK))
+		kinds |= INTERRUPTS | TC_SPAN_BIT(TC_SPAN_SYSCALL) |
+			 (e->options.paths ? TC_SPAN_BIT(TC_SPAN_STACK) : 0);
+	/* It is what the causes of a timer's latency are made of. */
+	if (wants(e, TC_SPAN_TIMERLAT))
+		kinds |= TC_SPAN_BIT(TC_SPAN_OSNOISE);
 	/* Causes need interrupts. Among several buffers, those could change whose losses count. */
 	if (kinds & INTERRUPTS ||
 	    (e->options.revisit && has_one_buffer(e) && !wants(e, TC_SPAN_CALL)))
@@ -169,6 +175,7 @@ struct tc_error *tc_spans_new(struct tc_trace *trace, const struct tc_span_optio
 	e->machines = calloc(trace->nr_sources + 1, sizeof(*e->machines));
 	TC_TRY_ALLOC(e->lanes && e->machines);
 	TC_TRY(apply_selection(e, e->options.selection));
+	TC_TRY(tc_spans_bind_conditions(e));
 	for (size_t i = 0; i < trace->nr_sources; i++) {
 		const struct tc_source *source = &trace->sources[i];
 
@@ -195,6 +202,8 @@ static void reset_machine(struct span_machine *machine)
 	tc_pendings_free(&machine->inserted);
 	tc_pendings_free(&machine->requests);
 	tc_pendings_free(&machine->pairs);
+	tc_pendings_free(&machine->works);
+	tc_pendings_free(&machine->disabled);
 }
 
 void tc_spans_reset(struct tc_spans *e)
@@ -223,6 +232,9 @@ static void free_machine(struct span_machine *machine)
 	tc_map_free(&machine->states, NULL);
 	tc_map_free(&machine->syscalls, NULL);
 	tc_map_free(&machine->softirqs, NULL);
+	tc_map_free(&machine->locks, NULL);
+	tc_map_free(&machine->exit_reasons, NULL);
+	tc_map_free(&machine->places, NULL);
 }
 
 void tc_spans_free(struct tc_spans *spans)
@@ -233,6 +245,7 @@ void tc_spans_free(struct tc_spans *spans)
 	tc_stream_free(spans->stream);
 	for (size_t i = 0; i < spans->nr_machines; i++)
 		free_machine(&spans->machines[i]);
+	tc_spans_free_conditions(spans);
 	tc_intern_free(&spans->names);
 	tc_paths_free(&spans->paths);
 	tc_checkpointer_free(spans->checkpointer);

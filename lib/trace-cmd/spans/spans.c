@@ -21,6 +21,13 @@ static const struct {
 	[TC_SPAN_MARKER] = { "marker", "trace-cmd record -e sched_switch" },
 	[TC_SPAN_PAIR] = { "pair", "trace-cmd record -e EVENT -e EVENT" },
 	[TC_SPAN_STACK] = { "stack", "trace-cmd record -T -e EVENT" },
+	[TC_SPAN_LOCK] = { "lock", "trace-cmd record --preset lock" },
+	[TC_SPAN_TIMERLAT] = { "timerlat", "trace-cmd record -p timerlat -e osnoise" },
+	[TC_SPAN_OSNOISE] = { "osnoise", "trace-cmd record -p osnoise -e osnoise" },
+	[TC_SPAN_KVM] = { "kvm", "trace-cmd record -e kvm_exit -e kvm_entry" },
+	[TC_SPAN_IRQSOFF] = { "irqsoff", "trace-cmd record -e preemptirq" },
+	[TC_SPAN_WORK] = { "workqueue", "trace-cmd record -e workqueue" },
+	[TC_SPAN_RECLAIM] = { "reclaim", "trace-cmd record --preset reclaim" },
 };
 
 const char *tc_span_kind_name(enum tc_span_kind kind)
@@ -176,7 +183,7 @@ static const struct rule *find_rule(const struct tc_spans *e, const char *system
 {
 	static const struct rule *const tables[] = {
 		tc_spans_sched_rules,	tc_spans_task_rules,  tc_spans_nested_rules,
-		tc_spans_syscall_rules, tc_spans_block_rules, tc_spans_stack_rules,
+		tc_spans_syscall_rules, tc_spans_block_rules, tc_spans_stack_rules, tc_spans_section_rules, tc_spans_lock_rules, tc_spans_kvm_rules, tc_spans_realtime_rules,
 	};
 	struct tc_blob wild;
 
@@ -363,6 +370,8 @@ static void finish_machine(struct tc_spans *e, struct span_machine *machine)
 		tc_spans_end_task(e, entry->value);
 	tc_pendings_drop(e, &machine->requests, TC_SPAN_BLOCK);
 	tc_pendings_drop(e, &machine->pairs, TC_SPAN_PAIR);
+	tc_pendings_drop(e, &machine->works, TC_SPAN_WORK);
+	tc_pendings_drop(e, &machine->disabled, TC_SPAN_IRQSOFF);
 }
 
 struct tc_error *tc_spans_finish(struct tc_spans *spans, const struct tc_span_batch **out)

@@ -25,6 +25,13 @@ enum tc_span_kind {
 	TC_SPAN_MARKER, /* from "B|pid|name" to "E" in trace_marker */
 	TC_SPAN_PAIR, /* see `between` in the options */
 	TC_SPAN_STACK, /* a stack trace, named after the event that it follows; it has no length */
+	TC_SPAN_LOCK, /* a wait for a lock of the kernel, or for a futex */
+	TC_SPAN_TIMERLAT, /* from a timer's expiry to its interrupt, or to its thread */
+	TC_SPAN_OSNOISE, /* what took the CPU from the osnoise or timerlat tracer */
+	TC_SPAN_KVM, /* from a virtual CPU's exit to its next entry */
+	TC_SPAN_IRQSOFF, /* a CPU had interrupts or preemption off */
+	TC_SPAN_WORK, /* a work item waited in its queue, or ran */
+	TC_SPAN_RECLAIM, /* a task reclaimed or compacted memory */
 	TC_NR_SPAN_KINDS,
 };
 
@@ -51,6 +58,20 @@ struct tc_waker {
 	uint8_t context;
 };
 
+#define TC_SPAN_MAX_KEYS 4
+#define TC_SPAN_MAX_SHARED 3
+
+/* Of a field, which says which it is. */
+union tc_span_value {
+	uint64_t number;
+	const char *text;
+};
+
+static inline bool tc_field_is_text(const struct tc_field *field)
+{
+	return field && field->flags & TC_FIELD_STRING;
+}
+
 /* Its texts and path live as long as the engine. Equal names have equal pointers. */
 struct tc_span {
 	/*
@@ -68,11 +89,11 @@ struct tc_span {
 	uint64_t task; /* tells apart the tasks that had one pid in turn; equal in every pass */
 	const char *comm; /* the task's name at the end; "<idle>" for pid 0, "<...>" if unknown */
 	/*
-	 * Of the function, handler, softirq, system call or marker; "8:0 write" for a request; the
-	 * text of a pair's key, if that is no number. Otherwise `comm`.
+	 * Of the function, handler, softirq, system call or marker; "8:0 write" for a request; a
+	 * lock's symbol or address; the reason of an exit. Otherwise `comm`.
 	 */
 	const char *name;
-	struct tc_path *path; /* with `paths`: of a call (itself included), stack, sleep or NULL */
+	struct tc_path *path; /* with `paths`: of a call (itself included), stack, sleep or lock */
 	int32_t pid; /* for a request or a pair, the task that queued or began it */
 	uint16_t cpu; /* where it ended */
 	uint16_t start_cpu; /* for a wakeup, where the task was queued */
@@ -90,24 +111,62 @@ struct tc_span {
 					 ends */
 		} sched;
 		struct {
-			/* Of the interrupt (-1 if it has none) or system call; a numeric key. */
+			/* Of the interrupt (-1 if it has none) or system call; a vCPU. */
 			int64_t number;
 			int64_t result; /* of a system call or handler; a request's error */
 			uint64_t address; /* of a function; a request's first sector */
 			uint64_t bytes; /* of a request */
+			const char *type; /* see tc_span_type() */
 		};
+		struct {
+			uint64_t address;
+			struct tc_waker releaser; /* who woke the task to take the lock */
+			const char *type;
+		} lock;
+		struct {
+			union tc_span_value key[TC_SPAN_MAX_KEYS], by;
+		} pair;
 	};
 };
 
-/* One end of a pair. The field may also be common_cpu. */
+/* "mutex", "thread", "waiting"...; NULL for a kind that has no types. Compare it as text. */
+static inline const char *tc_span_type(const struct tc_span *span)
+{
+	if (span->kind == TC_SPAN_LOCK)
+		return span->lock.type;
+	return span->kind > TC_SPAN_LOCK ? span->type : NULL;
+}
+
+/* NULL if it has none, or the trace does not show it. */
+static inline const struct tc_waker *tc_span_waker(const struct tc_span *span)
+{
+	if (span->kind == TC_SPAN_LOCK)
+		return span->lock.releaser.comm ? &span->lock.releaser : NULL;
+	return (span->kind == TC_SPAN_WAKEUP || span->kind == TC_SPAN_SLEEP) &&
+			       span->sched.waker.comm ?
+		       &span->sched.waker :
+		       NULL;
+}
+
+/* One end of a pair. */
 struct tc_span_end {
 	const struct tc_event *event;
-	const struct tc_field *field; /* NULL for the CPU */
+	const struct tc_field *fields[TC_SPAN_MAX_KEYS]; /* of the key; NULL for the CPU */
+	/* Those that both events have besides. If they differ, the key may be too short. */
+	const struct tc_field *shared[TC_SPAN_MAX_SHARED];
+	size_t nr_fields, nr_shared;
+	const struct tc_field *by; /* gives a pair's `by`; in one end at most */
+	const char *condition; /* or NULL */
 };
 
-/* "EVENT.field" or "SYSTEM:EVENT.field" in a schema. A wrong name is TC_EUSAGE. */
-struct tc_error *tc_span_end_parse(struct tc_schema *schema, const char *text,
-				   struct tc_span_end *out);
+/*
+ * Each is "[SYSTEM:]EVENT.field[,field]...[ if CONDITION]", and must outlive `out`. A field may be
+ * common_cpu. A mistake is TC_EUSAGE.
+ */
+struct tc_error *tc_span_ends_parse(struct tc_schema *schema, const char *first, const char *second,
+				    struct tc_span_end out[2]);
+/* Sets `by` from "[EVENT.]field", in the first end that has the field. */
+struct tc_error *tc_span_ends_group(struct tc_span_end ends[2], const char *text);
 
 /* On the trace's timeline, with both ends included. */
 struct tc_time_range {
@@ -127,7 +186,7 @@ struct tc_span_options {
 	/* Also the known part of each run that lacks an end, marked TC_SPAN_BROKEN. */
 	bool keep_broken_runs;
 	bool bare_exits; /* each funcgraph_exit is a whole call, as under tracing_thresh */
-	/* A pair runs from the first event to the next second one whose field has equal value. */
+	/* A pair runs from the first event to the next second one with an equal key. */
 	struct tc_span_end between[2];
 	const struct tc_source *only_source; /* NULL for all */
 	const struct tc_source *only_clock_of; /* NULL, or only the buffers with this one's clock */
@@ -176,6 +235,11 @@ struct tc_span_counts {
 	uint64_t events[TC_NR_SPAN_KINDS];
 	uint64_t call_entries;
 	uint64_t repeated; /* events that were passed over since another buffer has them too */
+	/* Signs that a key does not tell pairs apart, in the time range. */
+	struct {
+		uint64_t reopened; /* first events whose key was open */
+		uint64_t differing[TC_SPAN_MAX_SHARED]; /* pairs, by the ends' `shared` */
+	} clashes;
 	const char *limit; /* the last that the trace went past ("1,024 nested calls"), or NULL */
 };
 

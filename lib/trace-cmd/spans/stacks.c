@@ -69,8 +69,11 @@ static void on_stack(struct tc_spans *e, const struct handler *h)
 	struct tc_span *span = &sample->span;
 
 	if (sample->held && sample->of_user != of_user && span->pid == e->row->pid) {
+		const struct tc_path *half = span->path;
+
 		span->path = of_user ? graft(e, path, span->path) : graft(e, span->path, path);
 		note_sleep(e, span->path);
+		tc_spans_lock_stack(e, context, half, span->path);
 		tc_spans_flush_samples(e, e->lane, context);
 		return;
 	}
@@ -84,6 +87,7 @@ static void on_stack(struct tc_spans *e, const struct handler *h)
 	span->name = tc_spans_intern(e, event->name, strlen(event->name));
 	span->path = path;
 	note_sleep(e, path);
+	tc_spans_lock_stack(e, context, NULL, path);
 }
 
 #define STACKS TC_SPAN_BIT(TC_SPAN_STACK)

@@ -77,9 +77,59 @@ static void transfer_stack(struct tc_transfer *t, struct span_stack *stack, uint
 		stack->count = stack->nr_broken = 0;
 }
 
-static void transfer_waits(struct tc_transfer *t, struct span_task *task)
+static void transfer_waker(struct tc_transfer *t, struct tc_waker *waker)
 {
 	COVERS(tc_waker, 24);
+	TRANSFER_NAME(t, waker->comm);
+	TRANSFER_TEXT(t, waker->interrupt);
+	TRANSFER(t, waker->pid);
+	TRANSFER_CPU(t, waker->cpu);
+	TRANSFER_UP_TO(t, waker->context, TC_CONTEXT_IRQ);
+}
+
+static void transfer_section(struct tc_transfer *t, struct span_section *section)
+{
+	COVERS(span_section, 80);
+	TRANSFER_UP_TO(t, section->kind, TC_SPAN_RECLAIM);
+	tc_transfer_require(t, section->kind >= TC_SPAN_LOCK);
+	TRANSFER_TIME(t, section->start);
+	TRANSFER(t, section->key);
+	TRANSFER(t, section->number);
+	TRANSFER_NAME(t, section->name);
+	TRANSFER_TEXT(t, section->type);
+	tc_transfer_require(t, section->type || section->kind == TC_SPAN_RECLAIM);
+	TRANSFER_PATH(t, section->path);
+	if (present(t, section->waker.comm))
+		transfer_waker(t, &section->waker);
+	TRANSFER_CPU(t, section->cpu);
+	TRANSFER(t, section->context);
+	TRANSFER(t, section->sleeps);
+	TRANSFER(t, section->broken);
+	if (!(t->engine->tracked & TC_SPAN_BIT(TC_SPAN_STACK)))
+		section->path = NULL;
+}
+
+static void transfer_sections(struct tc_transfer *t, struct span_task *task)
+{
+	uint32_t count =
+		tc_transfer_number(t, task->nr_sections, (uint64_t)MAX_SECTIONS * TC_NR_SPAN_KINDS);
+
+	if (!t->out && count) {
+		task->sections = calloc(count, sizeof(*task->sections));
+		task->nr_sections = task->section_capacity = task->sections ? count : 0;
+		t->failed |= !task->sections;
+	}
+	for (uint32_t i = 0; i < task->nr_sections;) {
+		transfer_section(t, &task->sections[i]);
+		if (t->out || t->engine->tracked & TC_SPAN_BIT(task->sections[i].kind))
+			i++;
+		else
+			tc_section_remove(task, &task->sections[i]);
+	}
+}
+
+static void transfer_waits(struct tc_transfer *t, struct span_task *task)
+{
 	TRANSFER_UP_TO(t, task->state, TASK_ASLEEP);
 	TRANSFER(t, task->off_broken);
 	if (task->state == TASK_PREEMPTED || task->state == TASK_ASLEEP) {
@@ -96,11 +146,7 @@ static void transfer_waits(struct tc_transfer *t, struct span_task *task)
 	TRANSFER_TIME(t, task->woken_at);
 	transfer_watch(t, &task->queued);
 	tc_transfer_require(t, task->queued.cpu);
-	TRANSFER_NAME(t, task->waker.comm);
-	TRANSFER_TEXT(t, task->waker.interrupt);
-	TRANSFER(t, task->waker.pid);
-	TRANSFER_CPU(t, task->waker.cpu);
-	TRANSFER_UP_TO(t, task->waker.context, TC_CONTEXT_IRQ);
+	transfer_waker(t, &task->waker);
 }
 
 static void transfer_calls(struct tc_transfer *t, struct span_task *task)
@@ -132,7 +178,7 @@ static void transfer_syscall(struct tc_transfer *t, struct span_task *task)
 /* `raw_comm` only spares work, and `held_in` means nothing between sweeps. */
 static void transfer_task(struct tc_transfer *t, struct span_task *task)
 {
-	COVERS(span_task, 328);
+	COVERS(span_task, 344);
 	transfer_identity(t, &task->who);
 	transfer_watch(t, &task->seen);
 	TRANSFER_UP_TO(t, task->birth_stage, BIRTH_WAKEUP);
@@ -143,6 +189,7 @@ static void transfer_task(struct tc_transfer *t, struct span_task *task)
 	transfer_stack(t, &task->interrupts, TC_SPANS_INTERRUPT);
 	transfer_stack(t, &task->markers, TC_SPAN_BIT(TC_SPAN_MARKER));
 	transfer_syscall(t, task);
+	transfer_sections(t, task);
 }
 
 static void load_task(struct tc_transfer *t)
@@ -203,7 +250,7 @@ static void transfer_reference(struct tc_transfer *t, const struct span_cpu *cpu
 
 static void transfer_cpu(struct tc_transfer *t, struct span_cpu *cpu)
 {
-	COVERS(span_cpu, 120);
+	COVERS(span_cpu, 152);
 	if (present(t, cpu->idle)) {
 		cpu->idle = t->out ? cpu->idle : calloc(1, sizeof(*cpu->idle));
 		if (cpu->idle)
@@ -220,28 +267,28 @@ static void transfer_cpu(struct tc_transfer *t, struct span_cpu *cpu)
 	TRANSFER(t, cpu->losses);
 	TRANSFER_TIME(t, cpu->loss_end);
 	TRANSFER_TIME(t, cpu->last_ts);
+	TRANSFER(t, cpu->timer_sequence);
+	TRANSFER(t, cpu->timer_latency);
 	for (size_t i = 0; i < NR_FAMILIES; i++)
 		TRANSFER(t, cpu->owners[i]);
 }
 
-static void transfer_pending(struct tc_transfer *t, struct span_pending *pending, uint64_t *key,
-			     bool by_text)
+static void transfer_pending(struct tc_transfer *t, struct span_pending *pending, uint64_t *key)
 {
-	COVERS(span_pending, 88);
-	if (by_text)
-		*key = (uintptr_t)tc_transfer_name(t, (const char *)(uintptr_t)*key);
-	else
-		TRANSFER(t, *key);
+	COVERS(span_pending, 104);
+	TRANSFER(t, *key);
 	transfer_identity(t, &pending->who);
 	transfer_watch(t, &pending->begun);
 	tc_transfer_require(t, pending->begun.cpu);
 	TRANSFER(t, pending->first_sector);
 	TRANSFER(t, pending->nr_sectors);
 	TRANSFER(t, pending->sectors_left);
+	TRANSFER(t, pending->value);
+	TRANSFER_TEXT(t, pending->text);
 	TRANSFER(t, pending->requeued);
 }
 
-static void transfer_pendings(struct tc_transfer *t, struct pendings *set, bool by_text)
+static void transfer_pendings(struct tc_transfer *t, struct pendings *set)
 {
 	uint64_t count = tc_transfer_number(t, set->count, UINT64_MAX), key = 0;
 	struct span_pending *last = NULL;
@@ -249,7 +296,7 @@ static void transfer_pendings(struct tc_transfer *t, struct pendings *set, bool 
 	if (t->out) {
 		tc_map_for_each (entry, &set->lists) {
 			for (struct span_pending *each = entry->value; each; each = each->next)
-				transfer_pending(t, each, &entry->key, by_text);
+				transfer_pending(t, each, &entry->key);
 		}
 		return;
 	}
@@ -259,7 +306,7 @@ static void transfer_pendings(struct tc_transfer *t, struct pendings *set, bool 
 		uint64_t last_key = key;
 
 		if (pending)
-			transfer_pending(t, pending, &key, by_text);
+			transfer_pending(t, pending, &key);
 		if (pending && last && key == last_key) {
 			last->next = pending;
 		} else if (!pending || tc_map_get(&set->lists, key) ||
@@ -275,17 +322,17 @@ static void transfer_pendings(struct tc_transfer *t, struct pendings *set, bool 
 /* Its tables of names only spare work. */
 static void transfer_machine(struct tc_transfer *t, struct span_machine *machine)
 {
-	COVERS(span_machine, 304);
-	const struct tc_field *key = t->engine->options.between[0].field;
-
+	COVERS(span_machine, 448);
 	t->machine = machine;
 	transfer_tasks(t);
 	transfer_generations(t, &machine->generations);
 	for (uint32_t i = 0; i < machine->nr_cpus; i++)
 		transfer_cpu(t, &machine->cpus[i]);
-	transfer_pendings(t, &machine->inserted, false);
-	transfer_pendings(t, &machine->requests, false);
-	transfer_pendings(t, &machine->pairs, key && key->flags & TC_FIELD_STRING);
+	transfer_pendings(t, &machine->inserted);
+	transfer_pendings(t, &machine->requests);
+	transfer_pendings(t, &machine->pairs);
+	transfer_pendings(t, &machine->works);
+	transfer_pendings(t, &machine->disabled);
 }
 
 static void transfer_sample(struct tc_transfer *t, struct sample *sample)
@@ -333,7 +380,7 @@ static void transfer_lane(struct tc_transfer *t, struct span_lane *lane)
 /* The counts of spans are not state: they are those of the range that is asked for. */
 void tc_transfer_counts(struct tc_transfer *t)
 {
-	COVERS(tc_span_counts, 312);
+	COVERS(tc_span_counts, 512);
 	struct tc_span_counts *counts = &t->engine->counts;
 	uint32_t counted = t->engine->tracked | SCHED_KINDS | TC_SPAN_BIT(TC_SPAN_PAIR);
 

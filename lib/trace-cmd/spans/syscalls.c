@@ -57,6 +57,22 @@ void tc_spans_break_syscall(struct tc_spans *e, struct span_task *task)
 	task->syscall.broken = true;
 }
 
+static bool is_futex(const struct tc_spans *e, const char *name)
+{
+	return e->tracked & TC_SPAN_BIT(TC_SPAN_LOCK) &&
+	       (tc_streq(name, "futex") || tc_starts_with(name, "futex_time"));
+}
+
+static uint64_t raw_argument(const struct tc_spans *e, const struct tc_field *all, size_t index)
+{
+	struct tc_field one = { .offset = all->offset + index * all->element_size,
+				.size = all->element_size,
+				.swap = all->swap };
+
+	return one.size == 4 || one.size == 8 ? tc_field_number(&one, e->row->data, e->row->size) :
+						0;
+}
+
 static void enter(struct tc_spans *e, enum style style, int64_t number, const char *name)
 {
 	struct span_task *task = e->task;
@@ -110,6 +126,8 @@ static void leave(struct tc_spans *e, enum style style, int64_t number, const ch
 					      tc_starts_with(task->syscall.name, "execve"));
 
 	e->counts.events[TC_SPAN_SYSCALL]++;
+	if (task->nr_sections)
+		tc_spans_futex_exit(e, result);
 	if (task->syscall.closing & style) {
 		task->syscall.closing = 0;
 		return;
@@ -128,8 +146,12 @@ static void leave(struct tc_spans *e, enum style style, int64_t number, const ch
 static void on_raw_enter(struct tc_spans *e, const struct handler *h)
 {
 	int64_t number = (int64_t)number_of(e, h, 0);
+	const char *name = name_of_number(e, number);
 
-	enter(e, RAW, number, name_of_number(e, number));
+	enter(e, RAW, number, name);
+	if (h->fields[1] && is_futex(e, name))
+		tc_spans_futex_enter(e, raw_argument(e, h->fields[1], 0),
+				     raw_argument(e, h->fields[1], 1));
 }
 
 static void on_raw_exit(struct tc_spans *e, const struct handler *h)
@@ -146,6 +168,8 @@ static void on_named_enter(struct tc_spans *e, const struct handler *h)
 		field = old;
 	enter(e, NAMED, field ? (int64_t)tc_field_number(field, e->row->data, e->row->size) : -1,
 	      h->name);
+	if (h->fields[3] && is_futex(e, h->name))
+		tc_spans_futex_enter(e, number_of(e, h, 3), number_of(e, h, 4));
 }
 
 static void on_named_exit(struct tc_spans *e, const struct handler *h)
@@ -156,14 +180,14 @@ static void on_named_exit(struct tc_spans *e, const struct handler *h)
 #define SYSCALLS TC_SPAN_BIT(TC_SPAN_SYSCALL)
 
 const struct rule tc_spans_syscall_rules[] = {
-	{ NULL, "sys_enter", on_raw_enter, FAMILY_RAW_SYSCALL, SYSCALLS, { "id" } },
+	{ NULL, "sys_enter", on_raw_enter, FAMILY_RAW_SYSCALL, SYSCALLS, { "id", "args" } },
 	{ NULL, "sys_exit", on_raw_exit, FAMILY_RAW_SYSCALL, SYSCALLS, { "id", "ret" } },
 	{ NULL,
 	  "sys_enter_*",
 	  on_named_enter,
 	  FAMILY_NAMED_SYSCALL,
 	  SYSCALLS,
-	  { "common_pid", "__syscall_nr", "nr" } },
+	  { "common_pid", "__syscall_nr", "nr", "uaddr", "op" } },
 	{ NULL,
 	  "sys_exit_*",
 	  on_named_exit,

@@ -63,6 +63,7 @@ static void free_stacks(struct span_task *task)
 	free(task->calls.frames);
 	free(task->interrupts.frames);
 	free(task->markers.frames);
+	free(task->sections);
 }
 
 void tc_spans_free_task(void *task)
@@ -78,6 +79,7 @@ void tc_spans_break_task(struct tc_spans *e, struct span_task *task)
 	tc_spans_break_stack(e, task, &task->interrupts);
 	tc_spans_break_stack(e, task, &task->markers);
 	tc_spans_break_syscall(e, task);
+	tc_spans_break_sections(e, task);
 	task->off_broken = true;
 	if (task->state == TASK_RUNNING)
 		task->state = TASK_UNKNOWN;

@@ -9,7 +9,7 @@
 #include "spans/engine.h"
 
 /* Part of each checkpoint's key. Raise it when the state, a rule or a stream's position changes. */
-#define TC_SPANS_STATE_VERSION 1
+#define TC_SPANS_STATE_VERSION 2
 
 struct tc_transfer {
 	struct tc_spans *engine;

@@ -9,7 +9,8 @@
 /* A call's ends are only near its events, so a scan reads this much beyond the times wanted. */
 #define MARGIN ((int64_t)TC_NSEC_PER_MSEC)
 
-#define ALL_KINDS (TC_SPAN_BIT(TC_SPAN_PAIR) - 1)
+#define ALL_KINDS ((TC_SPAN_BIT(TC_NR_SPAN_KINDS) - 1) & ~(TC_SPAN_BIT(TC_SPAN_PAIR) | TC_SPAN_BIT(TC_SPAN_STACK)))
+#define NUMBERED_KINDS (TC_SPAN_BIT(TC_SPAN_TIMERLAT) | TC_SPAN_BIT(TC_SPAN_OSNOISE) | TC_SPAN_BIT(TC_SPAN_KVM) | TC_SPAN_BIT(TC_SPAN_RECLAIM))
 #define SCHEDULER_KINDS (TC_SPAN_BIT(TC_SPAN_CALL) - 1)
 
 enum what {
@@ -26,6 +27,7 @@ enum what {
 	RESULT,
 	ADDRESS,
 	BYTES,
+	TYPE,
 	INSTANCE,
 	/* These may depend on what came before the span, so a scan for them starts at the start. */
 	NAME,
@@ -64,6 +66,7 @@ static const struct {
 	{ "result", TC_DATUM_INT, TC_SQL_PLAIN, RESULT, SPANS, 0 },
 	{ "address", TC_DATUM_INT, TC_SQL_PLAIN, ADDRESS, SPANS, SPANS },
 	{ "bytes", TC_DATUM_INT, TC_SQL_PLAIN, BYTES, SPANS, SPANS },
+	{ "type", TC_DATUM_TEXT, TC_SQL_PLAIN, TYPE, SPANS, SPANS },
 	{ "stack", TC_DATUM_TEXT, TC_SQL_PLAIN, STACK, SPANS, SPANS },
 	{ "target_cpu", TC_DATUM_INT, TC_SQL_PLAIN, TARGET_CPU, WAKEUPS, 0 },
 	{ "waker_pid", TC_DATUM_INT, TC_SQL_PLAIN, WAKER_PID, WAKEUPS | SPANS, SPANS },
@@ -113,9 +116,9 @@ static struct tc_datum get_waker(const struct tc_span *span, enum what what)
 	static const char *const contexts[] = { [TC_CONTEXT_TASK] = "task",
 						[TC_CONTEXT_SOFTIRQ] = "softirq",
 						[TC_CONTEXT_IRQ] = "irq" };
-	const struct tc_waker *waker = &span->sched.waker;
+	const struct tc_waker *waker = tc_span_waker(span);
 
-	if ((span->kind != TC_SPAN_WAKEUP && span->kind != TC_SPAN_SLEEP) || !waker->comm)
+	if (!waker)
 		return tc_datum_name(NULL);
 	if (what == WAKER_PID || what == WAKER_CPU)
 		return tc_datum_int(what == WAKER_PID ? waker->pid : waker->cpu);
@@ -135,12 +138,16 @@ static struct tc_datum get_detail(const struct tc_span *span, enum what what)
 		return number_if(kind & SCHEDULER_KINDS, span->sched.prio);
 	case STATE:
 		return tc_datum_name(kind & SCHEDULER_KINDS ? span->sched.state : NULL);
+	case TYPE:
+		return tc_datum_name(tc_span_type(span));
 	case NUMBER:
-		return number_if(kind & numbered && span->number >= 0, span->number);
+		return number_if(kind & (numbered | NUMBERED_KINDS) && span->number >= 0, span->number);
 	case RESULT:
-		return number_if(kind & (numbered | block) && span->kind != TC_SPAN_SOFTIRQ,
+		return number_if(kind & (numbered | block | TC_SPAN_BIT(TC_SPAN_RECLAIM)) && span->kind != TC_SPAN_SOFTIRQ,
 				 span->result);
 	case ADDRESS:
+		if (span->kind == TC_SPAN_LOCK)
+			return tc_datum_int((int64_t)span->lock.address);
 		return number_if(kind & (TC_SPAN_BIT(TC_SPAN_CALL) | block),
 				 (int64_t)span->address);
 	case BYTES:
@@ -197,6 +204,10 @@ static uint64_t identify_span(struct tc_sql_scan *scan, size_t index)
 
 	hash = tc_sql_mix(hash, (uint64_t)span->kind << 48 | (uint64_t)span->cpu << 32 |
 					(uint32_t)span->pid);
+	if (span->kind == TC_SPAN_LOCK)
+		return tc_sql_mix(hash, span->lock.address);
+	if (tc_span_type(span))
+		return tc_sql_mix(hash, tc_hash_bytes(span->type, strlen(span->type)));
 	return tc_sql_mix(hash, TC_SPAN_BIT(span->kind) & SCHEDULER_KINDS ? 0 : span->address);
 }
 

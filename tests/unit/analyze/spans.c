@@ -125,7 +125,7 @@ Test(spans, are_the_same_however_they_are_asked_for)
 		for (int kind = 0; kind < TC_NR_SPAN_KINDS; kind++) {
 			struct tc_span_counts one = pull(trace, TC_SPAN_BIT(kind), pulled);
 
-			cr_assert(all.whole[kind] || kind == TC_SPAN_PAIR);
+			cr_assert(all.whole[kind] || kind == TC_SPAN_PAIR || kind >= TC_SPAN_LOCK);
 			cr_expect(one.whole[kind] == all.whole[kind] && pulled[kind] == fed[kind],
 				  "seed %d: %s: %d and %d", (int)seed, tc_span_kind_name(kind),
 				  (int)one.whole[kind], (int)all.whole[kind]);
