@@ -9,7 +9,7 @@ from framework import Bench, Measure, Word
 # `latency preempt` does the same work on its switches, and the wakeups input has both.
 QUESTIONS = {
     "sched": ["summary", "latency wakeup", "latency preempt"],
-    "wakeups": ["summary", "latency wakeup"],
+    "wakeups": ["summary", "latency wakeup", "latency sleep"],
 }
 FLAT = 1.5
 
@@ -34,7 +34,17 @@ def last_window(bench: Bench) -> None:
     bench.figure(label, 100 * part / full, "% of all", at_most=1, detail=detail)
 
 
+def other_kinds(bench: Bench) -> None:
+    """The mixed input has work items, and the others have sleeps."""
+    for name, question in ("wakeups", "latency sleep"), ("mixed", "latency workqueue"):
+        ours, wakeup = (ask(bench, each, name).seconds for each in (question, "latency wakeup"))
+        detail = f"{ours:.3f} s against {wakeup:.3f} s"
+        bench.figure(f"{name}: {question}", ours / wakeup, "x wakeup", at_most=1.5, detail=detail)
+
+
 def run(bench: Bench) -> None:
+    if bench.wants("speed kinds"):
+        other_kinds(bench)
     if bench.wants("window sched"):
         last_window(bench)
     for name, questions in QUESTIONS.items():

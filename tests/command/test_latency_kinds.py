@@ -118,7 +118,9 @@ def test_only_futex_calls_that_waited_count():
 def noisy():
     s = scene().add(2000, 1, 20, "timerlat", seqnum=7, context=0, timer_latency=1000)
     s.add(2300, 1, 20, "irq_noise", duration=500, desc="local_timer", vector=236)
-    s.add(2800, 1, 20, "softirq_noise", duration=400, vector=1).add(2900, 0, 0, "nmi_noise", duration=9)
+    s.add(2800, 1, 20, "softirq_noise", duration=400, vector=1).add(
+        2900, 0, 0, "nmi_noise", duration=9
+    )
     s.add(5900, 1, 20, "thread_noise", duration=3000, comm="beta", pid=20)
     s.add(6000, 1, 10, "timerlat", seqnum=7, context=1, timer_latency=5000)
     s.add(7000, 1, 10, "sample_threshold", duration=70, interference=0)
@@ -217,7 +219,9 @@ def test_checkpoints_hold_what_is_open(seed):
     for time in range(1000, 60000, 10):
         cpu, task, name = pick.randrange(2), pick.choice([A, B]), pick.choice(names)
         declared = next((f for n, f in EVENTS.items() if n.endswith(f"/{name}")), "int isa")
-        fields = [field.split()[-1].lstrip("*") for field in declared.split(";") if "[" not in field]
+        fields = [
+            field.split()[-1].lstrip("*") for field in declared.split(";") if "[" not in field
+        ]
         s.add(time, cpu, task[0], name, **{field: pick.randrange(3) for field in fields})
         if pick.random() < 0.1:
             s.stack(time + 1, cpu, task[0], pick.choice(["spin_it", "poll_it"]))

@@ -209,8 +209,8 @@ static void check_round(struct tc_trace *trace, struct random *random, int round
 	AUTO_PASS whole = { 0 };
 
 	if (round == 3 && tc_schema_find(trace->sources->schema, NULL, "sched_waking")) {
-		must(tc_span_ends_parse(trace->sources->schema, "sched_waking.comm", "sched_waking.comm",
-				       options.between));
+		must(tc_span_ends_parse(trace->sources->schema, "sched_waking.comm",
+					"sched_waking.comm", options.between));
 		options.kinds |= TC_SPAN_BIT(TC_SPAN_PAIR);
 	}
 	whole = read_all(trace, &options);

@@ -49,14 +49,38 @@ static const struct words words_of[TC_NR_SPAN_KINDS] = {
 			   "pairs",
 			   "cpu",
 			   ", begun by " },
-	[TC_SPAN_SLEEP] = { .title = "Time asleep, until running again", "sleep", "sleeps", "sleep", ": " },
+	[TC_SPAN_SLEEP] = { .title = "Time asleep, until running again",
+			    "sleep",
+			    "sleeps",
+			    "sleep",
+			    ": " },
 	[TC_SPAN_LOCK] = { .title = "Time waiting for locks and futexes", "wait", "waits", "lock" },
-	[TC_SPAN_TIMERLAT] = { .title = "Timer latency, from expiry to the interrupt and to the thread", "sample", "samples", "timer" },
-	[TC_SPAN_OSNOISE] = { .title = "Noise that took the CPU from the tracer", "interference", "interferences", "source" },
-	[TC_SPAN_KVM] = { .title = "Time from a virtual CPU's exit to its next entry", "exit", "exits", "reason" },
-	[TC_SPAN_IRQSOFF] = { .title = "Time with interrupts or preemption off", "section", "sections", "section", ", begun by " },
-	[TC_SPAN_WORK] = { .title = "Time that work items waited in their queues, and ran", "wait or run", "waits and runs", "function" },
-	[TC_SPAN_RECLAIM] = { .title = "Time in direct reclaim and compaction", "stall", "stalls", "stall" },
+	[TC_SPAN_TIMERLAT] = { .title =
+				       "Timer latency, from expiry to the interrupt and to the thread",
+			       "sample",
+			       "samples",
+			       "timer" },
+	[TC_SPAN_OSNOISE] = { .title = "Noise that took the CPU from the tracer",
+			      "interference",
+			      "interferences",
+			      "source" },
+	[TC_SPAN_KVM] = { .title = "Time from a virtual CPU's exit to its next entry",
+			  "exit",
+			  "exits",
+			  "reason" },
+	[TC_SPAN_IRQSOFF] = { .title = "Time with interrupts or preemption off",
+			      "section",
+			      "sections",
+			      "section",
+			      ", begun by " },
+	[TC_SPAN_WORK] = { .title = "Time that work items waited in their queues, and ran",
+			   "wait or run",
+			   "waits and runs",
+			   "function" },
+	[TC_SPAN_RECLAIM] = { .title = "Time in direct reclaim and compaction",
+			      "stall",
+			      "stalls",
+			      "stall" },
 };
 
 struct view {
@@ -284,8 +308,10 @@ static struct tc_error *tell_causes(const struct view *v, const struct tc_table_
 		add_share(!waits || cli_number(cause, "cpu") == cpu ? &here : &before, cause);
 	TC_TRY(TC_TAKE(cause->err));
 	if (!waits)
-		return here.count > (!cli_number(v->about, "in_task") && v->kind != TC_SPAN_TIMERLAT) ? tell_shares(v->t, &here) :
-								       NULL;
+		return here.count > (!cli_number(v->about, "in_task") &&
+				     v->kind != TC_SPAN_TIMERLAT) ?
+			       tell_shares(v->t, &here) :
+			       NULL;
 	if (!here.whole || !cli_number(v->about, "has_causes"))
 		return NULL;
 	if (start_cpu != cpu) {
@@ -316,7 +342,8 @@ static struct tc_error *tell_worst(const struct view *v)
 			cli_shown_at(v->t, &worst, "duration"), cli_shown_at(v->t, &worst, "start"),
 			tc_buf_str(&text));
 		if (cli_has(&worst, "waker_name"))
-			cli_say(v->t, "%*s%s by %s.", INDENT, "", v->kind == TC_SPAN_LOCK ? "Released" : "Woken",
+			cli_say(v->t, "%*s%s by %s.", INDENT, "",
+				v->kind == TC_SPAN_LOCK ? "Released" : "Woken",
 				cli_text(&worst, "waker_name"));
 		TC_TRY(tell_causes(v, &worst, &cause, &more));
 		TC_TRY(cli_tell_code(v->t, v->result, cli_number(&worst, "rank"), &code));

@@ -251,11 +251,44 @@ static struct tc_error *follow_children(void *context, const char *value TC_UNUS
 	return NULL;
 }
 
+static struct tc_error *set_tracer_cpus(void *args, const char *list)
+{
+	if (!*list || list[strspn(list, "0123456789,-")])
+		return tc_error_new(TC_EUSAGE, "'%s' is not a list of CPUs, such as 0,2-3", list);
+	return tc_plan_set(&((struct record_args *)args)->plan->osnoise.cpus, list);
+}
+
+static struct tc_error *parse_microseconds(const char *text, uint64_t *out)
+{
+	uint64_t ns;
+
+	TC_TRY(tc_parse_duration(text, &ns));
+	if (!ns || ns % TC_NSEC_PER_USEC)
+		return tc_error_new(TC_EUSAGE, "'%s' is not 1us or a multiple of it", text);
+	*out = ns / TC_NSEC_PER_USEC;
+	return NULL;
+}
+
+/* Defines the callback of an option that sets one time of the timerlat and osnoise tracers. */
+#define MICROSECONDS(name, member)                                                                 \
+	static struct tc_error *name(void *args, const char *text)                                 \
+	{                                                                                          \
+		return parse_microseconds(text,                                                    \
+					  &((struct record_args *)args)->plan->osnoise.member);    \
+	}
+
+MICROSECONDS(set_tracer_period, period_us)
+MICROSECONDS(set_tracer_runtime, runtime_us)
+MICROSECONDS(set_stop_at, stop_us)
+MICROSECONDS(set_stop_at_total, stop_total_us)
+MICROSECONDS(set_stack_at, stack_us)
+
 const struct cli_option record_plan_options[] = {
 	CLI_CALL(add_event, 'e', NULL, "EVENT",
 		 "trace an event, a system, a glob of either, or all"),
-	CLI_CALL(add_preset, 0, "preset", "PRESET",
-		 "trace the events for a question: sched, irq, block, syscalls, memory or net"),
+	CLI_CALL(
+		add_preset, 0, "preset", "PRESET",
+		"trace the events for a question: sched, irq, block, syscalls, memory, net, lock or reclaim"),
 	CLI_CALL(add_kprobe, 0, "kprobe", "PROBE",
 		 "trace a place in the kernel: 'vfs_read n=$arg3'"),
 	CLI_CALL(add_kretprobe, 0, "kretprobe", "PROBE",
@@ -307,6 +340,18 @@ const struct cli_option record_local_options[] = {
 		 "apply the options after this to an instance"),
 	CLI_FLAG(struct record_args, follow_command, 'F', NULL, "trace only the command"),
 	CLI_STR(struct record_args, user, 0, "user", "USER", "run the command as this user"),
+	CLI_SET(set_tracer_cpus, NULL, 0, "tracer-cpus", "LIST",
+		"the CPUs that timerlat or osnoise measures"),
+	CLI_SET(set_tracer_period, NULL, 0, "tracer-period", "TIME",
+		"how often timerlat or osnoise measures"),
+	CLI_SET(set_tracer_runtime, NULL, 0, "tracer-runtime", "TIME",
+		"how much of each period osnoise runs"),
+	CLI_SET(set_stop_at, NULL, 0, "stop-at", "TIME",
+		"end at a timer interrupt this late, or a noise this long"),
+	CLI_SET(set_stop_at_total, NULL, 0, "stop-at-total", "TIME",
+		"end at a timer thread this late, or this much noise in a period"),
+	CLI_SET(set_stack_at, NULL, 0, "stack-at", "TIME",
+		"save the interrupted stack when timerlat is this late"),
 	CLI_FLAG(struct record_args, dry_run, 0, "dry-run",
 		 "print the tracefs writes, and make none"),
 	CLI_FLAG(struct record_args, quiet, 'q', "quiet", "print only warnings and errors"),

@@ -7,7 +7,9 @@
 #include "stream/absent.h"
 
 #define ROWS_IN_TEXT 15
-#define KINDS "wakeup|preempt|sleep|lock|irq|syscall|function|block|marker|timerlat|osnoise|irqsoff|" "kvm|workqueue|reclaim"
+#define KINDS                                                                                      \
+	"wakeup|preempt|sleep|lock|irq|syscall|function|block|marker|timerlat|osnoise|irqsoff|"    \
+	"kvm|workqueue|reclaim"
 
 struct latency_args {
 	struct cli_analysis_args analysis;
@@ -50,7 +52,9 @@ static const struct cli_option latency_options[] = {
 		 "instead of a kind: from this event to a second one, which follows"),
 	CLI_ONCE(struct latency_args, baseline, 0, "baseline", "FILE",
 		 "show what changed since this trace"),
-	CLI_ONCE(struct latency_args, by, 0, "by", "WHAT", "what a row is: task, comm, name, cpu, type, lock, caller, stack, waker or a field"),
+	CLI_ONCE(struct latency_args, by, 0, "by",
+		 "task|comm|name|cpu|type|lock|caller|stack|waker",
+		 "what a row is; or a field of the events of --between"),
 	CLI_LIST(struct latency_args, names, 0, "name", "GLOB",
 		 "only the functions, calls, interrupts or devices with this name"),
 	CLI_SET(set_sort, NULL, 0, "sort", "max|p99|p50|total|self|count",

@@ -9,7 +9,10 @@
 #define MAX_NESTING 8U
 
 #define WAITS (TC_SPAN_BIT(TC_SPAN_WAKEUP) | TC_SPAN_BIT(TC_SPAN_PREEMPT))
-#define OF_A_TASK (TC_SPAN_BIT(TC_SPAN_SYSCALL) | TC_SPAN_BIT(TC_SPAN_MARKER) | TC_SPAN_BIT(TC_SPAN_SLEEP) | TC_SPAN_BIT(TC_SPAN_PAIR) | TC_SPAN_BIT(TC_SPAN_LOCK) | TC_SPAN_BIT(TC_SPAN_KVM) | TC_SPAN_BIT(TC_SPAN_WORK) | TC_SPAN_BIT(TC_SPAN_RECLAIM))
+#define OF_A_TASK                                                                                  \
+	(TC_SPAN_BIT(TC_SPAN_SYSCALL) | TC_SPAN_BIT(TC_SPAN_MARKER) | TC_SPAN_BIT(TC_SPAN_SLEEP) | \
+	 TC_SPAN_BIT(TC_SPAN_PAIR) | TC_SPAN_BIT(TC_SPAN_LOCK) | TC_SPAN_BIT(TC_SPAN_KVM) |        \
+	 TC_SPAN_BIT(TC_SPAN_WORK) | TC_SPAN_BIT(TC_SPAN_RECLAIM))
 #define OF_A_CPU (WAITS | TC_SPAN_BIT(TC_SPAN_TIMERLAT))
 
 /* One CPU or task. Spans come innermost first, so each gives up what those inside it took. */
@@ -46,7 +49,8 @@ struct tc_cause_finder {
 static struct tc_error *charge(struct search *s, const struct tc_span *span, uint64_t time)
 {
 	bool sleep = span->kind == TC_SPAN_SLEEP, on_cpu = TC_SPAN_BIT(s->target.kind) & WAITS;
-	bool numbered = TC_SPAN_BIT(span->kind) & (TC_SPANS_INTERRUPT | TC_SPAN_BIT(TC_SPAN_OSNOISE));
+	bool numbered = TC_SPAN_BIT(span->kind) &
+			(TC_SPANS_INTERRUPT | TC_SPAN_BIT(TC_SPAN_OSNOISE));
 	const struct tc_waker *waker = sleep ? &span->sched.waker : &(struct tc_waker){ 0 };
 	uint64_t parts[] = {
 		span->kind,
@@ -115,9 +119,12 @@ static struct tc_error *on_absence(struct search *s, const struct tc_span *span)
 static struct tc_error *on_noise(struct search *s, const struct tc_span *span)
 {
 	uint64_t *taken = s->tracks[0].taken;
-	uint64_t time = overlap(s, TC_MAX(span->start, s->target.end - TC_MIN(s->target.self, s->target.end)), span->end);
+	uint64_t time = overlap(
+		s, TC_MAX(span->start, s->target.end - TC_MIN(s->target.self, s->target.end)),
+		span->end);
 
-	if (span->cpu != s->target.cpu || span->end > s->target.end || tc_streq(s->target.type, "irq"))
+	if (span->cpu != s->target.cpu || span->end > s->target.end ||
+	    tc_streq(s->target.type, "irq"))
 		return NULL;
 	time = TC_MIN(time, s->target.self - *taken);
 	*taken += time;

@@ -36,8 +36,9 @@ TC_DEFINE_AUTO(tc_cause_finder, tc_cause_finder_free)
 /*
  * For a wakeup or preemption: what ran on its CPU, and on the one where it began if that is
  * another. For a call or interrupt: what was nested in it. For a timer: its interrupt's delay, and
- * the noise after that. For a request, noise or irqsoff: nothing. Otherwise what the task did. Unless `top` is 0, only so many of each CPU are in
- * order, and the rest follow them. Free `out` even on failure.
+ * the noise after that. For a request, noise or irqsoff: nothing. Otherwise what the task did.
+ * Unless `top` is 0, only so many of each CPU are in order, and the rest follow them. Free `out`
+ * even on failure.
  */
 struct tc_error *tc_cause_finder_get(const struct tc_cause_finder *finder, size_t index, size_t top,
 				     struct tc_causes *out);

@@ -12,21 +12,23 @@
 static const struct tc_latency_kind kinds[] = {
 	{ "wakeup", TC_SPAN_WAKEUP, TC_LATENCY_WAITS, "wakeup events", BY(WAKER) },
 	{ "preempt", TC_SPAN_PREEMPT, TC_LATENCY_WAITS, "sched_switch events", 0 },
-	{ "sleep", TC_SPAN_SLEEP, TC_LATENCY_IN_TASK, "sched_switch events", BY_STACKS | BY(WAKER) },
+	{ "sleep", TC_SPAN_SLEEP, TC_LATENCY_IN_TASK, "sched_switch events",
+	  BY_STACKS | BY(WAKER) },
 	{ "lock", TC_SPAN_LOCK, TC_LATENCY_IN_TASK, "lock contention events or futex waits",
 	  BY(TYPE) | BY(LOCK) | BY_STACKS | BY(WAKER) },
 	{ "irq", TC_SPAN_IRQ, TC_LATENCY_NESTS, "interrupt events", 0 },
-	{ "syscall", TC_SPAN_SYSCALL, TC_LATENCY_IN_TASK | TC_LATENCY_RETURNS,
-	  "system call events", 0 },
+	{ "syscall", TC_SPAN_SYSCALL, TC_LATENCY_IN_TASK | TC_LATENCY_RETURNS, "system call events",
+	  0 },
 	{ "function", TC_SPAN_CALL, TC_LATENCY_NESTS, "function graph events", 0 },
-	{ "block", TC_SPAN_BLOCK, TC_LATENCY_OUTLIVES | TC_LATENCY_RETURNS,
-	  "block request events", 0 },
+	{ "block", TC_SPAN_BLOCK, TC_LATENCY_OUTLIVES | TC_LATENCY_RETURNS, "block request events",
+	  0 },
 	{ "marker", TC_SPAN_MARKER, TC_LATENCY_IN_TASK | TC_LATENCY_NESTS,
 	  "B|pid|name and E markers, which programs write to trace_marker", 0 },
-	{ "timerlat", TC_SPAN_TIMERLAT, TC_LATENCY_NESTS, "records of the timerlat tracer", BY(TYPE) },
+	{ "timerlat", TC_SPAN_TIMERLAT, TC_LATENCY_NESTS, "records of the timerlat tracer",
+	  BY(TYPE) },
 	{ "osnoise", TC_SPAN_OSNOISE, TC_LATENCY_OUTLIVES, "osnoise events", BY(TYPE) },
-	{ "irqsoff", TC_SPAN_IRQSOFF, TC_LATENCY_OUTLIVES,
-	  "irq_disable or preempt_disable events", BY(TYPE) },
+	{ "irqsoff", TC_SPAN_IRQSOFF, TC_LATENCY_OUTLIVES, "irq_disable or preempt_disable events",
+	  BY(TYPE) },
 	{ "kvm", TC_SPAN_KVM, TC_LATENCY_IN_TASK, "kvm_exit and kvm_entry events", BY(TYPE) },
 	{ "workqueue", TC_SPAN_WORK, TC_LATENCY_IN_TASK, "workqueue events", BY(TYPE) },
 	{ "reclaim", TC_SPAN_RECLAIM, TC_LATENCY_IN_TASK | TC_LATENCY_RETURNS,
@@ -38,9 +40,10 @@ static const struct tc_latency_kind between = { "between", TC_SPAN_PAIR,
 						"such events", 0 };
 
 const char *const tc_latency_bys[] = {
-	[TC_BY_DEFAULT] = "", [TC_BY_TASK] = "task", [TC_BY_COMM] = "comm", [TC_BY_NAME] = "name",
-	[TC_BY_CPU] = "cpu", [TC_BY_TYPE] = "type", [TC_BY_LOCK] = "lock", [TC_BY_CALLER] = "caller",
-	[TC_BY_STACK] = "stack", [TC_BY_WAKER] = "waker", [TC_BY_FIELD] = NULL,
+	[TC_BY_DEFAULT] = "",	 [TC_BY_TASK] = "task",	    [TC_BY_COMM] = "comm",
+	[TC_BY_NAME] = "name",	 [TC_BY_CPU] = "cpu",	    [TC_BY_TYPE] = "type",
+	[TC_BY_LOCK] = "lock",	 [TC_BY_CALLER] = "caller", [TC_BY_STACK] = "stack",
+	[TC_BY_WAKER] = "waker", [TC_BY_FIELD] = NULL,
 };
 
 struct tc_error *tc_latency_kind_find(const char *name, const struct tc_latency_kind **out)
@@ -77,7 +80,8 @@ static struct tc_error *choose_by(struct tc_latency *latency)
 		if (tc_streq(word, tc_latency_bys[latency->by]))
 			return NULL;
 		if (latency->by > TC_BY_NAME)
-			tc_buf_printf(&list, "%s%s", list.len ? ", " : "", tc_latency_bys[latency->by]);
+			tc_buf_printf(&list, "%s%s", list.len ? ", " : "",
+				      tc_latency_bys[latency->by]);
 	}
 	if (kind == &between)
 		return tc_span_ends_group(latency->base.spans.between, word);

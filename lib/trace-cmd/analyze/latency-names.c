@@ -12,14 +12,14 @@
 static bool is_plumbing(const char *function)
 {
 	static const char *const globs[] = {
-		"trace_*",	   "*traceiter_*",   "perf_trace_*",   "event_triggers_*",
-		"__schedule*",	   "schedule*",	     "io_schedule*",   "preempt_schedule*",
-		"*_spin_lock*",	   "_raw_*_lock*",   "queued_*_lock*", "rt_*_lock*",
-		"mutex_lock*",	   "__mutex_lock*",  "*ww_mutex_lock*", "*rt_mutex_*",
-		"rtlock_*",	   "*rwbase_*",	     "rwsem_down_*",   "down",
-		"down_*",	   "__down*",	     "*percpu_down_*", "percpu_rwsem_wait",
-		"futex_*",	   "__futex_*",	     "do_futex*",      "*_sys_futex*",
-		"*syscall_trace_*", "ftrace_syscall_*", "do_syscall_*", "entry_SYSCALL_*",
+		"trace_*",	    "*traceiter_*",	"perf_trace_*",	   "event_triggers_*",
+		"__schedule*",	    "schedule*",	"io_schedule*",	   "preempt_schedule*",
+		"*_spin_lock*",	    "_raw_*_lock*",	"queued_*_lock*",  "rt_*_lock*",
+		"mutex_lock*",	    "__mutex_lock*",	"*ww_mutex_lock*", "*rt_mutex_*",
+		"rtlock_*",	    "*rwbase_*",	"rwsem_down_*",	   "down",
+		"down_*",	    "__down*",		"*percpu_down_*",  "percpu_rwsem_wait",
+		"futex_*",	    "__futex_*",	"do_futex*",	   "*_sys_futex*",
+		"*syscall_trace_*", "ftrace_syscall_*", "do_syscall_*",	   "entry_SYSCALL_*",
 	};
 
 	for (size_t i = 0; i < TC_ARRAY_SIZE(globs); i++) {
@@ -60,7 +60,8 @@ static void put_waker(struct tc_buf *out, const struct tc_waker *waker)
 		tc_buf_puts(out, waker->comm);
 	else
 		tc_buf_printf(out, "%s%s%s", waker->context == TC_CONTEXT_IRQ ? "irq" : "softirq",
-			      waker->interrupt ? " " : "", waker->interrupt ? waker->interrupt : "");
+			      waker->interrupt ? " " : "",
+			      waker->interrupt ? waker->interrupt : "");
 }
 
 static void put_value(const struct tc_latency *latency, const struct tc_span *span,

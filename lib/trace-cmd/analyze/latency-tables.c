@@ -13,8 +13,7 @@ static struct tc_datum figure_of(const struct tc_latency_group *group, enum tc_f
 
 static struct tc_datum pid_of(const struct tc_latency *l, const struct tc_latency_group *group)
 {
-	return TC_DATUM_IF(l->by == TC_BY_TASK && group != &l->all,
-			   tc_datum_int(group->pid));
+	return TC_DATUM_IF(l->by == TC_BY_TASK && group != &l->all, tc_datum_int(group->pid));
 }
 
 /* What was measured, and how. */
@@ -46,7 +45,8 @@ static struct tc_error *fill_about(void *owner, struct tc_table_cursor *cursor)
 	TC_AUTO_BUF key = { 0 };
 
 	for (size_t i = 0; i < ends->nr_fields; i++)
-		tc_buf_printf(&key, "%s%s", i ? "," : "", ends->fields[i] ? ends->fields[i]->name : "CPU");
+		tc_buf_printf(&key, "%s%s", i ? "," : "",
+			      ends->fields[i] ? ends->fields[i]->name : "CPU");
 	TC_TRY(tc_buf_error(&key));
 	return TC_TABLE_ADD(
 		cursor, tc_datum_name(l->kind->name), tc_datum_uint(l->kind->span),
@@ -58,10 +58,12 @@ static struct tc_error *fill_about(void *owner, struct tc_table_cursor *cursor)
 		tc_datum_uint(l->options.top),
 		tc_datum_name(ends[0].event ? ends[0].event->name : NULL),
 		tc_datum_name(ends[1].event ? ends[1].event->name : NULL),
-		TC_DATUM_IF(ends->fields[0] || ends->nr_fields > 1, tc_datum_bytes(TC_DATUM_TEXT, key.data, key.len)),
+		TC_DATUM_IF(ends->fields[0] || ends->nr_fields > 1,
+			    tc_datum_bytes(TC_DATUM_TEXT, key.data, key.len)),
 		tc_datum_uint(selection && (selection->from.set || selection->to.set)),
 		tc_datum_uint(tc_latency_has_switches(l)), tc_datum_uint(l->base.was_run),
-		tc_datum_uint(!!(l->kind->traits & TC_LATENCY_IN_TASK)), tc_datum_uint(l->by > TC_BY_NAME));
+		tc_datum_uint(!!(l->kind->traits & TC_LATENCY_IN_TASK)),
+		tc_datum_uint(l->by > TC_BY_NAME));
 }
 
 static const struct tc_column total_columns[] = {

@@ -17,9 +17,20 @@
  */
 extern const struct tc_analysis_type tc_latency_analysis;
 
-enum tc_latency_by { TC_BY_DEFAULT, TC_BY_TASK, TC_BY_COMM, TC_BY_NAME, TC_BY_CPU,
+enum tc_latency_by {
+	TC_BY_DEFAULT,
+	TC_BY_TASK,
+	TC_BY_COMM,
+	TC_BY_NAME,
+	TC_BY_CPU,
 	/* Only some kinds have these. */
-	TC_BY_TYPE, TC_BY_LOCK, TC_BY_CALLER, TC_BY_STACK, TC_BY_WAKER, TC_BY_FIELD, };
+	TC_BY_TYPE,
+	TC_BY_LOCK,
+	TC_BY_CALLER,
+	TC_BY_STACK,
+	TC_BY_WAKER,
+	TC_BY_FIELD,
+};
 
 /* The figures of a group. */
 enum tc_figure {

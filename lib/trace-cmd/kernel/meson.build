@@ -10,6 +10,7 @@ core_sources += files(
   'lock.c',
   'metadata.c',
   'perf-rings.c',
+  'osnoise.c',
   'plan.c',
   'presets.c',
   'probe-spec.c',

@@ -58,6 +58,7 @@ void tc_plan_free(struct tc_plan *plan)
 		free_buffer(&plan->buffers[i]);
 	free(plan->buffers);
 	free(plan->vmlinux);
+	free(plan->osnoise.cpus);
 	free(plan);
 }
 

@@ -47,11 +47,18 @@ struct tc_plan_buffer {
 	bool unwind_dwarf;
 };
 
+/* Of the timerlat and osnoise tracers. */
+struct tc_plan_osnoise {
+	char *cpus;
+	uint64_t period_us, runtime_us, stop_us, stop_total_us, stack_us;
+};
+
 struct tc_plan {
 	struct tc_plan_buffer *buffers; /* the top one first */
 	size_t nr_buffers;
 	uint64_t cmdlines_size;
 	char *vmlinux; /* for filters by source file; NULL for the debug package's */
+	struct tc_plan_osnoise osnoise;
 	bool ignore_missing; /* -i */
 	bool no_function_trace; /* -d */
 	bool no_ftrace; /* -D */

@@ -6,7 +6,8 @@
 
 struct tc_preset {
 	const char *name, *question;
-	/* Patterns between spaces. One after a ? is skipped on a kernel that lacks it, and a trigger may follow an @. */
+	/* Patterns between spaces. One after a ? is skipped on a kernel that lacks it, and a
+	 * trigger may follow an @. */
 	const char *events;
 };
 

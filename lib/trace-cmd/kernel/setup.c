@@ -3,6 +3,7 @@
 
 #include "kernel/events.h"
 #include "kernel/features.h"
+#include "kernel/osnoise.h"
 #include "kernel/setup-private.h"
 #include "kernel/tracefs.h"
 
@@ -67,6 +68,7 @@ struct tc_error *tc_setup_new(const struct tc_plan *plan, const struct tc_setup_
 	*setup = (struct tc_setup){ .plan = plan, .options = *options, .journal = journal };
 	setup->buffers = calloc(plan->nr_buffers, sizeof(*setup->buffers));
 	TC_TRY_ALLOC(setup->buffers);
+	TC_TRY(tc_osnoise_check(plan));
 	TC_TRY(tc_events_available(&setup->events));
 	for (size_t i = 0; i < plan->nr_buffers; i++)
 		TC_TRY(take_buffer(setup, i));
@@ -179,6 +181,7 @@ struct tc_error *tc_setup_apply(struct tc_setup *setup)
 		if (is_configured(&setup->buffers[i]))
 			TC_TRY(apply_buffer(setup, &setup->buffers[i]));
 	}
+	TC_TRY(tc_osnoise_apply(plan, setup->journal));
 	if (plan->cmdlines_size) {
 		snprintf(size, sizeof(size), "%llu", (unsigned long long)plan->cmdlines_size);
 		TC_TRY(tc_journal_set(setup->journal, "", "saved_cmdlines_size", size));

@@ -7,8 +7,12 @@
 
 #include "capture/spool-sink.h"
 #include "kernel/metadata.h"
+#include "kernel/osnoise.h"
 #include "record/workload.h"
 #include "version.h"
+
+/* The kernel does not announce that a tracer has stopped itself. */
+#define THRESHOLD_INTERVAL (100 * TC_NSEC_PER_MSEC)
 
 struct tc_recorder {
 	struct tc_plan *plan;
@@ -208,6 +212,9 @@ struct tc_error *tc_recorder_wait(struct tc_recorder *r)
 			tell(r, TC_RECORDER_RUNNING);
 		if (options->consumer)
 			TC_TRY(options->consumer->tick(options->consumer, &pause, &r->stop));
+		if (tc_osnoise_may_stop(r->plan))
+			pause = TC_MIN(pause, THRESHOLD_INTERVAL);
+		r->stop |= tc_osnoise_has_stopped(r->plan);
 		pause = r->stop ? 0 : TC_MIN(pause, limit - r->elapsed);
 		ppoll(watched, TC_ARRAY_SIZE(watched),
 		      &(struct timespec){ (time_t)(pause / TC_NSEC_PER_SEC),

@@ -292,7 +292,9 @@ struct rule {
 #define ALL_KINDS UINT32_MAX
 
 extern const struct rule tc_spans_task_rules[], tc_spans_sched_rules[], tc_spans_nested_rules[],
-	tc_spans_syscall_rules[], tc_spans_block_rules[], tc_spans_stack_rules[], tc_spans_section_rules[], tc_spans_lock_rules[], tc_spans_kvm_rules[], tc_spans_realtime_rules[];
+	tc_spans_syscall_rules[], tc_spans_block_rules[], tc_spans_stack_rules[],
+	tc_spans_section_rules[], tc_spans_lock_rules[], tc_spans_kvm_rules[],
+	tc_spans_realtime_rules[];
 
 static inline bool wants(const struct tc_spans *e, enum tc_span_kind kind)
 {

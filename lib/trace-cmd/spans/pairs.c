@@ -94,7 +94,8 @@ void tc_spans_pair_end(struct tc_spans *e)
 	for (size_t i = 0; i < end->nr_fields; i++)
 		span->pair.key[i] = value_of(e, end->fields[i]);
 	for (size_t i = 0; i < end->nr_shared && is_in_range(e); i++)
-		e->counts.clashes.differing[i] += pending->shared[i] != digest_of(e, end->shared[i]);
+		e->counts.clashes.differing[i] += pending->shared[i] !=
+						  digest_of(e, end->shared[i]);
 	if (end->by)
 		span->pair.by = value_of(e, end->by);
 	else if (tc_field_is_text(e->options.between[0].by))
@@ -199,7 +200,8 @@ static struct tc_error *parse_end(struct tc_schema *schema, const char *text,
 	name = strpbrk(copy, ":/.");
 	if (name)
 		*name++ = '\0';
-	*out = (struct tc_span_end){ .event = tc_schema_find(schema, name ? copy : NULL, name ? name : copy) };
+	*out = (struct tc_span_end){ .event = tc_schema_find(schema, name ? copy : NULL,
+							     name ? name : copy) };
 	if (!out->event)
 		return unknown_event(schema, name ? name : copy);
 	for (size_t i = 0; i < fields.count; i++)
@@ -247,7 +249,8 @@ struct tc_error *tc_span_ends_parse(struct tc_schema *schema, const char *first,
 		return tc_error_new(TC_EUSAGE, "the two keys have different numbers of fields");
 	for (size_t i = 0; i < out->nr_fields; i++) {
 		if (tc_field_is_text(out[0].fields[i]) != tc_field_is_text(out[1].fields[i]))
-			return tc_error_new(TC_EUSAGE, "one field is a text and the other a number");
+			return tc_error_new(TC_EUSAGE,
+					    "one field is a text and the other a number");
 	}
 	find_shared(out, false);
 	find_shared(out, true);

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* What the timerlat and osnoise tracers measured, and the time with interrupts or preemption off. */
+/* What the timerlat and osnoise tracers measured, and the time with interrupts or preemption off.
+ */
 #include "spans/engine.h"
 
 /* For an event that comes at the end of what it has measured. */

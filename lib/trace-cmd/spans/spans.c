@@ -182,8 +182,10 @@ static bool matches(const char *pattern, const char *name, struct tc_blob *wild)
 static const struct rule *find_rule(const struct tc_spans *e, const char *system, const char *name)
 {
 	static const struct rule *const tables[] = {
-		tc_spans_sched_rules,	tc_spans_task_rules,  tc_spans_nested_rules,
-		tc_spans_syscall_rules, tc_spans_block_rules, tc_spans_stack_rules, tc_spans_section_rules, tc_spans_lock_rules, tc_spans_kvm_rules, tc_spans_realtime_rules,
+		tc_spans_sched_rules,	 tc_spans_task_rules,  tc_spans_nested_rules,
+		tc_spans_syscall_rules,	 tc_spans_block_rules, tc_spans_stack_rules,
+		tc_spans_section_rules,	 tc_spans_lock_rules,  tc_spans_kvm_rules,
+		tc_spans_realtime_rules,
 	};
 	struct tc_blob wild;
 

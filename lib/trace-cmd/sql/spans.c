@@ -9,8 +9,12 @@
 /* A call's ends are only near its events, so a scan reads this much beyond the times wanted. */
 #define MARGIN ((int64_t)TC_NSEC_PER_MSEC)
 
-#define ALL_KINDS ((TC_SPAN_BIT(TC_NR_SPAN_KINDS) - 1) & ~(TC_SPAN_BIT(TC_SPAN_PAIR) | TC_SPAN_BIT(TC_SPAN_STACK)))
-#define NUMBERED_KINDS (TC_SPAN_BIT(TC_SPAN_TIMERLAT) | TC_SPAN_BIT(TC_SPAN_OSNOISE) | TC_SPAN_BIT(TC_SPAN_KVM) | TC_SPAN_BIT(TC_SPAN_RECLAIM))
+#define ALL_KINDS                                                                                  \
+	((TC_SPAN_BIT(TC_NR_SPAN_KINDS) - 1) &                                                     \
+	 ~(TC_SPAN_BIT(TC_SPAN_PAIR) | TC_SPAN_BIT(TC_SPAN_STACK)))
+#define NUMBERED_KINDS                                                                             \
+	(TC_SPAN_BIT(TC_SPAN_TIMERLAT) | TC_SPAN_BIT(TC_SPAN_OSNOISE) | TC_SPAN_BIT(TC_SPAN_KVM) | \
+	 TC_SPAN_BIT(TC_SPAN_RECLAIM))
 #define SCHEDULER_KINDS (TC_SPAN_BIT(TC_SPAN_CALL) - 1)
 
 enum what {
@@ -141,9 +145,11 @@ static struct tc_datum get_detail(const struct tc_span *span, enum what what)
 	case TYPE:
 		return tc_datum_name(tc_span_type(span));
 	case NUMBER:
-		return number_if(kind & (numbered | NUMBERED_KINDS) && span->number >= 0, span->number);
+		return number_if(kind & (numbered | NUMBERED_KINDS) && span->number >= 0,
+				 span->number);
 	case RESULT:
-		return number_if(kind & (numbered | block | TC_SPAN_BIT(TC_SPAN_RECLAIM)) && span->kind != TC_SPAN_SOFTIRQ,
+		return number_if(kind & (numbered | block | TC_SPAN_BIT(TC_SPAN_RECLAIM)) &&
+					 span->kind != TC_SPAN_SOFTIRQ,
 				 span->result);
 	case ADDRESS:
 		if (span->kind == TC_SPAN_LOCK)
