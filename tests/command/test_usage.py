@@ -67,7 +67,7 @@ def test_wrong_usage(words, message):
         (["record", "--temp", ""], [":folders"]),
         (["record", "-o", "x", "sle"], [":programs"]),
         (["record", "ls", "-"], [":files"]),
-        (["latency", "w"], ["wakeup"]),
+        (["latency", "w"], ["wakeup", "workqueue"]),
     ],
 )
 def test_completion(words, candidates):

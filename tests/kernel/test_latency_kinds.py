@@ -31,7 +31,8 @@ def perf_rows(result):
 @pytest.mark.guest(CONTEND + PERF, programs=["perf"], timeout=120)
 def test_locks_agree_with_perf(guest):
     theirs = [tuple(map(int, row[:3] + row[4:5])) for row in perf_rows(guest.result("threads"))]
-    tasks = ask("latency", "lock", "--by", "task", guest.path("perf.data"))["groups"]
+    ours("import", guest.path("perf.data"))
+    tasks = ask("latency", "lock", "--by", "task")["groups"]
     assert theirs and sorted(columns(tasks, "count total_ns max_ns pid")) == sorted(theirs)
     callers = ask("latency", "lock", "--by", "caller", guest.path("trace.dat"))["groups"]
     assert any("pipe" in row["name"] for row in callers)
