@@ -35,11 +35,17 @@ def last_window(bench: Bench) -> None:
 
 
 def other_kinds(bench: Bench) -> None:
-    """The mixed input has work items, and the others have sleeps."""
-    for name, question in ("wakeups", "latency sleep"), ("mixed", "latency workqueue"):
-        ours, wakeup = (ask(bench, each, name).seconds for each in (question, "latency wakeup"))
-        detail = f"{ours:.3f} s against {wakeup:.3f} s"
-        bench.figure(f"{name}: {question}", ours / wakeup, "x wakeup", at_most=1.5, detail=detail)
+    ours, wakeup = (
+        ask(bench, f"latency {kind}", "wakeups").seconds for kind in ("sleep", "wakeup")
+    )
+    detail = f"{ours:.3f} s against {wakeup:.3f} s"
+    bench.figure("wakeups: latency sleep", ours / wakeup, "x wakeup", at_most=1.5, detail=detail)
+    reference = ask(bench, "latency wakeup", "kinds").seconds
+    for kind in "lock timerlat osnoise irqsoff kvm workqueue reclaim".split():
+        once, tenfold = (ask(bench, f"latency {kind}", name) for name in ("kinds", "kinds-x10"))
+        label = f"kinds: latency {kind}"
+        bench.figure(label, once.seconds / reference, "x wakeup", at_most=1.5)
+        bench.figure(label, tenfold.peak_mib / once.peak_mib, "x memory", at_most=FLAT)
 
 
 def run(bench: Bench) -> None:

@@ -11,6 +11,7 @@ from pathlib import Path
 
 import guest
 import harness
+import scenes
 
 GAP_NS = 60 * 10**9  # longer than the last page of any CPU lasts
 
@@ -44,6 +45,8 @@ TILED = {
     "graph": ("graph", 128),
     "mixed": ("mixed", 96),
     "bprint": ("bprint", 64),
+    "kinds": ("kinds", 32),
+    "kinds-x10": ("kinds", 320),
     "sched-x10": ("sched", 1280),
     "wakeups-x10": ("wakeups", 1280),
 }
@@ -107,7 +110,24 @@ def tile(source: Path, target: Path, mib: int) -> None:
                     stamp.pack_into(pages, at, stamp.unpack_from(pages, at)[0] + period)
 
 
+def every_kind(path: Path) -> Path:
+    """Generated, since no kernel at hand has them all: a span of each kind, again and again."""
+    scene, one, other = scenes.with_rare_events(), (10, "one"), (20, "other")
+    names = """contention_begin contention_end timerlat nmi_noise irq_disable irq_enable kvm_exit
+        kvm_entry workqueue_queue_work workqueue_execute_start workqueue_execute_end
+        mm_compaction_begin mm_compaction_end""".split()
+    for turn in range(2000):
+        time = 10**6 + turn * 10**5
+        scene.wake(time, 0, other, one, 0).switch(time + turn, 0, other, one)
+        for place, name in enumerate(names):
+            scene.add(time + 3000 + place * (turn + 1), 0, one[0], name)
+        scene.switch(time + 90000, 0, one, other)
+    return Path(scene.write(path))
+
+
 def seed(name: str, folder: Path) -> Path:
+    if name == "kinds":
+        return every_kind(harness.new_folder("seed") / "kinds.dat")
     shared = harness.SHARED / "corpus/dat" / SEEDS[name].corpus
     if shared.exists():
         return Path(harness.reachable(shared))

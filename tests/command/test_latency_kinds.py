@@ -6,48 +6,15 @@ from pathlib import Path
 import harness
 import pytest
 from harness import ours
-from scenes import BLOCKED, IDLE, IN_IRQ, Scene, ask, columns
+from scenes import BLOCKED, IDLE, IN_IRQ, RARE_EVENTS, ask, columns, with_rare_events
 
 A, B = (10, "alpha"), (20, "beta")
 TEXT, TABLE_LOCK, HEAP = 0xFFFFFFFF81000000, 0xFFFFFFFF83000000, 0xFFFF888000001000
 SPIN, WRITE, MUTEX = 1, 4, 32
-EXIT_FORMAT = (
-    '"reason %s", (REC->isa == 1) ? __print_symbolic(REC->exit_reason & 0xffff, { 12, "HLT" },'
-    ' { 48, "EPT_VIOLATION" }) : __print_symbolic(REC->exit_reason, { 0x78, "hlt" })'
-)
-EVENTS = {
-    "lock/contention_begin": "void *lock_addr; unsigned int flags",
-    "lock/contention_end": "void *lock_addr; int ret",
-    "syscalls/sys_enter_futex": "int __syscall_nr; unsigned long uaddr; unsigned long op",
-    "syscalls/sys_exit_futex": "int __syscall_nr; long ret",
-    "ftrace/timerlat": "unsigned int seqnum; int context; u64 timer_latency",
-    "osnoise/irq_noise": "u64 duration; char desc[16]; int vector",
-    "osnoise/softirq_noise": "u64 duration; int vector",
-    "osnoise/thread_noise": "char comm[16]; u64 duration; int pid",
-    "osnoise/nmi_noise": "u64 duration",
-    "osnoise/sample_threshold": "u64 duration; u64 interference",
-    "kvm/kvm_entry": "unsigned int vcpu_id",
-    "workqueue/workqueue_queue_work": "void *work; void *function",
-    "workqueue/workqueue_execute_start": "void *work; void *function",
-    "workqueue/workqueue_execute_end": "void *work",
-    "vmscan/mm_vmscan_direct_reclaim_begin": "int order",
-    "vmscan/mm_vmscan_direct_reclaim_end": "unsigned long nr_reclaimed",
-    "compaction/mm_compaction_begin": "int sync",
-    "compaction/mm_compaction_end": "int status",
-    "gpu/run": "unsigned int context; unsigned int seqno; char ring[8]",
-    "gpu/done": "unsigned int context; unsigned int seqno; int error",
-} | {
-    f"preemptirq/{what}_{how}": "int caller_offs; int parent_offs"
-    for what in ("irq", "preempt")
-    for how in ("disable", "enable")
-}
 
 
 def scene():
-    s = Scene().task(*A).task(*B)
-    for name, fields in EVENTS.items():
-        s.define(name, fields)
-    s.define("kvm/kvm_exit", "unsigned int exit_reason; unsigned int isa", EXIT_FORMAT)
+    s = with_rare_events().task(*A).task(*B)
     for at, name in (0, "_stext"), (0x100, "spin_it"), (0x200, "poll_it"), (0x300, "last_one"):
         s.symbol(TEXT + at, name)
     return s.symbol(TABLE_LOCK, "table_lock").symbol(TABLE_LOCK + 64, "after_it")
@@ -215,10 +182,10 @@ def test_keys_of_several_fields_conditions_and_groups():
 @pytest.mark.parametrize("seed", range(2))
 def test_checkpoints_hold_what_is_open(seed):
     s, pick = scene(), random.Random(seed)
-    names = [name.split("/")[1] for name in EVENTS] + ["kvm_exit"]
+    names = [name.split("/")[1] for name in RARE_EVENTS] + ["kvm_exit"]
     for time in range(1000, 60000, 10):
         cpu, task, name = pick.randrange(2), pick.choice([A, B]), pick.choice(names)
-        declared = next((f for n, f in EVENTS.items() if n.endswith(f"/{name}")), "int isa")
+        declared = next((f for n, f in RARE_EVENTS.items() if n.endswith(f"/{name}")), "int isa")
         fields = [
             field.split()[-1].lstrip("*") for field in declared.split(";") if "[" not in field
         ]

@@ -119,9 +119,14 @@ def answers(path):
     return [ours(*line.split(), path).stdout.replace(str(path), "") for line in QUESTIONS]
 
 
-def test_a_section_of_checkpoints_changes_nothing():
+@pytest.mark.parametrize("layout", ["older", "current"])
+def test_a_section_of_checkpoints_changes_nothing(layout):
     indexed = shutil.copy(harness.fixture(FIXTURE), "indexed.dat")
     ours("convert", "-i", indexed, "-o", "another.dat")
+    if layout == "current":
+        ours("convert", "-i", "another.dat", "-o", "current.dat")
+        indexed = "current.dat"
+        harness.run(harness.tool("windows"), indexed, "embed")
     assert os.path.getsize("another.dat") < os.path.getsize(indexed)
     assert answers(indexed) == answers("another.dat")
     assert compare(indexed, 1) == compare("another.dat", 1)

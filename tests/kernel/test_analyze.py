@@ -56,6 +56,7 @@ ANSWERS = {
     "disk": r"^\d+:0 read +\d",
     "worse": r"^\(all\) +\d+ +\d+ .* ms +[\d.]+ ms +[-+][\d.]+%",
     "work items": r"^[1-9][\d,]* pairs",
+    "locks": r"^mutex 0x[0-9a-f]+ from \w*pipe_\w+ +\d(.|\n)*^Time asleep",
     "memory": r"^[a-z_]\S* +[\d,]+ +[\d,]+$",
 }
 
@@ -68,8 +69,14 @@ echo 1 >/proc/sys/vm/stat_refresh
 """
 
 
+SERVER = """#!/bin/sh
+for i in 1 2 3 4; do dd if=/dev/zero bs=64k count=300 2>/dev/null & done | cat >/dev/null
+"""
+
+
 def cookbook_script():
     lines = [f"printf %s {shlex.quote(APP)} >app", "chmod +x app"]
+    lines += [f"printf %s {shlex.quote(SERVER)} >server", "chmod +x server"]
     for number, (_, commands) in enumerate(recipes()):
         lines.append(f"run {number} sh -ec {shlex.quote(chr(10).join(commands))}")
     return "\n".join([*lines, "rm *.dat"])

@@ -15,25 +15,37 @@ CONTEND = """
 """
 PERF = """
     perf record -q -a -g -e lock:contention_begin -e lock:contention_end -B -N -m 1024 sh contend
-    run threads perf lock contention -t -x,
-    run callers perf lock contention -x,
+    run threads perf lock contention -t
+    run callers perf lock contention; cat /proc/kallsyms >kallsyms
     run preset trace-cmd record --preset lock sh contend
     chmod a+r perf.data
 """
 
 
+UNITS = {"ns": 1, "us": 10**3, "ms": 10**6, "s": 10**9}
+TIME = r" +([\d.]+) +(ns|us|ms|s)"
+
+
 def perf_rows(result):
-    lines = (result.stdout + result.stderr).splitlines()
-    return [line.split(", ") for line in lines if line[:1].isdigit()]
+    """The count, total, maximum, and the two last columns."""
+    row = re.compile(rf"^ *(\d+){TIME * 3} +(\S+) +(\S+)", re.M)
+    for count, total, unit, most, its_unit, _, _, *rest in row.findall(result.stderr):
+        yield int(count), float(total) * UNITS[unit], float(most) * UNITS[its_unit], *rest
 
 
 @pytest.mark.skipif("TRACE_CMD_SLOW" not in os.environ, reason="slow; TRACE_CMD_SLOW=1 runs it")
 @pytest.mark.guest(CONTEND + PERF, programs=["perf"], timeout=120)
 def test_locks_agree_with_perf(guest):
-    theirs = [tuple(map(int, row[:3] + row[4:5])) for row in perf_rows(guest.result("threads"))]
-    ours("import", guest.path("perf.data"))
+    ours("import", guest.path("perf.data"), "--kallsyms", guest.path("kallsyms"))
+    theirs = {int(row[3]): row[:3] for row in perf_rows(guest.result("threads"))}
     tasks = ask("latency", "lock", "--by", "task")["groups"]
-    assert theirs and sorted(columns(tasks, "count total_ns max_ns pid")) == sorted(theirs)
+    assert theirs and {task["pid"] for task in tasks} == set(theirs)
+    for pid, count, *times in columns(tasks, "pid count total_ns max_ns"):
+        # perf prints two decimals.
+        assert (count, times) == (theirs[pid][0], pytest.approx(theirs[pid][1:], rel=0.005))
+    count, _, _, _, caller = max(perf_rows(guest.result("callers")))
+    by_caller = dict(columns(ask("latency", "lock", "--by", "caller")["groups"], "name count"))
+    assert by_caller[caller.split("+")[0]] >= count
     callers = ask("latency", "lock", "--by", "caller", guest.path("trace.dat"))["groups"]
     assert any("pipe" in row["name"] for row in callers)
 
@@ -69,7 +81,8 @@ def test_timerlat_agrees_with_the_kernel(guest):
 def test_the_threshold_ends_the_recording_and_the_settings_come_back(guest):
     assert guest.result("stop").returncode == 0
     assert "stop threshold" in guest.result("stop").stderr
-    assert "stop tracing hit on cpu 1" in ours("report", guest.path("stop.dat")).stdout
+    report = ours("report", guest.path("stop.dat")).stdout
+    assert report.count("context:1") == report.count("kernel_stack:") == 1
     sources = ask("latency", "osnoise", guest.path("noise.dat"))["groups"]
     assert "irq local_timer" in {row["name"] for row in sources}
     assert guest.result("wrong").returncode == 2

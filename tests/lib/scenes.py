@@ -8,6 +8,36 @@ import traces
 IDLE = (0, "swapper")
 RUNNABLE, SLEEPING, BLOCKED, DEAD, PREEMPTED = 0, 1, 2, 16, 256
 IN_IRQ, IN_SOFTIRQ = 0x08, 0x10
+EXIT_FORMAT = (
+    '"reason %s", (REC->isa == 1) ? __print_symbolic(REC->exit_reason & 0xffff, { 12, "HLT" },'
+    ' { 48, "EPT_VIOLATION" }) : __print_symbolic(REC->exit_reason, { 0x78, "hlt" })'
+)
+RARE_EVENTS = {
+    "lock/contention_begin": "void *lock_addr; unsigned int flags",
+    "lock/contention_end": "void *lock_addr; int ret",
+    "syscalls/sys_enter_futex": "int __syscall_nr; unsigned long uaddr; unsigned long op",
+    "syscalls/sys_exit_futex": "int __syscall_nr; long ret",
+    "ftrace/timerlat": "unsigned int seqnum; int context; u64 timer_latency",
+    "osnoise/irq_noise": "u64 duration; char desc[16]; int vector",
+    "osnoise/softirq_noise": "u64 duration; int vector",
+    "osnoise/thread_noise": "char comm[16]; u64 duration; int pid",
+    "osnoise/nmi_noise": "u64 duration",
+    "osnoise/sample_threshold": "u64 duration; u64 interference",
+    "kvm/kvm_entry": "unsigned int vcpu_id",
+    "workqueue/workqueue_queue_work": "void *work; void *function",
+    "workqueue/workqueue_execute_start": "void *work; void *function",
+    "workqueue/workqueue_execute_end": "void *work",
+    "vmscan/mm_vmscan_direct_reclaim_begin": "int order",
+    "vmscan/mm_vmscan_direct_reclaim_end": "unsigned long nr_reclaimed",
+    "compaction/mm_compaction_begin": "int sync",
+    "compaction/mm_compaction_end": "int status",
+    "gpu/run": "unsigned int context; unsigned int seqno; char ring[8]",
+    "gpu/done": "unsigned int context; unsigned int seqno; int error",
+} | {
+    f"preemptirq/{what}_{how}": "int caller_offs; int parent_offs"
+    for what in ("irq", "preempt")
+    for how in ("disable", "enable")
+}
 
 
 class Scene(traces.Trace):
@@ -64,6 +94,13 @@ class Scene(traces.Trace):
     def syscall(self, start, end, cpu, task, number, result=0):
         self.add(start, cpu, task[0], "sys_enter", id=number)
         return self.add(end, cpu, task[0], "sys_exit", id=number, ret=result)
+
+
+def with_rare_events():
+    scene = Scene()
+    for name, fields in RARE_EVENTS.items():
+        scene.define(name, fields)
+    return scene.define("kvm/kvm_exit", "unsigned int exit_reason; unsigned int isa", EXIT_FORMAT)
 
 
 def ask(*args, **options):
