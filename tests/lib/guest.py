@@ -32,6 +32,9 @@ KERNEL_PACKAGES = {
 NEWEST_SUITE = "trixie-backports"
 DISK_MODULES = ["virtio_blk", "crc32c_generic", "ext4"]
 BOOT_SECONDS = 90
+# QEMU translates code again at each new address, so random ones triple the time that programs take
+# to start. A script that needs them writes 2 to /proc/sys/kernel/randomize_va_space.
+PARAMETERS = "console=ttyS0 quiet panic=-1 mitigations=off norandmaps"
 PATH = os.environ["PATH"] + ":/usr/sbin:/sbin"
 
 
@@ -175,7 +178,7 @@ def emulate(kernel: Path, initrd: Path, shared: Path, disk: Path, seconds: int) 
     command = """qemu-system-x86_64 -accel tcg,thread=single -cpu max -smp 2
         -m 1024 -nodefaults -display none -no-reboot""".split()
     command += ["-serial", f"file:{console}", "-kernel", f"{kernel}/vmlinuz"]
-    command += ["-initrd", str(initrd), "-append", "console=ttyS0 quiet panic=-1 mitigations=off"]
+    command += ["-initrd", str(initrd), "-append", PARAMETERS]
     command += ["-virtfs", f"local,path={shared},mount_tag=out,security_model=none"]
     if disk.exists():
         command += ["-drive", f"file={disk},format=raw,if=virtio"]

@@ -49,6 +49,7 @@ make_pristine() {
 	put "$T/buffer_subbuf_size_kb" 4
 	put "$T/tracing_max_latency" 0
 	put /proc/sys/kernel/ftrace_enabled 1
+	put /proc/sys/kernel/randomize_va_space 0
 	put /proc/sys/kernel/stack_tracer_enabled 0
 	echo local >"$T/trace_clock"
 	echo 1408 >"$T/buffer_size_kb"
