@@ -7,6 +7,7 @@ program_sources = files(
   'cli/filter-options.c',
   'cli/format-option.c',
   'cli/help.c',
+  'cli/inputs.c',
   'cli/instances.c',
   'cli/latency.c',
   'cli/legacy.c',

@@ -15,7 +15,9 @@ from ._errors import (
     UnsupportedError,
     UsageError,
 )
+from ._files import Traces
 from ._native import VERSION, Event
+from ._selection import around
 from ._tables import Column, Rows, TextColumn
 from ._trace import Counts, EventType, Imported, Info, Trace, import_trace
 
@@ -35,7 +37,9 @@ __all__ = [
     "TextColumn",
     "Trace",
     "TraceWarning",
+    "Traces",
     "UnsupportedError",
     "UsageError",
+    "around",
     "import_trace",
 ]

@@ -36,6 +36,12 @@ def _time(value: int) -> int:
     return min(max(operator.index(value), 0), _LAST_TIME)
 
 
+def around(time: int, width: int = 100_000_000) -> dict[str, int]:
+    """The `start` and `end` of a range with `time` in its middle: trace.events(**around(ts))."""
+    half = _time(width) // 2
+    return {"start": max(_time(time) - half, 0), "end": _time(time) + half + 1}
+
+
 def arguments(options: dict[str, object]) -> Texts:
     """OPTION=VALUE for each value, or each of a list. None is the default."""
     texts = []

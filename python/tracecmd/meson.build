@@ -11,7 +11,8 @@ python_module = shared_module('_native', python_sources,
   install_tag: 'python-runtime',
 )
 
-package_files = files('__init__.py', '_errors.py', '_native.pyi', '_selection.py', '_tables.py',
+package_files = files('__init__.py', '_errors.py',
+  '_files.py', '_native.pyi', '_selection.py', '_tables.py',
   '_trace.py', 'py.typed')
 install_data(package_files, install_dir: python_dir / 'tracecmd', install_tag: 'python-runtime')
 foreach file : package_files

@@ -307,7 +307,7 @@ def test_between(ends, rows, left_out):
     [
         ("", 2, "give one of wakeup|"),
         ("wakeups", 2, "did you mean 'wakeup'"),
-        ("irq a.dat b.dat", 2, "only one input"),
+        ("irq - -", 2, "only once"),
         ("irq --by pid", 2, "not task, comm or name"),
         ("irq --sort mean", 2, "not max, p99"),
         ("irq --baseline trace.dat --worst 1", 2, "no worst cases"),

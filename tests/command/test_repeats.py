@@ -18,7 +18,7 @@ SELECTING = "--cpu --pid --comm"
 ADDS = {
     **dict.fromkeys(RECORDERS, TRACING),
     **dict.fromkeys(["stop", "restart", "clear", "stat"], "-B"),
-    **dict.fromkeys(["summary", "hist", "mem"], SELECTING),
+    **dict.fromkeys(["summary", "hist", "mem"], f"{SELECTING} -i"),
     "attach": "-s",
     "extract": "-B -O",
     "reset": "-B -k",
@@ -28,8 +28,8 @@ ADDS = {
     "export": f"{SELECTING} -i -F",
     "split": f"{SELECTING} -F -C -B",
     "query": f"{SELECTING} -i",
-    "latency": f"{SELECTING} --name",
-    "flamegraph": f"{SELECTING} -e",
+    "latency": f"{SELECTING} -i --name",
+    "flamegraph": f"{SELECTING} -i -e",
 }
 # What an option needs before it.
 AFTER = {
@@ -77,8 +77,7 @@ def test_every_option_adds_warns_or_refuses(command):
 
 @pytest.mark.parametrize(
     "line",
-    ["summary", "latency wakeup", "flamegraph", "hist", "mem", "split", "dump", "check-events"]
-    + ["convert -o out", "import -o out", "restore -o out"],
+    ["split", "dump", "check-events"] + ["convert -o out", "import -o out", "restore -o out"],
 )
 def test_a_second_input_is_refused(line):
     result = ours(*line.split(), "-i", "a.dat", "-i", "b.dat", status=2)
@@ -87,8 +86,8 @@ def test_a_second_input_is_refused(line):
 
 @pytest.mark.parametrize(
     "line",
-    ["summary -B a --instance b", "latency irq --baseline a --baseline b", "summary a b"]
-    + ["summary -i a b", "latency irq a b c d", "flamegraph a b", "hist a b", "mem a b", "dump a b"]
+    ["summary -B a --instance b", "latency irq --baseline a --baseline b", "summary - -"]
+    + ["summary --around 1 --from 1", "report --to 2 --around 1", "hist --around 1,x", "dump a b"]
     + ["check-events a b", "convert a b", "import a b", "split 1 2 3", "options a", "version a"]
     + ["report --comm ,"],
 )

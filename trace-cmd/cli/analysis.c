@@ -6,8 +6,8 @@
 #include "stream/absent.h"
 
 const struct cli_option cli_analysis_options[] = {
-	CLI_STR(struct cli_analysis_args, input, 'i', "input", "FILE",
-		"trace to read (default: trace.dat)"),
+	CLI_LIST(struct cli_analysis_args, inputs, 'i', "input", "FILE",
+		 "trace to read (default: trace.dat); may be repeated"),
 	CLI_ONCE(struct cli_analysis_args, instance, 'B', "instance", "NAME",
 		 "read only this instance; '' is the top buffer"),
 	CLI_INCLUDE(struct cli_analysis_args, selection, cli_selection_options), CLI_THREADS,

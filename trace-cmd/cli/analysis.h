@@ -7,7 +7,8 @@
 
 /* -i, -B, --threads and the selection. Free `selection` in the command's `cleanup`. */
 struct cli_analysis_args {
-	const char *input, *instance;
+	struct tc_strings inputs;
+	const char *instance;
 	struct tc_selection selection;
 };
 

@@ -323,11 +323,32 @@ static struct tc_error *tell_causes(const struct view *v, const struct tc_table_
 	return tell_shares(v->t, &here);
 }
 
+/* `steal` is at the first row that is still to be told, if there is `more`. */
+static void tell_steal(const struct view *v, uint64_t rank, struct tc_table_cursor *steal,
+		       bool *more)
+{
+	for (size_t told = 0; *more && cli_number(steal, "rank") == rank; told++) {
+		if (told < 3)
+			cli_say(v->t,
+				"%*svCPU %s was %s for %s from %s: the host's CPU %s ran %s (%s).",
+				INDENT, "", cli_shown_at(v->t, steal, "vcpu"),
+				cli_text(steal, "state"), cli_shown_at(v->t, steal, "time"),
+				cli_shown_at(v->t, steal, "start"),
+				cli_shown_at(v->t, steal, "host_cpu"), cli_text(steal, "comm"),
+				cli_shown_at(v->t, steal, "pid"));
+		else if (told == 3)
+			cli_say(v->t, "%*sThe host ran others too: --table steal", INDENT, "");
+		*more = tc_table_next(steal);
+	}
+}
+
 static struct tc_error *tell_worst(const struct view *v)
 {
 	TC_AUTO_CURSOR worst = { .table = tc_result_table(v->result, "worst") };
 	TC_AUTO_CURSOR cause = { .table = tc_result_table(v->result, "main_causes") };
 	TC_AUTO_CURSOR code = { 0 };
+	TC_AUTO_CURSOR steal = { .table = tc_result_table(v->result, "steal") };
+	bool stolen = steal.table && tc_table_next(&steal);
 	bool more = tc_table_next(&cause);
 	TC_AUTO_BUF text = { 0 };
 
@@ -347,6 +368,8 @@ static struct tc_error *tell_worst(const struct view *v)
 				cli_text(&worst, "waker_name"));
 		TC_TRY(tell_causes(v, &worst, &cause, &more));
 		TC_TRY(cli_tell_code(v->t, v->result, cli_number(&worst, "rank"), &code));
+		tell_steal(v, cli_number(&worst, "rank"), &steal, &stolen);
+		TC_TRY(TC_TAKE(steal.err));
 	} while (tc_table_next(&worst));
 	if (cli_number(v->about, "in_task") && !cli_number(v->about, "has_switches"))
 		cli_say(v->t,

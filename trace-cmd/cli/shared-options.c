@@ -5,14 +5,55 @@
 #include "cli/output.h"
 #include "stream/absent.h"
 
+#define AROUND_WIDTH "100ms"
+
+/* The selection whose range came from --around. */
+static const struct tc_selection *centred;
+
+static struct tc_error *two_ranges(void)
+{
+	return tc_error_new(TC_EUSAGE, "--around cannot be given with --from or --to");
+}
+
 static struct tc_error *set_from(void *args, const char *value)
 {
-	return tc_time_bound_parse(value, &((struct tc_selection *)args)->from);
+	struct tc_selection *selection = args;
+
+	return selection == centred ? two_ranges() : tc_time_bound_parse(value, &selection->from);
 }
 
 static struct tc_error *set_to(void *args, const char *value)
 {
-	return tc_time_bound_parse(value, &((struct tc_selection *)args)->to);
+	struct tc_selection *selection = args;
+
+	return selection == centred ? two_ranges() : tc_time_bound_parse(value, &selection->to);
+}
+
+static struct tc_error *set_around(void *args, const char *value)
+{
+	const char *comma = strchrnul(value, ',');
+	TC_AUTO_FREE char *time = strndup(value, comma - value);
+	struct tc_selection *selection = args;
+	struct tc_time_bound middle, width;
+	uint64_t half;
+
+	TC_TRY_ALLOC(time);
+	if (selection != centred && (selection->from.set || selection->to.set))
+		return two_ranges();
+	TC_TRY(tc_time_bound_parse(time, &middle));
+	TC_TRY(tc_error_wrap(tc_time_bound_parse(*comma ? comma + 1 : AROUND_WIDTH, &width),
+			     "the width"));
+	centred = selection;
+	selection->from = selection->to = middle;
+	half = width.value / 2;
+	selection->from.value -= TC_MIN(half, middle.value);
+	selection->to.value += TC_MIN(half, UINT64_MAX - middle.value);
+	if (middle.ticks) {
+		half = (width.ticks ?: width.value) / 2;
+		selection->from.ticks -= TC_MIN(half, middle.ticks - 1);
+		selection->to.ticks += TC_MIN(half, UINT64_MAX - middle.ticks);
+	}
+	return NULL;
 }
 
 static struct tc_error *add_cpu_range(struct tc_selection *selection, char *range)
@@ -82,6 +123,8 @@ const struct cli_option cli_selection_options[] = {
 	CLI_SET(set_from, NULL, 0, "from", "TIME",
 		"start at TIME: seconds, or +1.5s from the start"),
 	CLI_SET(set_to, NULL, 0, "to", "TIME", "end at TIME"),
+	CLI_SET(set_around, NULL, 0, "around", "TIME[,WIDTH]",
+		"only the " AROUND_WIDTH ", or WIDTH, with TIME in the middle"),
 	CLI_CALL(add_cpus, 0, "cpu", "LIST", "only these CPUs: 0,2-3"),
 	CLI_CALL(add_pids, 0, "pid", "LIST", "only the tasks with these ids"),
 	CLI_CALL(add_comms, 0, "comm", "LIST", "only the tasks with these names (globs)"),

@@ -127,6 +127,53 @@ static struct tc_error *tell_list(struct cli_tables *t, const struct view *v,
 	return NULL;
 }
 
+/* A line for each CPU, with its shares. */
+static struct tc_error *tell_residency(struct cli_tables *t, const struct tc_table *table,
+				       const char *title, uint64_t top)
+{
+	TC_AUTO_CURSOR row = { .table = table };
+	bool more = table && tc_table_next(&row);
+	TC_AUTO_BUF text = { 0 };
+
+	if (more) {
+		cli_say_gap(t);
+		cli_say(t, "%s", title);
+	}
+	for (uint64_t told = 0; more && (!top || told < top); told++) {
+		uint64_t cpu = cli_number(&row, "cpu");
+
+		for (text.len = 0; more && cli_number(&row, "cpu") == cpu;
+		     more = tc_table_next(&row)) {
+			tc_buf_puts(&text, text.len ? ", " : "");
+			if (cli_has(&row, "khz"))
+				tc_buf_printf(&text, "%.0f MHz",
+					      (double)cli_number(&row, "khz") / 1000);
+			else
+				tc_buf_printf(&text, "state %s", cli_shown_at(t, &row, "state"));
+			tc_buf_printf(&text, " %.1f%%", tc_table_get(&row, "percent").real);
+		}
+		cli_say(t, "CPU %-3u %s", (unsigned int)cpu, tc_buf_str(&text));
+	}
+	if (more)
+		cli_say(t, "and more: --table %s", table->name);
+	return tc_error_first(TC_TAKE(row.err), tc_buf_error(&text));
+}
+
+static struct tc_error *tell_findings(struct cli_tables *t, const struct tc_result *result)
+{
+	TC_AUTO_CURSOR finding = { .table = tc_result_table(result, "findings") };
+
+	for (bool first = true; tc_table_next(&finding); first = false) {
+		if (first) {
+			cli_say_gap(t);
+			cli_say(t, "What looks wrong");
+		}
+		cli_say(t, "%s.", cli_text(&finding, "text"));
+		cli_say(t, "    %s", cli_text(&finding, "command"));
+	}
+	return TC_TAKE(finding.err);
+}
+
 static struct tc_error *tell(struct cli_tables *t, const struct tc_result *result,
 			     const struct view *v, const struct cli_style *styles)
 {
@@ -138,6 +185,10 @@ static struct tc_error *tell(struct cli_tables *t, const struct tc_result *resul
 	TC_TRY(tell_list(t, v, tc_result_table(result, "tasks"), &styles[TASKS], "tasks"));
 	TC_TRY(cli_tell_functions(t, result));
 	TC_TRY(tell_list(t, v, tc_result_table(result, "events"), &styles[EVENTS], "event_types"));
+	TC_TRY(tell_residency(t, tc_result_table(result, "idle_states"), "Time in idle states",
+			      cli_number(&v->trace, "top")));
+	TC_TRY(tell_residency(t, tc_result_table(result, "frequencies"), "Time at frequencies",
+			      cli_number(&v->trace, "top")));
 	if (left_out) {
 		cli_say_gap(t);
 		cli_say(t, "Left out: %s run%s cut by the trace's ends or by missing events.",
@@ -147,7 +198,7 @@ static struct tc_error *tell(struct cli_tables *t, const struct tc_result *resul
 		cli_say(t, "CPU time needs sched_switch events: %s",
 			tc_span_record_line(TC_SPAN_RUN));
 	}
-	return NULL;
+	return tell_findings(t, result);
 }
 
 /* clang-format off */
@@ -190,11 +241,65 @@ static struct tc_error *print(struct cli_tables *t, const struct tc_result *resu
 		       cli_print_result(t, result, styles, TC_ARRAY_SIZE(styles));
 }
 
+/* clang-format off */
+#define CHANGE(name, heading) { name, 0, heading }, { "baseline_" name, 0, "before" }, \
+	{ name "_change_percent", CLI_SIGNED, "change" }
+/* clang-format on */
+
+static struct tc_error *tell_totals(struct cli_tables *t, const struct tc_result *result)
+{
+	static const char *const figures[][2] = { { "duration", "Duration" },
+						  { "events", "Events" },
+						  { "lost", "Lost" },
+						  { "busy", "Busy" },
+						  { "irq", "In irqs" } };
+	TC_AUTO_CURSOR total = { 0 };
+
+	TC_TRY(cli_read_record(result, "total", &total));
+	cli_say(t, "Baseline  %s", cli_text(&total, "baseline_file"));
+	for (size_t i = 0; i < TC_ARRAY_SIZE(figures); i++) {
+		const char *name = figures[i][0];
+		/* The figure, the baseline's and the change. */
+		const struct tc_datum *three = &total.row[tc_table_column(total.table, name)];
+		char change[48] = "";
+
+		if (three[0].type == TC_DATUM_NULL || three[1].type == TC_DATUM_NULL)
+			continue;
+		if (three[2].type != TC_DATUM_NULL)
+			snprintf(change, sizeof(change), " (%+.1f%%)", three[2].real);
+		cli_say(t, "%-9s %s, before %s%s", figures[i][1], cli_shown_at(t, &total, name),
+			cli_show(t, cli_unit(&total, name), three[1].unsigned_number).text, change);
+	}
+	return NULL;
+}
+
+static struct tc_error *print_change(struct cli_tables *t, const struct tc_result *result)
+{
+	static const struct cli_column tasks[] = { { "comm", 0, "task" },
+						   CHANGE("cpu_time", "CPU time"),
+						   { "cpu_percent", 0, "of a CPU" },
+						   { "baseline_cpu_percent", 0, "before" },
+						   CHANGE("runs", NULL),
+						   { 0 } };
+	static const struct cli_column events[] = { CHANGE("count", NULL), { 0 } };
+	static const struct cli_style styles[] = { { "tasks", .columns = tasks },
+						   { "events", .columns = events } };
+
+	if (!cli_tables_are_prose(t))
+		return cli_print_result(t, result, styles, TC_ARRAY_SIZE(styles));
+	TC_TRY(tell_totals(t, result));
+	for (size_t i = 0; i < TC_ARRAY_SIZE(styles); i++)
+		TC_TRY(cli_print_table(t, tc_result_table(result, styles[i].table), &styles[i]));
+	return tell_findings(t, result);
+}
+
 struct tc_error *cli_print_summary(struct cli_tables *t, const struct tc_result *result)
 {
 	__attribute__((cleanup(close_view))) struct view v = { 0 };
 	TC_AUTO_CURSOR step = { .table = tc_result_table(result, "timeline") };
 
+	if (tc_result_table(result, "total"))
+		return print_change(t, result);
 	TC_TRY(cli_read_record(result, "trace", &v.trace));
 	TC_TRY(cli_read_record(result, "all_cpus", &v.all_cpus));
 	while (tc_table_next(&step))

@@ -4,10 +4,11 @@
 #include "analyze/flame.h"
 #include "base/io.h"
 #include "base/units.h"
-#include "cli/analysis.h"
+#include "cli/inputs.h"
 #include "cli/output.h"
-#include "cli/shared-options.h"
 #include "export/flame.h"
+#include "stream/absent.h"
+#include "table/gathered.h"
 
 struct flamegraph_args {
 	struct cli_analysis_args analysis;
@@ -67,7 +68,10 @@ static struct tc_error *write_flame(const struct flamegraph_args *args,
 	if (args->folded)
 		TC_TRY(tc_flame_write_folded(flame, file->fd, output));
 	else
-		TC_TRY(tc_flame_write_svg(flame, args->title ? args->title : basename(input),
+		TC_TRY(tc_flame_write_svg(flame,
+					  args->title	?:
+						  input ? basename(input) :
+							  "Several traces",
 					  file->fd, output));
 	TC_TRY(tc_outfile_commit(file));
 	/* The picture says so itself. */
@@ -99,38 +103,82 @@ static struct tc_error *measure(const struct flamegraph_args *args, const char *
 	return NULL;
 }
 
-static struct tc_error *flamegraph_run(void *parsed, int argc, char **argv)
+struct drawing {
+	struct flamegraph_args *args;
+	const char *output;
+	struct tc_analysis *before;
+	struct tc_gathered *gathered; /* NULL with one input */
+	char kind[32]; /* of what is gathered; empty if nothing is */
+	uint64_t left_out;
+};
+
+static struct tc_error *gather(struct drawing *d, const char *input, const struct tc_result *result,
+			       const char *kind)
 {
-	const struct flamegraph_args *args = parsed;
-	const char *output = args->output ? args->output : args->folded ? "-" : "flamegraph.svg";
+	if (*d->kind &&
+	    (!tc_streq(kind, d->kind) ||
+	     result->durations_in_ticks != tc_gathered_result(d->gathered)->durations_in_ticks))
+		return tc_error_new(TC_EUNSUPPORTED,
+				    "%s: its %s cannot be drawn beside the %s of the first trace",
+				    input, kind, d->kind);
+	TC_TRY(tc_gathered_add(d->gathered, input, result, d->args->folded ? "stacks" : "frames"));
+	snprintf(d->kind, sizeof(d->kind), "%s", kind);
+	return tc_gathered_add(d->gathered, input, result, "total");
+}
+
+static struct tc_error *draw_one(void *drawing, const char *input)
+{
+	struct drawing *d = drawing;
 	CLI_AUTO_ANALYSIS analysis = { 0 };
-	CLI_AUTO_ANALYSIS baseline = { 0 };
 	TC_AUTO(tc_analysis) *flame = NULL;
-	TC_AUTO(tc_analysis) *before = NULL;
 	TC_AUTO_RESULT result = { 0 };
 	TC_AUTO_CURSOR total = { 0 };
 	uint64_t left_out;
-	const char *input;
 
-	TC_TRY(cli_one_input(args->analysis.input, argc, argv, &input));
-	TC_TRY(check_args(args, input, output));
-	if (args->baseline)
-		TC_TRY(check_args(args, args->baseline, output));
-	TC_TRY(measure(args, input, &analysis, &flame));
-	if (args->baseline)
-		TC_TRY(measure(args, args->baseline, &baseline, &before));
-	TC_TRY(tc_analysis_result(flame, before, &result));
-	TC_TRY(tc_result_find(&result, "total", &total.table));
-	if (!tc_table_next(&total))
-		return TC_TAKE(total.err);
-	left_out = tc_table_get(&total, "left_out").unsigned_number;
-	if (!tc_table_get(&total, "weight").unsigned_number)
+	TC_TRY(tc_selection_watch(&d->args->analysis.selection));
+	TC_TRY(measure(d->args, input, &analysis, &flame));
+	TC_TRY(tc_analysis_result(flame, d->before, &result));
+	TC_TRY(cli_read_record(&result, "total", &total));
+	left_out = cli_number(&total, "left_out");
+	if (!cli_number(&total, "weight"))
 		return cli_analysis_explain(
 			&analysis, tc_error_new(TC_EFAILED, "%s: nothing %sis left to draw", input,
 						left_out ? "whole " : "that is selected "));
-	TC_TRY(write_flame(args, &result, left_out, input, output));
-	return tc_error_join(cli_analysis_finish(&analysis),
-			     before ? tc_trace_damage(baseline.trace) : NULL);
+	d->left_out += left_out;
+	TC_TRY(d->gathered ? gather(d, input, &result, cli_text(&total, "kind")) :
+			     write_flame(d->args, &result, left_out, input, d->output));
+	return cli_analysis_finish(&analysis);
+}
+
+static struct tc_error *flamegraph_run(void *parsed, int argc, char **argv)
+{
+	struct flamegraph_args *args = parsed;
+	const struct tc_strings *inputs = &args->analysis.inputs;
+	struct drawing d = { args, .output = args->output	  ?:
+						     args->folded ? "-" :
+								    "flamegraph.svg" };
+	CLI_AUTO_ANALYSIS baseline = { 0 };
+	TC_AUTO(tc_analysis) *before = NULL;
+	TC_AUTO(tc_gathered) *gathered = NULL;
+	struct tc_error *err;
+
+	TC_TRY(cli_add_inputs(&args->analysis, argc, argv));
+	for (size_t i = 0; i < inputs->count; i++)
+		TC_TRY(check_args(args, inputs->items[i], d.output));
+	if (args->baseline) {
+		TC_TRY(check_args(args, args->baseline, d.output));
+		TC_TRY(measure(args, args->baseline, &baseline, &before));
+	}
+	if (inputs->count > 1)
+		TC_TRY(tc_gathered_new(&gathered));
+	d.before = before;
+	d.gathered = gathered;
+	err = cli_for_each_input(inputs, draw_one, &d);
+	if (*d.kind)
+		err = tc_error_join(write_flame(args, tc_gathered_result(gathered), d.left_out,
+						NULL, d.output),
+				    err);
+	return tc_error_join(err, before ? tc_trace_damage(baseline.trace) : NULL);
 }
 
 static void flamegraph_cleanup(void *args)
@@ -141,7 +189,7 @@ static void flamegraph_cleanup(void *args)
 CLI_COMMAND(cmd_flamegraph) = {
 	.name = "flamegraph",
 	.summary = "draw CPU samples, function graphs, stacks or sleeps as a flame graph",
-	.operands = "[FILE]",
+	.operands = "[FILE]...",
 	.group = CLI_GROUP_ANALYZE,
 	.options = flamegraph_options,
 	CLI_DEFAULTS(struct flamegraph_args, .output = NULL),

@@ -1,10 +1,8 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "analyze/latency.h"
 
-#include "cli/analysis.h"
+#include "cli/inputs.h"
 #include "cli/output.h"
-#include "cli/shared-options.h"
-#include "stream/absent.h"
 
 #define ROWS_IN_TEXT 15
 #define KINDS                                                                                      \
@@ -21,8 +19,7 @@ struct latency_args {
 	unsigned int sort;
 	int64_t worst; /* -1 if not given */
 	bool histograms;
-	char *operands[3];
-	int nr_operands;
+	struct tc_strings operands;
 };
 
 static struct tc_error *set_between(void *parsed, const char *value)
@@ -73,13 +70,12 @@ static struct tc_error *latency_operand(void *parsed, const char *text)
 
 	if (args->between[0] && !args->between[1])
 		args->between[1] = text;
-	else if (args->nr_operands < (int)TC_ARRAY_SIZE(args->operands))
-		args->operands[args->nr_operands++] = (char *)text;
+	else
+		TC_TRY_ALLOC(tc_strings_add(&args->operands, text));
 	return NULL;
 }
 
-static struct tc_error *resolve_kind(struct latency_args *args, struct tc_latency_options *options,
-				     const char **path)
+static struct tc_error *resolve_kind(struct latency_args *args, struct tc_latency_options *options)
 {
 	int first = args->between[0] ? 0 : 1;
 	const struct tc_latency_kind *kind;
@@ -87,18 +83,18 @@ static struct tc_error *resolve_kind(struct latency_args *args, struct tc_latenc
 	if (args->between[0] && !args->between[1])
 		return tc_error_new(TC_EUSAGE, "--between takes two values, such as "
 					       "sched_waking.pid sched_switch.next_pid");
-	if (args->nr_operands < first)
+	if ((int)args->operands.count < first)
 		return tc_error_hint(tc_error_new(TC_EUSAGE, "latency of what?"),
 				     "give one of " KINDS ", or --between A.field B.field");
 	if (first) {
-		options->kind = args->operands[0];
+		options->kind = args->operands.items[0];
 		TC_TRY(tc_latency_kind_find(options->kind, &kind));
 	} else {
 		options->between =
 			(struct tc_strings){ .items = (char **)args->between, .count = 2 };
 	}
-	return cli_one_input(args->analysis.input, args->nr_operands - first,
-			     args->operands + first, path);
+	return cli_add_inputs(&args->analysis, (int)args->operands.count - first,
+			      args->operands.items + first);
 }
 
 static struct tc_error *resolve_table(const struct latency_args *args,
@@ -115,67 +111,44 @@ static struct tc_error *resolve_table(const struct latency_args *args,
 	return NULL;
 }
 
-static struct tc_error *measure(const struct latency_args *args,
-				const struct tc_latency_options *options, const char *path,
-				struct cli_analysis *analysis, struct tc_analysis **out)
+static void check(const struct cli_question *q, struct tc_analysis *analysis)
 {
-	TC_TRY(cli_analysis_open(&args->analysis, path, analysis));
-	TC_TRY(tc_analysis_new(&tc_latency_analysis, analysis->trace, &analysis->spans, options,
-			       out));
-	TC_TRY(cli_analysis_explain(analysis, tc_analysis_run(*out)));
-	cli_warn_of_repeats((*out)->engine);
-	if (args->names.count && !((struct tc_latency *)*out)->nr_groups)
+	const struct latency_args *args = q->context;
+
+	if (args->names.count && !((struct tc_latency *)analysis)->nr_groups)
 		cli_warn(
 			"%s has nothing to time that --name matches; --by name, without it, lists the names",
-			path);
-	return NULL;
+			tc_file_name(analysis->trace->files[0]));
 }
 
-/* A task that was met in one of two traces may be missing from the other. */
-static struct tc_error *finish_afresh(struct latency_args *args,
-				      const struct cli_analysis *analysis)
+static struct tc_error *print(const struct cli_question *q, struct cli_tables *t,
+			      const struct tc_result *result)
 {
-	TC_TRY(tc_selection_watch(&args->analysis.selection));
-	return cli_analysis_finish(analysis);
+	return cli_print_latency(t, result, ((const struct latency_args *)q->context)->histograms);
 }
 
 static struct tc_error *latency_run(void *parsed, int argc TC_UNUSED, char **argv TC_UNUSED)
 {
 	struct latency_args *args = parsed;
 	struct tc_latency_options options = { 0 };
-	CLI_AUTO_ANALYSIS analysis = { 0 };
-	CLI_AUTO_ANALYSIS baseline = { 0 };
-	TC_AUTO(tc_analysis) *now = NULL;
-	TC_AUTO(tc_analysis) *before = NULL;
-	TC_AUTO_RESULT result = { 0 };
-	TC_AUTO(cli_tables) *tables = NULL;
-	const char *path = NULL;
-	struct tc_error *err;
 
-	TC_TRY(resolve_kind(args, &options, &path));
+	TC_TRY(resolve_kind(args, &options));
 	TC_TRY(resolve_table(args, &options));
-	TC_TRY(measure(args, &options, path, &analysis, &now));
-	if (args->baseline)
-		TC_TRY(measure(args, &options, args->baseline, &baseline, &before));
-	TC_TRY(tc_analysis_result(now, before, &result));
-	TC_TRY(cli_tables_new(&args->tables, "groups", &result, &tables));
-	TC_TRY(cli_print_latency(tables, &result, args->histograms));
-	TC_TRY(cli_tables_finish(tables));
-	if (!args->baseline)
-		return cli_analysis_finish(&analysis);
-	err = finish_afresh(args, &analysis);
-	return tc_error_join(err, finish_afresh(args, &baseline));
+	return cli_ask(&(struct cli_question){ &args->analysis, &args->tables, "groups",
+					       &tc_latency_analysis, &options, args->baseline,
+					       .check = check, .print = print, .context = args });
 }
 
 static void latency_cleanup(void *args)
 {
+	tc_strings_free(&((struct latency_args *)args)->operands);
 	tc_selection_free(&((struct latency_args *)args)->analysis.selection);
 }
 
 CLI_COMMAND(cmd_latency) = {
 	.name = "latency",
 	.summary = "show what was slow, and why",
-	.operands = KINDS " [FILE]",
+	.operands = KINDS " [FILE]...",
 	.group = CLI_GROUP_ANALYZE,
 	.options = latency_options,
 	.operand = latency_operand,

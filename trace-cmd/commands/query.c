@@ -2,9 +2,7 @@
 #include "sql/query.h"
 
 #include "base/io.h"
-#include "cli/analysis.h"
-#include "cli/output.h"
-#include "cli/shared-options.h"
+#include "cli/inputs.h"
 
 struct query_args {
 	struct cli_analysis_args analysis;
@@ -44,22 +42,13 @@ static struct tc_error *find_sql(const struct query_args *args, int *argc, char 
 
 static struct tc_error *query_run(void *parsed, int argc, char **argv)
 {
-	const struct query_args *args = parsed;
-	CLI_AUTO_ANALYSIS analysis = { 0 };
-	TC_AUTO(tc_query) *query = NULL;
-	TC_AUTO(cli_tables) *tables = NULL;
+	struct query_args *args = parsed;
 	TC_AUTO_BUF sql = { 0 };
-	struct tc_error *err;
-	const char *path;
 
 	TC_TRY(find_sql(args, &argc, &argv, &sql));
-	TC_TRY(cli_one_input(args->analysis.input, argc, argv, &path));
-	TC_TRY(cli_analysis_open(&args->analysis, path, &analysis));
-	TC_TRY(tc_query_new(analysis.trace, tc_buf_str(&sql), &analysis.spans, &query));
-	TC_TRY(cli_tables_new(&args->tables, NULL, NULL, &tables));
-	err = cli_print_table(tables, tc_query_table(query), &(struct cli_style){ .lines = true });
-	TC_TRY(tc_error_first(err, cli_tables_finish(tables)));
-	return cli_analysis_finish(&analysis);
+	TC_TRY(cli_add_inputs(&args->analysis, argc, argv));
+	return cli_ask(
+		&(struct cli_question){ &args->analysis, &args->tables, .sql = tc_buf_str(&sql) });
 }
 
 static void query_cleanup(void *args)
@@ -70,7 +59,7 @@ static void query_cleanup(void *args)
 CLI_COMMAND(cmd_query) = {
 	.name = "query",
 	.summary = "ask a trace a question in SQL",
-	.operands = "SQL [FILE]",
+	.operands = "SQL [FILE]...",
 	.group = CLI_GROUP_ANALYZE,
 	.options = query_options,
 	CLI_DEFAULTS(struct query_args, .tables.top = -1),

@@ -29,6 +29,7 @@ struct tc_analysis_option {
 struct tc_analysis {
 	const struct tc_analysis_type *type;
 	struct tc_trace *trace;
+	struct tc_trace *host; /* of a guest, or NULL: see guest.h. Borrowed; set before it runs. */
 	/* What to read. `start` sets `kinds` and the like; with no kinds, it is fed only rows. */
 	struct tc_span_options spans;
 	struct tc_stream_options stream; /* for those rows; `start` may add to it */
@@ -45,6 +46,7 @@ struct tc_analysis_type {
 	size_t options_size;
 	/* All that `result` can give, for SQL to declare; the main one first, and NULL last. */
 	const struct tc_table *const *tables;
+	bool uses_host;
 
 	struct tc_error *(*start)(struct tc_analysis *analysis, const void *options);
 	struct tc_error *(*feed)(struct tc_analysis *analysis, const struct tc_span_batch *batch);

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /* The tables of one latency measurement, and of the change between two. */
 #include "analyze/latency-code.h"
+#include "analyze/latency-steal.h"
 
 /* Null if there is no group, or no span to give the figure. */
 static struct tc_datum figure_of(const struct tc_latency_group *group, enum tc_figure figure)
@@ -306,10 +307,10 @@ static const struct tc_table tables[] = {
 	{ "all", TC_COLUMNS(group_columns), fill_all, .detail = true },
 };
 
-const struct tc_table *const tc_latency_tables[] = { &tables[1],	&tables[0],
-						     &tables[2],	&tables[3],
-						     &tc_latency_worst, &tc_latency_causes,
-						     &tc_latency_code,	NULL };
+const struct tc_table *const tc_latency_tables[] = {
+	&tables[1],	    &tables[0],	      &tables[2],	 &tables[3], &tc_latency_worst,
+	&tc_latency_causes, &tc_latency_code, &tc_latency_steal, NULL
+};
 
 struct tc_error *tc_latency_add_tables(struct tc_latency *latency, struct tc_result *out)
 {
@@ -325,5 +326,7 @@ struct tc_error *tc_latency_add_tables(struct tc_latency *latency, struct tc_res
 	TC_TRY(tc_result_add(out, &tc_latency_worst, latency, 0));
 	TC_TRY(tc_result_add(out, &tc_latency_causes, latency, 0));
 	TC_TRY(tc_latency_add_code(latency, out));
+	if (latency->base.host)
+		TC_TRY(tc_result_add(out, &tc_latency_steal, latency, 0));
 	return tc_result_add(out, &tc_latency_main_causes, latency, 0);
 }

@@ -512,6 +512,7 @@ const struct tc_analysis_type tc_latency_analysis = {
 	.defaults = &(const struct tc_latency_options){ .worst = TC_LATENCY_WORST },
 	.options_size = sizeof(struct tc_latency_options),
 	.tables = tc_latency_tables,
+	.uses_host = true,
 	.start = latency_start,
 	.feed = latency_feed,
 	.end = latency_end,

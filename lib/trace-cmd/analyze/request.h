@@ -9,10 +9,12 @@ struct tc_request {
 	struct tc_analysis_settings settings;
 	struct tc_analysis *analysis;
 	struct tc_result result;
+	char *host_path;
+	struct tc_trace *host;
 };
 
 struct tc_error *tc_request_init(struct tc_request *request, const struct tc_analysis_type *type);
-/* `argument` is OPTION=VALUE, or a value of the first option. */
+/* `argument` is OPTION=VALUE, or a value of the first option. host=PATH names a guest's host. */
 struct tc_error *tc_request_set(struct tc_request *request, const char *argument);
 struct tc_error *tc_request_run(struct tc_request *request, struct tc_trace *trace,
 				const struct tc_span_options *scope);

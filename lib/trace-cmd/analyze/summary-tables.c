@@ -25,7 +25,7 @@ static const char *unless_empty(const char *text)
 }
 
 /* A buffer that does not overwrite drops new events, and only its statistics say so. */
-static uint64_t count_kernel_losses(const struct tc_summary *s)
+uint64_t tc_summary_kernel_losses(const struct tc_summary *s)
 {
 	uint64_t lost = 0;
 
@@ -89,7 +89,7 @@ static struct tc_error *fill_trace(void *owner, struct tc_table_cursor *cursor)
 		tc_datum_uint(s->start), tc_datum_uint(s->start + s->duration),
 		tc_datum_uint(s->duration), tc_datum_uint(s->nr_events), tc_datum_uint(s->lost),
 		tc_datum_uint(s->nr_losses), tc_datum_uint(s->nr_uncounted_losses),
-		tc_datum_uint(count_kernel_losses(s)),
+		tc_datum_uint(tc_summary_kernel_losses(s)),
 		TC_DATUM_IF(s->has_runs, tc_datum_uint(s->all.busy)),
 		tc_datum_uint(tc_spans_counts(s->base.engine)->broken[TC_SPAN_RUN]),
 		tc_datum_uint(source->layout.long_size), tc_datum_uint(source->layout.big_endian),
@@ -261,13 +261,23 @@ static const struct tc_table tables[] = {
 	{ "all_cpus", TC_COLUMNS(cpu_columns), fill_all_cpus, .detail = true },
 };
 
-const struct tc_table *const tc_summary_tables[] = { &tables[2],	&tables[0], &tables[1],
-						     &tables[3],	&tables[4], &tables[5],
-						     &tc_hottest_table, NULL };
+const struct tc_table *const tc_summary_tables[] = { &tables[2],
+						     &tables[0],
+						     &tables[1],
+						     &tables[3],
+						     &tables[4],
+						     &tables[5],
+						     &tc_hottest_table,
+						     &tc_power_tables[TC_POWER_IDLE],
+						     &tc_power_tables[TC_POWER_FREQUENCY],
+						     &tc_findings_table,
+						     NULL };
 
 struct tc_error *tc_summary_add_tables(struct tc_summary *s, struct tc_result *out)
 {
 	for (size_t i = 0; i < TC_ARRAY_SIZE(tables); i++)
 		TC_TRY(tc_result_add(out, &tables[i], s, 0));
-	return tc_hottest_add_table(&s->hottest, s->ranking.top, out);
+	TC_TRY(tc_hottest_add_table(&s->hottest, s->ranking.top, out));
+	TC_TRY(tc_power_add_tables(&s->power, out));
+	return tc_result_add(out, &tc_findings_table, s, 0);
 }

@@ -82,7 +82,10 @@ static void count_loss(struct tc_summary *s, const struct tc_row *row)
 
 	if (row->ts < s->from || row->ts > s->to || !tc_summary_has_cpu(s, row->cpu))
 		return;
-	s->nr_losses++;
+	if (!s->nr_losses++) {
+		s->findings.first_loss = row->ts;
+		s->findings.first_loss_cpu = row->cpu;
+	}
 	s->nr_uncounted_losses += !count;
 	s->lost += count;
 	s->cpus[row->cpu].lost += count;
@@ -130,7 +133,13 @@ static struct tc_error *count_span(struct tc_summary *s, const struct tc_span *s
 	struct tc_summary_cpu *cpu = &s->cpus[span->cpu];
 	struct tc_summary_task *task;
 
+	if (span->kind == TC_SPAN_WAKEUP || span->kind == TC_SPAN_PREEMPT) {
+		if (TC_UNLIKELY(span->duration >= TC_STARVED_NS) && span->pid)
+			tc_findings_add_wait(&s->findings, span);
+		return NULL;
+	}
 	if (span->kind != TC_SPAN_RUN) {
+		tc_storm_add(&cpu->storm, &cpu->worst_storm, span);
 		cpu->interrupts += span->self;
 		s->has_interrupts = true;
 		return NULL;
@@ -209,6 +218,7 @@ static struct tc_error *prepare(struct tc_summary *s)
 	TC_TRY_ALLOC(s->cpus);
 	for (uint32_t i = 0; i < s->nr_cpus; i++)
 		s->cpus[i].number = i;
+	tc_power_init(&s->power, s);
 	s->step = 1;
 	if (!whole)
 		return NULL;
@@ -235,6 +245,7 @@ static struct tc_error *summary_feed(struct tc_analysis *analysis,
 	for (size_t i = 0; i < batch->nr_spans; i++)
 		TC_TRY(count_span(s, &batch->spans[i]));
 	end_tasks(s, batch);
+	TC_TRY(tc_power_feed(&s->power, batch->rows, batch->nr_rows));
 	return tc_hottest_feed(&s->hottest, analysis->trace, batch->rows, batch->nr_rows);
 }
 
@@ -308,29 +319,50 @@ static void add_up_cpus(struct tc_summary *s)
 	}
 }
 
-static struct tc_error *summary_result(struct tc_analysis *analysis, struct tc_result *out)
+static struct tc_error *sum_up(struct tc_summary *s)
 {
-	struct tc_summary *s = (struct tc_summary *)analysis;
-
 	if (!s->step)
 		TC_TRY(prepare(s));
 	s->duration = TC_MAX(TC_MIN(s->last, s->to), s->start) - s->start;
 	add_up_cpus(s);
 	list_tasks(s);
-	TC_TRY(list_events(s));
+	return list_events(s);
+}
+
+static struct tc_error *summary_result(struct tc_analysis *analysis, struct tc_result *out)
+{
+	struct tc_summary *s = (struct tc_summary *)analysis;
+
+	TC_TRY(sum_up(s));
 	return tc_summary_add_tables(s, out);
 }
 
-static struct tc_error *summary_start(struct tc_analysis *analysis, const void *options)
+static struct tc_error *summary_compare(struct tc_analysis *analysis, struct tc_analysis *baseline,
+					struct tc_result *out)
 {
-	((struct tc_summary *)analysis)->ranking = (struct tc_ranking){
-		.top = ((const struct tc_summary_options *)options)->top,
+	struct tc_summary *s = (struct tc_summary *)analysis;
+
+	TC_TRY(sum_up(s));
+	TC_TRY(sum_up((struct tc_summary *)baseline));
+	s->baseline = (struct tc_summary *)baseline;
+	return tc_summary_add_changes(s, out);
+}
+
+static struct tc_error *summary_start(struct tc_analysis *analysis, const void *given)
+{
+	struct tc_summary *s = (struct tc_summary *)analysis;
+	const struct tc_summary_options *options = given;
+
+	s->top = options->top;
+	s->ranking = (struct tc_ranking){
+		.top = options->compared ? 0 : options->top,
 		.compare = compare_tasks,
 		.has_ended = task_has_ended,
 		.drop = drop_task,
 		.context = analysis,
 	};
-	analysis->spans.kinds = TC_SPAN_BIT(TC_SPAN_RUN) | TC_SPANS_INTERRUPT;
+	analysis->spans.kinds = TC_SPAN_BIT(TC_SPAN_RUN) | TC_SPANS_INTERRUPT |
+				TC_SPAN_BIT(TC_SPAN_WAKEUP) | TC_SPAN_BIT(TC_SPAN_PREEMPT);
 	analysis->spans.all_rows = analysis->spans.clip = true;
 	return NULL;
 }
@@ -343,6 +375,8 @@ static void summary_clear(struct tc_analysis *analysis)
 		free(s->buffers[i].by_type);
 	forget_tasks(s);
 	tc_hottest_free(&s->hottest);
+	tc_power_free(&s->power);
+	tc_findings_free(&s->findings);
 	free(s->buffers);
 	free(s->cpus);
 	free(s->events);
@@ -354,6 +388,8 @@ const struct tc_analysis_type tc_summary_analysis = {
 	.options =
 		(const struct tc_analysis_option[]){
 			{ "top", TC_SETTING_COUNT, offsetof(struct tc_summary_options, top), NULL },
+			{ "compared", TC_SETTING_FLAG,
+			  offsetof(struct tc_summary_options, compared), NULL },
 			{ 0 },
 		},
 	.defaults = &(const struct tc_summary_options){ 0 },
@@ -362,5 +398,6 @@ const struct tc_analysis_type tc_summary_analysis = {
 	.start = summary_start,
 	.feed = summary_feed,
 	.result = summary_result,
+	.compare = summary_compare,
 	.clear = summary_clear,
 };

@@ -3,14 +3,17 @@
 #pragma once
 
 #include "analyze/analysis.h"
+#include "analyze/findings.h"
 #include "analyze/hottest.h"
+#include "analyze/power.h"
 #include "analyze/ranking.h"
 
-/* Its tables are trace, cpus, tasks, events, timeline and notices. */
+/* trace-cmd-summary(1) describes its tables. */
 extern const struct tc_analysis_type tc_summary_analysis;
 
 struct tc_summary_options {
 	size_t top; /* the most rows in a list; 0 for all */
+	bool compared; /* it is, or will be given, a baseline */
 };
 
 /* The rest is for the analysis's own files. */
@@ -22,6 +25,7 @@ struct tc_summary_cpu {
 	uint64_t events, lost;
 	uint64_t busy, idle; /* in whole runs, their interrupts included */
 	uint64_t interrupts;
+	struct tc_storm storm, worst_storm;
 	uint64_t event_line[TC_TIMELINE_SIZE], busy_line[TC_TIMELINE_SIZE];
 };
 
@@ -56,6 +60,9 @@ struct tc_summary {
 	struct tc_map by_id;
 	struct tc_ranking ranking;
 	struct tc_hottest hottest;
+	struct tc_power power;
+	struct tc_findings findings;
+	size_t top;
 	/* The place on the timeline of the last time that was looked up. */
 	uint64_t slot_start;
 	size_t slot;
@@ -66,9 +73,13 @@ struct tc_summary {
 	size_t nr_event_types;
 	struct tc_summary_cpu all; /* the sums of the selected CPUs */
 	uint32_t nr_selected_cpus, nr_active_cpus;
+	const struct tc_summary *baseline;
 };
 
 struct tc_error *tc_summary_add_tables(struct tc_summary *s, struct tc_result *out);
+struct tc_error *tc_summary_add_changes(struct tc_summary *s, struct tc_result *out);
+/* As the kernel counted them, in the whole recording. */
+uint64_t tc_summary_kernel_losses(const struct tc_summary *s);
 extern const struct tc_table *const tc_summary_tables[];
 /* Whether the selection has this CPU. */
 bool tc_summary_has_cpu(const struct tc_summary *summary, uint32_t cpu);

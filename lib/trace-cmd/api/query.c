@@ -7,6 +7,7 @@
 #include "api/selection.h"
 #include "base/io.h"
 #include "export/flame.h"
+#include "table/gathered.h"
 
 /* What a query or an analysis reads. Zeroed is empty. */
 struct scope {
@@ -19,7 +20,14 @@ struct tracecmd_analysis {
 	unsigned int references;
 	struct scope scope, baseline_scope;
 	struct tc_request request, baseline;
+	struct tc_gathered *gathered; /* instead of those, but for the request's type */
 };
+
+static const struct tc_result *result_of(const struct tracecmd_analysis *analysis)
+{
+	return analysis->gathered ? tc_gathered_result(analysis->gathered) :
+				    &analysis->request.result;
+}
 
 struct shown_column {
 	size_t place;
@@ -136,7 +144,7 @@ enum tracecmd_unit tracecmd_query_column_unit(const struct tracecmd_query *query
 
 	if (!query->analysis || column >= tracecmd_query_nr_columns(query))
 		return TRACECMD_UNIT_NONE;
-	result = &query->analysis->request.result;
+	result = result_of(query->analysis);
 	switch (query->cursor.table->columns[query->columns[column].place].unit) {
 	case TC_UNIT_NONE:
 		break;
@@ -225,9 +233,29 @@ struct tracecmd_error *tracecmd_analysis_new(struct tracecmd_input *handle, cons
 	return NULL;
 }
 
+struct tracecmd_error *tracecmd_analysis_gather(struct tracecmd_analysis **all,
+						struct tracecmd_analysis *one)
+{
+	TC_API_REQUIRE(all && one && !one->gathered);
+	if (!*all) {
+		TC_AUTO(tracecmd_analysis) *made = calloc(1, sizeof(*made));
+
+		TC_API_TRY_ALLOC(made);
+		made->references = 1;
+		made->request.settings.type = one->request.settings.type;
+		TC_API_TRY(tc_gathered_new(&made->gathered));
+		*all = TC_TAKE(made);
+	}
+	TC_API_REQUIRE((*all)->gathered && (*all)->references == 1);
+	TC_API_REQUIRE((*all)->request.settings.type == one->request.settings.type);
+	return tc_api_error(tc_gathered_add((*all)->gathered,
+					    tc_file_name(one->scope.file->trace->files[0]),
+					    &one->request.result, NULL));
+}
+
 const char *tracecmd_analysis_table_name(const struct tracecmd_analysis *analysis, size_t index)
 {
-	const struct tc_result *result = &analysis->request.result;
+	const struct tc_result *result = result_of(analysis);
 
 	for (size_t i = 0; i < result->nr_tables; i++) {
 		if (!result->tables[i].detail && !index--)
@@ -245,7 +273,7 @@ struct tracecmd_error *tracecmd_analysis_table(struct tracecmd_analysis *analysi
 	TC_API_REQUIRE(query);
 	*query = NULL;
 	TC_API_REQUIRE(analysis);
-	TC_API_TRY(tc_result_find(&analysis->request.result,
+	TC_API_TRY(tc_result_find(result_of(analysis),
 				  table ?: analysis->request.settings.type->tables[0]->name,
 				  &found));
 	TC_API_TRY_ALLOC(made = calloc(1, sizeof(*made)));
@@ -261,7 +289,7 @@ struct tracecmd_error *tracecmd_analysis_draw(struct tracecmd_analysis *analysis
 {
 	TC_AUTO(tc_outfile) *file = NULL;
 
-	TC_API_REQUIRE(analysis && path);
+	TC_API_REQUIRE(analysis && path && !analysis->gathered);
 	if (analysis->request.settings.type != &tc_flame_analysis)
 		return tc_api_error(tc_error_new(TC_EUSAGE, "only a flamegraph can be drawn"));
 	if (!title)
@@ -276,6 +304,7 @@ void tracecmd_analysis_free(struct tracecmd_analysis *analysis)
 {
 	if (!analysis || --analysis->references)
 		return;
+	tc_gathered_free(analysis->gathered);
 	tc_request_free(&analysis->request);
 	tc_request_free(&analysis->baseline);
 	scope_free(&analysis->scope);

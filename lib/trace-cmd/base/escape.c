@@ -169,3 +169,19 @@ void tc_escape_printk(struct tc_buf *out, const char *text)
 		tc_buf_putc(out, *text == '\n' ? 'n' : *text == '\t' ? 't' : *text);
 	}
 }
+
+void tc_escape_shell_word(struct tc_buf *out, const char *word)
+{
+	static const char plain[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
+				    "0123456789_-./:,";
+	bool quoted = !*word || word[strspn(word, plain)];
+
+	tc_buf_puts(out, quoted ? " '" : " ");
+	for (; *word; word++) {
+		if (*word == '\'')
+			tc_buf_puts(out, "'\\''");
+		else
+			tc_buf_putc(out, *word);
+	}
+	tc_buf_puts(out, quoted ? "'" : "");
+}

@@ -21,3 +21,5 @@ void tc_escape_csv(struct tc_buf *out, const char *text, size_t size);
 void tc_escape_xml(struct tc_buf *out, const char *text, size_t size);
 /* The inside of a quoted string in the kernel's printk_formats file. */
 void tc_escape_printk(struct tc_buf *out, const char *text);
+/* A space, and one word of a shell command, quoted if need be. */
+void tc_escape_shell_word(struct tc_buf *out, const char *word);

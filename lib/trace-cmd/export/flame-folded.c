@@ -14,7 +14,12 @@ struct tc_error *tc_flame_write_folded(const struct tc_result *result, int fd, c
 	while (tc_table_next(&stacks)) {
 		struct tc_datum stack = tc_table_get(&stacks, "stack");
 		struct tc_datum before = tc_table_get(&stacks, "baseline");
+		struct tc_datum file = tc_table_get(&stacks, "file");
 
+		if (file.type != TC_DATUM_NULL) {
+			tc_escape_terminal(&out, file.bytes, tc_datum_size(&file), false);
+			tc_buf_putc(&out, ';');
+		}
 		tc_escape_terminal(&out, stack.bytes, stack.size, false);
 		tc_buf_putc(&out, ' ');
 		if (before.type != TC_DATUM_NULL) {

@@ -115,6 +115,8 @@ static const char script[] =
 	"zoom(focused);\n";
 
 struct flame {
+	bool several; /* the tables are gathered from several files */
+	uint64_t file_start, file_end; /* the offsets of the one that is being read */
 	bool stacks, off_cpu, cpu_time, in_ticks, compared;
 	uint64_t total, left_out, nr_frames;
 	/* Of a comparison: the baseline's weight, its part in frames that are gone, and a scale. */
@@ -182,7 +184,7 @@ static void put_colour(struct tc_buf *out, const struct flame *flame, const stru
 
 	if (flame->compared)
 		put_change_colour(out, flame, frame);
-	else if (frame->depth < 2)
+	else if (frame->depth < 2U + flame->several)
 		tc_buf_printf(out, "#%06x", (190 + one / 2) * 0x10101);
 	else if (flame->off_cpu)
 		tc_buf_printf(out, "#%02x%02x%02x", 110 + one, 165 + other / 3, 224 + one / 2);
@@ -224,6 +226,22 @@ static void put_frame(struct tc_buf *out, const struct flame *flame, const struc
 	tc_buf_puts(out, "</text></svg>\n");
 }
 
+/* Of several files, each stands on the common root, under its own name. */
+static struct box next_frame(struct flame *flame, const struct tc_datum *row)
+{
+	struct box frame = frame_in(flame, row + flame->several);
+
+	if (!flame->several)
+		return frame;
+	if (!frame.depth++) {
+		frame.name = row->bytes;
+		flame->file_start = flame->file_end;
+		flame->file_end += frame.total;
+	}
+	frame.offset += flame->file_start;
+	return frame;
+}
+
 /* Which frames are drawn. */
 struct extent {
 	uint64_t min_weight;
@@ -244,7 +262,7 @@ static struct tc_error *measure(const struct tc_table *table, struct flame *flam
 		tried[last + 1].min_weight =
 			tried[last].min_weight + tried[last].min_weight / 2 + 1;
 	while (tc_table_next(&frames)) {
-		struct box frame = frame_in(flame, frames.row);
+		struct box frame = next_frame(flame, frames.row);
 
 		flame->largest_change = TC_MAX(flame->largest_change, change_of(&frame));
 		if (frame.depth <= gone_from) {
@@ -272,10 +290,11 @@ static struct tc_error *read_total(const struct tc_result *result, struct flame 
 		flame->stacks = tc_streq(tc_table_get(&total, "kind").bytes, "stacks");
 		flame->off_cpu = tc_streq(tc_table_get(&total, "kind").bytes, "off-cpu");
 		flame->cpu_time = tc_streq(tc_table_get(&total, "kind").bytes, "cpu-time");
+		flame->several = tc_table_column(total.table, "file") >= 0;
 		flame->compared = tc_table_column(total.table, "baseline") >= 0;
-		flame->before = tc_table_get(&total, "baseline").unsigned_number;
-		flame->total = tc_table_get(&total, "weight").unsigned_number;
-		flame->left_out = tc_table_get(&total, "left_out").unsigned_number;
+		flame->before += tc_table_get(&total, "baseline").unsigned_number;
+		flame->total += tc_table_get(&total, "weight").unsigned_number;
+		flame->left_out += tc_table_get(&total, "left_out").unsigned_number;
 	}
 	return TC_TAKE(total.err);
 }
@@ -350,8 +369,14 @@ struct tc_error *tc_flame_write_svg(const struct tc_result *result, const char *
 	TC_TRY(tc_result_find(result, "frames", &frames.table));
 	TC_TRY(measure(frames.table, &flame, &extent));
 	put_head(&out, &flame, title, &extent);
+	flame.file_end = 0;
+	if (flame.several)
+		put_frame(&out, &flame,
+			  &(struct box){
+				  .name = "all", .total = flame.total, .before = flame.before },
+			  extent.max_depth);
 	while (tc_table_next(&frames)) {
-		struct box frame = frame_in(&flame, frames.row);
+		struct box frame = next_frame(&flame, frames.row);
 
 		if (frame.total >= extent.min_weight)
 			put_frame(&out, &flame, &frame, extent.max_depth);

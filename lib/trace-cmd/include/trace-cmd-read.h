@@ -298,6 +298,12 @@ struct tracecmd_error *tracecmd_analysis_new(struct tracecmd_input *handle, cons
 					     const struct tracecmd_selection *selection,
 					     const struct tracecmd_analysis_options *options,
 					     struct tracecmd_analysis **analysis);
+/*
+ * Adds the tables of `one` to `*all`, which starts as NULL, with a first column `file`. `one` and
+ * its trace can then be freed. No query of `*all` may be open.
+ */
+struct tracecmd_error *tracecmd_analysis_gather(struct tracecmd_analysis **all,
+						struct tracecmd_analysis *one);
 /* NULL past the end. */
 const char *tracecmd_analysis_table_name(const struct tracecmd_analysis *analysis, size_t index);
 /* A NULL `table` is the main one. The query keeps the analysis, and shares its one thread. */

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "kernel/journal.h"
 
+#include "base/escape.h"
 #include "kernel/instance-mark.h"
 #include "kernel/lock.h"
 #include "kernel/tracefs.h"
@@ -43,26 +44,10 @@ struct tc_error *tc_journal_claim(struct tc_journal *journal, const char *instan
 	return journal->script ? NULL : tc_lock_claim(journal->lock_fd, instance);
 }
 
-static void put_word(struct tc_buf *script, const char *word)
-{
-	static const char plain[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
-				    "0123456789_-./:,";
-	bool quoted = word[strspn(word, plain)];
-
-	tc_buf_puts(script, quoted ? " '" : " ");
-	for (; *word; word++) {
-		if (*word == '\'')
-			tc_buf_puts(script, "'\\''");
-		else
-			tc_buf_putc(script, *word);
-	}
-	tc_buf_puts(script, quoted ? "'" : "");
-}
-
 static struct tc_error *print_command(struct tc_buf *script, const char *command, const char *path)
 {
 	tc_buf_puts(script, command);
-	put_word(script, path);
+	tc_escape_shell_word(script, path);
 	tc_buf_putc(script, '\n');
 	return tc_buf_error(script);
 }
@@ -74,7 +59,7 @@ static struct tc_error *print_change(struct tc_buf *script, const struct tc_chan
 
 	tc_buf_puts(script, "echo");
 	if (*text)
-		put_word(script, text);
+		tc_escape_shell_word(script, text);
 	return print_command(script, change->append ? " >>" : " >", path);
 }
 

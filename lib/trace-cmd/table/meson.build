@@ -1,3 +1,4 @@
 core_sources += files(
+  'gathered.c',
   'table.c',
 )
