@@ -218,6 +218,13 @@ static PyObject *get_pid(PyObject *self, void *Py_UNUSED(closure))
 	return PyLong_FromLong(row_of(self)->pid);
 }
 
+static PyObject *get_tgid(PyObject *self, void *Py_UNUSED(closure))
+{
+	int32_t tgid = tracecmd_input_tgid(handle_of(input_of(self)), row_of(self)->pid);
+
+	return tgid < 0 ? new_reference(Py_None) : PyLong_FromLong(tgid);
+}
+
 static PyObject *get_lost(PyObject *self, void *Py_UNUSED(closure))
 {
 	return PyLong_FromLongLong(row_of(self)->lost);
@@ -268,6 +275,7 @@ static PyGetSetDef attributes[] = {
 	{ "ts", get_ts, NULL, "The time, in nanoseconds unless the clock is a counter.", NULL },
 	{ "cpu", get_cpu, NULL, "The CPU that it happened on.", NULL },
 	{ "pid", get_pid, NULL, "The thread that was running.", NULL },
+	{ "tgid", get_tgid, NULL, "Its process, or None if the trace does not say.", NULL },
 	{ "comm", get_comm, NULL, "The name of that thread.", NULL },
 	{ "name", get_name, NULL, "The event type; empty if the file has no format for it.", NULL },
 	{ "system", get_system, NULL, "The system of the event type.", NULL },

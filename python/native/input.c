@@ -167,6 +167,15 @@ static PyObject *input_symbol(PyObject *self, PyObject *args)
 	return decode_name(found ? name : NULL);
 }
 
+static PyObject *input_tgid(PyObject *self, PyObject *args)
+{
+	int pid;
+
+	if (!PyArg_ParseTuple(args, "i", &pid))
+		return NULL;
+	return PyLong_FromLong(tracecmd_input_tgid(handle_of(self), pid));
+}
+
 static PyMethodDef methods[] = {
 	{ "analyze", input_analyze, METH_VARARGS, NULL },
 	{ "columns", input_columns, METH_VARARGS, NULL },
@@ -179,6 +188,7 @@ static PyMethodDef methods[] = {
 	{ "reader", input_reader, METH_VARARGS, NULL },
 	{ "symbol", input_symbol, METH_VARARGS, NULL },
 	{ "take_message", input_take_message, METH_NOARGS, NULL },
+	{ "tgid", input_tgid, METH_VARARGS, NULL },
 	{ 0 },
 };
 

@@ -99,13 +99,13 @@ int selection_parse(PyObject *tuple, void *out)
 {
 	struct selection *selection = out;
 	struct tracecmd_selection *chosen = &selection->chosen;
-	PyObject *events, *filters, *excludes, *comms, *cpus, *pids;
+	PyObject *events, *filters, *excludes, *comms, *cpus, *pids, *processes;
 	PyTypeObject *list = &PyList_Type;
 	unsigned long long start, end;
 
-	if (!PyArg_ParseTuple(tuple, "O!O!O!O!O!O!zKK", list, &events, list, &filters, list,
+	if (!PyArg_ParseTuple(tuple, "O!O!O!O!O!O!zKKO!", list, &events, list, &filters, list,
 			      &excludes, list, &comms, list, &cpus, list, &pids, &chosen->instance,
-			      &start, &end))
+			      &start, &end, list, &processes))
 		return 0;
 	chosen->size = sizeof(*chosen);
 	chosen->start = start;
@@ -116,7 +116,8 @@ int selection_parse(PyObject *tuple, void *out)
 	chosen->comms = chosen->excludes ? parse_texts(selection, comms) : NULL;
 	chosen->cpus = chosen->comms ? parse_numbers(selection, cpus, &chosen->nr_cpus) : NULL;
 	chosen->pids = chosen->cpus ? parse_numbers(selection, pids, &chosen->nr_pids) : NULL;
-	return chosen->pids != NULL;
+	chosen->processes = chosen->pids ? parse_texts(selection, processes) : NULL;
+	return chosen->processes != NULL;
 }
 
 void selection_free(struct selection *selection)

@@ -9,7 +9,8 @@ from ._errors import UsageError
 Names = Union[str, Iterable[str], None]
 Numbers = Union[int, Iterable[int], None]
 Texts = list[bytes]
-Selection = tuple[Texts, Texts, Texts, Texts, list[int], list[int], Optional[str], int, int]
+Processes = Union[int, str, Iterable[Union[int, str]], None]
+Selection = tuple[Texts, Texts, Texts, Texts, list[int], list[int], Optional[str], int, int, Texts]
 
 _LAST_TIME = 2**64 - 1
 
@@ -28,6 +29,13 @@ def _numbers(numbers: Numbers) -> Optional[list[int]]:
     if numbers is None:
         return None
     return [operator.index(n) for n in (numbers if isinstance(numbers, Iterable) else [numbers])]
+
+
+def _processes(given: Processes) -> Optional[Texts]:
+    if given is None:
+        return None
+    several = given if isinstance(given, Iterable) and not isinstance(given, str) else [given]
+    return [encode(str(process)) for process in several]
 
 
 def _time(value: int) -> int:
@@ -61,14 +69,16 @@ def select(
     comm: Names = None,
     filter: Names = None,
     instance: Optional[str] = None,
+    process: Processes = None,
 ) -> Selection:
+    processes = _processes(process)
     events, filters, comms = _texts(name), _texts(filter), _texts(comm)
     cpus, pids = _numbers(cpu), _numbers(pid)
     if cpus and min(cpus) < 0:
         raise UsageError(f"there is no CPU {min(cpus)}")
     first, stop = _time(start or 0), _LAST_TIME if end is None else _time(end)
     # The library takes an empty list, or an end of 0, to mean everything. Here they mean nothing.
-    if stop <= first or [] in (events, comms, cpus, pids):
+    if stop <= first or [] in (events, comms, cpus, pids, processes):
         first = stop = _LAST_TIME
     elif end is None:
         stop = 0
@@ -82,4 +92,5 @@ def select(
         instance,
         first,
         stop,
+        processes or [],
     )

@@ -5,14 +5,15 @@ from __future__ import annotations
 import os
 import sys
 import warnings
+from array import array
 from collections.abc import Iterator
 from dataclasses import dataclass
 from types import FrameType
-from typing import TYPE_CHECKING, Any, NamedTuple, Optional, Union
+from typing import TYPE_CHECKING, Any, NamedTuple, Optional, Union, cast
 
 from . import _native
 from ._errors import DamageError, DamageWarning, TraceWarning, UsageError
-from ._selection import Names, Numbers, arguments, encode, select
+from ._selection import Names, Numbers, Processes, arguments, encode, select
 from ._tables import Column, Rows, make_columns, make_dataframe, make_rows
 
 if TYPE_CHECKING:
@@ -176,12 +177,13 @@ class Trace:
         cpu: Numbers = None,
         pid: Numbers = None,
         comm: Names = None,
+        process: Processes = None,
         filter: Names = None,
         instance: Optional[str] = None,
     ) -> Iterator[_native.Event]:
         """The events of one type ("EVENT" or "SYSTEM:EVENT"), of several or of all, by time."""
         source = self._open()
-        reader = source.reader(select(name, start, end, cpu, pid, comm, filter, instance))
+        reader = source.reader(select(name, start, end, cpu, pid, comm, filter, instance, process))
 
         def read() -> Iterator[_native.Event]:
             while batch := reader.read():
@@ -216,21 +218,29 @@ class Trace:
         cpu: Numbers = None,
         pid: Numbers = None,
         comm: Names = None,
+        process: Processes = None,
         filter: Names = None,
         instance: Optional[str] = None,
         all_columns: bool = False,
+        tgid: bool = False,
     ) -> dict[str, Column]:
         """The events of one type as columns: ts, cpu, pid, comm, and then the fields.
 
         Numbers are memoryviews of 64-bit integers, strings are TextColumns, and arrays are lists.
         A field whose name is taken becomes field_NAME, as in SQL. With `all_columns`, the derived
-        columns follow, such as FIELD_name and FIELD_string.
+        columns follow, such as FIELD_name and FIELD_string. With `tgid`, the last column is the
+        process, or -1 if unknown; a field of that name is kept instead.
         """
         source = self._open()
-        selection = select([name], start, end, cpu, pid, comm, filter, instance)
+        selection = select([name], start, end, cpu, pid, comm, filter, instance, process)
         native = source.columns(selection, all_columns)
         self._check(source)
-        return make_columns(native)
+        columns = make_columns(native)
+        if tgid and "tgid" not in columns:
+            pids = cast(memoryview, columns["pid"])
+            tgids = {thread: source.tgid(thread) for thread in set(pids)}
+            columns["tgid"] = memoryview(array("q", map(tgids.__getitem__, pids)))
+        return columns
 
     def dataframe(
         self,
@@ -241,9 +251,11 @@ class Trace:
         cpu: Numbers = None,
         pid: Numbers = None,
         comm: Names = None,
+        process: Processes = None,
         filter: Names = None,
         instance: Optional[str] = None,
         all_columns: bool = False,
+        tgid: bool = False,
     ) -> pandas.DataFrame:
         """columns() as a pandas frame, with strings as categories."""
         return make_dataframe(
@@ -254,9 +266,11 @@ class Trace:
                 cpu=cpu,
                 pid=pid,
                 comm=comm,
+                process=process,
                 filter=filter,
                 instance=instance,
                 all_columns=all_columns,
+                tgid=tgid,
             )
         )
 
@@ -269,11 +283,12 @@ class Trace:
         cpu: Numbers = None,
         pid: Numbers = None,
         comm: Names = None,
+        process: Processes = None,
         instance: Optional[str] = None,
     ) -> Rows:
         """Runs SQL over the tables of trace-cmd-query(1)."""
         source = self._open()
-        selection = select(None, start, end, cpu, pid, comm, instance=instance)
+        selection = select(None, start, end, cpu, pid, comm, instance=instance, process=process)
         native = source.query(encode(sql), selection)
         self._check(source)
         return make_rows(native)
@@ -283,7 +298,7 @@ class Trace:
     ) -> dict[str, Rows]:
         source = self._open()
         baseline: Optional[Trace] = options.pop("baseline", None)
-        keywords = "start", "end", "cpu", "pid", "comm", "instance"
+        keywords = "start", "end", "cpu", "pid", "comm", "process", "instance"
         selection = select(**{key: options.pop(key, None) for key in keywords})
         other = baseline._open() if baseline else None
         tables = source.analyze(name, arguments(options), selection, other, table, *picture)
@@ -343,12 +358,13 @@ class Trace:
         cpu: Numbers = None,
         pid: Numbers = None,
         comm: Names = None,
+        process: Processes = None,
         filter: Names = None,
         all_columns: bool = False,
     ) -> int:
         """Writes "perfetto", "ctf", "json" or "csv", by default as the path ends; counts events."""
         source = self._open()
-        selection = select(None, start, end, cpu, pid, comm, filter)
+        selection = select(None, start, end, cpu, pid, comm, filter, process=process)
         events = source.export(os.fsencode(path), format, selection, all_columns)
         self._check(source)
         return events

@@ -462,7 +462,7 @@ struct tc_error *cli_print_latency(struct cli_tables *t, const struct tc_result 
 	v.words = words_of[v.kind];
 	if (!v.words.title)
 		v.words = (struct words){ cli_text(&about, "kind"), "span", .plural = "spans" };
-	if (cli_number(&about, "by_label"))
+	if (cli_number(&about, "by_label") || tc_streq(cli_text(&about, "by"), "process"))
 		v.words.heading = cli_text(&about, "by");
 	else if (!tc_streq(cli_text(&about, "by"), "name"))
 		v.words.heading = "task";

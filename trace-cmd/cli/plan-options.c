@@ -2,6 +2,7 @@
 /* The options that say what to trace. Their order matters, so each is a callback. */
 #include "base/units.h"
 #include "cli/record-args.h"
+#include "kernel/members.h"
 #include "kernel/presets.h"
 
 #define MAX_PID (1 << 22)
@@ -207,6 +208,23 @@ static struct tc_error *add_pids(void *args, const char *list)
 	return NULL;
 }
 
+static struct tc_error *add_processes(void *args, const char *list)
+{
+	TC_AUTO_STRINGS words = { 0 };
+
+	TC_TRY_ALLOC(tc_strings_split(&words, list, ","));
+	if (!words.count)
+		return tc_error_new(TC_EUSAGE, "it needs a process ID or name");
+	for (size_t i = 0; i < words.count; i++)
+		TC_TRY(tc_members_add_process(current(args), words.items[i]));
+	return NULL;
+}
+
+static struct tc_error *add_cgroup(void *args, const char *path)
+{
+	return tc_members_add_cgroup(current(args), path);
+}
+
 static struct tc_error *select_buffer(void *context, const char *name)
 {
 	struct record_args *args = context;
@@ -339,6 +357,9 @@ const struct cli_option record_local_options[] = {
 	CLI_CALL(select_buffer, 'B', NULL, "INSTANCE",
 		 "apply the options after this to an instance"),
 	CLI_FLAG(struct record_args, follow_command, 'F', NULL, "trace only the command"),
+	CLI_CALL(add_processes, 0, "process", "PID|NAME",
+		 "trace only this process: all its threads, and what they start"),
+	CLI_CALL(add_cgroup, 0, "cgroup", "PATH", "trace only the tasks of this cgroup"),
 	CLI_STR(struct record_args, user, 0, "user", "USER", "run the command as this user"),
 	CLI_SET(set_tracer_cpus, NULL, 0, "tracer-cpus", "LIST",
 		"the CPUs that timerlat or osnoise measures"),

@@ -2,7 +2,9 @@
 #include "cli/record-args.h"
 
 #include "base/units.h"
+#include "cli/output.h"
 #include "kernel/sampling.h"
+#include "kernel/tracefs.h"
 #include "record/profile-plan.h"
 
 #define MAX_INTERVAL_US (INT64_C(3600) * 1000000)
@@ -149,6 +151,11 @@ static struct tc_error *settle_tasks(struct record_args *args, bool has_command)
 		return tc_error_new(TC_EUSAGE, "--user needs a command to run");
 	if (args->session.proc_map && !has_command && !has_pids)
 		return tc_error_new(TC_EUSAGE, "--proc-map needs a command, or -P");
+	if (args->session.proc_map && !tc_tracefs_shares_pids()) {
+		cli_warn(
+			"--proc-map saves nothing in a container, whose /proc numbers tasks differently than ftrace");
+		args->session.proc_map = false;
+	}
 	return NULL;
 }
 

@@ -119,6 +119,14 @@ static struct tc_error *add_comms(void *args, const char *value)
 	return tc_selection_watch(selection);
 }
 
+static struct tc_error *add_processes(void *args, const char *value)
+{
+	struct tc_selection *selection = args;
+
+	TC_TRY(split_list(value, ",", &selection->processes));
+	return tc_selection_watch(selection);
+}
+
 const struct cli_option cli_selection_options[] = {
 	CLI_SET(set_from, NULL, 0, "from", "TIME",
 		"start at TIME: seconds, or +1.5s from the start"),
@@ -128,6 +136,8 @@ const struct cli_option cli_selection_options[] = {
 	CLI_CALL(add_cpus, 0, "cpu", "LIST", "only these CPUs: 0,2-3"),
 	CLI_CALL(add_pids, 0, "pid", "LIST", "only the tasks with these ids"),
 	CLI_CALL(add_comms, 0, "comm", "LIST", "only the tasks with these names (globs)"),
+	CLI_CALL(add_processes, 0, "process", "LIST",
+		 "only the threads of these processes: ids or names"),
 	CLI_END
 };
 

@@ -220,7 +220,7 @@ static struct tc_error *print(struct cli_tables *t, const struct tc_result *resu
 		SHARE("irq"),	     { "lost", lost, NULL }, { 0 }
 	};
 	const struct cli_column tasks[] = {
-		{ "comm", 0, "task" },
+		{ "comm", 0, cli_number(&v->trace, "by_process") ? "process" : "task" },
 		{ "cpu_time", timed, "CPU time" },
 		{ "cpu_percent", timed, "of a CPU" },
 		{ "runs", timed, NULL },

@@ -50,7 +50,7 @@ static const struct cli_option latency_options[] = {
 	CLI_ONCE(struct latency_args, baseline, 0, "baseline", "FILE",
 		 "show what changed since this trace"),
 	CLI_ONCE(struct latency_args, by, 0, "by",
-		 "task|comm|name|cpu|type|lock|caller|stack|waker",
+		 "task|comm|process|name|cpu|type|lock|caller|stack|waker",
 		 "what a row is; or a field of the events of --between"),
 	CLI_LIST(struct latency_args, names, 0, "name", "GLOB",
 		 "only the functions, calls, interrupts or devices with this name"),

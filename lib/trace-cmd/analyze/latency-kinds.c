@@ -40,10 +40,10 @@ static const struct tc_latency_kind between = { "between", TC_SPAN_PAIR,
 						"such events", 0 };
 
 const char *const tc_latency_bys[] = {
-	[TC_BY_DEFAULT] = "",	 [TC_BY_TASK] = "task",	    [TC_BY_COMM] = "comm",
-	[TC_BY_NAME] = "name",	 [TC_BY_CPU] = "cpu",	    [TC_BY_TYPE] = "type",
-	[TC_BY_LOCK] = "lock",	 [TC_BY_CALLER] = "caller", [TC_BY_STACK] = "stack",
-	[TC_BY_WAKER] = "waker", [TC_BY_FIELD] = NULL,
+	[TC_BY_DEFAULT] = "",	     [TC_BY_TASK] = "task",   [TC_BY_COMM] = "comm",
+	[TC_BY_PROCESS] = "process", [TC_BY_NAME] = "name",   [TC_BY_CPU] = "cpu",
+	[TC_BY_TYPE] = "type",	     [TC_BY_LOCK] = "lock",   [TC_BY_CALLER] = "caller",
+	[TC_BY_STACK] = "stack",     [TC_BY_WAKER] = "waker", [TC_BY_FIELD] = NULL,
 };
 
 struct tc_error *tc_latency_kind_find(const char *name, const struct tc_latency_kind **out)

@@ -14,7 +14,10 @@ static struct tc_datum figure_of(const struct tc_latency_group *group, enum tc_f
 
 static struct tc_datum pid_of(const struct tc_latency *l, const struct tc_latency_group *group)
 {
-	return TC_DATUM_IF(l->by == TC_BY_TASK && group != &l->all, tc_datum_int(group->pid));
+	return TC_DATUM_IF((l->by == TC_BY_TASK ||
+			    (l->by == TC_BY_PROCESS && !l->options.compared)) &&
+				   group != &l->all,
+			   tc_datum_int(group->pid));
 }
 
 /* What was measured, and how. */

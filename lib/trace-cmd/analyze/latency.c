@@ -2,6 +2,7 @@
 #include "analyze/latency.h"
 
 #include "analyze/describe.h"
+#include "stream/processes.h"
 
 /* The most counts that a sketch keeps: of all a group's values, and of those near a percentile. */
 #define FIRST_LIMIT 1024U
@@ -82,8 +83,25 @@ static struct tc_error *add_group(struct tc_latency_pass *pass, uint64_t key,
 	if (latency->by == TC_BY_TASK) {
 		group->task = span->task;
 		group->pid = span->pid;
+	} else if (latency->by == TC_BY_PROCESS) {
+		group->pid = (int32_t)key;
 	}
 	TC_TRY_ALLOC(tc_map_put(&latency->by_key, key, group));
+	return NULL;
+}
+
+/* Ids differ from run to run, so a comparison goes by the names of processes. */
+static struct tc_error *find_process(struct tc_latency *latency, const struct tc_span *span,
+				     uint64_t *key, const char **name)
+{
+	const struct tc_source *source = &latency->base.trace->sources[span->source];
+	const char *comm = tc_processes_name(source->processes, span->pid, span->comm);
+
+	TC_TRY_ALLOC(*name = tc_intern(&latency->names, comm, strlen(comm)));
+	*key = latency->options.compared ?
+		       (uintptr_t)*name :
+		       (uint64_t)source->input << 32 |
+			       (uint32_t)tc_processes_leader(source->processes, span->pid);
 	return NULL;
 }
 
@@ -110,6 +128,8 @@ static struct tc_error *find_group(struct tc_latency_pass *pass, const struct tc
 		TC_TRY_ALLOC(name);
 	}
 	key = latency->by == TC_BY_TASK ? span->task : (uintptr_t)name;
+	if (latency->by == TC_BY_PROCESS)
+		TC_TRY(find_process(latency, span, &key, &name));
 	*out = tc_map_get(&latency->by_key, key);
 	if (!*out && pass->first)
 		TC_TRY(add_group(pass, key, span, name, out));
@@ -456,6 +476,8 @@ static struct tc_error *latency_start(struct tc_analysis *analysis, const void *
 	if (options->sort)
 		latency->sort = options->sort - 1;
 	/* Pids differ from run to run. */
+	if (latency->by == TC_BY_PROCESS)
+		tc_processes_warn_if_unknown(analysis->trace, analysis->trace->ctx);
 	if (latency->by == TC_BY_TASK && options->compared)
 		latency->by = TC_BY_COMM;
 	/* Percentiles are known only at the end. */

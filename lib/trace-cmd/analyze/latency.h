@@ -21,6 +21,7 @@ enum tc_latency_by {
 	TC_BY_DEFAULT,
 	TC_BY_TASK,
 	TC_BY_COMM,
+	TC_BY_PROCESS,
 	TC_BY_NAME,
 	TC_BY_CPU,
 	/* Only some kinds have these. */
@@ -84,7 +85,7 @@ struct tc_error *tc_latency_kind_find(const char *name, const struct tc_latency_
 /* The rest is for the analysis's own files. */
 struct tc_latency_group {
 	const char *name;
-	uint64_t task; /* only when grouped by task, as is `pid` */
+	uint64_t task; /* only when grouped by task; `pid` also by process */
 	int32_t pid;
 	bool ended; /* its task has */
 	uint32_t number; /* in the order of their first spans */

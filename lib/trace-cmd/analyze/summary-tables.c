@@ -70,6 +70,7 @@ static const struct tc_column trace_columns[] = {
 	TC_DETAIL("tasks", UINT),
 	TC_DETAIL("event_types", UINT),
 	TC_DETAIL("top", UINT),
+	TC_DETAIL("by_process", UINT),
 };
 
 static struct tc_error *fill_trace(void *owner, struct tc_table_cursor *cursor)
@@ -96,7 +97,7 @@ static struct tc_error *fill_trace(void *owner, struct tc_table_cursor *cursor)
 		tc_datum_uint(source->buffer->is_latency), tc_datum_uint(s->step),
 		tc_datum_uint(s->nr_selected_cpus), tc_datum_uint(s->nr_active_cpus),
 		tc_datum_uint(s->nr_tasks + s->nr_dropped_tasks), tc_datum_uint(s->nr_event_types),
-		tc_datum_uint(s->ranking.top));
+		tc_datum_uint(s->ranking.top), tc_datum_uint(!!s->processes));
 }
 
 /* Two columns, and their values: a time, and its share of `whole`. */
@@ -119,8 +120,7 @@ static struct tc_error *add_cpu(const struct tc_summary *s, const struct tc_summ
 	uint64_t unknown = whole - TC_MIN(cpu->busy + cpu->idle, whole);
 	size_t line_size = nr_slots(s) * sizeof(uint64_t);
 	/* A choice of tasks hides it. */
-	bool knows_idle = s->has_runs &&
-			  !(selection && (selection->nr_pids || selection->comms.count));
+	bool knows_idle = s->has_runs && !(selection && tc_selection_nr_tasks(selection));
 
 	return TC_TABLE_ADD(cursor,
 			    cpu == &s->all ? tc_datum_name("all") : tc_datum_uint(cpu->number),

@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "analyze/summary.h"
 
+#include "stream/processes.h"
+
 struct tc_summary_buffer {
 	bool on_timeline; /* its clock is the one that is read */
 	size_t nr_types;
@@ -63,6 +65,10 @@ static struct tc_error *add_task(struct tc_summary *s, uint64_t id, int32_t pid,
 static inline struct tc_error *find_task(struct tc_summary *s, uint64_t id, int32_t pid,
 					 struct tc_summary_task **out)
 {
+	if (s->processes) {
+		pid = tc_processes_leader(s->processes, pid);
+		id = pid;
+	}
 	*out = tc_map_get(&s->by_id, id);
 	return *out ? NULL : add_task(s, id, pid, out);
 }
@@ -151,7 +157,10 @@ static struct tc_error *count_span(struct tc_summary *s, const struct tc_span *s
 	cpu->busy += span->duration;
 	spread(s, cpu->busy_line, span);
 	TC_TRY(find_task(s, span->task, span->pid, &task));
-	task->comm = span->comm;
+	if (!s->processes)
+		task->comm = span->comm;
+	else if (!task->comm)
+		task->comm = tc_processes_name(s->processes, span->pid, span->comm);
 	task->time += span->duration;
 	task->longest = TC_MAX(task->longest, span->duration);
 	task->runs++;
@@ -182,7 +191,7 @@ static void drop_task(void *row, void *summary)
 
 static void end_tasks(struct tc_summary *s, const struct tc_span_batch *batch)
 {
-	for (size_t i = 0; s->has_runs && i < batch->nr_ended; i++) {
+	for (size_t i = 0; s->has_runs && !s->processes && i < batch->nr_ended; i++) {
 		struct tc_summary_task *task = tc_map_remove(&s->by_id, batch->ended[i]);
 
 		if (task) {
@@ -361,6 +370,10 @@ static struct tc_error *summary_start(struct tc_analysis *analysis, const void *
 		.drop = drop_task,
 		.context = analysis,
 	};
+	if (options->by == TC_SUMMARY_BY_PROCESS) {
+		((struct tc_summary *)analysis)->processes = analysis->trace->sources->processes;
+		tc_processes_warn_if_unknown(analysis->trace, analysis->trace->ctx);
+	}
 	analysis->spans.kinds = TC_SPAN_BIT(TC_SPAN_RUN) | TC_SPANS_INTERRUPT |
 				TC_SPAN_BIT(TC_SPAN_WAKEUP) | TC_SPAN_BIT(TC_SPAN_PREEMPT);
 	analysis->spans.all_rows = analysis->spans.clip = true;
@@ -390,6 +403,8 @@ const struct tc_analysis_type tc_summary_analysis = {
 			{ "top", TC_SETTING_COUNT, offsetof(struct tc_summary_options, top), NULL },
 			{ "compared", TC_SETTING_FLAG,
 			  offsetof(struct tc_summary_options, compared), NULL },
+			{ "by", TC_SETTING_CHOICE, offsetof(struct tc_summary_options, by),
+			  (const char *const[]){ "task", "process", NULL } },
 			{ 0 },
 		},
 	.defaults = &(const struct tc_summary_options){ 0 },

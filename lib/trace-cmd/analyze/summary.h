@@ -11,9 +11,12 @@
 /* trace-cmd-summary(1) describes its tables. */
 extern const struct tc_analysis_type tc_summary_analysis;
 
+enum tc_summary_by { TC_SUMMARY_BY_TASK, TC_SUMMARY_BY_PROCESS };
+
 struct tc_summary_options {
 	size_t top; /* the most rows in a list; 0 for all */
 	bool compared; /* it is, or will be given, a baseline */
+	enum tc_summary_by by; /* what a row of `tasks` is */
 };
 
 /* The rest is for the analysis's own files. */
@@ -47,6 +50,7 @@ struct tc_summary_event {
 
 struct tc_summary {
 	struct tc_analysis base;
+	struct tc_processes *processes; /* if `tasks` are grouped by them */
 	uint64_t from, to; /* the selection's time range */
 	uint64_t start, last; /* of the events; the former cut to that range */
 	uint64_t step; /* of the timelines, which begin at `start` */

@@ -3,6 +3,7 @@
 #include <errno.h>
 
 #include "api/records.h"
+#include "stream/processes.h"
 
 static const char *text_option(const struct tc_meta *meta, uint16_t id)
 {
@@ -49,6 +50,11 @@ struct tracecmd_error *tracecmd_input_damage(struct tracecmd_input *handle)
 {
 	TC_API_REQUIRE(handle);
 	return tc_api_error(tc_trace_damage(handle->file->trace));
+}
+
+int32_t tracecmd_input_tgid(struct tracecmd_input *handle, int32_t pid)
+{
+	return tc_processes_find(handle->source->processes, pid);
 }
 
 bool tracecmd_input_symbol(struct tracecmd_input *handle, uint64_t address, char *name, size_t size,

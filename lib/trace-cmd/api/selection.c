@@ -88,6 +88,7 @@ struct tc_error *tc_api_selection_import(struct tracecmd_input *handle,
 	out->rows.pids = pids;
 	out->rows.nr_pids = given.nr_pids;
 	TC_TRY(tc_api_copy_list(&out->rows.comms, given.comms));
+	TC_TRY(tc_api_copy_list(&out->rows.processes, given.processes));
 	TC_TRY(add_filters(out, given.filters, false));
 	TC_TRY(add_filters(out, given.excludes, true));
 	TC_TRY(add_events(out, handle->source, given.events));

@@ -6,11 +6,13 @@
 #include "base/map.h"
 #include "kernel/tasks.h"
 #include "kernel/tracefs.h"
+#include "symbols/tables.h"
 
 struct tc_names {
 	pthread_mutex_t lock;
 	struct tc_map saved; /* by ftrace, which has a task's name as of its events */
 	struct tc_map followed; /* the latest name, for the tasks that ftrace missed */
+	struct tc_map tgids; /* of the tasks that the side band told of */
 	struct tc_intern texts;
 	struct tc_sideband *sideband;
 	tc_news_fn *listener;
@@ -36,6 +38,7 @@ void tc_names_free(struct tc_names *names)
 	tc_sideband_free(names->sideband);
 	tc_map_free(&names->saved, NULL);
 	tc_map_free(&names->followed, NULL);
+	tc_map_free(&names->tgids, NULL);
 	tc_intern_free(&names->texts);
 	pthread_mutex_destroy(&names->lock);
 	free(names);
@@ -109,6 +112,8 @@ static struct tc_error *take_news(void *context, const struct tc_task_news *news
 	const char *name = is_new ? known : news->name;
 
 	TC_TRY(names->listener(names->listener_context, news));
+	if (news->pid > 0 && news->tgid > 0 && (known || names->all_tasks))
+		TC_TRY_ALLOC(tc_map_put(&names->tgids, news->pid, (void *)(uintptr_t)news->tgid));
 	if (news->pid <= 0 || !name || !*name || strchr(name, '\n') || !(known || names->all_tasks))
 		return NULL;
 	return learn(names, &names->followed, news->pid, name);
@@ -176,6 +181,42 @@ struct tc_error *tc_names_spell(struct tc_names *names, bool only_news, struct t
 static const char *look_up(const struct tc_names *names, int32_t pid)
 {
 	return tc_map_get(&names->saved, pid) ?: tc_map_get(&names->followed, pid);
+}
+
+struct tc_error *tc_names_add(struct tc_names *names, int32_t pid)
+{
+	struct tc_error *err;
+
+	pthread_mutex_lock(&names->lock);
+	err = ask_proc(names, pid);
+	pthread_mutex_unlock(&names->lock);
+	return err;
+}
+
+static void spell_processes(const struct tc_names *names, const struct tc_map *map,
+			    const struct tc_map *except, struct tc_buf *out)
+{
+	tc_map_for_each (entry, map) {
+		struct tc_code_record thread = { TC_CODE_FORK, .tid = (int32_t)entry->key };
+
+		if (except && tc_map_get(except, entry->key))
+			continue;
+		thread.pid = (int32_t)(uintptr_t)tc_map_get(&names->tgids, entry->key) ?:
+				     tc_tasks_read_process(thread.tid);
+		if (thread.pid)
+			tc_code_encode(&thread, false, out);
+	}
+}
+
+struct tc_error *tc_names_spell_processes(struct tc_names *names, struct tc_buf *out)
+{
+	if (!names->proc_agrees)
+		return NULL;
+	pthread_mutex_lock(&names->lock);
+	spell_processes(names, &names->saved, NULL, out);
+	spell_processes(names, &names->followed, &names->saved, out);
+	pthread_mutex_unlock(&names->lock);
+	return tc_buf_error(out);
 }
 
 bool tc_names_find(struct tc_names *names, int32_t pid, char name[TC_TASK_NAME_SIZE])

@@ -29,5 +29,9 @@ struct tc_error *tc_names_catch_up(struct tc_names *names);
 struct tc_error *tc_names_gather(struct tc_names *names);
 /* Appends them as saved_cmdlines would. With `only_news`, nothing unless they changed since. */
 struct tc_error *tc_names_spell(struct tc_names *names, bool only_news, struct tc_buf *out);
+/* Follows a task that has joined those of the plan. */
+struct tc_error *tc_names_add(struct tc_names *names, int32_t pid);
+/* Appends the process of each named thread, as the payload of a TC_OPTION_MAPPINGS. */
+struct tc_error *tc_names_spell_processes(struct tc_names *names, struct tc_buf *out);
 /* Copies a name. One that is not known yet is asked of /proc. */
 bool tc_names_find(struct tc_names *names, int32_t pid, char name[TC_TASK_NAME_SIZE]);

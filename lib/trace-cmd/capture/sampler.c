@@ -175,15 +175,25 @@ void tc_sampler_free(struct tc_sampler *s)
 	free(s);
 }
 
-struct tc_error *tc_sampler_hide(struct tc_sampler *s, const struct tc_strings *thread_ids)
+static struct tc_error *list_threads(struct tc_sampler *s, const struct tc_strings *thread_ids)
 {
 	bool added = true;
 
 	pthread_mutex_lock(&s->tasks_lock);
-	for (size_t i = 0; !s->only_listed && i < thread_ids->count; i++)
+	for (size_t i = 0; i < thread_ids->count; i++)
 		added &= tc_map_put(&s->listed, strtoul(thread_ids->items[i], NULL, 10), s);
 	pthread_mutex_unlock(&s->tasks_lock);
 	return added ? NULL : tc_error_nomem();
+}
+
+struct tc_error *tc_sampler_hide(struct tc_sampler *s, const struct tc_strings *thread_ids)
+{
+	return s->only_listed ? NULL : list_threads(s, thread_ids);
+}
+
+struct tc_error *tc_sampler_admit(struct tc_sampler *s, const struct tc_strings *thread_ids)
+{
+	return s->only_listed ? list_threads(s, thread_ids) : NULL;
 }
 
 struct tc_error *tc_sampler_learn(struct tc_sampler *s, const struct tc_task_news *news)

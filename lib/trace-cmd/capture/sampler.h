@@ -27,6 +27,8 @@ void tc_sampler_free(struct tc_sampler *sampler);
 
 /* Leaves these threads out, unless only some tasks are sampled. */
 struct tc_error *tc_sampler_hide(struct tc_sampler *sampler, const struct tc_strings *thread_ids);
+/* Samples these threads too, when only some are. */
+struct tc_error *tc_sampler_admit(struct tc_sampler *sampler, const struct tc_strings *thread_ids);
 /* Keeps track of the tasks that are sampled. */
 struct tc_error *tc_sampler_learn(struct tc_sampler *sampler, const struct tc_task_news *news);
 struct tc_error *tc_sampler_switch(struct tc_sampler *sampler, bool on);

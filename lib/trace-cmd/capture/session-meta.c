@@ -102,6 +102,18 @@ static struct tc_error *add_notices(struct tc_session *s, struct tc_meta *meta)
 	return err;
 }
 
+/* A recording that follows mappings has them in its tables already. */
+static struct tc_error *add_processes(struct tc_session *s, struct tc_meta *meta)
+{
+	TC_AUTO_BUF table = { 0 };
+
+	if (s->code || s->options.proc_map)
+		return NULL;
+	TC_TRY(tc_names_spell_processes(s->names, &table));
+	return table.len ? tc_meta_add_option(meta, TC_OPTION_MAPPINGS, table.data, table.len) :
+			   NULL;
+}
+
 struct tc_error *tc_session_complete(struct tc_session *s, struct tc_meta *meta)
 {
 	TC_AUTO_BUF names = { 0 };
@@ -110,6 +122,7 @@ struct tc_error *tc_session_complete(struct tc_session *s, struct tc_meta *meta)
 	TC_TRY(tc_names_gather(s->names));
 	TC_TRY(tc_names_spell(s->names, false, &names));
 	TC_TRY(tc_meta_set_part(meta, TC_PART_CMDLINES, names.data, names.len));
+	TC_TRY(add_processes(s, meta));
 	TC_TRY(tc_metadata_add_statistics(meta));
 	/* For the events that someone else turned on meanwhile. */
 	if (!s->options.all_formats)

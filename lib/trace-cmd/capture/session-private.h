@@ -57,3 +57,6 @@ struct tc_error *tc_session_note_addresses(struct tc_session *s);
 /* Saves the new mappings and names, if the sink can take them before the end. */
 struct tc_error *tc_session_save_code(struct tc_session *s);
 struct tc_error *tc_session_complete_code(struct tc_session *s, struct tc_meta *meta);
+
+/* Admits the threads that came since the plan was made, and keeps doing so for cgroups. */
+struct tc_error *tc_session_follow_members(struct tc_session *s);

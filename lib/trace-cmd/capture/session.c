@@ -137,6 +137,7 @@ struct tc_error *tc_session_start(struct tc_session *s, struct tc_sink *sink)
 	if (s->sampler)
 		TC_TRY(tc_workers_start(s->workers, "trace-cmd-perf", s->options.priority,
 					tc_session_read_samples, s));
+	TC_TRY(tc_session_follow_members(s));
 	if (!s->options.trace_self)
 		TC_TRY(hide_threads(s, &earlier));
 	if (s->options.keep)

@@ -4,6 +4,7 @@
 #include "base/escape.h"
 #include "export/exporter.h"
 #include "export/folder.h"
+#include "stream/processes.h"
 
 #define LOST_FILE "lost-events.csv"
 
@@ -11,6 +12,7 @@ struct csv_type {
 	struct tc_export_type base;
 	struct tc_folder_file *file; /* shared by the inputs that have the same columns */
 	char *heading;
+	bool has_tgid;
 };
 
 struct csv_exporter {
@@ -80,7 +82,8 @@ static struct tc_error *csv_add_type(struct tc_exporter *e, struct tc_export_typ
 	tc_buf_puts(&heading, ",common_pid,common_comm,common_flags,common_preempt_count");
 	for (size_t i = 0; i < base->columns.count; i++)
 		put_name(&heading, base->columns.items[i].name);
-	tc_buf_putc(&heading, '\n');
+	type->has_tgid = tc_processes_known(e->trace->sources[base->input].processes);
+	tc_buf_puts(&heading, type->has_tgid ? ",common_tgid\n" : "\n");
 	type->heading = tc_buf_take(&heading);
 	TC_TRY_ALLOC(type->heading);
 	for (size_t i = 0; i < base->index; i++) {
@@ -123,6 +126,14 @@ static inline void put_value(struct tc_export_job *job, const struct tc_event_co
 	}
 }
 
+static void put_tgid(struct tc_buf *out, int32_t tgid)
+{
+	if (tgid == TC_NO_PROCESS)
+		tc_buf_putc(out, ',');
+	else
+		put_number(out, tgid, true);
+}
+
 static void csv_format(const struct tc_exporter *e, struct tc_export_job *job)
 {
 	struct tc_buf *out = &job->out;
@@ -138,6 +149,8 @@ static void csv_format(const struct tc_exporter *e, struct tc_export_job *job)
 		put_number(out, tc_export_preempt_count(row), false);
 		for (size_t j = 0; j < columns->count; j++)
 			put_value(job, columns, &columns->items[j], row);
+		if (((const struct csv_type *)job->types[i])->has_tgid)
+			put_tgid(out, tc_trace_tgid(e->trace, row->source, row->pid));
 		tc_buf_putc(out, '\n');
 		job->ends[i] = out->len;
 	}

@@ -3,6 +3,7 @@
 #include "base/digits.h"
 #include "base/escape.h"
 #include "export/exporter.h"
+#include "stream/processes.h"
 
 #define PUT_LITERAL(to, text) ((char *)mempcpy(to, text, sizeof(text) - 1))
 #define ADD_LITERAL(out, text) tc_buf_add(out, text, sizeof(text) - 1)
@@ -111,7 +112,7 @@ static inline void put_value(struct tc_export_job *job, const struct tc_event_co
 		put_text(out, tc_datum_blob(value));
 }
 
-static void put_common(struct tc_buf *out, const struct tc_row *row)
+static void put_common(struct tc_buf *out, const struct tc_row *row, int32_t tgid)
 {
 	char *to = tc_buf_reserve(out, 256);
 
@@ -124,6 +125,8 @@ static void put_common(struct tc_buf *out, const struct tc_row *row)
 	to = tc_put_udec(PUT_LITERAL(to, ",\"preempt_count\":"), tc_export_preempt_count(row));
 	if (tc_export_lost(row))
 		to = tc_put_sdec(PUT_LITERAL(to, ",\"lost\":"), tc_export_lost(row));
+	if (tgid != TC_NO_PROCESS)
+		to = tc_put_sdec(PUT_LITERAL(to, ",\"tgid\":"), tgid);
 	out->len = PUT_LITERAL(to, ",\"comm\":") - out->data;
 	put_text(out, (struct tc_blob){ row->comm, strlen(row->comm) });
 }
@@ -138,7 +141,7 @@ static void json_format(const struct tc_exporter *e, struct tc_export_job *job)
 		const struct tc_event_columns *columns = &type->base.columns;
 		const struct tc_row *row = &job->batch->rows[i];
 
-		put_common(out, row);
+		put_common(out, row, tc_trace_tgid(e->trace, row->source, row->pid));
 		tc_buf_add(out, origins[row->source].data, origins[row->source].len);
 		tc_buf_add(out, type->text.data, type->ends[0]);
 		for (size_t j = 0; j < columns->count; j++) {

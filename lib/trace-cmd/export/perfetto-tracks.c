@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /* Tracks of our own, and the slices and instants on them. */
 #include "export/perfetto.h"
+#include "stream/processes.h"
 
 enum { TRACK_UUID = 1, TRACK_NAME, TRACK_THREAD = 4, TRACK_PARENT };
 enum { THREAD_PID = 1, THREAD_TID, THREAD_NAME = 5 };
@@ -78,7 +79,7 @@ struct perfetto_task *tc_perfetto_task(struct perfetto_tracks *t, uint32_t input
 		free(task);
 		return NULL;
 	}
-	task->tgid = pid;
+	task->tgid = tc_processes_leader(t->trace->sources[input].processes, pid);
 	return task;
 }
 

@@ -83,6 +83,8 @@ struct tracecmd_error *tracecmd_input_seek(struct tracecmd_input *handle, uint64
 /* Copies the name of the kernel symbol that holds `address`. `offset` may be NULL. */
 bool tracecmd_input_symbol(struct tracecmd_input *handle, uint64_t address, char *name, size_t size,
 			   uint64_t *offset);
+/* The process of a thread, or -1 if the trace does not say. */
+int32_t tracecmd_input_tgid(struct tracecmd_input *handle, int32_t pid);
 
 /* tracecmd_event_field(3). Event types and fields never change, and last as long as their file. */
 struct tracecmd_event;
@@ -189,6 +191,7 @@ struct tracecmd_selection {
 	size_t nr_pids;
 	uint64_t start; /* the first time to include */
 	uint64_t end; /* the first time to leave out; 0 for none */
+	const char *const *processes; /* ids, or globs for names */
 };
 
 struct tracecmd_reader;

@@ -8,6 +8,7 @@ core_sources += files(
   'instance-mark.c',
   'journal.c',
   'lock.c',
+  'members.c',
   'metadata.c',
   'perf-rings.c',
   'osnoise.c',

@@ -47,6 +47,8 @@ static void free_buffer(struct tc_plan_buffer *buffer)
 	free(buffer->probes);
 	free(buffer->module);
 	free(buffer->pids);
+	tc_strings_free(&buffer->processes);
+	tc_strings_free(&buffer->cgroups);
 	free(buffer->max_graph_depth);
 }
 

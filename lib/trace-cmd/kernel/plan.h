@@ -38,6 +38,7 @@ struct tc_plan_buffer {
 	char *module;
 	int32_t *pids;
 	size_t nr_pids;
+	struct tc_strings processes, cgroups; /* ids and folders: see members.h */
 	bool follow_command, follow_children;
 	bool stacks, function_stacks;
 	uint64_t size_kb, subbuf_kb;

@@ -8,6 +8,7 @@
 #include "kernel/clock.h"
 #include "kernel/cpus.h"
 #include "kernel/features.h"
+#include "kernel/members.h"
 #include "kernel/setup-private.h"
 #include "kernel/tasks.h"
 #include "kernel/tracefs.h"
@@ -102,6 +103,8 @@ static struct tc_error *check_tasks(struct tc_setup *setup, const struct tc_plan
 	bool same_pids = tc_tracefs_shares_pids();
 	TC_AUTO_STRINGS covered = { 0 };
 
+	if (tc_members_wanted(plan))
+		return NULL;
 	if (!same_pids && plan->follow_command)
 		return tc_error_hint(
 			tc_error_new(TC_EUNSUPPORTED, "-F cannot work in a container"),

@@ -31,3 +31,16 @@ char *tc_tasks_read_name(int32_t pid)
 	tc_error_free(tc_tracefs_read_text("", path, &name));
 	return name && *name && !strchr(name, '\n') ? TC_TAKE(name) : NULL;
 }
+
+int32_t tc_tasks_read_process(int32_t pid)
+{
+	static const char key[] = "\nTgid:";
+	TC_AUTO_FREE char *status = NULL;
+	const char *line;
+	char path[32];
+
+	snprintf(path, sizeof(path), "/proc/%d/status", pid);
+	tc_error_free(tc_tracefs_read_text("", path, &status));
+	line = status ? strstr(status, key) : NULL;
+	return line ? (int32_t)strtol(line + strlen(key), NULL, 10) : 0;
+}

@@ -8,3 +8,5 @@
 struct tc_error *tc_tasks_list_threads(int32_t pid, struct tc_strings *ids);
 /* NULL if there is no such task, or its name is more than a line. The caller frees it. */
 char *tc_tasks_read_name(int32_t pid);
+/* The id of the process that `pid` is a thread of, or 0 if there is no such task. */
+int32_t tc_tasks_read_process(int32_t pid);

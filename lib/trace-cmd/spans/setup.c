@@ -122,6 +122,7 @@ static struct tc_error *apply_selection(struct tc_spans *e, const struct tc_sele
 		e->row_selection.pids = selection->pids;
 		e->row_selection.nr_pids = selection->nr_pids;
 		e->row_selection.comms = selection->comms;
+		e->row_selection.processes = selection->processes;
 		e->naming = selection->comms.count ? TC_NAMING_CURRENT : TC_NAMING_NONE;
 	}
 	if (!selection->nr_cpus)

@@ -14,8 +14,9 @@ bool tc_spans_selects(const struct tc_spans *e, const struct identity *who)
 {
 	const struct tc_selection *selection = e->options.selection;
 
-	return (!selection->nr_pids && !selection->comms.count) ||
-	       tc_selection_meet(selection, who->pid, who->comm);
+	return !tc_selection_nr_tasks(selection) ||
+	       tc_selection_meet(selection, e->trace->sources[who->id >> INPUT_SHIFT].processes,
+				 who->pid, who->comm);
 }
 
 void tc_spans_rename(struct tc_spans *e, struct span_task *task, struct tc_blob comm)

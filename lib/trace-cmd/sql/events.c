@@ -20,6 +20,7 @@ enum what {
 	FLAGS,
 	PREEMPT_COUNT,
 	LOST,
+	TGID,
 	FIELD,
 };
 
@@ -45,6 +46,10 @@ static const struct tc_sql_column trailing_columns[] = {
 	  .what = PREEMPT_COUNT,
 	  .hidden = true },
 	{ .name = "lost_before", .type = TC_DATUM_INT, .what = LOST, .hidden = true },
+};
+
+static const struct tc_sql_column tgid_column = {
+	.name = "tgid", .type = TC_DATUM_INT, .what = TGID, .hidden = true
 };
 
 /* An event's stack is in up to two rows, which follow it in either order. */
@@ -174,6 +179,8 @@ static struct tc_datum get_event_column(struct tc_sql_scan *scan, size_t index,
 		return row->event ? tc_datum_int(row->data[3]) : tc_datum_name(NULL);
 	case LOST:
 		return tc_datum_int(row->lost);
+	case TGID:
+		return tc_sql_tgid(s->table, row->source, row->pid);
 	default:
 		return get_field(s, row, column->field);
 	}
@@ -472,5 +479,7 @@ struct tc_error *tc_sql_describe_events(struct tc_sql_table *table, const struct
 		column.hidden &= event || column.what != TEXT;
 		TC_TRY(tc_sql_add_column(table, column));
 	}
-	return add_fields(table, true);
+	TC_TRY(add_fields(table, true));
+	/* An event's own field of that name keeps it. */
+	return is_taken(table, tgid_column.name) ? NULL : tc_sql_add_column(table, tgid_column);
 }

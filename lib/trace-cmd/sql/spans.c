@@ -24,6 +24,7 @@ enum what {
 	KIND,
 	CPU,
 	PID,
+	TGID,
 	PRIO,
 	STATE,
 	TARGET_CPU,
@@ -80,6 +81,7 @@ static const struct {
 	{ "waker_interrupt", TC_DATUM_TEXT, TC_SQL_PLAIN, WAKER_INTERRUPT, WAKEUPS | SPANS, SPANS },
 	{ "task", TC_DATUM_INT, TC_SQL_PLAIN, TASK, EVERY, EVERY },
 	{ "instance", TC_DATUM_TEXT, TC_SQL_PLAIN, INSTANCE, EVERY, EVERY },
+	{ "tgid", TC_DATUM_INT, TC_SQL_PLAIN, TGID, EVERY, EVERY },
 };
 
 struct span_scan {
@@ -184,6 +186,8 @@ static struct tc_datum get_span_column(struct tc_sql_scan *scan, size_t index,
 		return tc_datum_name(span->name);
 	case CPU:
 		return tc_datum_int(span->cpu);
+	case TGID:
+		return tc_sql_tgid(s->table, span->source, span->pid);
 	case TARGET_CPU:
 		return tc_datum_int(span->start_cpu);
 	case PID:

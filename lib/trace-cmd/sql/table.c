@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "sql/table.h"
 
+#include "stream/processes.h"
+
 static int rank(const struct tc_datum *datum)
 {
 	return datum->type == TC_DATUM_NAME ? TC_DATUM_TEXT : datum->type;
@@ -43,6 +45,13 @@ struct tc_error *tc_sql_add_column(struct tc_sql_table *table, struct tc_sql_col
 	return NULL;
 }
 
+struct tc_datum tc_sql_tgid(const struct tc_sql_table *table, uint32_t source, int32_t pid)
+{
+	int32_t tgid = tc_trace_tgid(table->context->trace, source, pid);
+
+	return tgid == TC_NO_PROCESS ? tc_datum_name(NULL) : tc_datum_int(tgid);
+}
+
 static struct tc_time_bound bound_at(uint64_t ts, bool set)
 {
 	return (struct tc_time_bound){ .set = set, .value = ts };
@@ -82,8 +91,8 @@ bool tc_sql_wants_all(const struct tc_sql_context *context, const struct tc_sql_
 {
 	const struct tc_selection *selection = context->options.selection;
 
-	if (selection && (selection->nr_cpus || selection->nr_pids || selection->comms.count ||
-			  selection->nr_filters))
+	if (selection &&
+	    (selection->nr_cpus || tc_selection_nr_tasks(selection) || selection->nr_filters))
 		return false;
 	return !context->from && context->to == UINT64_MAX && request->from == INT64_MIN &&
 	       request->to == INT64_MAX && request->last_end == INT64_MAX && request->cpu < 0;

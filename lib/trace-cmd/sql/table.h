@@ -125,3 +125,5 @@ bool tc_sql_narrow(const struct tc_sql_context *context, int64_t from, int64_t t
 		   uint32_t *cpu_slot, struct tc_selection *out);
 /* Whether a request and the query's selection leave out nothing. */
 bool tc_sql_wants_all(const struct tc_sql_context *context, const struct tc_sql_request *request);
+/* A thread's process, or NULL. */
+struct tc_datum tc_sql_tgid(const struct tc_sql_table *table, uint32_t source, int32_t pid);

@@ -6,13 +6,15 @@
 #include <stdatomic.h>
 
 #include "base/map.h"
+#include "base/process-name.h"
 #include "base/suggest.h"
+#include "stream/processes.h"
 
 #define BUSIEST_SHOWN 5
 
 struct tc_sightings {
 	atomic_size_t nr_unmet;
-	atomic_bool met[]; /* the pids, then the names */
+	atomic_bool met[]; /* the pids, the names, then the processes */
 };
 
 struct check {
@@ -31,7 +33,7 @@ struct present {
 
 struct tc_error *tc_selection_watch(struct tc_selection *selection)
 {
-	size_t count = selection->nr_pids + selection->comms.count;
+	size_t count = tc_selection_nr_tasks(selection);
 
 	free(selection->sightings);
 	selection->sightings = calloc(1, sizeof(struct tc_sightings) + count * sizeof(atomic_bool));
@@ -47,8 +49,10 @@ static bool note(struct tc_sightings *sightings, size_t index)
 	return true;
 }
 
-bool tc_selection_meet(const struct tc_selection *selection, int32_t pid, const char *name)
+bool tc_selection_meet(const struct tc_selection *selection, struct tc_processes *processes,
+		       int32_t pid, const char *name)
 {
+	size_t before = selection->nr_pids + selection->comms.count;
 	bool selected = false;
 
 	for (size_t i = 0; i < selection->nr_pids; i++) {
@@ -60,6 +64,10 @@ bool tc_selection_meet(const struct tc_selection *selection, int32_t pid, const 
 
 		if (tc_streq(glob, name) || fnmatch(glob, name, 0) == 0)
 			selected = note(selection->sightings, selection->nr_pids + i);
+	}
+	for (size_t i = 0; i < selection->processes.count; i++) {
+		if (tc_processes_match(processes, selection->processes.items[i], pid, name))
+			selected = note(selection->sightings, before + i);
 	}
 	return selected;
 }
@@ -218,7 +226,8 @@ static struct tc_error *count_tasks(const struct check *c, const struct tc_batch
 				free(task);
 				return tc_error_nomem();
 			}
-			tc_selection_meet(c->selection, row->pid, saved ? saved : row->comm);
+			tc_selection_meet(c->selection, source->processes, row->pid,
+					  saved ? saved : row->comm);
 		}
 		*task = (struct present){ row->pid, row->comm, task->events + 1 };
 	}
@@ -257,14 +266,24 @@ static struct tc_error *warn_of_tasks(struct check *c, const struct tc_map *task
 {
 	const struct tc_selection *selection = c->selection;
 	struct tc_suggest nearest = { 0 };
+	size_t before = selection->nr_pids + selection->comms.count;
 	const char *separator = " of";
 	TC_AUTO_BUF text = { 0 };
 
-	for (size_t i = 0; i < selection->nr_pids + selection->comms.count; i++) {
+	for (size_t i = 0; i < tc_selection_nr_tasks(selection); i++) {
 		if (selection->sightings->met[i])
 			continue;
 		if (i < selection->nr_pids) {
 			tc_buf_printf(&text, "%s pid %d", separator, selection->pids[i]);
+		} else if (i >= before) {
+			const char *wanted = selection->processes.items[i - before];
+			int32_t id;
+
+			if (tc_process_is_id(wanted, &id))
+				tc_buf_printf(&text, "%s process %s", separator, wanted);
+			else
+				tc_buf_printf(&text, "%s a process named '%s'", separator,
+					      nearest.wanted = wanted);
 		} else {
 			nearest.wanted = selection->comms.items[i - selection->nr_pids];
 			tc_buf_printf(&text, "%s a task named '%s'", separator, nearest.wanted);
@@ -321,14 +340,15 @@ static struct tc_error *check_all(struct check *c)
 	const struct tc_source *only = c->options->only_source;
 	bool has_range = selection->from.set || selection->to.set, empty = false;
 
-	if (!only && !selection->nr_cpus && !has_range && !selection->nr_pids &&
-	    !selection->comms.count)
+	if (!only && !selection->nr_cpus && !has_range && !tc_selection_nr_tasks(selection))
 		return NULL;
 	if (only)
 		tc_buf_printf(&c->subject, "the buffer '%s' of ", only->buffer->name);
 	tc_buf_puts(&c->subject, c->trace->nr_files == 1 ? tc_file_name(c->trace->files[0]) :
 							   "the merged trace");
 	TC_TRY(tc_buf_error(&c->subject));
+	if (selection->processes.count)
+		tc_processes_warn_if_unknown(c->trace, c->options->ctx);
 	TC_TRY(check_cpus(c, &empty));
 	if (has_range)
 		TC_TRY(check_times(c, &empty));

@@ -9,8 +9,9 @@
  * again after adding one, or to forget what was met.
  */
 struct tc_error *tc_selection_watch(struct tc_selection *selection);
-/* Whether one of the pids or names is this task's. Thread-safe, and not meant for every row. */
-bool tc_selection_meet(const struct tc_selection *selection, int32_t pid, const char *name);
+/* Whether it picks this task, of the file with `processes`. Thread-safe; not for every row. */
+bool tc_selection_meet(const struct tc_selection *selection, struct tc_processes *processes,
+		       int32_t pid, const char *name);
 
 struct tc_absent_options {
 	const struct tc_source *only_source; /* NULL for all */

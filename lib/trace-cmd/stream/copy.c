@@ -365,7 +365,7 @@ static bool selects_all(const struct tc_copy_options *options)
 
 	if (options->nr_events)
 		return false;
-	return !s || (!s->from.set && !s->to.set && !s->nr_cpus && !s->nr_pids && !s->comms.count &&
+	return !s || (!s->from.set && !s->to.set && !s->nr_cpus && !tc_selection_nr_tasks(s) &&
 		      !s->nr_filters && !s->hidden_flags);
 }
 

@@ -8,6 +8,7 @@ core_sources += files(
   'filter.c',
   'lane.c',
   'position.c',
+  'processes.c',
   'row.c',
   'select.c',
   'stream.c',

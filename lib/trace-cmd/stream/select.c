@@ -54,6 +54,7 @@ void tc_selection_free(struct tc_selection *selection)
 	free(selection->filters);
 	free(selection->sightings);
 	tc_strings_free(&selection->comms);
+	tc_strings_free(&selection->processes);
 	*selection = (struct tc_selection){ 0 };
 }
 
@@ -83,9 +84,9 @@ struct tc_error *tc_selector_init(struct tc_selector *selector,
 	*selector = (struct tc_selector){
 		.selection = selection,
 		.filters = calloc(selection->nr_filters + 1, sizeof(*selector->filters)),
-		.active = selection->nr_filters || selection->nr_pids || selection->comms.count ||
+		.active = selection->nr_filters || tc_selection_nr_tasks(selection) ||
 			  selection->hidden_flags,
-		.needs_names = selection->comms.count,
+		.needs_names = selection->comms.count || selection->processes.count,
 	};
 	TC_TRY_ALLOC(selector->filters);
 	selector->nr_filters = selection->nr_filters;
@@ -146,7 +147,7 @@ static bool task_selected(const struct tc_selection *selection, struct tc_tasks 
 	if (task->judged == task->name)
 		return task->selected;
 	task->judged = task->name;
-	task->selected = tc_selection_meet(selection, pid, task->name);
+	task->selected = tc_selection_meet(selection, tasks->processes, pid, task->name);
 	return task->selected;
 }
 
@@ -156,7 +157,7 @@ static bool concerns_selected_task(const struct tc_selection *selection,
 {
 	bool selected;
 
-	if (!selection->nr_pids && !selection->comms.count)
+	if (!tc_selection_nr_tasks(selection))
 		return true;
 	/* Each of the row's tasks is judged, so that each counts as met. */
 	selected = task_selected(selection, tasks, row->pid);

@@ -362,6 +362,7 @@ static struct tc_error *add_inputs(struct tc_stream *s)
 	s->inputs = calloc(s->trace->nr_files + 1, sizeof(*s->inputs));
 	TC_TRY_ALLOC(s->inputs);
 	for (size_t i = 0; i < s->trace->nr_files; i++) {
+		s->inputs[i].tasks.processes = s->trace->sources[i].processes;
 		s->inputs[i].tasks.schema = tc_file_schema(s->trace->files[i]);
 		s->inputs[i].tasks.follow_renames = s->options.naming == TC_NAMING_CURRENT;
 		s->inputs[i].kinds = calloc(NR_IDS + 1, sizeof(*s->inputs[i].kinds));

@@ -57,14 +57,6 @@ static inline struct tc_frame_scope tc_row_scope(const struct tc_trace *trace,
 					NULL };
 }
 
-/* The process of the thread `tid` at the time of a row, or 0 if the trace's mappings do not say. */
-static inline int32_t tc_row_process(const struct tc_trace *trace, const struct tc_row *row,
-				     int32_t tid)
-{
-	return tc_user_names_process(tc_schema_user_names(trace->sources[row->source].schema), tid,
-				     row->raw_ts);
-}
-
 struct tc_batch {
 	struct tc_row *rows; /* the holder may change them */
 	size_t nr_rows; /* never 0 */
@@ -106,6 +98,7 @@ struct tc_selection {
 	int32_t *pids;
 	size_t nr_pids;
 	struct tc_strings comms; /* globs */
+	struct tc_strings processes; /* ids, or globs for names */
 	/* The pids and names also pick the events whose field `pid` or `next_pid` is such a task.
 	 */
 	bool with_targets;
@@ -114,6 +107,12 @@ struct tc_selection {
 	size_t nr_filters;
 	struct tc_sightings *sightings; /* optional: see tc_selection_watch() */
 };
+
+/* How many pids, names and processes it has. A task need only be one of them. */
+static inline size_t tc_selection_nr_tasks(const struct tc_selection *selection)
+{
+	return selection->nr_pids + selection->comms.count + selection->processes.count;
+}
 
 /* Frees the arrays, but not the filters' texts. */
 void tc_selection_free(struct tc_selection *selection);

@@ -21,6 +21,7 @@ struct tc_task {
 struct tc_tasks {
 	struct tc_schema *schema;
 	bool follow_renames;
+	struct tc_processes *processes; /* needed only to select by process */
 	struct tc_map by_pid;
 	struct tc_intern names;
 	struct tc_task unknown; /* stands in when memory runs out */

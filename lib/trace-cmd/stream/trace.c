@@ -4,6 +4,7 @@
 #include <inttypes.h>
 
 #include "stream/clock.h"
+#include "stream/processes.h"
 
 /* A row numbers its source in 16 bits. */
 #define MAX_SOURCES 65536U
@@ -142,6 +143,19 @@ static struct tc_trace *take_files(const struct tc_trace_input *inputs, size_t c
 	return &owner->trace;
 }
 
+/* A file's top buffer owns them. */
+static struct tc_error *add_processes(struct tc_trace *trace)
+{
+	for (size_t i = 0; i < trace->nr_sources; i++) {
+		struct tc_source *source = &trace->sources[i];
+
+		source->processes = source->buffer_index ? trace->sources[source->input].processes :
+							   tc_processes_new(trace, source->input);
+		TC_TRY_ALLOC(source->processes);
+	}
+	return NULL;
+}
+
 struct tc_error *tc_trace_open(const struct tc_trace_input *inputs, size_t nr_inputs,
 			       const struct tc_trace_options *options, struct tc_trace **out)
 {
@@ -157,6 +171,7 @@ struct tc_error *tc_trace_open(const struct tc_trace_input *inputs, size_t nr_in
 	}
 	trace->ctx = nr_inputs ? tc_file_context(trace->files[0]) : NULL;
 	TC_TRY(add_sources(owner, inputs));
+	TC_TRY(add_processes(trace));
 	if (options && options->align)
 		TC_TRY(align(owner, inputs));
 	*out = TC_TAKE(trace);
@@ -177,8 +192,11 @@ void tc_trace_close(struct tc_trace *trace)
 	if (!trace)
 		return;
 	owner = TC_CONTAINER_OF(trace, struct owner, trace);
-	for (size_t i = 0; i < trace->nr_sources; i++)
+	for (size_t i = 0; i < trace->nr_sources; i++) {
 		tc_clock_free(&owner->clocks[i]);
+		if (!trace->sources[i].buffer_index)
+			tc_processes_free(trace->sources[i].processes);
+	}
 	for (size_t i = 0; i < trace->nr_files; i++)
 		tc_file_close(trace->files[i]);
 	free(trace->files);
@@ -223,6 +241,7 @@ struct tc_error *tc_trace_damage(struct tc_trace *trace)
 		struct tc_time_printer printer = { print_time, &(struct one_input){ trace, i } };
 
 		all = tc_error_join(all, tc_file_damage_with(trace->files[i], &printer));
+		all = tc_error_first(tc_processes_error(trace->sources[i].processes), all);
 	}
 	return all;
 }

@@ -19,6 +19,7 @@ struct tc_source {
 	struct tc_schema *schema;
 	const struct tc_buffer *buffer;
 	const struct tc_clock *clock;
+	struct tc_processes *processes; /* of its file */
 	struct tc_layout layout; /* with this buffer's page size */
 	uint32_t index; /* among the trace's sources */
 	uint32_t input; /* which file */
