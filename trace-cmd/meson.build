@@ -22,6 +22,7 @@ program_sources = files(
   'cli/server.c',
   'cli/shared-options.c',
   'cli/summary.c',
+  'cli/symbol-options.c',
   'cli/tables.c',
   'commands/agent.c',
   'commands/attach.c',

@@ -47,16 +47,18 @@ static PyObject *input_new(PyTypeObject *type, PyObject *args, PyObject *Py_UNUS
 	OWNED PyObject *self = PyType_GenericAlloc(type, 0);
 	struct input *input = (struct input *)self;
 	struct tracecmd_error *error;
-	const char *path;
-	int plugins;
+	const char *path, *symfs;
+	int plugins, lines;
 
 	if (!self)
 		return NULL;
 	pthread_mutex_init(&input->messages.lock, NULL);
-	if (!PyArg_ParseTuple(args, "yp", &path, &plugins))
+	if (!PyArg_ParseTuple(args, "ypyp", &path, &plugins, &symfs, &lines))
 		return NULL;
 	options.log_context = &input->messages;
 	options.flags = plugins ? 0 : TRACECMD_INPUT_NO_PLUGINS;
+	options.flags |= lines ? TRACECMD_INPUT_LINES : 0;
+	options.symfs = *symfs ? symfs : NULL;
 	WITHOUT_GIL(error = tracecmd_input_open(path, &options, &input->handle));
 	if (!error)
 		error = tracecmd_columns_new(input->handle, &input->columns);

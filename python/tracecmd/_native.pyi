@@ -52,7 +52,7 @@ class Reader:
 
 @final
 class Input:
-    def __new__(cls, __path: bytes, __plugins: bool) -> Input: ...
+    def __new__(cls, __path: bytes, __plugins: bool, __symfs: bytes, __lines: bool) -> Input: ...
     def analyze(
         self,
         __name: str,

@@ -99,6 +99,7 @@ class Trace:
 
     Damage raises DamageError as soon as it is met. With `salvage`, it gives a DamageWarning, and
     all that is intact is read. Without `plugins`, event text is that of `trace-cmd report -N`.
+    `symfs` and `lines` name user frames as in trace-cmd-symbols(7).
 
     Methods that read events take the same selection: `start` (included) and `end` (left out), in
     the units of Event.ts; a `cpu`, `pid`, `comm` (a glob) or `filter` (as for report -F), or
@@ -111,11 +112,15 @@ class Trace:
         *,
         salvage: bool = False,
         plugins: bool = True,
+        symfs: Optional[Path] = None,
+        lines: bool = False,
     ) -> None:
         self.path = os.fsdecode(path)
         self._salvage = salvage
         self._told: set[str] = set()
-        self._input: Optional[_native.Input] = _native.Input(os.fsencode(path), plugins)
+        self._input: Optional[_native.Input] = _native.Input(
+            os.fsencode(path), plugins, os.fsencode(symfs or ""), lines
+        )
         self._check(self._input)
 
     def close(self) -> None:

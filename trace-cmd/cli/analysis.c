@@ -3,6 +3,7 @@
 
 #include "cli/output.h"
 #include "cli/shared-options.h"
+#include "cli/symbol-options.h"
 #include "stream/absent.h"
 
 const struct cli_option cli_analysis_options[] = {
@@ -10,7 +11,9 @@ const struct cli_option cli_analysis_options[] = {
 		 "trace to read (default: trace.dat); may be repeated"),
 	CLI_ONCE(struct cli_analysis_args, instance, 'B', "instance", "NAME",
 		 "read only this instance; '' is the top buffer"),
-	CLI_INCLUDE(struct cli_analysis_args, selection, cli_selection_options), CLI_THREADS,
+	CLI_INCLUDE(struct cli_analysis_args, selection, cli_selection_options),
+	CLI_INCLUDE_HERE(cli_symbol_options),
+	CLI_THREADS,
 	CLI_END
 };
 

@@ -2,6 +2,7 @@
 /* Shows a file's options. One whose payload is too short is shown as far as it goes. */
 #include "base/cursor.h"
 #include "cli/dump.h"
+#include "symbols/tables.h"
 
 static struct tc_cursor cursor_of(const struct dump *d, const struct tc_outline_option *option)
 {
@@ -98,6 +99,17 @@ static void show_time_shift(struct dump *d, struct tc_cursor *c)
 	tc_error_free(fractions.err);
 }
 
+static void show_code(struct dump *d, struct tc_cursor *c)
+{
+	TC_AUTO_BUF line = { 0 };
+
+	for (struct tc_code_record record; tc_code_decode(c, &record); line.len = 0) {
+		tc_code_describe(&record, &line);
+		dump_string(d, tc_buf_str(&line));
+		tc_buf_putc(&d->out, '\n');
+	}
+}
+
 static const struct kind {
 	const char *name;
 	void (*show)(struct dump *d, struct tc_cursor *c); /* NULL if it points to a section */
@@ -131,6 +143,9 @@ static struct kind kind_of(uint16_t id)
 {
 	if (id == TC_OPTION_NOTICE || id == TC_OPTION_INCOMPLETE)
 		return (struct kind){ id == TC_OPTION_NOTICE ? "NOTICE" : "INCOMPLETE", show_text };
+	if (id == TC_OPTION_MAPPINGS || id == TC_OPTION_USER_NAMES)
+		return (struct kind){ id == TC_OPTION_MAPPINGS ? "MAPPINGS" : "USER_NAMES",
+				      show_code };
 	return id < TC_ARRAY_SIZE(kinds) ? kinds[id] : (struct kind){ 0 };
 }
 

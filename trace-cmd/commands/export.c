@@ -5,6 +5,7 @@
 
 #include "cli/filter-options.h"
 #include "cli/output.h"
+#include "cli/symbol-options.h"
 
 struct export_args {
 	struct cli_inputs_args inputs;
@@ -25,6 +26,7 @@ static const struct cli_option export_options[] = {
 		"format to write (default: by the output's extension)"),
 	CLI_FLAG(struct export_args, all_columns, 0, "all-columns",
 		 "add FIELD_name and the other derived columns"),
+	CLI_INCLUDE_HERE(cli_symbol_options),
 	CLI_THREADS,
 	CLI_END
 };

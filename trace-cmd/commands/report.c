@@ -9,6 +9,7 @@
 #include "cli/legacy.h"
 #include "cli/listings.h"
 #include "cli/output.h"
+#include "cli/symbol-options.h"
 #include "render/pipeline.h"
 #include "render/renderer.h"
 
@@ -79,6 +80,7 @@ static const struct cli_option report_options[] = {
 	FLAG(listing.uname, 0, "uname", "show the traced system"),
 	FLAG(listing.version, 0, "version", "show the version of the recorder"),
 
+	CLI_INCLUDE_HERE(cli_symbol_options),
 	CLI_THREADS,
 	CLI_CALL(set_quiet, 'q', NULL, NULL, "show no warnings"),
 	CLI_SET(cli_set_verbosity, NULL, 'V', NULL, "[LEVEL]", "the same as --verbose"),

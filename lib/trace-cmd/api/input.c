@@ -4,9 +4,11 @@
 
 #include <errno.h>
 
+#include "symbols/rooted.h"
+
 #define KNOWN_FLAGS                                                                                \
 	(TRACECMD_INPUT_NO_PLUGINS | TRACECMD_INPUT_NO_SYSTEM_PLUGINS | TRACECMD_INPUT_RAW_TIMES | \
-	 TRACECMD_INPUT_NO_DATE)
+	 TRACECMD_INPUT_NO_DATE | TRACECMD_INPUT_LINES)
 
 TC_DEFINE_AUTO(tc_api_file, tc_api_file_put)
 
@@ -24,6 +26,7 @@ void tc_api_file_put(struct tc_api_file *file)
 	tc_trace_auto(&file->trace);
 	tc_auto_close(&file->owned_fd);
 	pthread_mutex_destroy(&file->lock);
+	free(file->symfs);
 	free(file);
 }
 
@@ -72,6 +75,11 @@ static struct tc_error *open_input(const char *path, int fd,
 	file->owned_fd = -1;
 	pthread_mutex_init(&file->lock, NULL);
 	tc_api_context_of_input(&file->ctx, options);
+	file->ctx.ctx.lines = options->flags & TRACECMD_INPUT_LINES;
+	if (options->symfs) {
+		TC_TRY(tc_check_root(options->symfs));
+		TC_TRY_ALLOC(file->ctx.ctx.symfs = file->symfs = strdup(options->symfs));
+	}
 	if (!path) {
 		snprintf(name, sizeof(name), "descriptor %d", fd);
 		TC_TRY(tc_file_open_fd(fd, name, &file->ctx.ctx, &input.file));

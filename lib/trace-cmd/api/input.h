@@ -13,6 +13,7 @@ struct tc_api_file {
 	atomic_uint references;
 	struct tc_trace *trace; /* of this one file */
 	struct tc_api_context ctx;
+	char *symfs; /* which `ctx` borrows */
 	uint32_t flags; /* enum tracecmd_input_flags */
 	int owned_fd; /* to close with the file, or -1 */
 	pthread_mutex_t lock; /* of the list */

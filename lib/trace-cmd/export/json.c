@@ -75,19 +75,19 @@ static inline void put_text(struct tc_buf *out, struct tc_blob text)
 	}
 }
 
-static void put_words(struct tc_buf *out, struct tc_blob text)
+static void put_list(struct tc_buf *out, struct tc_blob text, char separator)
 {
 	const char *at = text.data, *end = at + text.size;
 
 	tc_buf_putc(out, '[');
 	while (at < end) {
-		const char *space = memchr(at, ' ', end - at);
+		const char *stop = memchr(at, separator, end - at);
 
-		put_text(out, (struct tc_blob){ at, (space ? space : end) - at });
-		if (!space)
+		put_text(out, (struct tc_blob){ at, (stop ? stop : end) - at });
+		if (!stop)
 			break;
 		tc_buf_putc(out, ',');
-		at = space + 1;
+		at = stop + 1;
 	}
 	tc_buf_putc(out, ']');
 }
@@ -107,7 +107,7 @@ static inline void put_value(struct tc_export_job *job, const struct tc_event_co
 	else if (value.type == TC_DATUM_BLOB)
 		tc_column_put_array(out, column, value, ',', column->is_signed);
 	else if (column->kind == TC_COLUMN_SYMBOLS)
-		put_words(out, tc_datum_blob(value));
+		put_list(out, tc_datum_blob(value), column->separator);
 	else
 		put_text(out, tc_datum_blob(value));
 }

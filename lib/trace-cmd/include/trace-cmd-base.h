@@ -15,7 +15,7 @@
 #include <stdint.h>
 
 /* Defined only by this implementation. It rises when calls or members are added. */
-#define TRACECMD_API_LEVEL 2
+#define TRACECMD_API_LEVEL 3
 
 /* clang-format off */
 #ifdef __cplusplus

@@ -22,6 +22,7 @@ enum tracecmd_input_flags {
 	TRACECMD_INPUT_NO_SYSTEM_PLUGINS = 1 << 1,
 	TRACECMD_INPUT_RAW_TIMES = 1 << 2, /* no correction at all */
 	TRACECMD_INPUT_NO_DATE = 1 << 3,
+	TRACECMD_INPUT_LINES = 1 << 4, /* user frames get source lines; from level 3 */
 };
 
 struct tracecmd_input_options {
@@ -36,6 +37,7 @@ struct tracecmd_input_options {
 	void *progress_context;
 	bool (*cancelled)(void *context); /* true ends the call with TRACECMD_ECANCELLED */
 	void *cancel_context;
+	const char *symfs; /* from level 3: the folder that stands for "/" for traced binaries */
 };
 
 /* Its strings last as long as the file is open. */

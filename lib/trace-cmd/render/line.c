@@ -239,7 +239,11 @@ static TC_ALWAYS_INLINE void put_body(struct tc_line_writer *writer, const struc
 	if (TC_UNLIKELY(note->said_all))
 		return;
 	if (TC_LIKELY(style->printer)) {
+		size_t start = out->len;
+
 		why = tc_printer_run(style->printer, context, row->data, row->size, out);
+		if (TC_UNLIKELY(style->user_code.any) && !why)
+			tc_print_user_code(context, &style->user_code, row, start, out);
 		if (TC_LIKELY(!why))
 			return;
 	}

@@ -22,6 +22,7 @@ core_sources += files(
   'twins-graph.c',
   'twins-sched.c',
   'twins-small.c',
+  'user-code.c',
   'values.c',
   'wakeups.c',
 )

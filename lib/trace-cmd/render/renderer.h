@@ -13,6 +13,7 @@
 #include "render/formatter.h"
 #include "render/labels.h"
 #include "render/printer.h"
+#include "render/user-code.h"
 
 #define TC_TWIN_FIELDS 8
 
@@ -35,6 +36,7 @@ struct tc_style {
 	bool needs_preparing;
 	const struct tc_field *migrate_disable, *lock_depth; /* the flags of some old kernels */
 	atomic_bool warned;
+	struct tc_user_code_fields user_code;
 };
 
 struct tc_note {

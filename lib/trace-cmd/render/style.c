@@ -125,8 +125,11 @@ static struct tc_error *choose(struct tc_renderer *renderer, struct tc_style *st
 		return NULL;
 	if (input->bridge) {
 		TC_TRY(tc_bridge_find(input->bridge, event, &bridged));
-		if (!matches(&renderer->plain_events, event))
+		if (!matches(&renderer->plain_events, event)) {
 			choose_handler(style, &bridged, !renderer->options.local_plugins);
+			style->user_code =
+				tc_user_code_fields_of(tc_file_schema(input->file), event);
+		}
 	}
 	TC_TRY(choose_format(renderer, style, &bridged));
 	style->needs_preparing = style->handled || style->helped ||

@@ -2,6 +2,7 @@
 #include "render/values.h"
 
 #include "render/print.h"
+#include "render/user-code.h"
 
 struct tc_column_source {
 	struct tc_print_context *context;
@@ -68,15 +69,15 @@ static struct tc_datum stack_frames(const struct tc_row *row)
 }
 
 static struct tc_datum stack_symbols(struct tc_print_context *context, const struct tc_row *row,
-				     struct tc_buf *text)
+				     char separator, struct tc_buf *text)
 {
 	struct tc_frames frames = tc_frames_decode(row->event, row->data, row->size);
 	struct tc_frame_scope scope = tc_print_scope(context, row->pid, row->raw_ts);
 
 	for (size_t i = 0; i < frames.count; i++) {
 		if (i)
-			tc_buf_putc(text, ' ');
-		tc_frame_put_name(&scope, tc_frames_get(&frames, i), text);
+			tc_buf_putc(text, separator);
+		tc_print_frame_levels(&scope, tc_frames_get(&frames, i), text);
 	}
 	return text_of(text);
 }
@@ -189,6 +190,6 @@ struct tc_datum tc_column_look_up(struct tc_column_reader *reader,
 	if (column->kind == TC_COLUMN_NAME)
 		return name(source->context, columns, field, row, &reader->text);
 	if (column->kind == TC_COLUMN_SYMBOLS)
-		return stack_symbols(source->context, row, &reader->text);
+		return stack_symbols(source->context, row, column->separator, &reader->text);
 	return pointed_to(source->context, column, row, &reader->text);
 }

@@ -139,18 +139,21 @@ static void apply_flags(struct tc_event_column *column, unsigned int flags)
 }
 
 static struct tc_error *add_field(struct tc_event_columns *columns, const struct tc_field *field,
-				  uint8_t long_size, unsigned int flags)
+				  const struct tc_schema *schema, unsigned int flags)
 {
+	uint8_t long_size = tc_schema_layout(schema)->long_size;
 	struct tc_event_column column = describe(field), text = { .field = field };
 	const struct tc_event *event = columns->event;
 
 	if (column.width == long_size && column.kind == TC_COLUMN_NUMBER)
 		text.kind = shown_as(event, field);
-	if (column.width == long_size && column.kind == TC_COLUMN_NUMBERS &&
-	    field == event->stack.callers && !(field->flags & TC_FIELD_DYNAMIC)) {
+	if (column.width == (event->stack.kernel_depth ? 8 : long_size) &&
+	    column.kind == TC_COLUMN_NUMBERS && field == event->stack.callers &&
+	    !(field->flags & TC_FIELD_DYNAMIC)) {
 		column.kind = TC_COLUMN_FRAMES;
 		column.is_address = true;
-		if (!event->stack.user)
+		text.separator = event->stack.user || event->stack.kernel_depth ? '\n' : ' ';
+		if (!event->stack.user || tc_schema_user_names(schema))
 			text.kind = TC_COLUMN_SYMBOLS;
 	}
 	/* Its bytes are no text, whatever the format says. */
@@ -232,8 +235,7 @@ struct tc_error *tc_event_columns_init(struct tc_event_columns *out, struct tc_s
 		TC_TRY(add_column(out, describe(field), field->name, ""));
 	}
 	for (uint32_t i = event->nr_common; i < event->nr_fields; i++)
-		TC_TRY(add_field(out, &event->fields[i], tc_schema_layout(schema)->long_size,
-				 flags));
+		TC_TRY(add_field(out, &event->fields[i], schema, flags));
 	if (is_ftrace(event, "bprint"))
 		TC_TRY(add_column(out, message, "", "message"));
 	if (!(flags & TC_COLUMNS_ALL))

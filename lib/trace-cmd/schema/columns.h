@@ -17,7 +17,7 @@ enum tc_column_kind {
 	TC_COLUMN_STRING,
 	TC_COLUMN_LINE, /* a string, less a final newline */
 	TC_COLUMN_SYMBOL, /* FIELD_symbol */
-	TC_COLUMN_SYMBOLS, /* the same for a stack, joined by spaces */
+	TC_COLUMN_SYMBOLS, /* the same for a stack, joined by the column's `separator` */
 	TC_COLUMN_CONSTANT, /* FIELD_string: a constant string of the kernel */
 	TC_COLUMN_CONSTANT_OR_HEX, /* that, or else its address in hexadecimal */
 	TC_COLUMN_NAME, /* FIELD_name: what the format prints for a number */
@@ -41,6 +41,7 @@ struct tc_event_column {
 	enum tc_column_kind kind;
 	uint8_t width; /* of a number or an element: 1, 2, 4 or 8 bytes */
 	bool is_signed, is_address, is_derived;
+	char separator; /* a space, or a newline where user functions may have spaces */
 };
 
 /* Immutable once it is made. */

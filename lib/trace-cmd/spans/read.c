@@ -119,6 +119,11 @@ static void mark_slices(struct tc_spans *e, struct tc_time_range range)
 
 static struct tc_error *plan(struct tc_spans *e)
 {
+	const struct tc_context *ctx = e->trace->ctx;
+
+	/* Checkpoints hold the names of frames, which these change. */
+	if (ctx && (ctx->symfs || ctx->lines))
+		return NULL;
 	if (!e->from && e->to == UINT64_MAX && e->options.revisit)
 		return tc_checkpoints_leave(e);
 	if (e->options.from_start || (!e->from && (e->to == UINT64_MAX || !reads_past_range(e))))

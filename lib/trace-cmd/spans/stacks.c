@@ -39,10 +39,15 @@ void tc_spans_track_stacks(struct tc_spans *e, const struct handler *h)
 static struct tc_path *read_stack(struct tc_spans *e)
 {
 	struct tc_frames frames = tc_frames_decode(e->row->event, e->row->data, e->row->size);
+	struct tc_frame_scope scope = tc_row_scope(e->trace, e->row);
 	struct tc_path *path = NULL;
 
-	for (size_t i = frames.count; i--;)
-		path = tc_spans_path(e, path, tc_spans_frame_name(e, tc_frames_get(&frames, i)));
+	for (size_t i = frames.count; i--;) {
+		struct tc_frame frame = tc_frames_get(&frames, i);
+
+		for (frame.level = tc_frame_levels(&scope, frame); frame.level--;)
+			path = tc_spans_path(e, path, tc_spans_frame_name(e, frame));
+	}
 	return path;
 }
 

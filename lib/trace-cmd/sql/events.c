@@ -4,6 +4,7 @@
 #include <strings.h>
 
 #include "render/formatter.h"
+#include "render/user-code.h"
 #include "render/values.h"
 #include "sql/table.h"
 
@@ -124,7 +125,7 @@ static struct tc_datum get_stack(struct event_scan *s, const struct stack *stack
 	s->text.failed |= joined->frames.failed;
 	for (size_t i = 0; !joined->frames.failed && i < tc_event_stack_count(joined); i++) {
 		tc_buf_puts(&s->text, i ? "\n" : "");
-		tc_frame_put_name(&joined->scope, tc_event_stack_frame(joined, i), &s->text);
+		tc_print_frame_levels(&joined->scope, tc_event_stack_frame(joined, i), &s->text);
 	}
 	return take_text(s);
 }

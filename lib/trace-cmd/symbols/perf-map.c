@@ -51,15 +51,15 @@ static bool scan_hex(struct tc_scan *line, uint64_t *out)
 struct tc_error *tc_perf_map_parse(struct tc_range_names *list)
 {
 	char *text = list->text.data;
+	size_t at = list->text.len >= 3 && memcmp(text, "\xef\xbb\xbf", 3) == 0 ? 3 : 0;
 
-	for (size_t at = 0; at < list->text.len;) {
-		char *end = memchr(text + at, '\n', list->text.len - at);
+	while (at < list->text.len) {
+		char *end = memchr(text + at, '\n', list->text.len - at) ?: text + list->text.len;
 		struct tc_scan line = { text + at, end };
 		uint64_t start, size;
 
-		if (!end)
-			break;
 		at = end + 1 - text;
+		line = tc_scan_trim(line);
 		if (!scan_hex(&line, &start) || !scan_hex(&line, &size))
 			continue;
 		line = tc_scan_trim(line);

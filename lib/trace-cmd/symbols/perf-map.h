@@ -21,7 +21,7 @@ const char *tc_range_names_find(const struct tc_range_names *list, uint64_t addr
 				uint64_t *start);
 void tc_range_names_free(struct tc_range_names *list);
 
-/* Adds the lines of `list->text`, but for bad ones and an unfinished last one. */
+/* Adds the lines of `list->text`, but for bad ones. */
 struct tc_error *tc_perf_map_parse(struct tc_range_names *list);
 /*
  * Fills the list from a file, unless that is still of the size that it had the last time. `root`

@@ -54,3 +54,10 @@ struct tc_error *tc_open_rooted(const char *root, const char *path, int *fd)
 	TC_TRY(open_checked(root, path, O_PATH, &looked_at));
 	return open_checked(root, path, O_RDONLY | O_NONBLOCK | O_NOCTTY, fd);
 }
+
+struct tc_error *tc_check_root(const char *root)
+{
+	TC_AUTO_CLOSE int fd = open(root, O_PATH | O_DIRECTORY | O_CLOEXEC);
+
+	return fd < 0 ? tc_error_errno(errno, "%s", root) : NULL;
+}

@@ -10,3 +10,5 @@
  * The error does not name the file.
  */
 struct tc_error *tc_open_rooted(const char *root, const char *path, int *fd);
+/* Fails, and names it, unless `root` is a folder. */
+struct tc_error *tc_check_root(const char *root);
