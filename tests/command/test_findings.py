@@ -52,10 +52,20 @@ def storm(count):
     return scene
 
 
+def contended(count):
+    scene = Scene().define("lock/contention_begin", "u64 lock_addr; u32 flags")
+    scene.define("lock/contention_end", "u64 lock_addr; int ret")
+    for n in range(count):
+        scene.add((2 * n + 1) * MS, 0, 10, "contention_begin", lock_addr=4096, flags=32)
+        scene.add((2 * n + 2) * MS, 0, 10, "contention_end", lock_addr=4096, ret=0)
+    return scene
+
+
 @pytest.mark.parametrize(
     "scene, found, shown",
     [
-        (lambda: waiting(100 * MS), ("starved", 100 * MS, 10, 0, 2 * MS), "100 ms"),
+        (lambda: waiting(200 * MS), ("starved", 200 * MS, 10, 0, 2 * MS), "200 ms"),
+        (lambda: contended(10), ("hot_lock", 10 * MS, 10, 0, MS), "mutex"),
         (lambda: storm(5000), ("irq_storm", 5000, None, 0, MS), "5,000"),
         (lambda: Scene().irq(MS, 51 * MS, 0, A), ("irq_storm", 50 * MS, None, 0, MS), "eth0"),
         (lambda: waiting(MS).lose(3 * MS, 0, 77), ("lost_events", 77, None, 0, 3 * MS), "77"),
@@ -71,7 +81,7 @@ def test_a_finding_and_its_command(scene, found, shown):
 
 
 def test_nothing_is_found_under_the_thresholds():
-    for scene in waiting(100 * MS - 1), storm(4999):
+    for scene in waiting(200 * MS - 1), storm(4999), contended(9):
         assert ask("summary", scene.write())["findings"] == []
         assert "wrong" not in ours("summary").stdout
 

@@ -294,3 +294,19 @@ def test_ctrl_c_ends_an_endless_import(tmp_path):
     with pytest.raises(KeyboardInterrupt):
         tracecmd.import_trace(tmp_path / "pipe", tmp_path / "a.dat")
     assert os.listdir(tmp_path) == ["pipe"]
+
+
+def test_several_traces(trace):
+    both = tracecmd.Traces(["varied.dat", "./varied.dat"])
+    tasks = trace.table("summary")
+    gathered = both.tables("summary")["tasks"]
+    assert tasks and gathered == [(path, *row) for path in both.paths for row in tasks]
+    assert gathered.columns == ("file", *tasks.columns) and gathered.units == tasks.units
+    assert both.table("summary", "trace").columns == trace.table("summary", "trace").columns
+    rows = both.query("SELECT 1 n, 2 n, 3 file")
+    assert rows.columns == ("file", "n", "n", "field_file") and rows[0] == ("varied.dat", 1, 2, 3)
+
+
+def test_around(trace):
+    near = [event.ts for event in trace.events(**tracecmd.around(SECOND + 500, 1000))]
+    assert near and near == [event.ts for event in trace if SECOND <= event.ts <= SECOND + 1000]

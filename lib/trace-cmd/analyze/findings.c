@@ -56,6 +56,55 @@ void tc_findings_add_wait(struct tc_findings *findings, const struct tc_span *wa
 	list[i] = *wait;
 }
 
+static int hotter_first(const void *a, const void *b)
+{
+	const struct lock *one = *(struct lock *const *)a, *other = *(struct lock *const *)b;
+
+	if (one->time != other->time)
+		return one->time > other->time ? -1 : 1;
+	return one->longest.lock.address < other->longest.lock.address ? -1 : 1;
+}
+
+/* Free the array. NULL without memory. */
+static struct lock **rank_locks(const struct tc_findings *findings)
+{
+	struct lock **locks = calloc(findings->locks.count + 1, sizeof(*locks));
+	size_t count = 0;
+
+	if (!locks)
+		return NULL;
+	tc_map_for_each(entry, &findings->locks)
+		locks[count++] = entry->value;
+	qsort(locks, count, sizeof(*locks), hotter_first);
+	return locks;
+}
+
+struct tc_error *tc_findings_add_lock(struct tc_findings *findings, const struct tc_span *wait)
+{
+	struct lock *lock = tc_map_get(&findings->locks, wait->lock.address);
+
+	/* Idle threads wait on futexes too. */
+	if (wait->lock.type && strstr(wait->lock.type, "futex"))
+		return NULL;
+	if (!lock && findings->locks.count == MAX_LOCKS) {
+		TC_AUTO_FREE struct lock **locks = rank_locks(findings);
+
+		TC_TRY_ALLOC(locks);
+		for (size_t i = MAX_LOCKS / 2; i < MAX_LOCKS; i++)
+			free(tc_map_remove(&findings->locks, locks[i]->longest.lock.address));
+	}
+	if (!lock) {
+		TC_AUTO_FREE struct lock *made = calloc(1, sizeof(*made));
+
+		TC_TRY_ALLOC(made && tc_map_put(&findings->locks, wait->lock.address, made));
+		lock = TC_TAKE(made);
+	}
+	if (!lock->count++ || wait->duration > lock->longest.duration)
+		lock->longest = *wait;
+	lock->time += wait->duration;
+	return NULL;
+}
+
 /* 1 or more is a storm. */
 static double force_of(const struct tc_storm *storm)
 {
@@ -161,6 +210,31 @@ static struct tc_error *add_storms(const struct tc_summary *s, struct tc_table_c
 	return NULL;
 }
 
+static struct tc_error *add_locks(const struct tc_summary *s, struct tc_table_cursor *cursor)
+{
+	TC_AUTO_FREE struct lock **locks = rank_locks(&s->findings);
+	uint64_t least = TC_MAX(s->duration / HOT_LOCK_SHARE, HOT_LOCK_NS);
+
+	TC_TRY_ALLOC(locks);
+	for (size_t i = 0, told = 0;
+	     told < TC_FINDINGS_OF_A_KIND && locks[i] && locks[i]->time >= least; i++) {
+		const struct tc_span *wait = &locks[i]->longest;
+		AUTO_FINDING f = { "hot_lock",	"ns", wait->name, locks[i]->time,
+				   wait->start, wait, wait->cpu,  .placed = true };
+
+		if (locks[i]->count < HOT_LOCK_WAITS)
+			continue;
+		tc_buf_printf(&f.text, "Hot lock: %s waits for %s took %s, and the longest %s",
+			      tc_show_count(locks[i]->count).text, wait->name,
+			      tc_show_duration(locks[i]->time).text,
+			      tc_show_duration(wait->duration).text);
+		tc_buf_puts(&f.command, "trace-cmd latency lock");
+		TC_TRY(add(s, &f, cursor));
+		told++;
+	}
+	return NULL;
+}
+
 static struct tc_error *add_losses(const struct tc_summary *s, struct tc_table_cursor *cursor)
 {
 	bool whole = !s->from && s->to == UINT64_MAX;
@@ -189,6 +263,7 @@ static struct tc_error *fill(void *owner, struct tc_table_cursor *cursor)
 	if (tc_span_options_source(&s->base.spans, s->base.trace)->in_ns) {
 		TC_TRY(add_starved(s, cursor));
 		TC_TRY(add_storms(s, cursor));
+		TC_TRY(add_locks(s, cursor));
 	}
 	return add_losses(s, cursor);
 }

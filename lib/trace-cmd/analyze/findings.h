@@ -5,7 +5,7 @@
 #include "analyze/analysis.h"
 
 #define TC_FINDINGS_OF_A_KIND 3
-#define TC_STARVED_NS 100000000U
+#define TC_STARVED_NS 200000000U /* two time slices of SCHED_RR */
 #define TC_STORM_WINDOW_NS 100000000U
 
 /* Interrupts on one CPU, in one window. */

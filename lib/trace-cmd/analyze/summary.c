@@ -144,6 +144,8 @@ static struct tc_error *count_span(struct tc_summary *s, const struct tc_span *s
 			tc_findings_add_wait(&s->findings, span);
 		return NULL;
 	}
+	if (span->kind == TC_SPAN_LOCK)
+		return tc_findings_add_lock(&s->findings, span);
 	if (span->kind != TC_SPAN_RUN) {
 		tc_storm_add(&cpu->storm, &cpu->worst_storm, span);
 		cpu->interrupts += span->self;
@@ -375,7 +377,7 @@ static struct tc_error *summary_start(struct tc_analysis *analysis, const void *
 		tc_processes_warn_if_unknown(analysis->trace, analysis->trace->ctx);
 	}
 	analysis->spans.kinds = TC_SPAN_BIT(TC_SPAN_RUN) | TC_SPANS_INTERRUPT |
-				TC_SPAN_BIT(TC_SPAN_WAKEUP) | TC_SPAN_BIT(TC_SPAN_PREEMPT);
+				TC_SPAN_BIT(TC_SPAN_WAKEUP) | TC_SPAN_BIT(TC_SPAN_PREEMPT) | TC_SPAN_BIT(TC_SPAN_LOCK);
 	analysis->spans.all_rows = analysis->spans.clip = true;
 	return NULL;
 }
