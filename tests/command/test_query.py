@@ -372,11 +372,11 @@ def test_spans_past_a_limit_are_not_left_out_in_silence():
     assert "limit of" in ours("export", "-o", "out.pftrace").stderr
 
 
-def test_a_second_input_is_refused(small):
+def test_a_second_input_is_read_too(small):
     other = traces.Trace().add(1, 0, 7, "kfree").write("other.dat")
     for inputs in ["-i", small, "-i", other], ["-i", small, other], [small, other]:
-        refused = ours("query", "SELECT count(*) FROM events", *inputs, status=2)
-        assert "other.dat" in refused.stderr and not refused.stdout
+        answer = ours("query", "SELECT count(*) FROM events", *inputs, "--format", "csv")
+        assert answer.stdout.splitlines()[2:] == [f"{other},1"]
 
 
 def test_data_that_the_conditions_leave_out_is_not_read():

@@ -5,8 +5,9 @@ import struct
 from pathlib import Path
 from xml.etree import ElementTree
 
+import library
 import pytest
-from harness import ours
+from harness import ours, run
 from scenes import IDLE, PREEMPTED, Scene, ask, columns
 
 A, B = (10, "alpha"), (20, "beta")
@@ -38,6 +39,11 @@ def test_tables_are_those_of_each_file(two, command):
 def test_text_has_a_heading_for_each(two, command):
     parts = [f"==> {path} <==\n" + ours(*command.split(), path).stdout for path in FILES]
     assert ours(*command.split(), *FILES).stdout == "\n".join(parts)
+
+
+def test_the_library(two):
+    program = library.built_for_ours(library.PROGRAMS / "gather.c")
+    assert run(program, *FILES, env=library.environment()).stdout == "a.dat alpha\nb.dat alpha\n"
 
 
 def test_query(two):

@@ -58,6 +58,8 @@ ANSWERS = {
     "work items": r"^[1-9][\d,]* pairs",
     "locks": r"^mutex 0x[0-9a-f]+ from \w*pipe_\w+ +\d(.|\n)*^Time asleep",
     "memory": r"^[a-z_]\S* +[\d,]+ +[\d,]+$",
+    "wrong": r"^file +kind +figure(.|\n)*^Baseline +one\.dat",
+    "deeply": r"^Time in idle states\nCPU \d +state \d+ [\d.]+%",
 }
 
 APP = """#!/bin/sh

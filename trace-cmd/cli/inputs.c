@@ -7,19 +7,19 @@
 #include "cli/output.h"
 #include "sql/query.h"
 #include "stream/absent.h"
-#include "table/gathered.h"
+#include "table/gathering.h"
 
 struct asking {
 	const struct cli_question *q;
 	struct cli_analysis baseline;
 	struct tc_analysis *before;
-	struct tc_gathered *gathered; /* NULL if each file is printed by itself */
+	struct tc_gathering *gathered; /* NULL if each file is printed by itself */
 	size_t nr_printed;
 };
 
 static void end_asking(struct asking *a)
 {
-	tc_gathered_free(a->gathered);
+	tc_gathering_free(a->gathered);
 	tc_analysis_free(a->before);
 	cli_analysis_close(&a->baseline);
 }
@@ -136,7 +136,7 @@ static struct tc_error *answer(struct asking *a, const char *path, const struct 
 	if (only && !known)
 		TC_TRY(tc_result_find(result, only, &table));
 	a->nr_printed++;
-	return tc_gathered_add(a->gathered, path, result, only);
+	return tc_gathering_add(a->gathered, path, result, only);
 }
 
 static struct tc_error *ask_sql(struct asking *a, const char *path, struct cli_analysis *input)
@@ -186,10 +186,10 @@ struct tc_error *cli_ask(const struct cli_question *q)
 		TC_TRY(measure(q, &a.baseline, NULL, &a.before));
 	}
 	if (q->args->inputs.count > 1 && !prose)
-		TC_TRY(tc_gathered_new(&a.gathered));
+		TC_TRY(tc_gathering_new(&a.gathered));
 	err = cli_for_each_input(&q->args->inputs, ask_one, &a);
-	if (a.gathered && a.nr_printed && (!q->sql || tc_gathered_result(a.gathered)->nr_tables))
-		err = join(err, print(q, tc_gathered_result(a.gathered), NULL, false, true));
+	if (a.gathered && a.nr_printed && (!q->sql || tc_gathering_result(a.gathered)->nr_tables))
+		err = join(err, print(q, tc_gathering_result(a.gathered), NULL, false, true));
 	if (!a.before || !a.nr_printed)
 		return err;
 	return join(err,

@@ -8,7 +8,7 @@
 #include "cli/output.h"
 #include "export/flame.h"
 #include "stream/absent.h"
-#include "table/gathered.h"
+#include "table/gathering.h"
 
 struct flamegraph_args {
 	struct cli_analysis_args analysis;
@@ -107,7 +107,7 @@ struct drawing {
 	struct flamegraph_args *args;
 	const char *output;
 	struct tc_analysis *before;
-	struct tc_gathered *gathered; /* NULL with one input */
+	struct tc_gathering *gathered; /* NULL with one input */
 	char kind[32]; /* of what is gathered; empty if nothing is */
 	uint64_t left_out;
 };
@@ -117,13 +117,13 @@ static struct tc_error *gather(struct drawing *d, const char *input, const struc
 {
 	if (*d->kind &&
 	    (!tc_streq(kind, d->kind) ||
-	     result->durations_in_ticks != tc_gathered_result(d->gathered)->durations_in_ticks))
+	     result->durations_in_ticks != tc_gathering_result(d->gathered)->durations_in_ticks))
 		return tc_error_new(TC_EUNSUPPORTED,
 				    "%s: its %s cannot be drawn beside the %s of the first trace",
 				    input, kind, d->kind);
-	TC_TRY(tc_gathered_add(d->gathered, input, result, d->args->folded ? "stacks" : "frames"));
+	TC_TRY(tc_gathering_add(d->gathered, input, result, d->args->folded ? "stacks" : "frames"));
 	snprintf(d->kind, sizeof(d->kind), "%s", kind);
-	return tc_gathered_add(d->gathered, input, result, "total");
+	return tc_gathering_add(d->gathered, input, result, "total");
 }
 
 static struct tc_error *draw_one(void *drawing, const char *input)
@@ -159,7 +159,7 @@ static struct tc_error *flamegraph_run(void *parsed, int argc, char **argv)
 								    "flamegraph.svg" };
 	CLI_AUTO_ANALYSIS baseline = { 0 };
 	TC_AUTO(tc_analysis) *before = NULL;
-	TC_AUTO(tc_gathered) *gathered = NULL;
+	TC_AUTO(tc_gathering) *gathered = NULL;
 	struct tc_error *err;
 
 	TC_TRY(cli_add_inputs(&args->analysis, argc, argv));
@@ -170,12 +170,12 @@ static struct tc_error *flamegraph_run(void *parsed, int argc, char **argv)
 		TC_TRY(measure(args, args->baseline, &baseline, &before));
 	}
 	if (inputs->count > 1)
-		TC_TRY(tc_gathered_new(&gathered));
+		TC_TRY(tc_gathering_new(&gathered));
 	d.before = before;
 	d.gathered = gathered;
 	err = cli_for_each_input(inputs, draw_one, &d);
 	if (*d.kind)
-		err = tc_error_join(write_flame(args, tc_gathered_result(gathered), d.left_out,
+		err = tc_error_join(write_flame(args, tc_gathering_result(gathered), d.left_out,
 						NULL, d.output),
 				    err);
 	return tc_error_join(err, before ? tc_trace_damage(baseline.trace) : NULL);

@@ -73,7 +73,7 @@ static struct lock **rank_locks(const struct tc_findings *findings)
 
 	if (!locks)
 		return NULL;
-	tc_map_for_each(entry, &findings->locks)
+	tc_map_for_each (entry, &findings->locks)
 		locks[count++] = entry->value;
 	qsort(locks, count, sizeof(*locks), hotter_first);
 	return locks;

@@ -377,7 +377,8 @@ static struct tc_error *summary_start(struct tc_analysis *analysis, const void *
 		tc_processes_warn_if_unknown(analysis->trace, analysis->trace->ctx);
 	}
 	analysis->spans.kinds = TC_SPAN_BIT(TC_SPAN_RUN) | TC_SPANS_INTERRUPT |
-				TC_SPAN_BIT(TC_SPAN_WAKEUP) | TC_SPAN_BIT(TC_SPAN_PREEMPT) | TC_SPAN_BIT(TC_SPAN_LOCK);
+				TC_SPAN_BIT(TC_SPAN_WAKEUP) | TC_SPAN_BIT(TC_SPAN_PREEMPT) |
+				TC_SPAN_BIT(TC_SPAN_LOCK);
 	analysis->spans.all_rows = analysis->spans.clip = true;
 	return NULL;
 }

@@ -7,7 +7,7 @@
 #include "api/selection.h"
 #include "base/io.h"
 #include "export/flame.h"
-#include "table/gathered.h"
+#include "table/gathering.h"
 
 /* What a query or an analysis reads. Zeroed is empty. */
 struct scope {
@@ -20,12 +20,12 @@ struct tracecmd_analysis {
 	unsigned int references;
 	struct scope scope, baseline_scope;
 	struct tc_request request, baseline;
-	struct tc_gathered *gathered; /* instead of those, but for the request's type */
+	struct tc_gathering *gathered; /* instead of those, but for the request's type */
 };
 
 static const struct tc_result *result_of(const struct tracecmd_analysis *analysis)
 {
-	return analysis->gathered ? tc_gathered_result(analysis->gathered) :
+	return analysis->gathered ? tc_gathering_result(analysis->gathered) :
 				    &analysis->request.result;
 }
 
@@ -243,14 +243,14 @@ struct tracecmd_error *tracecmd_analysis_gather(struct tracecmd_analysis **all,
 		TC_API_TRY_ALLOC(made);
 		made->references = 1;
 		made->request.settings.type = one->request.settings.type;
-		TC_API_TRY(tc_gathered_new(&made->gathered));
+		TC_API_TRY(tc_gathering_new(&made->gathered));
 		*all = TC_TAKE(made);
 	}
 	TC_API_REQUIRE((*all)->gathered && (*all)->references == 1);
 	TC_API_REQUIRE((*all)->request.settings.type == one->request.settings.type);
-	return tc_api_error(tc_gathered_add((*all)->gathered,
-					    tc_file_name(one->scope.file->trace->files[0]),
-					    &one->request.result, NULL));
+	return tc_api_error(tc_gathering_add((*all)->gathered,
+					     tc_file_name(one->scope.file->trace->files[0]),
+					     &one->request.result, NULL));
 }
 
 const char *tracecmd_analysis_table_name(const struct tracecmd_analysis *analysis, size_t index)
@@ -304,7 +304,7 @@ void tracecmd_analysis_free(struct tracecmd_analysis *analysis)
 {
 	if (!analysis || --analysis->references)
 		return;
-	tc_gathered_free(analysis->gathered);
+	tc_gathering_free(analysis->gathered);
 	tc_request_free(&analysis->request);
 	tc_request_free(&analysis->baseline);
 	scope_free(&analysis->scope);

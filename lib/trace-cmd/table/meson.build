@@ -1,4 +1,4 @@
 core_sources += files(
-  'gathered.c',
+  'gathering.c',
   'table.c',
 )

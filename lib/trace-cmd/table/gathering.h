@@ -8,14 +8,14 @@
 
 #include "table/table.h"
 
-struct tc_gathered;
+struct tc_gathering;
 
-struct tc_error *tc_gathered_new(struct tc_gathered **out);
-void tc_gathered_free(struct tc_gathered *all);
-TC_DEFINE_AUTO(tc_gathered, tc_gathered_free)
+struct tc_error *tc_gathering_new(struct tc_gathering **out);
+void tc_gathering_free(struct tc_gathering *all);
+TC_DEFINE_AUTO(tc_gathering, tc_gathering_free)
 
 /* Reads the table named `only` or, with NULL, all but the details. */
-struct tc_error *tc_gathered_add(struct tc_gathered *all, const char *file,
-				 const struct tc_result *result, const char *only);
+struct tc_error *tc_gathering_add(struct tc_gathering *all, const char *file,
+				  const struct tc_result *result, const char *only);
 /* Borrowed. No cursor may be open on it while more is added. */
-const struct tc_result *tc_gathered_result(const struct tc_gathered *all);
+const struct tc_result *tc_gathering_result(const struct tc_gathering *all);

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-#include "table/gathered.h"
+#include "table/gathering.h"
 
 #include <errno.h>
 #include <unistd.h>
@@ -23,7 +23,7 @@ struct cell {
 };
 
 struct pile {
-	const struct tc_gathered *all;
+	const struct tc_gathering *all;
 	struct tc_column *columns;
 	const char **keys;
 	size_t nr_columns, nr_keys;
@@ -31,16 +31,16 @@ struct pile {
 	size_t nr_parts;
 };
 
-struct tc_gathered {
+struct tc_gathering {
 	struct tc_result result; /* the owner of each table is its pile */
 	struct tc_intern names;
 	int fd;
 	uint64_t size;
 };
 
-struct tc_error *tc_gathered_new(struct tc_gathered **out)
+struct tc_error *tc_gathering_new(struct tc_gathering **out)
 {
-	TC_AUTO(tc_gathered) *all = calloc(1, sizeof(*all));
+	TC_AUTO(tc_gathering) *all = calloc(1, sizeof(*all));
 
 	TC_TRY_ALLOC(all);
 	all->fd = -1;
@@ -49,7 +49,7 @@ struct tc_error *tc_gathered_new(struct tc_gathered **out)
 	return NULL;
 }
 
-void tc_gathered_free(struct tc_gathered *all)
+void tc_gathering_free(struct tc_gathering *all)
 {
 	if (!all)
 		return;
@@ -67,7 +67,7 @@ void tc_gathered_free(struct tc_gathered *all)
 	free(all);
 }
 
-const struct tc_result *tc_gathered_result(const struct tc_gathered *all)
+const struct tc_result *tc_gathering_result(const struct tc_gathering *all)
 {
 	return &all->result;
 }
@@ -109,12 +109,12 @@ static struct tc_error *fill(void *owner, struct tc_table_cursor *cursor)
 	return NULL;
 }
 
-static const char *keep(struct tc_gathered *all, const char *text)
+static const char *keep(struct tc_gathering *all, const char *text)
 {
 	return tc_intern(&all->names, text, strlen(text));
 }
 
-static struct tc_error *add_column(struct tc_gathered *all, struct tc_table *table,
+static struct tc_error *add_column(struct tc_gathering *all, struct tc_table *table,
 				   struct tc_column column, const char *key)
 {
 	struct pile *pile = table->owner;
@@ -130,7 +130,8 @@ static struct tc_error *add_column(struct tc_gathered *all, struct tc_table *tab
 	return NULL;
 }
 
-static struct tc_error *find_table(struct tc_gathered *all, const char *name, struct tc_table **out)
+static struct tc_error *find_table(struct tc_gathering *all, const char *name,
+				   struct tc_table **out)
 {
 	TC_AUTO_FREE struct pile *pile = NULL;
 
@@ -145,7 +146,7 @@ static struct tc_error *find_table(struct tc_gathered *all, const char *name, st
 }
 
 /* Sets the place in `to` of a column of `from`. SQL may give two columns one name. */
-static struct tc_error *place_column(struct tc_gathered *all, struct tc_table *to,
+static struct tc_error *place_column(struct tc_gathering *all, struct tc_table *to,
 				     const struct tc_table *from, size_t index, size_t *place)
 {
 	struct tc_column column = from->columns[index];
@@ -173,7 +174,7 @@ static struct tc_error *place_column(struct tc_gathered *all, struct tc_table *t
 	return add_column(all, to, column, key);
 }
 
-static struct tc_error *write_part(struct tc_gathered *all, struct pile *pile, const char *file,
+static struct tc_error *write_part(struct tc_gathering *all, struct pile *pile, const char *file,
 				   struct tc_buf *rows)
 {
 	struct part *part;
@@ -202,7 +203,7 @@ static void put_cell(struct tc_buf *rows, const struct tc_datum *value, size_t c
 		tc_buf_add(rows, value->bytes, cell.value);
 }
 
-static struct tc_error *add_table(struct tc_gathered *all, const char *file,
+static struct tc_error *add_table(struct tc_gathering *all, const char *file,
 				  const struct tc_table *from)
 {
 	TC_AUTO_FREE size_t *places = calloc(from->nr_columns + 1, sizeof(*places));
@@ -229,8 +230,8 @@ static struct tc_error *add_table(struct tc_gathered *all, const char *file,
 	return cursor.err ? TC_TAKE(cursor.err) : write_part(all, to->owner, file, &rows);
 }
 
-struct tc_error *tc_gathered_add(struct tc_gathered *all, const char *file,
-				 const struct tc_result *result, const char *only)
+struct tc_error *tc_gathering_add(struct tc_gathering *all, const char *file,
+				  const struct tc_result *result, const char *only)
 {
 	TC_TRY_ALLOC(file = keep(all, file));
 	if (!all->result.nr_tables) {
