@@ -90,7 +90,7 @@ void free_object(PyObject *self);
 /* A selection, with the arrays that it points to. Its texts are borrowed from the tuple. */
 struct selection {
 	struct tracecmd_selection chosen;
-	void *arrays[7];
+	void *arrays[8]; /* its seven lists, and the arguments of an analysis */
 	size_t nr_arrays;
 };
 
