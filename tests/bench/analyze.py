@@ -48,7 +48,16 @@ def other_kinds(bench: Bench) -> None:
         bench.figure(label, tenfold.peak_mib / once.peak_mib, "x memory", at_most=FLAT)
 
 
+def many_files(bench: Bench) -> None:
+    path = bench.input("sched")
+    argv: list[Word] = [harness.program(), "summary", "--format", "json"]
+    few, many = (bench.command(*argv, *[path] * count, repeat=1) for count in (3, 30))
+    bench.figure("summary of 30 files", many.peak_mib / few.peak_mib, "x memory", at_most=FLAT)
+
+
 def run(bench: Bench) -> None:
+    if bench.wants("memory files"):
+        many_files(bench)
     if bench.wants("speed kinds"):
         other_kinds(bench)
     if bench.wants("window sched"):

@@ -298,10 +298,10 @@ def test_ctrl_c_ends_an_endless_import(tmp_path):
 
 def test_several_traces(trace):
     both = tracecmd.Traces(["varied.dat", "./varied.dat"])
-    tasks = trace.table("summary")
-    gathered = both.tables("summary")["tasks"]
-    assert tasks and gathered == [(path, *row) for path in both.paths for row in tasks]
-    assert gathered.columns == ("file", *tasks.columns) and gathered.units == tasks.units
+    events = trace.table("summary", "events")
+    gathered = both.tables("summary")["events"]
+    assert events and gathered == [(path, *row) for path in both.paths for row in events]
+    assert gathered.columns == ("file", *events.columns) and gathered.units == events.units
     assert both.table("summary", "trace").columns == trace.table("summary", "trace").columns
     rows = both.query("SELECT 1 n, 2 n, 3 file")
     assert rows.columns == ("file", "n", "n", "field_file") and rows[0] == ("varied.dat", 1, 2, 3)
