@@ -43,9 +43,11 @@ def test_locks_agree_with_perf(guest):
     for pid, count, *times in columns(tasks, "pid count total_ns max_ns"):
         # perf prints two decimals.
         assert (count, times) == (theirs[pid][0], pytest.approx(theirs[pid][1:], rel=0.005))
-    count, _, _, _, caller = max(perf_rows(guest.result("callers")))
-    by_caller = dict(columns(ask("latency", "lock", "--by", "caller")["groups"], "name count"))
-    assert by_caller[caller.split("+")[0]] >= count
+    # perf skips a fixed number of frames, so its caller may be further out than ours.
+    count, _, _, its_type, caller = max(perf_rows(guest.result("callers")))
+    stacks = ask("latency", "lock", "--by", "stack", "--name", f"{its_type} *")["groups"]
+    through = [row for row in stacks if caller.split("+")[0] in row["name"].split(" < ")]
+    assert sum(row["count"] for row in through) >= count
     callers = ask("latency", "lock", "--by", "caller", guest.path("trace.dat"))["groups"]
     assert any("pipe" in row["name"] for row in callers)
 

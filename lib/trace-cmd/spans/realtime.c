@@ -136,7 +136,7 @@ static void on_enable(struct tc_spans *e, const struct handler *h)
 	if (preemption && pending && idle && idle->seen.cpu && idle->seen.ts >= pending->begun.ts)
 		return;
 	span = tc_pending_draft(e, pending, TC_SPAN_IRQSOFF);
-	if (!span)
+	if (!pending || !span)
 		return;
 	span->name = place_of(e, pending->value);
 	span->type = preemption ? "preempt" : "irq";
