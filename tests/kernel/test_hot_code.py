@@ -8,7 +8,7 @@ import profiles
 import pytest
 from scenes import ask
 
-PERF = f"""
+PERF = """
     perf record -q -e cpu-clock -F 999 -g -N -o perf.data \\
         sh -c 'hog 300; dd if=/dev/zero of=/dev/null count=20000' >/dev/null 2>&1
     cat /proc/kallsyms >kallsyms
