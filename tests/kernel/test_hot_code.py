@@ -2,6 +2,8 @@
 
 import re
 import shutil
+import subprocess
+from pathlib import Path
 
 import harness
 import profiles
@@ -9,21 +11,33 @@ import pytest
 from scenes import ask
 
 PERF = """
-    perf record -q -e cpu-clock -F 999 -g -N -o perf.data \\
+    perf record -q -e cpu-clock -F 999 -g -B -N -o perf.data \\
         sh -c 'hog 300; dd if=/dev/zero of=/dev/null count=20000' >/dev/null 2>&1
     cat /proc/kallsyms >kallsyms
-    chmod a+r perf.data kallsyms
-    mkdir root
-    cp -L --parents $(which hog) root
+    cp $(which hog) hog
+    chmod a+r perf.data
 """
+
+
+def plain_symbols(guest):
+    """Options for one name at each address, since of several, perf and we may choose another."""
+    lines = {}
+    for address, kind, name, *module in map(str.split, guest.text("kallsyms").splitlines()):
+        if address not in lines or name in ("_text", "_etext"):
+            lines[address] = f"{address} {kind} {'in_a_module' if module else name}"
+            lines[address] += "".join(f"\t{each}" for each in module)
+    Path("kallsyms").write_text("\n".join([*lines.values(), ""]))
+    Path("root/usr/local/bin").mkdir(parents=True)
+    kept = "-Kmain", "-Kkeep_cpu", "-Ksleep_until_woken"
+    subprocess.run(["strip", *kept, guest.path("hog"), "-oroot/usr/local/bin/hog"], check=True)
+    return "--kallsyms", "kallsyms", "--symfs", Path("root").resolve()
 
 
 @pytest.mark.guest(PERF, programs=["perf"], timeout=90)
 def test_folded_stacks_equal_those_of_perf_script(guest):
     if not shutil.which("perf"):
         pytest.skip("perf is not installed")
-    path = guest.path("perf.data")
-    flags = "--kallsyms", guest.path("kallsyms"), "--symfs", guest.path("root")
+    path, flags = guest.path("perf.data"), plain_symbols(guest)
     harness.ours("import", path, *flags)
     ours = profiles.weights(harness.ours("flamegraph", "--folded").stdout)
     script = harness.run("perf", *profiles.PERF_SCRIPT.split(), "-f", "-i", path, *flags).stdout

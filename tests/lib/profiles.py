@@ -6,13 +6,15 @@ from collections import Counter
 from pathlib import Path
 
 PERF_SCRIPT = "script -F comm,period,ip,sym --no-inline --max-stack 1024"
-# Folds that text, as stackcollapse-perf.pl does.
+# Folds that text, as stackcollapse-perf.pl does. A return address of 0 is no frame.
 FOLD = r"""
+/^\t *0 / { next }
 /^\t/ { sub(/^\t *[0-9a-f]+ /, ""); stack = ";" $0 stack; next }
 /^$/ { sums[task stack] += period; stack = ""; next }
 { period = $NF; sub(/ +[0-9]+ *$/, ""); task = $0 }
 END { for (each in sums) printf "%s %.0f\n", each, sums[each] }
 """
+NAMELESS = re.compile(r"(?<=;)(([^;]*\+)?0x[0-9a-f]+|[^;]*@plt|in_a_module)(?=;|$)")
 
 
 def build(path, names, *flags):
@@ -32,5 +34,5 @@ def weights(folded):
     found = Counter()
     for line in folded.splitlines():
         stack, weight = line.rsplit(" ", 1)
-        found[re.sub(r"(?<=;)([^;]*\+)?0x[0-9a-f]+(?=;|$)", "[unknown]", stack)] += int(weight)
+        found[NAMELESS.sub("[unknown]", stack)] += int(weight)
     return found
