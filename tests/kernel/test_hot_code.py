@@ -39,7 +39,7 @@ def test_folded_stacks_equal_those_of_perf_script(guest):
         pytest.skip("perf is not installed")
     path, flags = guest.path("perf.data"), plain_symbols(guest)
     harness.ours("import", path, *flags)
-    ours = profiles.weights(harness.ours("flamegraph", "--folded").stdout)
+    ours = profiles.weights(harness.ours("flamegraph", "--folded", *flags[2:]).stdout)
     script = harness.run("perf", *profiles.PERF_SCRIPT.split(), "-f", "-i", path, *flags).stdout
     assert ours == profiles.weights(harness.run("awk", profiles.FOLD, input=script).stdout)
     assert any(stack.endswith(";keep_cpu") for stack in ours)
