@@ -288,8 +288,13 @@ static struct tc_error *print_change(struct cli_tables *t, const struct tc_resul
 	if (!cli_tables_are_prose(t))
 		return cli_print_result(t, result, styles, TC_ARRAY_SIZE(styles));
 	TC_TRY(tell_totals(t, result));
-	for (size_t i = 0; i < TC_ARRAY_SIZE(styles); i++)
-		TC_TRY(cli_print_table(t, tc_result_table(result, styles[i].table), &styles[i]));
+	for (size_t i = 0; i < TC_ARRAY_SIZE(styles); i++) {
+		TC_AUTO_CURSOR rows = { .table = tc_result_table(result, styles[i].table) };
+
+		if (tc_table_next(&rows))
+			TC_TRY(cli_print_table(t, rows.table, &styles[i]));
+		TC_TRY(TC_TAKE(rows.err));
+	}
 	return tell_findings(t, result);
 }
 
