@@ -19,7 +19,10 @@ api_objects = static_library('api', api_sources,
 shared_api = shared_library('tracecmd',
   link_whole: api_objects,
   dependencies: core,
-  link_args: [drop_unused, '-Wl,--version-script=' + meson.current_source_dir() / 'libtracecmd.map'],
+  link_args: [
+    drop_unused, '-Wl,--exclude-libs,libiberty.a',
+    '-Wl,--version-script=' + meson.current_source_dir() / 'libtracecmd.map',
+  ],
   link_depends: 'libtracecmd.map',
   version: library_version,
   install: true,
@@ -41,7 +44,10 @@ install_headers(
 
 # Plain flags, since Requires.private would make every user install those development packages.
 static_needs = ['-lzstd', '-lz', '-lm', '-ldl', '-pthread']
-foreach name, library : {'audit': audit, 'bpf': bpf, 'lzma': lzma, 'sqlite3': sqlite}
+foreach name, library : {
+  'audit': audit, 'bpf': bpf, 'dw': elfutils[0], 'elf': elfutils[1], 'iberty': iberty,
+  'lzma': lzma, 'sqlite3': sqlite,
+}
   static_needs += library.found() ? ['-l' + name] : []
 endforeach
 import('pkgconfig').generate(shared_api,
