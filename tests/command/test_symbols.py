@@ -12,7 +12,7 @@ import library
 import pytest
 import traces
 
-PROCMAPS, MAPPINGS, USER_NAMES = 10, 0x4002, 0x4003
+OFFSET, PROCMAPS, TSC2NSEC, MAPPINGS, USER_NAMES = 7, 10, 14, 0x4002, 0x4003
 BASE, BUILD_ID, JIT = 0x7F0000000000, bytes(range(1, 21)), 2
 SOURCE = """volatile int sink;
 static inline __attribute__((always_inline)) void store() { sink = 1; }
@@ -215,3 +215,12 @@ print(*(event["caller_symbol"] for event in trace.events("user_stack")))
     assert (
         library.python("-c", script).stdout == "store (table.cc:2)\ndb::Table::get (table.cc:4)\n"
     )
+
+
+@pytest.mark.parametrize("correction", [(OFFSET, "1000"), (TSC2NSEC, struct.pack("<IIQ", 7, 1, 0))])
+def test_python_names_frames_at_their_uncorrected_times(correction):
+    carried().option(*correction).write()
+    script = """import json, tracecmd
+print(json.dumps([e["caller_symbol"].splitlines() for e in tracecmd.Trace().events("user_stack")]))
+"""
+    assert json.loads(library.python("-c", script).stdout) == CARRIED

@@ -3,6 +3,7 @@
 #include "api/events.h"
 #include "api/input.h"
 #include "render/values.h"
+#include "stream/clock.h"
 
 struct column {
 	struct tracecmd_column public;
@@ -147,7 +148,11 @@ struct tracecmd_error *tracecmd_columns_text(struct tracecmd_columns *columns,
 	read = (struct tc_row){ .data = row->data,
 				.size = row->size,
 				.event = inner->all->event,
+				.pid = row->pid,
 				.source = row->buffer };
+	if (inner->meaning->kind == TC_COLUMN_SYMBOLS)
+		read.raw_ts = tc_clock_uncorrect(columns->file->trace->sources[row->buffer].clock,
+						 row->cpu, row->ts);
 	value = tc_column_value(&columns->reader, inner->all, inner->meaning, &read);
 	*text = value.type == TC_DATUM_NULL ? NULL : value.bytes;
 	*length = value.size;

@@ -215,3 +215,21 @@ void tc_clock_free(struct tc_clock *clock)
 	free(TC_TAKE(clock->shifts));
 	clock->nr_shifts = 0;
 }
+
+static bool is_past(const struct tc_clock *clock, uint32_t cpu, uint64_t raw, uint64_t ts)
+{
+	return (int64_t)(tc_clock_correct(clock, cpu, raw) - ts) > 0;
+}
+
+uint64_t tc_clock_uncorrect(const struct tc_clock *clock, uint32_t cpu, uint64_t ts)
+{
+	uint64_t step = 1, raw = 0;
+
+	if (tc_clock_only_adds(clock))
+		return ts - clock->offset;
+	while (step < UINT64_C(1) << 63 && !is_past(clock, cpu, step, ts))
+		step *= 2;
+	for (; step; step /= 2)
+		raw += is_past(clock, cpu, raw + step, ts) ? 0 : step;
+	return raw;
+}

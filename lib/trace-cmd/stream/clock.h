@@ -34,6 +34,9 @@ struct tc_error *tc_clock_init(struct tc_clock *clock, struct tc_file *file, siz
 			       const struct tc_clock_options *options);
 void tc_clock_free(struct tc_clock *clock);
 
+/* The last time of a CPU's pages that is at most `ts` once it is corrected. */
+uint64_t tc_clock_uncorrect(const struct tc_clock *clock, uint32_t cpu, uint64_t ts);
+
 static inline bool tc_clock_only_adds(const struct tc_clock *clock)
 {
 	return !clock->nr_shifts && !clock->multiplier && clock->ns_per_tick == 0;

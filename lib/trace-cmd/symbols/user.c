@@ -240,7 +240,7 @@ static void open_file(struct tc_user_names *names, struct file *file)
 	     (is_jit || ((file->carried.count || file->flags & TC_CODE_READ) && !names->lines))))
 		return;
 	tc_log(names->ctx, TC_LOG_WARNING, "no %s from %s%s",
-	       names->lines ? "names or lines" : "names", err->text,
+	       names->lines && file->carried.count ? "lines" : "names", err->text,
 	       names->symfs || is_jit ? "" : "; --symfs gives a folder with the traced binaries");
 }
 
