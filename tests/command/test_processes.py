@@ -5,9 +5,10 @@ import json
 from pathlib import Path
 
 import imported
+import library
 import pytest
 import traces
-from harness import ours
+from harness import debian, fixture, ours
 
 TASKS = {10: ("server", 10), 11: ("worker", 10), 12: ("worker", 10), 20: ("worker", 20)}
 
@@ -94,3 +95,24 @@ def test_a_trace_without_processes_says_so(work):
     assert result.stdout == ours("report", "--pid", "7").stdout
     assert "does not say which threads belong together" in result.stderr
     assert rows("query", "select count(tgid) n from events") == [{"n": "0"}]
+
+
+def test_a_recording_says_which_threads_belong_together(work):
+    path = fixture("written/processes/v7-zstd.dat")
+    assert not debian("report", "-i", path).stderr
+    ours("convert", "-i", path, "-o", "v6.dat", "--file-version", "6")
+    ours("split", "-i", path, "-o", "part.dat", "--process", "threads")
+    for name in path, "v6.dat", *Path().glob("part.dat*"):
+        found = rows("query", "-i", name, "select pid from events where tgid = 168")
+        assert {int(row["pid"]) for row in found} == {168, 171, 173, 174, 175, 189}
+
+
+def test_python(trace):
+    script = """if True:
+        import tracecmd
+        with tracecmd.Trace("trace.dat") as trace:
+            assert {(e.pid, e.tgid) for e in trace.events("print", process=20)} == {(20, 20)}
+            assert list(trace.columns("sched_switch", tgid=True)["tgid"]) == [10, 10, 10, 20, 10]
+            assert len(trace.table("summary", by="process", process="server")) == 1
+    """
+    library.python("-c", script)

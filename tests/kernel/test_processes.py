@@ -22,6 +22,12 @@ END
         until [ \$(ls /proc/$pid/task | wc -l) = 6 ]; do usleep 10000; done
         sh /tmp/seen \$(ls /proc/$pid/task | sort -n | tail -n 1)"
     ls /proc/$pid/task >six
+    run streamed trace-cmd stream -e sys_enter --process $pid sh /tmp/seen $pid
+    run started trace-cmd start -q -e sys_enter --process $pid; cat $T/set_event_pid >listed
+    trace-cmd stop; echo 0 >$T/events/enable; echo >$T/set_event_pid; echo >$T/set_ftrace_pid
+    echo 0 >$T/options/event-fork; echo 0 >$T/options/function-fork; echo >$T/trace
+    echo 1 >$T/tracing_on
+    run mapped unshare -pf --mount-proc trace-cmd record -q -e sys_enter --proc-map -P 1 true
     run absent trace-cmd record -e sched_switch --process thread true
     run contained unshare -pf --mount-proc trace-cmd record -e sched_switch --process 1 true
 
@@ -55,6 +61,13 @@ def test_a_process_is_followed_with_its_later_threads(guest):
     assert ftrace.events(guest.path("grown.dat"))
 
 
+def test_stream_and_start_follow_a_process(guest):
+    threads = {event.pid for event in ftrace.parse(succeeded(guest, "streamed"))}
+    assert threads == ids(guest, "six") - ids(guest, "pid")
+    succeeded(guest, "started")
+    assert ids(guest, "listed") == ids(guest, "six")
+
+
 def test_tasks_that_enter_a_cgroup_are_traced_and_sampled(guest):
     inside = ids(guest, "others") | ids(guest, "hog")
     assert column(guest, "entered", "select tgid from sys_enter") == ids(guest, "other.pid")
@@ -67,3 +80,5 @@ def test_what_cannot_be_followed_is_explained(guest):
     assert "did you mean 'threads'?" in guest.text("absent.err")
     assert guest.result("contained").returncode
     assert "host's pid namespace" in guest.text("contained.err")
+    succeeded(guest, "mapped")
+    assert "--proc-map saves nothing in a container" in guest.text("mapped.err")

@@ -373,7 +373,7 @@ static struct tc_error *summary_start(struct tc_analysis *analysis, const void *
 		.context = analysis,
 	};
 	if (options->by == TC_SUMMARY_BY_PROCESS) {
-		((struct tc_summary *)analysis)->processes = analysis->trace->sources->processes;
+		s->processes = analysis->trace->sources->processes;
 		tc_processes_warn_if_unknown(analysis->trace, analysis->trace->ctx);
 	}
 	analysis->spans.kinds = TC_SPAN_BIT(TC_SPAN_RUN) | TC_SPANS_INTERRUPT |
