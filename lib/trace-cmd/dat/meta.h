@@ -48,6 +48,7 @@ enum tc_option_id {
 	/* Ours too: tables, which may repeat and add up. See symbols/tables.h. */
 	TC_OPTION_MAPPINGS = 0x4002,
 	TC_OPTION_USER_NAMES,
+	TC_OPTION_TABLE = 0x4008, /* see table/stored.h */
 };
 
 /* The payload is in the trace's byte order, with an uncounted NUL after it. */

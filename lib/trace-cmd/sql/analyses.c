@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* The analyses' tables, as table-valued functions: latency_groups('wakeup', 'by=comm'). */
+/*
+ * The analyses' tables, as table-valued functions: latency_groups('wakeup', 'by=comm'). A table
+ * that the file holds is one without arguments.
+ */
 #if TC_HAVE_SQLITE
 
 #include "analyze/request.h"
@@ -10,7 +13,7 @@
 
 struct function {
 	struct tc_sql_context *context;
-	const struct tc_analysis_type *type;
+	const struct tc_analysis_type *type; /* NULL for a stored table */
 	const struct tc_table *table;
 };
 
@@ -59,7 +62,7 @@ static int connect_table(sqlite3 *db, void *registered, int argc TC_UNUSED,
 		v->columns[v->nr_columns++] = columns[i].name;
 		tc_sql_declare_column(&sql, columns[i].name, columns[i].type, false);
 	}
-	for (int i = 1; i <= MAX_ARGUMENTS; i++)
+	for (int i = 1; function->type && i <= MAX_ARGUMENTS; i++)
 		tc_buf_printf(&sql, ", \"argument %d\" HIDDEN", i);
 	tc_buf_putc(&sql, ')');
 	text = tc_buf_str(&sql);
@@ -132,9 +135,8 @@ static int close_cursor(sqlite3_vtab_cursor *base)
 	return SQLITE_OK;
 }
 
-static struct tc_error *work_out(const struct virtual_table *v, struct answer *answer)
+static struct tc_error *analyze(const struct function *function, struct answer *answer)
 {
-	const struct function *function = v->function;
 	const struct tc_buf *arguments = &answer->arguments;
 	const struct tc_result *result = &answer->request.result;
 
@@ -148,6 +150,15 @@ static struct tc_error *work_out(const struct virtual_table *v, struct answer *a
 		if (tc_streq(result->tables[i].name, function->table->name))
 			answer->table = &result->tables[i];
 	}
+	return NULL;
+}
+
+static struct tc_error *work_out(const struct virtual_table *v, struct answer *answer)
+{
+	if (v->function->type)
+		TC_TRY(analyze(v->function, answer));
+	else
+		answer->table = v->function->table;
 	for (int i = 0; answer->table && i < v->nr_columns; i++)
 		answer->places[i] = tc_table_column(answer->table, v->columns[i]);
 	return NULL;
@@ -232,7 +243,8 @@ static int get_rowid(sqlite3_vtab_cursor *base, sqlite3_int64 *rowid)
 	return SQLITE_OK;
 }
 
-static int register_function(sqlite3 *db, struct function function, char separator)
+static int register_function(sqlite3 *db, struct function function, const char *prefix,
+			     const char *separator)
 {
 	static const sqlite3_module module = {
 		.xConnect = connect_table,
@@ -246,14 +258,12 @@ static int register_function(sqlite3 *db, struct function function, char separat
 		.xColumn = get_column,
 		.xRowid = get_rowid,
 	};
-	struct function *kept = malloc(sizeof(*kept));
-	char name[128];
+	TC_AUTO_FREE char *name = tc_format("%s%s%s", prefix, separator, function.table->name);
+	struct function *kept = name ? malloc(sizeof(*kept)) : NULL;
 
 	if (!kept)
 		return SQLITE_NOMEM;
 	*kept = function;
-	snprintf(name, sizeof(name), "%s%c%s", function.type->name, separator,
-		 function.table->name);
 	return sqlite3_create_module_v2(db, name, &module, kept, free);
 }
 
@@ -267,11 +277,21 @@ int tc_sql_register_analyses(sqlite3 *db, struct tc_sql_context *context)
 			struct function function = { context, *type, (*type)->tables[i] };
 
 			if (!function.table->detail)
-				status = register_function(db, function, '_') ?:
-						 register_function(db, function, '.');
+				status =
+					register_function(db, function, (*type)->name, "_") ?:
+						register_function(db, function, (*type)->name, ".");
 		}
 	}
 	return status;
+}
+
+int tc_sql_register_stored(sqlite3 *db, struct tc_sql_context *context,
+			   const struct tc_table *table)
+{
+	struct function function = { context, NULL, table };
+
+	return register_function(db, function, "", "") ?:
+		       register_function(db, function, "stored", ":");
 }
 
 #endif

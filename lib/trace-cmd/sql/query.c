@@ -8,7 +8,10 @@ const char tc_query_schema_sql[] =
 	"    ('spans', 'spans', NULL)"
 	"  UNION ALL SELECT * FROM ("
 	"    SELECT name, system || ':' || name, count(*) FROM events WHERE name NOT NULL"
-	"    GROUP BY name, system))"
+	"    GROUP BY name, system)"
+	"  UNION ALL SELECT * FROM ("
+	"    SELECT substr(name, 8), name, NULL FROM pragma_module_list"
+	"    WHERE name GLOB 'stored:*' ORDER BY name))"
 	"SELECT name AS \"table\", rows, ("
 	"  SELECT group_concat(iif(c.hidden, '[' || c.name || ']', c.name), ', ')"
 	"  FROM pragma_table_xinfo(full_name) AS c) AS columns "
@@ -21,6 +24,7 @@ const char tc_query_schema_sql[] =
 #include "base/suggest.h"
 #include "sql/folds.h"
 #include "sql/sqlite.h"
+#include "table/stored.h"
 
 /* Instructions of SQLite between two looks at the context: well under a millisecond of them. */
 #define STEPS_PER_CHECK 4096
@@ -32,6 +36,8 @@ struct tc_query {
 	/* What the authorizer has heard of. */
 	unsigned int nr_selects;
 	bool defies_folds;
+	struct tc_stored **stored;
+	size_t nr_stored;
 	struct tc_strings names;
 	struct tc_column *columns;
 	struct tc_datum *row;
@@ -47,6 +53,8 @@ static struct tc_error *suggest_table(const struct tc_query *query, const char *
 
 	for (size_t i = 0; i < TC_ARRAY_SIZE(own_tables); i++)
 		tc_suggest_offer(&suggest, own_tables[i]);
+	for (size_t i = 0; i < query->nr_stored; i++)
+		tc_suggest_offer(&suggest, tc_stored_table(query->stored[i])->name);
 	for (size_t i = 0; i < tc_schema_nr_events(query->context.schema); i++) {
 		const char *system, *name;
 
@@ -111,6 +119,26 @@ static struct tc_error *failure(struct tc_query *query, int status, const char *
 	return err;
 }
 
+/* A bad one is damage, which need not stop a query of the others. */
+static struct tc_error *open_stored(struct tc_query *query, struct tc_file *file)
+{
+	const struct tc_meta *meta = tc_file_meta(file);
+
+	for (size_t i = 0; i < meta->nr_options; i++) {
+		TC_AUTO(tc_stored) *stored = NULL;
+
+		if (meta->options[i].id == TC_OPTION_TABLE)
+			TC_TRY(tc_file_note_damage(
+				file, tc_stored_open(meta->options[i].payload,
+						     tc_layout_swap(&meta->layout), &stored)));
+		if (!stored)
+			continue;
+		TC_TRY_ALLOC(TC_PUSH(query->stored, query->nr_stored));
+		query->stored[query->nr_stored - 1] = TC_TAKE(stored);
+	}
+	return NULL;
+}
+
 /* A later table takes a name from an earlier one, so the first event of a name comes last. */
 static int register_tables(struct tc_query *query)
 {
@@ -118,6 +146,9 @@ static int register_tables(struct tc_query *query)
 	TC_AUTO_BUF full_name = { 0 };
 	int status = tc_sql_register_analyses(query->db, context);
 
+	for (size_t i = 0; i < query->nr_stored && status == SQLITE_OK; i++)
+		status = tc_sql_register_stored(query->db, context,
+						tc_stored_table(query->stored[i]));
 	for (size_t i = tc_schema_nr_events(context->schema); i-- && status == SQLITE_OK;) {
 		const char *system, *name;
 
@@ -288,6 +319,7 @@ struct tc_error *tc_query_new(struct tc_trace *trace, const char *sql,
 	if (context->options.selection)
 		TC_TRY(tc_selection_range(context->options.selection, trace, &context->from,
 					  &context->to));
+	TC_TRY(open_stored(query, trace->files[0]));
 	TC_TRY(open_database(query));
 	TC_TRY(compile(query, sql));
 	TC_TRY(describe_result(query));
@@ -302,6 +334,9 @@ void tc_query_free(struct tc_query *query)
 	sqlite3_finalize(query->statement);
 	sqlite3_close(query->db);
 	tc_error_free(query->context.err);
+	for (size_t i = 0; i < query->nr_stored; i++)
+		tc_stored_free(query->stored[i]);
+	free(query->stored);
 	tc_strings_free(&query->names);
 	free(query->columns);
 	free(query->row);

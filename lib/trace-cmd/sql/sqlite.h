@@ -67,5 +67,9 @@ void tc_sql_declare_column(struct tc_buf *sql, const char *name, enum tc_datum_t
 /* analyses.c: a table-valued function for each table of each analysis. */
 int tc_sql_register_analyses(sqlite3 *db, struct tc_sql_context *context);
 
+/* Likewise for a table that the file holds: it is NAME, and "stored:NAME". */
+int tc_sql_register_stored(sqlite3 *db, struct tc_sql_context *context,
+			   const struct tc_table *table);
+
 /* functions.c */
 int tc_sql_register_functions(sqlite3 *db, struct tc_sql_context *context);

@@ -1,4 +1,5 @@
 core_sources += files(
   'gathering.c',
+  'stored.c',
   'table.c',
 )
