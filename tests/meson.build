@@ -62,6 +62,8 @@ test_tools += shared_module('zeroed-heap', 'tools/zeroed-heap.c',
   build_by_default: false,
 )
 
+subdir('tools/burn')
+
 # Without libFuzzer they run the inputs that they are given.
 fuzz_main = static_library('fuzz-main', 'support/fuzz-main.c', build_by_default: false)
 fuzzers = [
