@@ -74,6 +74,7 @@ fuzzers = [
   'page',
   'perf',
   'probe',
+  'symbols',
   'text',
 ]
 foreach name : fuzzers
