@@ -86,10 +86,10 @@ static void make_room(const struct tc_sampler *s, struct lane *lane)
 	drop_pages(lane, size);
 }
 
-static struct tc_error *take_sample(void *context, const struct tc_perf_sample *taken)
+static struct tc_error *take_sample(void *context, const struct tc_taken_sample *taken)
 {
 	struct tc_sampler *s = context;
-	struct tc_perf_sample sample = *taken;
+	struct tc_taken_sample sample = *taken;
 	struct lane *lane = &s->lanes[sample.cpu];
 	uint64_t frames[TC_MAX_UNWOUND];
 

@@ -19,7 +19,7 @@ struct tc_unwinder {
 	struct process processes[MAX_PROCESSES];
 	uint64_t uses;
 	/* Of the walk that is under way. */
-	const struct tc_perf_sample *sample;
+	const struct tc_taken_sample *sample;
 	Dwfl *dwfl;
 	uint64_t *frames;
 	size_t count;
@@ -173,7 +173,7 @@ static void walk(struct tc_unwinder *u, struct process *process)
 		dwfl_getthread_frames(u->dwfl, u->sample->pid, take_frame, u);
 }
 
-size_t tc_unwind(struct tc_unwinder *u, const struct tc_perf_sample *sample,
+size_t tc_unwind(struct tc_unwinder *u, const struct tc_taken_sample *sample,
 		 uint64_t frames[TC_MAX_UNWOUND])
 {
 	struct process *process;
@@ -217,7 +217,7 @@ void tc_unwinder_free(struct tc_unwinder *u TC_UNUSED)
 {
 }
 
-size_t tc_unwind(struct tc_unwinder *u TC_UNUSED, const struct tc_perf_sample *sample TC_UNUSED,
+size_t tc_unwind(struct tc_unwinder *u TC_UNUSED, const struct tc_taken_sample *sample TC_UNUSED,
 		 uint64_t frames[TC_MAX_UNWOUND] TC_UNUSED)
 {
 	return 0;

@@ -14,5 +14,5 @@ struct tc_unwinder;
 struct tc_error *tc_unwinder_new(struct tc_collector *collector, struct tc_unwinder **out);
 void tc_unwinder_free(struct tc_unwinder *unwinder);
 /* Returns how many frames it found, from the innermost out: those that the saved bytes reach. */
-size_t tc_unwind(struct tc_unwinder *unwinder, const struct tc_perf_sample *sample,
+size_t tc_unwind(struct tc_unwinder *unwinder, const struct tc_taken_sample *sample,
 		 uint64_t frames[TC_MAX_UNWOUND]);

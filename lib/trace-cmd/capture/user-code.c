@@ -159,7 +159,7 @@ struct tc_error *tc_user_code_use(struct tc_user_code *code, const struct tc_use
 	return unlock(code, err);
 }
 
-struct tc_error *tc_user_code_use_sample(struct tc_user_code *code, struct tc_perf_sample *sample,
+struct tc_error *tc_user_code_use_sample(struct tc_user_code *code, struct tc_taken_sample *sample,
 					 uint64_t frames[TC_MAX_UNWOUND])
 {
 	struct tc_error *err = NULL;

@@ -33,7 +33,7 @@ uint64_t tc_user_code_lost(struct tc_user_code *code);
 struct tc_error *tc_user_code_use(struct tc_user_code *code, const struct tc_used_address *used,
 				  size_t count);
 /* With `unwind`, this gives the sample its user stack, in `frames`. */
-struct tc_error *tc_user_code_use_sample(struct tc_user_code *code, struct tc_perf_sample *sample,
+struct tc_error *tc_user_code_use_sample(struct tc_user_code *code, struct tc_taken_sample *sample,
 					 uint64_t frames[TC_MAX_UNWOUND]);
 
 /* Makes tables of what is new. They go to `sink`, unless it is NULL, and with `keep` stay here. */

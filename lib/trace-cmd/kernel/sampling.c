@@ -177,7 +177,7 @@ void tc_sampling_mark(struct tc_sampling *s)
 }
 
 /* Each half starts with a marker. */
-static void split_chain(const struct sample_body *body, struct tc_perf_sample *sample)
+static void split_chain(const struct sample_body *body, struct tc_taken_sample *sample)
 {
 	size_t *count = NULL;
 
@@ -218,8 +218,8 @@ static void decode_state(const uint64_t *words, struct tc_user_state *state)
 static struct tc_error *take_sample(const struct tc_sampling *s, uint32_t cpu,
 				    const struct sample_body *body)
 {
-	struct tc_perf_sample sample = { cpu, body->pid, body->tgid, body->time,
-					 .period = s->period };
+	struct tc_taken_sample sample = { cpu, body->pid, body->tgid, body->time,
+					  .period = s->period };
 
 	/* A task in its last instructions has no pid any more. */
 	if (sample.pid <= 0)

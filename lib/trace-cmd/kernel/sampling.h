@@ -18,7 +18,7 @@ struct tc_user_state {
 	struct tc_blob stack;
 };
 
-struct tc_perf_sample {
+struct tc_taken_sample {
 	uint32_t cpu;
 	int32_t pid, tgid;
 	uint64_t time, period; /* ns */
@@ -34,7 +34,7 @@ struct tc_sampling_options {
 	const char *cpumask; /* as -M takes it; NULL for all */
 	struct tc_perf_clock clock;
 	/* What a sample points to lasts for the call. An idle CPU has none. */
-	struct tc_error *(*take)(void *context, const struct tc_perf_sample *sample);
+	struct tc_error *(*take)(void *context, const struct tc_taken_sample *sample);
 	/* For the samples that found the ring full, or that the kernel throttled. */
 	void (*lose)(void *context, uint32_t cpu, uint64_t count);
 	void *context;
