@@ -4,7 +4,7 @@
 #include <time.h>
 
 /* The two functions take turns, so that a slow moment of the machine hits both alike. */
-#define ROUNDS 10
+#define ROUNDS 20
 
 /* Takes this much of the thread's CPU time, nearly all of it in the caller's own code. */
 static inline __attribute__((always_inline)) void spin(long ms)
