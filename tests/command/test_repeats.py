@@ -40,6 +40,7 @@ AFTER = {
     ("split", "-b"): ["--top"],
 }
 VALUES = {"PRESET": "sched|irq", "PROBE": "/a:b|/a:c", "[LEVEL]": "warning|info"}
+VALUES["DIR"] = "/|."
 
 
 def options_with_values(command):
