@@ -191,6 +191,14 @@ def test_perf_binaries_come_from_symfs_and_only_the_right_build(library):
     assert folded() == [f"app;libwork.so+{at['inner'] - BASE:#x} {MS}"]
 
 
+def test_an_address_changes_its_name_with_its_mapping(library):
+    path, _, at = library
+    data = Profile().name(0, 1, "app").map(0, 1, BASE, 0x4000, path).hit(10, 1, user=[at["outer"]])
+    data.map(20, 1, BASE + at["outer"] - at["inner"], 0x4000, path).hit(30, 1, user=[at["outer"]])
+    load(data.file())
+    assert folded() == [f"app;inner {MS}", f"app;outer {MS}"]
+
+
 def test_cycles_become_time_in_proportion():
     for frequency, wanted in (1000, [MS // 2, 3 * MS // 2]), (None, [10, 30]):
         data = Profile(perfdata.HARDWARE, frequency).hit(1, 1, [8], period=10)

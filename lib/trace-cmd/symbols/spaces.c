@@ -175,12 +175,21 @@ int32_t tc_spaces_process(const struct tc_spaces *spaces, int32_t tid, uint64_t 
 	return process ? process->pid : 0;
 }
 
-bool tc_spaces_find(const struct tc_spaces *spaces, int32_t tid, uint64_t ts, uint64_t address,
-		    uint64_t *file, uint64_t *offset)
+struct tc_space_view tc_spaces_view(const struct tc_spaces *spaces, int32_t tid, uint64_t ts)
 {
 	const struct tc_space_process *process = process_of(spaces, tid, ts);
 	const struct space *space = process ? at_time(&process->spaces, ts) : NULL;
 	size_t limit = space ? tc_count_up_to(space->mappings.times, space->mappings.count, ts) : 0;
+
+	return (struct tc_space_view){ space, limit };
+}
+
+bool tc_spaces_find(const struct tc_spaces *spaces, int32_t tid, uint64_t ts, uint64_t address,
+		    uint64_t *file, uint64_t *offset)
+{
+	struct tc_space_view view = tc_spaces_view(spaces, tid, ts);
+	const struct space *space = view.space;
+	size_t limit = view.nr_mappings;
 
 	for (int i = 0; space && i < MAX_GENERATIONS; i++) {
 		size_t found = tc_ranges_find(&space->ranges, address, limit);

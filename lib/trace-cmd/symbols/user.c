@@ -171,6 +171,14 @@ static void load_once(struct tc_user_names *names)
 	}
 }
 
+struct tc_space_view tc_user_names_view(struct tc_user_names *names, int32_t tid, uint64_t ts)
+{
+	if (!names)
+		return (struct tc_space_view){ 0 };
+	load_once(names);
+	return tc_spaces_view(&names->spaces, tid, ts);
+}
+
 int32_t tc_user_names_process(struct tc_user_names *names, int32_t tid, uint64_t ts)
 {
 	if (!names)

@@ -8,6 +8,7 @@
 
 #include "symbols/binary.h"
 
+struct tc_space_view;
 struct tc_user_names;
 
 /* `ctx` gives `symfs` and `lines`. It and `trace`, a name for messages, are borrowed. */
@@ -37,6 +38,8 @@ bool tc_user_names_find(struct tc_user_names *names, int32_t tid, uint64_t ts, u
 			bool is_return, struct tc_user_place *out);
 /* The id of the process of a thread, or 0 if unknown. `ts` and `names` are as above. */
 int32_t tc_user_names_process(struct tc_user_names *names, int32_t tid, uint64_t ts);
+/* For a cache of places: see symbols/spaces.h. `ts` and `names` are as above. */
+struct tc_space_view tc_user_names_view(struct tc_user_names *names, int32_t tid, uint64_t ts);
 /* Whether places can have lines. `names` may be NULL. */
 bool tc_user_names_have_lines(const struct tc_user_names *names);
 
