@@ -13,6 +13,7 @@ program_sources = files(
   'cli/legacy.c',
   'cli/library.c',
   'cli/listings.c',
+  'cli/live.c',
   'cli/output.c',
   'cli/parse.c',
   'cli/plan-options.c',

@@ -20,6 +20,7 @@ static struct tc_error *take_pages(struct tc_sink *sink, size_t buffer, uint32_t
 	struct tc_live *live = TC_CONTAINER_OF(sink, struct tc_live, sink);
 
 	live->round_bytes += size;
+	TC_TRY(live->pages ? live->pages(live, buffer, cpu, pages, size) : NULL);
 	return tc_stream_feed(live->stream, buffer, cpu, pages, size);
 }
 
@@ -66,10 +67,38 @@ static struct tc_error *deliver(struct tc_live *live, bool last, bool *stop)
 	}
 }
 
+static uint64_t elapsed(struct tc_live *live)
+{
+	live->began = live->began ?: tc_now();
+	return tc_now() - live->began;
+}
+
+/* Intervals end at multiples of `every`, so one that was late does not delay the rest. */
+static uint64_t time_left(struct tc_live *live)
+{
+	uint64_t now = elapsed(live), due;
+
+	if (!live->every)
+		return UINT64_MAX;
+	due = (live->previous.end / live->every + 1) * live->every;
+	return due > now ? due - now : 0;
+}
+
+static struct tc_error *end_interval(struct tc_live *live, uint64_t end, bool last, bool *stop)
+{
+	uint64_t lost = TC_MAX(tc_session_total(live->session).lost, live->lost);
+
+	live->previous = (struct tc_live_interval){ live->previous.number + 1, live->previous.end,
+						    end, lost - live->lost, last };
+	live->lost = lost;
+	return live->interval ? live->interval(live, &live->previous, stop) : NULL;
+}
+
 static struct tc_error *pull(struct tc_consumer *consumer, uint64_t *pause, bool *stop)
 {
 	struct tc_live *live = TC_CONTAINER_OF(consumer, struct tc_live, consumer);
-	bool busy;
+	bool due = !time_left(live), busy;
+	uint64_t now = elapsed(live);
 
 	live->round_bytes = 0;
 	TC_TRY(tc_session_pull(live->session));
@@ -78,7 +107,23 @@ static struct tc_error *pull(struct tc_consumer *consumer, uint64_t *pause, bool
 		*pause = live->options.interval_us * TC_NSEC_PER_USEC;
 	else
 		*pause = busy ? BUSY_PAUSE : IDLE_PAUSE;
-	return deliver(live, false, stop);
+	TC_TRY(deliver(live, false, stop));
+	if (due && !*stop) {
+		/* A row is held back until the round after its own. */
+		TC_TRY(tc_session_pull(live->session));
+		TC_TRY(deliver(live, false, stop));
+		TC_TRY(end_interval(live, now, false, stop));
+	}
+	*pause = TC_MIN(*pause, time_left(live));
+	return NULL;
+}
+
+static struct tc_error *note_stop(struct tc_consumer *consumer)
+{
+	struct tc_live *live = TC_CONTAINER_OF(consumer, struct tc_live, consumer);
+
+	live->stopped = elapsed(live);
+	return live->stopping ? live->stopping(live) : NULL;
 }
 
 static struct tc_error *finish(struct tc_consumer *consumer)
@@ -86,7 +131,8 @@ static struct tc_error *finish(struct tc_consumer *consumer)
 	struct tc_live *live = TC_CONTAINER_OF(consumer, struct tc_live, consumer);
 
 	TC_TRY(deliver(live, true, &(bool){ false }));
-	TC_TRY(live->end(live));
+	TC_TRY(end_interval(live, live->stopped, true, &(bool){ false }));
+	TC_TRY(live->end ? live->end(live) : NULL);
 	live->session = NULL;
 	return tc_trace_damage(live->trace);
 }
@@ -94,7 +140,7 @@ static struct tc_error *finish(struct tc_consumer *consumer)
 struct tc_error *tc_live_init(struct tc_live *live, const struct tc_plan *plan,
 			      const struct tc_session_options *options)
 {
-	live->consumer = (struct tc_consumer){ open_stream, pull, finish };
+	live->consumer = (struct tc_consumer){ open_stream, pull, finish, note_stop };
 	live->sink = (struct tc_sink){ .begin = take_meta, .pages = take_pages, .end = take_meta };
 	live->options = *options;
 	for (size_t i = 0; i < plan->nr_buffers; i++) {

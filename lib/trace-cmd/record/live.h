@@ -9,6 +9,13 @@
 #include "record/recorder.h"
 #include "stream/stream.h"
 
+struct tc_live_interval {
+	uint64_t number; /* from 1 */
+	uint64_t start, end; /* ns since tracing began */
+	uint64_t lost; /* events that the kernel dropped meanwhile */
+	bool last; /* the recording ended it, and the kernel is restored */
+};
+
 /* Embed it in the user's own state, zeroed but for the context and the callbacks. */
 struct tc_live {
 	const struct tc_context *ctx;
@@ -17,8 +24,17 @@ struct tc_live {
 	struct tc_error *(*add)(struct tc_live *live, struct tc_row *rows, size_t count);
 	/* Optional: after each round of rows. It may set `stop`. */
 	struct tc_error *(*pause)(struct tc_live *live, bool *stop);
-	/* After the last row, with the kernel restored. */
+	/* Optional: with tracing off, and the kernel not yet restored. */
+	struct tc_error *(*stopping)(struct tc_live *live);
+	/* After the last row, with the kernel restored. Optional with `interval`. */
 	struct tc_error *(*end)(struct tc_live *live);
+	/* Optional: after the rows of each `every` ns, and of the rest. It may set `stop`. */
+	struct tc_error *(*interval)(struct tc_live *live, const struct tc_live_interval *interval,
+				     bool *stop);
+	uint64_t every; /* 0 for one interval in all */
+	/* Optional: sees the pages as they are read. */
+	struct tc_error *(*pages)(struct tc_live *live, size_t buffer, uint32_t cpu,
+				  const void *pages, size_t size);
 
 	struct tc_consumer consumer; /* for the recorder */
 	struct tc_sink sink;
@@ -29,6 +45,10 @@ struct tc_live {
 	struct tc_stream *stream;
 	struct tc_intern names;
 	size_t round_bytes;
+	struct tc_live_interval previous;
+	uint64_t began; /* by tc_now() */
+	uint64_t stopped; /* ns since then */
+	uint64_t lost; /* before this interval */
 };
 
 /* A tracer that gives no events is TC_EUSAGE. */

@@ -231,6 +231,8 @@ struct tc_error *tc_recorder_stop(struct tc_recorder *r, struct tc_error *err)
 	struct tc_consumer *consumer = r->options.consumer;
 
 	err = tc_error_first(err, tc_session_stop(r->session));
+	if (!err && consumer && consumer->stopped)
+		err = consumer->stopped(consumer);
 	if (r->options.session.proc_map && tc_workload_pid(r->workload))
 		err = tc_error_first(err, save_map(r, tc_workload_pid(r->workload)));
 	tc_workload_terminate(r->workload);

@@ -19,6 +19,8 @@ struct tc_consumer {
 	struct tc_error *(*tick)(struct tc_consumer *consumer, uint64_t *pause_ns, bool *stop);
 	/* After the last pages, with the kernel restored, unless something has failed. */
 	struct tc_error *(*finish)(struct tc_consumer *consumer);
+	/* Optional, before that: tracing is off, and the kernel is still set up. */
+	struct tc_error *(*stopped)(struct tc_consumer *consumer);
 };
 
 enum tc_recorder_stage {
