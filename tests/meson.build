@@ -46,7 +46,7 @@ endforeach
 tools = [
   'feed-spool', 'live-latency', 'share-input',
   'count-events', 'generate', 'hog', 'markers', 'pace', 'ping-pong', 'record-itself', 'replay',
-  'settings', 'threads', 'windows', 'write-sample',
+  'settings', 'stall', 'threads', 'windows', 'write-sample',
 ]
 test_tools = []
 foreach name : tools

@@ -25,6 +25,7 @@ program_sources = files(
   'cli/summary.c',
   'cli/symbol-options.c',
   'cli/tables.c',
+  'cli/why.c',
   'commands/agent.c',
   'commands/attach.c',
   'commands/check-events.c',
@@ -58,6 +59,7 @@ program_sources = files(
   'commands/stream.c',
   'commands/summary.c',
   'commands/version.c',
+  'commands/why.c',
   'main.c',
 )
 

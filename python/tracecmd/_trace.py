@@ -333,6 +333,10 @@ class Trace:
         """A table of trace-cmd-latency(1): how long wakeups, calls or the like took."""
         return self.table("latency", table, kind=kind, **options).dataframe()
 
+    def why(self, *, table: str = "", **options: Any) -> pandas.DataFrame:
+        """A table of trace-cmd-why(1): the critical path of a delay."""
+        return self.table("why", table, **options).dataframe()
+
     def flamegraph(self, *, table: str = "", **options: Any) -> pandas.DataFrame:
         """A table of trace-cmd-flamegraph(1): each stack and its weight."""
         return self.table("flamegraph", table, **options).dataframe()

@@ -34,6 +34,19 @@ def last_window(bench: Bench) -> None:
     bench.figure(label, 100 * part / full, "% of all", at_most=1, detail=detail)
 
 
+def why_window(bench: Bench) -> None:
+    path, cache = bench.input("sched-x10"), {"XDG_CACHE_HOME": str(bench.scratch)}
+    summary = json.loads(harness.ours("summary", "--format", "json", path).stdout)
+    start = (summary["trace"]["start_ns"] + summary["trace"]["end_ns"]) // 2
+    pid = next(task["pid"] for task in summary["tasks"] if task["pid"])
+    window: list[Word] = [harness.program(), "why", path, "--pid", str(pid)]
+    window += ["--from", f"{start}ns", "--to", f"{start + 80_000_000}ns"]
+    bench.command(*window, env=cache, repeat=1)
+    part, full = bench.command(*window, env=cache).seconds, ask(bench, "summary", "sched-x10")
+    share, detail = 100 * part / full.seconds, f"{part:.4f} s against {full.seconds:.3f} s"
+    bench.figure("sched-x10: why, 80 ms", share, "% of summary", at_most=2, detail=detail)
+
+
 def other_kinds(bench: Bench) -> None:
     ours, wakeup = (
         ask(bench, f"latency {kind}", "wakeups").seconds for kind in ("sleep", "wakeup")
@@ -62,6 +75,8 @@ def run(bench: Bench) -> None:
         other_kinds(bench)
     if bench.wants("window sched"):
         last_window(bench)
+    if bench.wants("window why"):
+        why_window(bench)
     for name, questions in QUESTIONS.items():
         if bench.wants(f"speed {name}"):
             theirs = bench.debian("report", bench.input(name))

@@ -41,14 +41,18 @@ def test_a_wakeup_and_its_causes():
         ("softirq NET_RX", None, 700, 1),
         ("irq 19 eth0", None, 400, 2),
     ]
-    assert ours("latency", "wakeup").stdout.endswith(
-        "1. 8.00 us from 0.000001: alpha-10 (prio 120) waited for CPU 1\n"
-        "   Woken by irq nvme0 on CPU 0.\n"
-        "   Meanwhile CPU 1 ran:\n"
-        "     5.90 us  73.8%  hog-30 (prio 120)\n"
-        "     1.00 us  12.5%  other-40 (prio 120)\n"
-        "      700 ns   8.8%  softirq NET_RX\n"
-        "      400 ns   5.0%  irq 19 eth0, 2 times\n"
+    assert (
+        ours("latency", "wakeup")
+        .stdout.split("   Critical path:\n")[0]
+        .endswith(
+            "1. 8.00 us from 0.000001: alpha-10 (prio 120) waited for CPU 1\n"
+            "   Woken by irq nvme0 on CPU 0.\n"
+            "   Meanwhile CPU 1 ran:\n"
+            "     5.90 us  73.8%  hog-30 (prio 120)\n"
+            "     1.00 us  12.5%  other-40 (prio 120)\n"
+            "      700 ns   8.8%  softirq NET_RX\n"
+            "      400 ns   5.0%  irq 19 eth0, 2 times\n"
+        )
     )
 
 

@@ -7,6 +7,7 @@
 #include "base/units.h"
 #include "cli/analysis.h"
 #include "cli/code.h"
+#include "cli/why.h"
 #include "schema/syscalls.h"
 
 #define INDENT 3
@@ -347,6 +348,7 @@ static struct tc_error *tell_worst(const struct view *v)
 	TC_AUTO_CURSOR worst = { .table = tc_result_table(v->result, "worst") };
 	TC_AUTO_CURSOR cause = { .table = tc_result_table(v->result, "main_causes") };
 	TC_AUTO_CURSOR code = { 0 };
+	TC_AUTO_CURSOR path = { 0 };
 	TC_AUTO_CURSOR steal = { .table = tc_result_table(v->result, "steal") };
 	bool stolen = steal.table && tc_table_next(&steal);
 	bool more = tc_table_next(&cause);
@@ -370,6 +372,7 @@ static struct tc_error *tell_worst(const struct view *v)
 		TC_TRY(cli_tell_code(v->t, v->result, cli_number(&worst, "rank"), &code));
 		tell_steal(v, cli_number(&worst, "rank"), &steal, &stolen);
 		TC_TRY(TC_TAKE(steal.err));
+		TC_TRY(cli_tell_path(v->t, v->result, &worst, &path));
 	} while (tc_table_next(&worst));
 	if (cli_number(v->about, "in_task") && !cli_number(v->about, "has_switches"))
 		cli_say(v->t,

@@ -49,6 +49,8 @@ struct tc_analysis_type {
 	bool uses_host;
 
 	struct tc_error *(*start)(struct tc_analysis *analysis, const void *options);
+	/* Optional, with no kinds: it reads the trace by itself, in place of being fed. */
+	struct tc_error *(*run)(struct tc_analysis *analysis);
 	struct tc_error *(*feed)(struct tc_analysis *analysis, const struct tc_span_batch *batch);
 	/* Optional, with no kinds: no more rows will come, so it counts what it held back. */
 	struct tc_error *(*finish)(struct tc_analysis *analysis);

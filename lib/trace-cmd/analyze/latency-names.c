@@ -29,7 +29,7 @@ static bool is_plumbing(const char *function)
 	return false;
 }
 
-static const struct tc_path *find_caller(const struct tc_path *path)
+const struct tc_path *tc_latency_skip_plumbing(const struct tc_path *path)
 {
 	while (path && is_plumbing(path->name))
 		path = path->parent;
@@ -38,7 +38,7 @@ static const struct tc_path *find_caller(const struct tc_path *path)
 
 const char *tc_latency_caller(const struct tc_span *span)
 {
-	const struct tc_path *caller = find_caller(span->path);
+	const struct tc_path *caller = tc_latency_skip_plumbing(span->path);
 
 	return caller ? caller->name : NULL;
 }
@@ -96,7 +96,7 @@ static void put_key(const struct tc_latency *latency, const struct tc_span *span
 
 static void put_sleep(const struct tc_span *span, struct tc_buf *out)
 {
-	const struct tc_path *caller = find_caller(span->path);
+	const struct tc_path *caller = tc_latency_skip_plumbing(span->path);
 
 	if (caller)
 		put_frames(out, caller, FRAMES_IN_NAME);
@@ -155,7 +155,8 @@ void tc_latency_label(const struct tc_latency *latency, const struct tc_span *sp
 	else if (by == TC_BY_TYPE)
 		tc_buf_puts(out, tc_span_type(span));
 	else if (by == TC_BY_CALLER || by == TC_BY_STACK)
-		put_frames(out, find_caller(span->path), by == TC_BY_STACK ? SIZE_MAX : 1);
+		put_frames(out, tc_latency_skip_plumbing(span->path),
+			   by == TC_BY_STACK ? SIZE_MAX : 1);
 	else if (by == TC_BY_WAKER)
 		put_waker(out, tc_span_waker(span));
 	else if (by == TC_BY_LOCK)

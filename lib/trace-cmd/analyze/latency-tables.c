@@ -310,10 +310,11 @@ static const struct tc_table tables[] = {
 	{ "all", TC_COLUMNS(group_columns), fill_all, .detail = true },
 };
 
-const struct tc_table *const tc_latency_tables[] = {
-	&tables[1],	    &tables[0],	      &tables[2],	 &tables[3], &tc_latency_worst,
-	&tc_latency_causes, &tc_latency_code, &tc_latency_steal, NULL
-};
+const struct tc_table *const tc_latency_tables[] = { &tables[1],	&tables[0],
+						     &tables[2],	&tables[3],
+						     &tc_latency_worst, &tc_latency_causes,
+						     &tc_latency_code,	&tc_latency_steal,
+						     &tc_latency_paths, NULL };
 
 struct tc_error *tc_latency_add_tables(struct tc_latency *latency, struct tc_result *out)
 {
@@ -328,6 +329,8 @@ struct tc_error *tc_latency_add_tables(struct tc_latency *latency, struct tc_res
 				     tables[i].fill == fill_histogram ? GROUP_OF_BUCKET : 0));
 	TC_TRY(tc_result_add(out, &tc_latency_worst, latency, 0));
 	TC_TRY(tc_result_add(out, &tc_latency_causes, latency, 0));
+	if (tc_latency_delays_a_task(latency->kind))
+		TC_TRY(tc_result_add(out, &tc_latency_paths, latency, 0));
 	TC_TRY(tc_latency_add_code(latency, out));
 	if (latency->base.host)
 		TC_TRY(tc_result_add(out, &tc_latency_steal, latency, 0));

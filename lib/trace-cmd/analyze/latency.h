@@ -147,10 +147,15 @@ void tc_latency_label(const struct tc_latency *latency, const struct tc_span *sp
 uint64_t tc_latency_label_id(const struct tc_span *span, enum tc_latency_by by);
 /* The innermost function of its stack that is not the scheduler's or a lock's, or NULL. */
 const char *tc_latency_caller(const struct tc_span *span);
+/* A stack from that function on. */
+const struct tc_path *tc_latency_skip_plumbing(const struct tc_path *path);
+/* Whether its spans have a critical path. */
+bool tc_latency_delays_a_task(const struct tc_latency_kind *kind);
 /* Sets `kind`, `by` and the spans to read, from the options. */
 struct tc_error *tc_latency_choose(struct tc_latency *latency);
 void tc_latency_warn_of_clashes(const struct tc_latency *latency);
 /* With a `baseline`, the tables of the change. */
 struct tc_error *tc_latency_add_tables(struct tc_latency *latency, struct tc_result *out);
 extern const struct tc_table *const tc_latency_tables[];
+extern const struct tc_table tc_latency_paths;
 extern const struct tc_table tc_latency_worst, tc_latency_causes, tc_latency_main_causes;

@@ -29,6 +29,13 @@ static const struct tc_preset presets[] = {
 	{ "reclaim", "who stalled to reclaim or compact memory",
 	  "vmscan:mm_vmscan_*_begin vmscan:mm_vmscan_*_end ?compaction:mm_compaction_begin "
 	  "?compaction:mm_compaction_end sched:sched_switch sched:sched_wakeup ?sched:sched_waking" },
+	{ "why", "what a task waited for, down to the first cause",
+	  "sched:sched_switch@stacktrace sched:sched_wakeup sched:sched_wakeup_new "
+	  "?sched:sched_waking ?sched:sched_migrate_task ?sched:sched_process_fork "
+	  "?sched:sched_process_exec ?task:task_rename ?block:block_rq_issue "
+	  "?block:block_rq_complete ?block:block_rq_requeue ?timer:*timer_expire_entry "
+	  "?timer:*timer_expire_exit ?workqueue:workqueue_execute_* ?lock:contention_* "
+	  "?syscalls:sys_enter_futex ?syscalls:sys_exit_futex " INTERRUPTS },
 	{ "net", "where packets went, and where they were dropped",
 	  "net:net_dev_queue net:net_dev_xmit net:netif_receive_skb ?napi:napi_poll "
 	  "?skb:kfree_skb ?sock:inet_sock_set_state ?tcp:tcp_retransmit_skb" },

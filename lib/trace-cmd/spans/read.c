@@ -117,6 +117,20 @@ static void mark_slices(struct tc_spans *e, struct tc_time_range range)
 	}
 }
 
+void tc_spans_skip_to_ends(struct tc_spans *spans, uint32_t kinds)
+{
+	const struct tc_directory *directory = spans->directory;
+
+	for (size_t i = spans->slice + 1; directory && i < directory->nr_slices; i++) {
+		bool wanted = false;
+
+		for (size_t kind = 0; kind < TC_NR_SPAN_KINDS; kind++)
+			wanted |= kinds & TC_SPAN_BIT(kind) &&
+				  directory->slices[i].earliest[kind] <= spans->to;
+		spans->wanted_slices[i] &= wanted;
+	}
+}
+
 static struct tc_error *plan(struct tc_spans *e)
 {
 	const struct tc_context *ctx = e->trace->ctx;

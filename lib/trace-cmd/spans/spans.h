@@ -256,6 +256,9 @@ TC_DEFINE_AUTO(tc_spans, tc_spans_free)
  * not need. `out` is NULL at the end.
  */
 struct tc_error *tc_spans_next(struct tc_spans *spans, const struct tc_span_batch **out);
+/* Once it is past its `ranges`: from now on it may skip all but the ends of spans of these kinds.
+ */
+void tc_spans_skip_to_ends(struct tc_spans *spans, uint32_t kinds);
 
 /*
  * For a caller with a stream of its own, which should have `keep_hidden` and `mark_gaps`.
