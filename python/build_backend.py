@@ -32,7 +32,7 @@ Requires-Python: >=3.9
 Provides-Extra: pandas
 Requires-Dist: pandas; extra == "pandas"
 """
-SOURCES = "COPYING lib meson.build meson_options.txt pyproject.toml python"
+SOURCES = "COPYING lib meson.build meson_options.txt pyproject.toml python viewer"
 
 Settings = Optional[dict[str, Any]]
 

@@ -11,6 +11,7 @@
 #include "base/map.h"
 #include "base/units.h"
 #include "export/flame.h"
+#include "export/viewer-files.h"
 
 #define WIDTH 1200
 #define ROW_HEIGHT 17U
@@ -18,7 +19,7 @@
 #define FOOTER_HEIGHT 30U
 /* Browsers slow down with more, so the narrowest are left out. */
 #define MAX_FRAMES 20000U
-/* In pixels. The script has the same two figures. */
+/* In pixels. viewer/flame-svg.js has the same two figures. */
 #define MIN_FRAME_WIDTH 0.2
 #define MIN_LABEL_WIDTH 16
 
@@ -34,85 +35,6 @@ static const char style[] = "text, input { font: 12px Verdana, 'DejaVu Sans', sa
 			    ".caller { opacity: 0.5; }\n"
 			    ".hidden, .narrow text { display: none; }\n"
 			    "input { box-sizing: border-box; width: 100%; }\n";
-
-static const char script[] =
-	"'use strict';\n"
-	"const $ = (id) => document.getElementById(id);\n"
-	"const frames = Array.from($('frames').children, (node) => ({\n"
-	"  node,\n"
-	"  left: Number(node.dataset.left),\n"
-	"  weight: Number(node.dataset.weight),\n"
-	"  y: Number(node.getAttribute('y')),\n"
-	"  name: node.querySelector('text').textContent,\n"
-	"}));\n"
-	"const frameOf = (event) => frames.find((frame) => frame.node.contains(event.target));\n"
-	"let focused = frames[0];\n"
-	"\n"
-	"function zoom(to) {\n"
-	"  const pixels = document.documentElement.getBoundingClientRect().width;\n"
-	"  focused = to;\n"
-	"  for (const { node, left, weight, y } of frames) {\n"
-	"    const overlaps = left < to.left + to.weight && left + weight > to.left;\n"
-	"    const caller = y > to.y;\n"
-	"    const share = caller ? 1 : weight / to.weight;\n"
-	"    const hidden = !overlaps || share * pixels < 0.2;\n"
-	"    node.classList.toggle('hidden', hidden);\n"
-	"    if (hidden) continue;\n"
-	"    node.classList.toggle('caller', caller);\n"
-	"    node.classList.toggle('narrow', share * pixels < 16);\n"
-	"    node.setAttribute('x', `${caller ? 0 : (100 * (left - to.left)) / to.weight}%`);\n"
-	"    node.setAttribute('width', `${100 * share}%`);\n"
-	"  }\n"
-	"  $('reset').classList.toggle('hidden', to === frames[0]);\n"
-	"}\n"
-	"\n"
-	"function matcher(text) {\n"
-	"  try {\n"
-	"    const pattern = new RegExp(text, 'i');\n"
-	"    return (name) => pattern.test(name);\n"
-	"  } catch {\n"
-	"    return (name) => name.includes(text);\n"
-	"  }\n"
-	"}\n"
-	"\n"
-	"function search() {\n"
-	"  const text = $('search').value;\n"
-	"  const matches = matcher(text);\n"
-	"  let sum = 0;\n"
-	"  let end = 0;\n"
-	"  for (const { node, left, weight, name } of frames.slice(1)) {\n"
-	"    const found = text !== '' && matches(name);\n"
-	"    node.classList.toggle('found', found);\n"
-	"    // Callers come first, and their callees must not count twice.\n"
-	"    if (found && left >= end) {\n"
-	"      sum += weight;\n"
-	"      end = left + weight;\n"
-	"    }\n"
-	"  }\n"
-	"  const share = (100 * sum) / frames[0].weight;\n"
-	"  $('found').textContent = text ? `Found: ${share.toFixed(1)}%` : '';\n"
-	"}\n"
-	"\n"
-	"$('frames').onclick = (event) => zoom(frameOf(event));\n"
-	"$('frames').onmouseover = (event) => {\n"
-	"  $('details').textContent = frameOf(event).node.querySelector('title').textContent;\n"
-	"};\n"
-	"$('reset').onclick = () => zoom(frames[0]);\n"
-	"$('search').oninput = search;\n"
-	"window.onresize = () => zoom(focused);\n"
-	"window.onkeydown = (event) => {\n"
-	"  if (event.key === 'Escape') {\n"
-	"    $('search').value = '';\n"
-	"    search();\n"
-	"    zoom(frames[0]);\n"
-	"  } else if (event.key === '/' && event.target !== $('search')) {\n"
-	"    event.preventDefault();\n"
-	"    $('search').focus();\n"
-	"  }\n"
-	"};\n"
-	"document.documentElement.setAttribute('width', '100%');\n"
-	"$('tools').classList.remove('hidden');\n"
-	"zoom(focused);\n";
 
 struct flame {
 	bool several; /* the tables are gathered from several files */
@@ -382,7 +304,8 @@ struct tc_error *tc_flame_write_svg(const struct tc_result *result, const char *
 			put_frame(&out, &flame, &frame, extent.max_depth);
 	}
 	TC_TRY(TC_TAKE(frames.err));
-	tc_buf_printf(&out, "</svg>\n<script><![CDATA[\n%s]]></script>\n</svg>\n", script);
+	tc_buf_printf(&out, "</svg>\n<script><![CDATA[\n%s]]></script>\n</svg>\n",
+		      tc_viewer_flame_script);
 	TC_TRY(tc_buf_error(&out));
 	return tc_write_all(fd, out.data, out.len, name);
 }

@@ -13,3 +13,10 @@ core_sources += files(
   'perfetto.c',
   'pprof.c',
 )
+
+core_sources += custom_target('viewer-files',
+  input: meson.project_source_root() / 'viewer/embed.py',
+  output: 'viewer-files.c',
+  depfile: 'viewer-files.d',
+  command: [find_program('python3'), '@INPUT@', '@OUTPUT@', '@DEPFILE@'],
+)
