@@ -87,6 +87,16 @@ static void put_stack(struct tc_buf *out, const struct tc_path *path, size_t mos
 		tc_buf_printf(out, "%s%s", i ? " < " : "", i < most ? path->name : "...");
 }
 
+/* Without user frames, a futex's stack is all plumbing: then only the scheduler's is left out. */
+static const struct tc_path *telling_part(const struct tc_path *stack)
+{
+	const struct tc_path *caller = tc_latency_skip_plumbing(stack);
+
+	while (!caller && stack && stack->parent && strstr(stack->name, "sched"))
+		stack = stack->parent;
+	return caller ?: stack;
+}
+
 static const char *record_line(const struct tc_activity *a)
 {
 	if (a->blocker == TC_BLOCKER_LOST)
@@ -153,7 +163,7 @@ struct tc_error *tc_step_add_row(struct tc_table_cursor *cursor, size_t rank,
 	if (a->lock)
 		tc_buf_printf(&lock, "%s %s", a->lock_type, a->lock);
 	put_stack(&stack, a->stack, SIZE_MAX - 1);
-	put_stack(&brief, tc_latency_skip_plumbing(a->stack) ?: a->stack, FRAMES_IN_BRIEF);
+	put_stack(&brief, telling_part(a->stack), FRAMES_IN_BRIEF);
 	if (one)
 		put_sentence(&sentence, a, tc_buf_str(&blocker));
 	else
