@@ -6,6 +6,7 @@ core_sources += files(
   'readers.c',
   'sampler.c',
   'session-code.c',
+  'session-long.c',
   'session-members.c',
   'session-meta.c',
   'session-setup.c',

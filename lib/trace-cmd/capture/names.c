@@ -1,7 +1,9 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "capture/names.h"
 
+#include <errno.h>
 #include <pthread.h>
+#include <signal.h>
 
 #include "base/map.h"
 #include "kernel/tasks.h"
@@ -13,6 +15,7 @@ struct tc_names {
 	struct tc_map saved; /* by ftrace, which has a task's name as of its events */
 	struct tc_map followed; /* the latest name, for the tasks that ftrace missed */
 	struct tc_map tgids; /* of the tasks that the side band told of */
+	struct tc_map gone; /* a set of pids, as of the last tc_names_forget() */
 	struct tc_intern texts;
 	struct tc_sideband *sideband;
 	tc_news_fn *listener;
@@ -39,6 +42,7 @@ void tc_names_free(struct tc_names *names)
 	tc_map_free(&names->saved, NULL);
 	tc_map_free(&names->followed, NULL);
 	tc_map_free(&names->tgids, NULL);
+	tc_map_free(&names->gone, NULL);
 	tc_intern_free(&names->texts);
 	pthread_mutex_destroy(&names->lock);
 	free(names);
@@ -50,6 +54,8 @@ static struct tc_error *learn(struct tc_names *names, struct tc_map *map, int32_
 {
 	const char *kept = tc_intern(&names->texts, name, strlen(name));
 
+	if (map == &names->followed)
+		tc_map_remove(&names->gone, pid);
 	names->changed |= kept != tc_map_get(map, pid);
 	TC_TRY_ALLOC(kept && tc_map_put(map, pid, (void *)kept));
 	return NULL;
@@ -219,6 +225,58 @@ struct tc_error *tc_names_spell_processes(struct tc_names *names, struct tc_buf 
 	return tc_buf_error(out);
 }
 
+/* Copies the entries that stay to `to`, one of the maps of `fresh`. False when out of memory. */
+static bool carry_over(const struct tc_names *names, const struct tc_map *from,
+		       struct tc_names *fresh, struct tc_map *to)
+{
+	tc_map_for_each (entry, from) {
+		bool gone = kill((pid_t)entry->key, 0) < 0 && errno == ESRCH;
+		const void *value = entry->value;
+
+		if (gone && tc_map_get(&names->gone, entry->key))
+			continue;
+		if (to != &fresh->tgids)
+			value = tc_intern(&fresh->texts, value, strlen(value));
+		if (!value || !tc_map_put(to, entry->key, (void *)value) ||
+		    (gone && !tc_map_put(&fresh->gone, entry->key, fresh)))
+			return false;
+	}
+	return true;
+}
+
+#define SWAP(a, b)                                                                                 \
+	do {                                                                                       \
+		typeof(a) held = (a);                                                              \
+		(a) = (b);                                                                         \
+		(b) = held;                                                                        \
+	} while (0)
+
+struct tc_error *tc_names_forget(struct tc_names *names, uint64_t *count)
+{
+	struct tc_names *fresh;
+	bool done;
+
+	if (!names->proc_agrees)
+		return NULL;
+	TC_TRY(tc_names_new(&fresh));
+	pthread_mutex_lock(&names->lock);
+	done = carry_over(names, &names->saved, fresh, &fresh->saved) &&
+	       carry_over(names, &names->followed, fresh, &fresh->followed) &&
+	       carry_over(names, &names->tgids, fresh, &fresh->tgids);
+	if (done) {
+		*count += names->sideband ? names->followed.count - fresh->followed.count :
+					    names->saved.count - fresh->saved.count;
+		SWAP(names->saved, fresh->saved);
+		SWAP(names->followed, fresh->followed);
+		SWAP(names->tgids, fresh->tgids);
+		SWAP(names->gone, fresh->gone);
+		SWAP(names->texts, fresh->texts);
+	}
+	pthread_mutex_unlock(&names->lock);
+	tc_names_free(fresh);
+	return done ? NULL : tc_error_nomem();
+}
+
 bool tc_names_find(struct tc_names *names, int32_t pid, char name[TC_TASK_NAME_SIZE])
 {
 	const char *known;
@@ -229,8 +287,8 @@ bool tc_names_find(struct tc_names *names, int32_t pid, char name[TC_TASK_NAME_S
 	if (!look_up(names, pid))
 		tc_error_free(ask_proc(names, pid));
 	known = look_up(names, pid);
-	pthread_mutex_unlock(&names->lock);
 	if (known)
 		snprintf(name, TC_TASK_NAME_SIZE, "%s", known);
+	pthread_mutex_unlock(&names->lock);
 	return known;
 }

@@ -33,5 +33,7 @@ struct tc_error *tc_names_spell(struct tc_names *names, bool only_news, struct t
 struct tc_error *tc_names_add(struct tc_names *names, int32_t pid);
 /* Appends the process of each named thread, as the payload of a TC_OPTION_MAPPINGS. */
 struct tc_error *tc_names_spell_processes(struct tc_names *names, struct tc_buf *out);
+/* Forgets the tasks that were gone at the last call too, and adds their number to `count`. */
+struct tc_error *tc_names_forget(struct tc_names *names, uint64_t *count);
 /* Copies a name. One that is not known yet is asked of /proc. */
 bool tc_names_find(struct tc_names *names, int32_t pid, char name[TC_TASK_NAME_SIZE]);

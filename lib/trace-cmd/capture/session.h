@@ -78,6 +78,15 @@ struct tc_error *tc_session_dump(struct tc_session *session, struct tc_sink *sin
  */
 struct tc_error *tc_session_extract(struct tc_session *session, struct tc_sink *sink,
 				    bool snapshot);
+/* While it runs, or stopped: a copy of the metadata, complete for a file that ends now. */
+struct tc_error *tc_session_meta_now(struct tc_session *session, struct tc_meta **out);
+/*
+ * Keeps the threads that this process has now out of the trace, in place of `threads`, which is
+ * then their list. Call it first with an empty one, right after starting.
+ */
+struct tc_error *tc_session_hide_anew(struct tc_session *session, struct tc_strings *threads);
+/* Forgets the tasks that were gone at the last call too, and adds their number to `count`. */
+struct tc_error *tc_session_forget_tasks(struct tc_session *session, uint64_t *count);
 /* Copies a task's name, as far as it is known by now. */
 bool tc_session_task_name(struct tc_session *session, int32_t pid, char name[TC_TASK_NAME_SIZE]);
 

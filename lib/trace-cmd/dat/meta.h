@@ -49,6 +49,9 @@ enum tc_option_id {
 	TC_OPTION_MAPPINGS = 0x4002,
 	TC_OPTION_USER_NAMES,
 	TC_OPTION_TABLE = 0x4008, /* see table/stored.h */
+	/* Ours, and texts. */
+	TC_OPTION_TRIGGER = 0x400c, /* why a flight recorder saved the file */
+	TC_OPTION_SERIES, /* the file's name, under which a limit on its series may delete it */
 };
 
 /* The payload is in the trace's byte order, with an uncounted NUL after it. */

@@ -239,26 +239,34 @@ struct tc_error *tc_setup_arm(struct tc_setup *setup)
 }
 
 static struct tc_error *hide_in(struct tc_setup *setup, const char *instance, const char *file,
-				const struct tc_strings *thread_ids)
+				const struct tc_strings *thread_ids,
+				const struct tc_strings *replaced)
 {
+	TC_AUTO_STRINGS others = { 0 };
 	TC_AUTO_STRINGS hidden = { 0 };
 	TC_AUTO_FREE char *before = NULL;
 	TC_AUTO_FREE char *after = NULL;
 
 	if (!tc_tracefs_exists(instance, file))
 		return NULL;
-	TC_TRY(tc_tracefs_read_lines(instance, file, &hidden));
-	before = tc_strings_join(&hidden, " ");
+	TC_TRY(tc_tracefs_read_lines(instance, file, &others));
+	before = tc_strings_join(&others, " ");
+	for (size_t i = 0; i < others.count; i++) {
+		if (!replaced || !tc_strings_has(replaced, others.items[i]))
+			TC_TRY_ALLOC(tc_strings_add(&hidden, others.items[i]));
+	}
 	for (size_t i = 0; i < thread_ids->count; i++)
 		TC_TRY_ALLOC(tc_strings_add(&hidden, thread_ids->items[i]));
 	after = tc_strings_join(&hidden, " ");
 	TC_TRY_ALLOC(before && after);
 	return tc_journal_change(setup->journal,
-				 &(struct tc_change){ instance, file, after, .undo = before,
+				 &(struct tc_change){ instance, file, after,
+						      .undo = replaced ? NULL : before,
 						      .always = true });
 }
 
-struct tc_error *tc_setup_hide(struct tc_setup *setup, const struct tc_strings *thread_ids)
+struct tc_error *tc_setup_hide_instead(struct tc_setup *setup, const struct tc_strings *thread_ids,
+				       const struct tc_strings *replaced)
 {
 	/* In a container, the same numbers would hide the host's tasks. */
 	if (!tc_tracefs_shares_pids())
@@ -269,11 +277,17 @@ struct tc_error *tc_setup_hide(struct tc_setup *setup, const struct tc_strings *
 		/* Where only some tasks are traced, ours are out already. */
 		if (!buffer->recorded || buffer->plan->nr_pids || buffer->plan->follow_command)
 			continue;
-		TC_TRY(hide_in(setup, buffer->name, "set_event_notrace_pid", thread_ids));
+		TC_TRY(hide_in(setup, buffer->name, "set_event_notrace_pid", thread_ids, replaced));
 		if (buffer->plan->tracer && tc_starts_with(buffer->plan->tracer, "function"))
-			TC_TRY(hide_in(setup, buffer->name, "set_ftrace_notrace_pid", thread_ids));
+			TC_TRY(hide_in(setup, buffer->name, "set_ftrace_notrace_pid", thread_ids,
+				       replaced));
 	}
 	return NULL;
+}
+
+struct tc_error *tc_setup_hide(struct tc_setup *setup, const struct tc_strings *thread_ids)
+{
+	return tc_setup_hide_instead(setup, thread_ids, NULL);
 }
 
 struct tc_error *tc_setup_switch(struct tc_setup *setup, bool on)

@@ -39,5 +39,8 @@ struct tc_error *tc_setup_apply(struct tc_setup *setup);
 struct tc_error *tc_setup_arm(struct tc_setup *setup);
 /* Optionally, keeps these threads out of the trace, where the kernel can. */
 struct tc_error *tc_setup_hide(struct tc_setup *setup, const struct tc_strings *thread_ids);
+/* After that, any number of times: these take the place of some that were hidden. */
+struct tc_error *tc_setup_hide_instead(struct tc_setup *setup, const struct tc_strings *thread_ids,
+				       const struct tc_strings *replaced);
 /* Last, turns the recorded buffers on; and later off. */
 struct tc_error *tc_setup_switch(struct tc_setup *setup, bool on);

@@ -3,7 +3,9 @@ core_sources += files(
   'flight.c',
   'live.c',
   'profile-plan.c',
+  'recent.c',
   'recorder.c',
   'remote.c',
+  'series.c',
   'workload.c',
 )
