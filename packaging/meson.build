@@ -12,3 +12,5 @@ foreach unit : ['trace-cmd-agent.service', 'trace-cmd-listen.service']
     install_dir: get_option('unitdir'),
   )
 endforeach
+
+install_subdir('../examples/bpf', install_dir: get_option('datadir') / 'trace-cmd')

@@ -3,6 +3,7 @@
 
 #include "base/units.h"
 #include "cli/output.h"
+#include "kernel/bpf.h"
 #include "kernel/sampling.h"
 #include "kernel/tracefs.h"
 #include "record/profile-plan.h"
@@ -79,6 +80,37 @@ const struct cli_option record_sample_options[] = {
 		"sample each busy CPU's stack this often (default: 999)"),
 	CLI_STR(struct record_args, unwind, 0, "unwind", "fp|dwarf",
 		"how --sample walks user stacks (default: fp)"),
+	CLI_END
+};
+
+static struct tc_error *add_bpf_file(void *context, const char *path)
+{
+	struct record_args *args = context;
+
+	if (args->for_agent)
+		return tc_error_hint(tc_error_new(TC_EUSAGE, "an agent loads no BPF"),
+				     "before -A, it is loaded on this machine");
+	if (!args->plan->bpf.files.count)
+		args->plan->bpf.buffer = args->buffer;
+	TC_TRY_ALLOC(tc_strings_add(&args->plan->bpf.files, path));
+	return NULL;
+}
+
+static struct tc_error *add_bpf_setting(void *context, const char *text)
+{
+	struct record_args *args = context;
+
+	if (!strchr(text, '='))
+		return tc_error_new(TC_EUSAGE, "it takes NAME=VALUE, not '%s'", text);
+	TC_TRY_ALLOC(tc_strings_add(&args->plan->bpf.settings, text));
+	return NULL;
+}
+
+const struct cli_option record_bpf_options[] = {
+	CLI_CALL(add_bpf_file, 0, "bpf", "FILE", "load and attach the programs of this BPF object"),
+	CLI_CALL(add_bpf_setting, 0, "bpf-set", "NAME=VALUE", "set a constant of those programs"),
+	CLI_FLAG(struct record_args, destructive, 0, "destructive",
+		 "allow BPF programs that can change the system"),
 	CLI_END
 };
 
@@ -205,6 +237,21 @@ static struct tc_error *settle_unwinding(struct record_args *args)
 	return NULL;
 }
 
+static struct tc_error *plan_bpf(struct record_args *args)
+{
+	struct tc_plan_bpf *bpf = &args->plan->bpf;
+	struct tc_plan_buffer *buffer = &args->plan->buffers[bpf->buffer];
+
+	if (!bpf->files.count && (bpf->settings.count || args->destructive))
+		return tc_error_new(TC_EUSAGE, "%s needs --bpf",
+				    args->destructive ? "--destructive" : "--bpf-set");
+	if (!bpf->files.count)
+		return NULL;
+	bpf->destructive = args->destructive;
+	buffer->used = true;
+	return tc_plan_add_event(buffer, TC_BPF_PRINTK_EVENT, NULL);
+}
+
 struct tc_error *record_args_finish(struct record_args *args, bool has_command)
 {
 	args->session.priority = (int)args->priority;
@@ -213,6 +260,7 @@ struct tc_error *record_args_finish(struct record_args *args, bool has_command)
 	if (args->session.busy_poll && args->session.interval_us)
 		return tc_error_new(TC_EUSAGE, "--poll never sleeps, so it takes no -s");
 	TC_TRY(settle_unwinding(args));
+	TC_TRY(plan_bpf(args));
 	TC_TRY(plan_profile(args));
 	TC_TRY(check_buffers(args));
 	TC_TRY(settle_tasks(args, has_command));

@@ -31,6 +31,7 @@ struct record_args {
 	bool flight, daemonize;
 
 	const char *unwind;
+	bool destructive;
 
 	bool profile, only_named, global_irqs, by_comm;
 	struct tc_strings hooks;
@@ -47,6 +48,7 @@ extern const struct cli_option record_reader_options[];
 /* For commands that run until they are stopped, and then restore the kernel. */
 extern const struct cli_option record_lifetime_options[];
 extern const struct cli_option record_sample_options[];
+extern const struct cli_option record_bpf_options[];
 extern const struct cli_option record_profile_options[];
 extern const struct cli_option record_remote_options[];
 

@@ -49,6 +49,7 @@ static const struct cli_option record_options[] = {
 	CLI_INCLUDE_HERE(record_plan_options),
 	CLI_INCLUDE_HERE(record_local_options),
 	CLI_INCLUDE_HERE(record_sample_options),
+	CLI_INCLUDE_HERE(record_bpf_options),
 	CLI_INCLUDE_HERE(record_lifetime_options),
 	CLI_FLAG(struct record_args, flight, 0, "flight",
 		 "keep only the ring, and write FILE.N on each SIGUSR1 and at the end"),

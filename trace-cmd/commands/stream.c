@@ -103,11 +103,13 @@ static struct tc_error *stream_run(void *context, int argc TC_UNUSED, char **arg
 	return err;
 }
 
-static const struct cli_option stream_options[] = {
-	CLI_INCLUDE_HERE(record_plan_options),	 CLI_INCLUDE_HERE(record_local_options),
-	CLI_INCLUDE_HERE(record_sample_options), CLI_INCLUDE_HERE(record_lifetime_options),
-	CLI_INCLUDE_HERE(record_reader_options), CLI_END
-};
+static const struct cli_option stream_options[] = { CLI_INCLUDE_HERE(record_plan_options),
+						    CLI_INCLUDE_HERE(record_local_options),
+						    CLI_INCLUDE_HERE(record_sample_options),
+						    CLI_INCLUDE_HERE(record_bpf_options),
+						    CLI_INCLUDE_HERE(record_lifetime_options),
+						    CLI_INCLUDE_HERE(record_reader_options),
+						    CLI_END };
 
 CLI_COMMAND(cmd_stream) = {
 	.name = "stream",

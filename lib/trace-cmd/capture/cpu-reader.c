@@ -84,7 +84,7 @@ struct tc_error *tc_cpu_readers_open(struct tc_cpu_readers *readers, const struc
 	for (size_t i = 0; i < meta->nr_buffers; i++) {
 		const struct tc_buffer *buffer = &meta->buffers[i];
 
-		if (tc_metadata_holds_samples(meta, i))
+		if (tc_metadata_is_own_buffer(meta, i))
 			continue;
 		for (uint32_t cpu = 0; !buffer->is_latency && cpu < buffer->nr_cpus; cpu++) {
 			struct tc_cpu_reader *reader;

@@ -1,7 +1,9 @@
 core_sources += files(
   'address-tap.c',
+  'bpf-recorder.c',
   'cpu-reader.c',
   'names.c',
+  'own-buffer.c',
   'page-queue.c',
   'readers.c',
   'sampler.c',

@@ -1,12 +1,9 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/*
- * Turns CPU samples into the pages of a buffer of their own. They wait here as in a ring buffer:
- * when a CPU's are too many, the oldest are lost. Every call is thread-safe.
- */
+/* Turns CPU samples into the pages of a buffer of their own. Every call is thread-safe. */
 #pragma once
 
-#include "capture/cpu-reader.h"
 #include "capture/names.h"
+#include "capture/own-buffer.h"
 #include "capture/user-code.h"
 
 struct tc_sampler;
@@ -38,6 +35,4 @@ int tc_sampler_fd(const struct tc_sampler *sampler);
 /* Takes in the kernel's samples, and moves the pages into `sink`, unless that is NULL. */
 struct tc_error *tc_sampler_read(struct tc_sampler *sampler, enum tc_reach reach,
 				 struct tc_sink *sink);
-struct tc_cpu_counts tc_sampler_counts(struct tc_sampler *sampler, uint32_t cpu);
-/* Those that were lost after their CPU's last sample, and so have no mark in a page. */
-uint64_t tc_sampler_lost_last(struct tc_sampler *sampler);
+const struct tc_own_buffer *tc_sampler_buffer(const struct tc_sampler *sampler);

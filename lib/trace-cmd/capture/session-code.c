@@ -4,7 +4,6 @@
 
 #include "capture/session-private.h"
 #include "kernel/tracefs.h"
-#include "symbols/sample.h"
 
 /* Partial pages are saved this often, which bounds what a crash can lose. */
 #define FLUSH_INTERVAL (250 * TC_NSEC_PER_MSEC)
@@ -34,11 +33,6 @@ static const struct tc_plan_buffer *find_tapped(const struct tc_session *s)
 
 static struct tc_error *check_sampling(const struct tc_session *s, const char *clock, bool shared)
 {
-	for (size_t i = 0; i < s->meta->nr_buffers; i++) {
-		if (tc_streq(s->meta->buffers[i].name, TC_SAMPLE_INSTANCE))
-			return tc_error_new(TC_EUSAGE, "the instance " TC_SAMPLE_INSTANCE
-						       " is for the samples: give -B another name");
-	}
 	if (!tc_tracefs_shares_pids())
 		return tc_error_hint(
 			tc_error_new(
@@ -173,7 +167,9 @@ static struct tc_error *tell_of_gaps(struct tc_session *s, struct tc_meta *meta)
 
 static struct tc_error *tell_of_last_losses(struct tc_session *s, struct tc_meta *meta)
 {
-	uint64_t lost = s->sampler && !s->running ? tc_sampler_lost_last(s->sampler) : 0;
+	uint64_t lost = s->sampler && !s->running ?
+				tc_own_buffer_lost_last(tc_sampler_buffer(s->sampler)) :
+				0;
 	char text[80];
 
 	snprintf(text, sizeof(text), "CPU samples lost at the end of the recording: %" PRIu64,

@@ -27,7 +27,7 @@ static struct tc_error *add_formats(struct tc_meta *meta, bool all)
 	if (all)
 		TC_TRY(tc_events_available(&events));
 	for (size_t i = 0; !all && i < meta->nr_buffers; i++) {
-		if (meta->buffers[i].nr_cpus && !tc_metadata_holds_samples(meta, i))
+		if (meta->buffers[i].nr_cpus && !tc_metadata_is_own_buffer(meta, i))
 			TC_TRY(tc_events_active(meta->buffers[i].name, &events));
 	}
 	tc_strings_sort(&events);
@@ -131,6 +131,7 @@ struct tc_error *tc_session_complete(struct tc_session *s, struct tc_meta *meta)
 	TC_TRY(tc_metadata_read_part(meta, TC_PART_PRINTK));
 	TC_TRY(add_notices(s, meta));
 	TC_TRY(tc_session_complete_code(s, meta));
+	TC_TRY(s->bpf ? tc_bpf_recorder_complete(s->bpf, meta) : NULL);
 	TC_TRY(refresh_symbols(s, meta));
 	return save_snapshots(s, meta);
 }

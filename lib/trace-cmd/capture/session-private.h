@@ -4,6 +4,7 @@
 
 #include <pthread.h>
 
+#include "capture/bpf-recorder.h"
 #include "capture/names.h"
 #include "capture/readers.h"
 #include "capture/sampler.h"
@@ -23,6 +24,7 @@ struct tc_session {
 	struct tc_sideband_options sideband;
 	struct tc_user_code *code; /* NULL unless there can be user addresses */
 	struct tc_sampler *sampler; /* or NULL */
+	struct tc_bpf_recorder *bpf; /* or NULL */
 	struct tc_cpu_readers readers; /* the session owns their tap */
 	struct tc_workers *workers;
 	struct tc_reader_thread *threads;

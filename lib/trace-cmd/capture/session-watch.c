@@ -75,7 +75,7 @@ struct tc_error *tc_session_start_watch(struct tc_session *s)
 
 	TC_TRY(tc_watch_new(add_notice, s, &s->watch));
 	for (size_t i = 0; i < s->meta->nr_buffers; i++) {
-		if (s->meta->buffers[i].nr_cpus && !tc_metadata_holds_samples(s->meta, i))
+		if (s->meta->buffers[i].nr_cpus && !tc_metadata_is_own_buffer(s->meta, i))
 			TC_TRY(tc_watch_add(s->watch, s->meta->buffers[i].name));
 	}
 	if (snapshots->count && !s->options.keep)

@@ -14,7 +14,7 @@ static struct tc_error *create(const struct tc_plan *plan, const struct tc_sessi
 	pthread_mutex_init(&(*out)->lock, NULL);
 	(*out)->plan = plan;
 	(*out)->options = *options;
-	return NULL;
+	return plan->bpf.files.count ? tc_bpf_recorder_new(plan, options->ctx, &(*out)->bpf) : NULL;
 }
 
 struct tc_error *tc_session_new(const struct tc_plan *plan,
@@ -32,6 +32,8 @@ struct tc_error *tc_session_new(const struct tc_plan *plan,
 	TC_TRY(tc_session_describe(s, &buffers));
 	TC_TRY(tc_names_new(&s->names));
 	TC_TRY(tc_session_plan_code(s));
+	if (s->bpf)
+		TC_TRY(tc_bpf_recorder_load(s->bpf, s->meta, s->journal, options->command_pid));
 	TC_TRY(tc_workers_new(&s->workers));
 	*out = TC_TAKE(s);
 	return NULL;
@@ -47,6 +49,8 @@ struct tc_error *tc_session_rehearse(const struct tc_plan *plan,
 	TC_TRY(create(plan, options, &s));
 	TC_TRY(tc_session_apply(s, script, &buffers));
 	TC_TRY(tc_setup_arm(s->setup));
+	if (s->bpf)
+		tc_buf_puts(script, "# The programs of --bpf are loaded and attached here.\n");
 	return tc_setup_switch(s->setup, true);
 }
 
@@ -69,6 +73,7 @@ void tc_session_free(struct tc_session *s)
 	if (!s)
 		return;
 	tc_error_free(tc_session_stop(s));
+	tc_bpf_recorder_free(TC_TAKE(s->bpf));
 	err = restore_kernel(s);
 	if (err)
 		tc_log(s->options.ctx, TC_LOG_WARNING, "%s", err->text);
@@ -137,11 +142,15 @@ struct tc_error *tc_session_start(struct tc_session *s, struct tc_sink *sink)
 	if (s->sampler)
 		TC_TRY(tc_workers_start(s->workers, "trace-cmd-perf", s->options.priority,
 					tc_session_read_samples, s));
+	TC_TRY(s->bpf ? tc_bpf_recorder_start(s->bpf, s->workers, s->options.priority,
+					      s->options.no_readers ? NULL : sink) :
+			NULL);
 	TC_TRY(tc_session_follow_members(s));
 	if (!s->options.trace_self)
 		TC_TRY(hide_threads(s, &earlier));
 	if (s->options.keep)
 		tc_journal_keep(s->journal);
+	TC_TRY(s->bpf ? tc_bpf_recorder_attach(s->bpf) : NULL);
 	s->running = true;
 	TC_TRY(tc_setup_switch(s->setup, true));
 	TC_TRY(s->sampler ? tc_sampler_switch(s->sampler, true) : NULL);
@@ -156,6 +165,7 @@ int tc_session_failure_fd(const struct tc_session *s)
 static struct tc_error *read_all(struct tc_session *s, enum tc_reach reach, struct tc_sink *sink)
 {
 	TC_TRY(tc_cpu_readers_read(&s->readers, reach, sink));
+	TC_TRY(s->bpf ? tc_bpf_recorder_read(s->bpf, reach, sink) : NULL);
 	return s->sampler ? tc_sampler_read(s->sampler, reach, sink) : NULL;
 }
 
@@ -164,6 +174,8 @@ struct tc_error *tc_session_stop(struct tc_session *s)
 	bool was_running = s->running;
 	struct tc_error *err = was_running ? tc_watch_stop(s->watch) : NULL;
 
+	if (s->bpf)
+		tc_bpf_recorder_detach(s->bpf);
 	if (was_running && s->sampler)
 		err = tc_error_first(err, tc_sampler_switch(s->sampler, false));
 	if (was_running)
@@ -208,7 +220,7 @@ static bool is_empty(const struct tc_session *s)
 			return false;
 	}
 	for (uint32_t cpu = 0; s->sampler && cpu < s->meta->nr_cpus; cpu++) {
-		if (tc_sampler_counts(s->sampler, cpu).bytes)
+		if (tc_own_buffer_counts(tc_sampler_buffer(s->sampler), cpu).bytes)
 			return false;
 	}
 	return s->readers.count;
@@ -219,7 +231,7 @@ static struct tc_error *look_back(struct tc_session *s)
 {
 	const struct tc_gathered *gathered = tc_setup_gathered(s->setup);
 
-	if (is_empty(s) && !s->snapshots && !gathered->histograms.count)
+	if (is_empty(s) && !s->bpf && !s->snapshots && !gathered->histograms.count)
 		tc_explain_empty(s->plan, s->extracted, tc_session_was_disturbed(s),
 				 s->options.ctx);
 	if (s->options.keep)
@@ -243,8 +255,13 @@ struct tc_error *tc_session_end(struct tc_session *s)
 
 struct tc_cpu_counts tc_session_counts(struct tc_session *s, size_t buffer, uint32_t cpu)
 {
-	if (s->sampler && tc_metadata_holds_samples(s->meta, buffer))
-		return tc_sampler_counts(s->sampler, cpu);
+	const struct tc_own_buffer *own[] = { s->sampler ? tc_sampler_buffer(s->sampler) : NULL,
+					      s->bpf ? tc_bpf_recorder_buffer(s->bpf) : NULL };
+
+	for (size_t i = 0; i < TC_ARRAY_SIZE(own); i++) {
+		if (own[i] && tc_own_buffer_index(own[i]) == buffer)
+			return tc_own_buffer_counts(own[i], cpu);
+	}
 	return tc_cpu_readers_counts(&s->readers, buffer, cpu);
 }
 

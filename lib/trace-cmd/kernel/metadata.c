@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "kernel/metadata.h"
+#include "kernel/bpf.h"
 
 #include <inttypes.h>
 #include <linux/magic.h>
@@ -140,12 +141,15 @@ struct tc_error *tc_metadata_new(const struct tc_strings *buffers, struct tc_met
 	return NULL;
 }
 
-bool tc_metadata_holds_samples(const struct tc_meta *meta, size_t buffer)
+bool tc_metadata_is_own_buffer(const struct tc_meta *meta, size_t buffer)
 {
-	if (!tc_streq(meta->buffers[buffer].name, TC_SAMPLE_INSTANCE))
-		return false;
-	for (size_t i = 0; i < meta->nr_formats; i++) {
-		if (tc_streq(meta->formats[i].system, TC_SAMPLE_SYSTEM))
+	const char *name = meta->buffers[buffer].name;
+	const char *system = tc_streq(name, TC_SAMPLE_INSTANCE) ? TC_SAMPLE_SYSTEM :
+			     tc_streq(name, TC_BPF_INSTANCE)	? TC_BPF_SYSTEM :
+								  NULL;
+
+	for (size_t i = 0; system && i < meta->nr_formats; i++) {
+		if (tc_streq(meta->formats[i].system, system))
 			return true;
 	}
 	return false;
@@ -303,7 +307,7 @@ struct tc_error *tc_metadata_add_statistics(struct tc_meta *meta)
 	for (size_t i = 0; i < meta->nr_buffers; i++) {
 		const char *name = meta->buffers[i].name;
 
-		if (tc_metadata_holds_samples(meta, i))
+		if (tc_metadata_is_own_buffer(meta, i))
 			continue;
 		text.len = 0;
 		tc_buf_printf(&text, "\nBuffer: %s\n\n", name);

@@ -9,8 +9,8 @@
  * clocks, the tracers' formats, printk formats, uname and a new trace id.
  */
 struct tc_error *tc_metadata_new(const struct tc_strings *buffers, struct tc_meta **out);
-/* Whether a buffer is the one for CPU samples, rather than an instance of the kernel. */
-bool tc_metadata_holds_samples(const struct tc_meta *meta, size_t buffer);
+/* Whether a buffer is for CPU samples or BPF records, rather than an instance of the kernel. */
+bool tc_metadata_is_own_buffer(const struct tc_meta *meta, size_t buffer);
 /* Adds the formats of these events, "SYSTEM:EVENT", unless they are there; see enumerators.h. */
 struct tc_error *tc_metadata_add_formats(struct tc_meta *meta, const struct tc_strings *events);
 /* Adds the formats that are missing for the ids whose bit is set; bit N is in ids[N / 8]. */

@@ -61,6 +61,8 @@ void tc_plan_free(struct tc_plan *plan)
 	free(plan->buffers);
 	free(plan->vmlinux);
 	free(plan->osnoise.cpus);
+	tc_strings_free(&plan->bpf.files);
+	tc_strings_free(&plan->bpf.settings);
 	free(plan);
 }
 
@@ -89,6 +91,7 @@ struct tc_error *tc_plan_move_top(struct tc_plan *plan, const char *name)
 	plan->buffers[0] = (struct tc_plan_buffer){ .name = top.name };
 	top.name = instance->name;
 	*instance = top;
+	plan->bpf.buffer = plan->bpf.buffer ?: count;
 	return NULL;
 }
 

@@ -54,12 +54,20 @@ struct tc_plan_osnoise {
 	uint64_t period_us, runtime_us, stop_us, stop_total_us, stack_us;
 };
 
+struct tc_plan_bpf {
+	struct tc_strings files; /* objects, as clang writes them */
+	struct tc_strings settings; /* NAME=VALUE, for their global variables */
+	bool destructive; /* they may change the system */
+	size_t buffer; /* the one that gets the lines of bpf_printk() */
+};
+
 struct tc_plan {
 	struct tc_plan_buffer *buffers; /* the top one first */
 	size_t nr_buffers;
 	uint64_t cmdlines_size;
 	char *vmlinux; /* for filters by source file; NULL for the debug package's */
 	struct tc_plan_osnoise osnoise;
+	struct tc_plan_bpf bpf;
 	bool ignore_missing; /* -i */
 	bool no_function_trace; /* -d */
 	bool no_ftrace; /* -D */

@@ -43,8 +43,9 @@ struct tc_error *tc_recorder_new(struct tc_plan *plan, const struct tc_recorder_
 	r->options.session.beside = (struct tc_spool_options){ file->output, file->temp_dir,
 							       file->format,
 							       .ctx = options->session.ctx };
-	/* The kernel's default is a clock that perf does not have. */
-	if (tc_plan_sampled(plan) && !tc_plan_clock(plan, plan->buffers) && !plan->no_reset)
+	/* The kernel's default is a clock that neither perf nor BPF has. */
+	if ((tc_plan_sampled(plan) || plan->bpf.files.count) &&
+	    !tc_plan_clock(plan, plan->buffers) && !plan->no_reset)
 		TC_TRY(tc_plan_set(&plan->buffers[0].clock, "mono"));
 	TC_TRY(tc_agents_new(&r->options.remote, &r->options.file, plan, &r->agents));
 	*out = TC_TAKE(r);

@@ -5,6 +5,13 @@
 #include "base/buf.h"
 #include "ring/layout.h"
 
+/* What every event starts with, as its format has it. */
+#define TC_COMMON_FIELDS                                                                           \
+	"\tfield:unsigned short common_type;\toffset:0;\tsize:2;\tsigned:0;\n"                     \
+	"\tfield:unsigned char common_flags;\toffset:2;\tsize:1;\tsigned:0;\n"                     \
+	"\tfield:unsigned char common_preempt_count;\toffset:3;\tsize:1;\tsigned:0;\n"             \
+	"\tfield:int common_pid;\toffset:4;\tsize:4;\tsigned:1;\n"
+
 /*
  * Start with { .layout = ... }. Pages are appended to a buffer, which must be the same in every
  * call. While `used` is not 0 its last page is open: it may move, but must stay the last.

@@ -8,19 +8,14 @@
 
 char *tc_sample_format(uint16_t id)
 {
-	return tc_format(
-		"name: " TC_SAMPLE_EVENT "\nID: %u\nformat:\n"
-		"\tfield:unsigned short common_type;\toffset:0;\tsize:2;\tsigned:0;\n"
-		"\tfield:unsigned char common_flags;\toffset:2;\tsize:1;\tsigned:0;\n"
-		"\tfield:unsigned char common_preempt_count;\toffset:3;\tsize:1;\tsigned:0;\n"
-		"\tfield:int common_pid;\toffset:4;\tsize:4;\tsigned:1;\n\n"
-		"\tfield:u64 period;\toffset:8;\tsize:8;\tsigned:0;\n"
-		"\tfield:u64 ip;\toffset:16;\tsize:8;\tsigned:0;\n"
-		"\tfield:u32 kernel_frames;\toffset:24;\tsize:4;\tsigned:0;\n"
-		"\tfield:u32 size;\toffset:28;\tsize:4;\tsigned:0;\n"
-		"\tfield:u64 caller[];\toffset:32;\tsize:0;\tsigned:0;\n\n"
-		"print fmt: \"period=%%llu ip=0x%%llx\", REC->period, REC->ip\n",
-		id);
+	return tc_format("name: " TC_SAMPLE_EVENT "\nID: %u\nformat:\n" TC_COMMON_FIELDS "\n"
+			 "\tfield:u64 period;\toffset:8;\tsize:8;\tsigned:0;\n"
+			 "\tfield:u64 ip;\toffset:16;\tsize:8;\tsigned:0;\n"
+			 "\tfield:u32 kernel_frames;\toffset:24;\tsize:4;\tsigned:0;\n"
+			 "\tfield:u32 size;\toffset:28;\tsize:4;\tsigned:0;\n"
+			 "\tfield:u64 caller[];\toffset:32;\tsize:0;\tsigned:0;\n\n"
+			 "print fmt: \"period=%%llu ip=0x%%llx\", REC->period, REC->ip\n",
+			 id);
 }
 
 void tc_sample_encode(const struct tc_cpu_sample *sample, uint16_t id,
