@@ -67,6 +67,7 @@ subdir('tools/burn')
 # Without libFuzzer they run the inputs that they are given.
 fuzz_main = static_library('fuzz-main', 'support/fuzz-main.c', build_by_default: false)
 fuzzers = [
+  'btf',
   'checkpoint',
   'container',
   'format',
@@ -74,6 +75,7 @@ fuzzers = [
   'page',
   'perf',
   'probe',
+  'stored',
   'symbols',
   'text',
 ]

@@ -48,6 +48,7 @@ SEC("lsm/file_open")
 int BPF_PROG(fail_open, struct file *file, int verdict)
 {
 	struct fault *fault;
+	long zero = 0;
 
 	if (verdict || !trace_is_traced() || !is_chosen(file))
 		return verdict;
@@ -56,7 +57,9 @@ int BPF_PROG(fail_open, struct file *file, int verdict)
 		fault->error = error;
 		bpf_ringbuf_submit(fault, 0);
 	}
-	return -error;
+	/* Older verifiers can follow a subtraction, but not a negation. */
+	barrier_var(zero);
+	return zero - error;
 }
 
 char LICENSE[] SEC("license") = "GPL";

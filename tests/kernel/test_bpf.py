@@ -1,5 +1,6 @@
 """record --bpf: the examples, the types of records and maps, and what is refused."""
 
+import os
 import re
 
 import bpf_objects
@@ -28,6 +29,9 @@ EXAMPLES = job(
     echo hello >a; echo world >b
     run examples trace-cmd record --private -e sched_switch --bpf opens.o --bpf syscalls.o \\
         sh -c 'for i in 1 2 3 4 5; do cat a b; usleep 1000; done'
+    { await 'test -e go'; cat a; } &
+    run running trace-cmd record -o running.dat -P $! --bpf opens.o \\
+        sh -c "touch go; while [ -s /proc/$!/exe ]; do usleep 20000; done"
     cat $T/events/bpf_trace/bpf_trace_printk/enable >printk
     grep -c bpf_trace_printk $T/trace >>printk || true
     """
@@ -60,6 +64,11 @@ def test_a_map_is_a_table(guest):
 
 
 @EXAMPLES
+def test_the_children_of_a_running_task_are_traced(guest):
+    assert rows(guest.path("running.dat"), "SELECT count(*) FROM opens WHERE path = 'a'") == ["1"]
+
+
+@EXAMPLES
 def test_printing_leaves_the_top_buffer_alone(guest):
     assert guest.text("printk").split() == ["0", "0"]
 
@@ -71,6 +80,7 @@ TYPES = job(
         --bpf-set large=0xffffffffffffffff --bpf-set mood=SAD taskset 2 sync
     ls /sys/fs/bpf >pinned; umount /sys/fs/bpf
     run stream trace-cmd stream --bpf types.o sync
+    run flight trace-cmd record --flight -o flight.dat --bpf types.o sync
     """
 )
 
@@ -95,6 +105,12 @@ def test_variables_and_maps_of_each_cpu_are_tables(guest):
     variables = rows(path, "SELECT name, value FROM bpf_globals ORDER BY name")
     assert variables == ["large,-1", "mood,SAD", "small,-128", "syncs,1"]
     assert "each" not in guest.text("pinned")
+
+
+@TYPES
+def test_a_flight_recording_has_records_and_tables(guest):
+    sql = "SELECT rest, value FROM typed, bpf_globals WHERE bpf_globals.name = 'syncs'"
+    assert rows(guest.path("flight.dat.1"), sql) == ["tail,1"]
 
 
 @TYPES
@@ -141,25 +157,32 @@ def test_refusals_say_why(guest):
 
 
 FAULTS = """
-    echo hello >a; echo world >b; mkfifo go done; mkdir /tmp/proc; mount -t proc proc /tmp/proc
+    echo hello >a; echo world >b; mkfifo /tmp/go /tmp/done; mkdir /tmp/proc
+    mount -t proc proc /tmp/proc
     inject="trace-cmd record --destructive --bpf fail-open.o --bpf-set path=$PWD/a"
-    { read -r _ <go; run other cat a; echo >done; } &
-    run traced $inject --bpf-set error=ENOSPC sh -c 'echo >go; read -r _ <done; cat a b; cat a'
+    { read -r _ </tmp/go; run other cat a; echo >/tmp/done; } &
+    run traced $inject --bpf-set error=ENOSPC sh -c 'echo >/tmp/go; read -r _ </tmp/done; cat a b; cat a'
 
-    $inject -o killed.dat --bpf syscalls.o sh -c 'trap "" TERM; cat a; echo >go; read -r _ <done
-        cat a; echo >go' >survivor 2>&1 &
-    read -r _ <go
+    $inject -o killed.dat --bpf syscalls.o sh -c 'trap "" TERM; cat a; echo >/tmp/go; read -r _ </tmp/done
+        cat a; echo >/tmp/go' >survivor 2>&1 &
+    read -r _ </tmp/go
     cat $T/enabled_functions >attached
     kill -KILL $!; wait $! || true
     await '! grep -q "bpf_prog_.*_\\(fail_open\\|count_call\\|trace_cmd\\)" /tmp/proc/kallsyms'
     await "grep -q 0 $T/events/bpf_trace/bpf_trace_printk/enable"
-    echo >done; read -r _ <go
+    echo >/tmp/done; read -r _ </tmp/go
     cat $T/enabled_functions >left
-    rm -r go done killed.dat*; umount /tmp/proc
+    umount /tmp/proc; rm -r /tmp/go /tmp/done /tmp/proc killed.dat*
     run signal trace-cmd record -o signal.dat --destructive --bpf signal-at.o --bpf-set nth=50 \\
         dd if=/dev/zero of=/dev/null
 """
-KERNELS = [pytest.param(kernel, marks=job(FAULTS, kernel=kernel)) for kernel in ("6.12", "newest")]
+SLOW = pytest.mark.skipif(
+    "TRACE_CMD_SLOW" not in os.environ, reason="slow; TRACE_CMD_SLOW=1 runs it"
+)
+KERNELS = [
+    pytest.param("6.12", marks=job(FAULTS, timeout=40)),
+    *(pytest.param(k, marks=[job(FAULTS, kernel=k, timeout=40), SLOW]) for k in ("6.1", "newest")),
+]
 
 
 @pytest.mark.parametrize("kernel", KERNELS)

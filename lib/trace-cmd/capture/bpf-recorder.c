@@ -17,6 +17,7 @@
 
 struct tc_bpf_recorder {
 	const struct tc_plan *plan;
+	const struct tc_context *ctx;
 	struct tc_bpf_traits traits;
 	struct tc_sink *sink;
 	const char *top_printed; /* what PRINTK_SWITCH held before the programs were loaded */
@@ -35,7 +36,7 @@ struct tc_error *tc_bpf_recorder_new(const struct tc_plan *plan, const struct tc
 	struct tc_bpf_recorder *r = *out = malloc(sizeof(*r));
 
 	TC_TRY_ALLOC(r);
-	*r = (struct tc_bpf_recorder){ plan, .lock = PTHREAD_MUTEX_INITIALIZER };
+	*r = (struct tc_bpf_recorder){ plan, ctx, .lock = PTHREAD_MUTEX_INITIALIZER };
 	return tc_bpf_open(&plan->bpf, ctx, &r->bpf, &r->traits);
 }
 
@@ -222,6 +223,7 @@ const struct tc_own_buffer *tc_bpf_recorder_buffer(const struct tc_bpf_recorder 
 struct tc_error *tc_bpf_recorder_complete(struct tc_bpf_recorder *r, struct tc_meta *meta)
 {
 	uint64_t lost = r->own && !r->attached ? tc_own_buffer_lost_last(r->own) : 0;
+	uint64_t dropped = 0;
 	struct tc_error *err;
 	char text[80];
 
@@ -230,6 +232,13 @@ struct tc_error *tc_bpf_recorder_complete(struct tc_bpf_recorder *r, struct tc_m
 	TC_TRY(lost ? tc_meta_add_text_option(meta, TC_OPTION_NOTICE, text) : NULL);
 	pthread_mutex_lock(&r->lock);
 	err = tc_bpf_save(r->bpf, meta);
+	for (uint32_t cpu = 0; cpu < r->nr_cpus; cpu++)
+		dropped += r->dropped[cpu];
 	pthread_mutex_unlock(&r->lock);
+	if (dropped)
+		tc_log(r->ctx, TC_LOG_WARNING,
+		       "BPF records that found their ring buffer full: %" PRIu64
+		       "; raise its max_entries",
+		       dropped);
 	return err;
 }

@@ -9,11 +9,14 @@
 /* They read, or write only to the program's own memory and maps, or to a trace. */
 #define HARMLESS(X)                                                                                                                     \
 	X(map_lookup_elem)                                                                                                              \
-	X(map_update_elem) X(map_delete_elem) X(map_push_elem) X(map_pop_elem) X(map_peek_elem) X(map_lookup_percpu_elem) X(            \
-		for_each_map_elem) X(probe_read) X(probe_read_str) X(probe_read_user) X(probe_read_kernel) X(probe_read_user_str)       \
-		X(probe_read_kernel_str) X(copy_from_user) X(copy_from_user_task) X(ktime_get_ns) X(ktime_get_boot_ns) X(               \
-			ktime_get_coarse_ns) X(ktime_get_tai_ns) X(jiffies64) X(trace_printk) X(trace_vprintk)                          \
-			X(snprintf) X(snprintf_btf) X(strtol) X(strtoul) X(strncmp) X(get_prandom_u32) X(get_smp_processor_id) X(       \
+	X(map_update_elem)                                                                                                              \
+	X(map_delete_elem)                                                                                                              \
+	X(map_push_elem)                                                                                                                \
+	X(map_pop_elem) X(map_peek_elem) X(map_lookup_percpu_elem) X(for_each_map_elem) X(probe_read) X(                                \
+		probe_read_str) X(probe_read_user) X(probe_read_kernel) X(probe_read_user_str) X(probe_read_kernel_str)                 \
+		X(copy_from_user) X(copy_from_user_task) X(ktime_get_ns) X(ktime_get_boot_ns) X(ktime_get_coarse_ns) X(                 \
+			ktime_get_tai_ns) X(jiffies64) X(trace_printk) X(trace_vprintk) X(snprintf) X(snprintf_btf)                     \
+			X(strtol) X(strtoul) X(strncmp) X(get_prandom_u32) X(get_smp_processor_id) X(                                   \
 				get_numa_node_id) X(tail_call) X(loop) X(get_current_pid_tgid) X(get_ns_current_pid_tgid)               \
 				X(get_current_uid_gid) X(get_current_comm) X(get_current_task) X(get_current_task_btf) X(               \
 					get_current_cgroup_id) X(get_current_ancestor_cgroup_id) X(current_task_under_cgroup)           \
