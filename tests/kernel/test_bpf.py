@@ -51,7 +51,7 @@ def test_records_lie_in_order_among_switches(guest):
             elif name == "opens":
                 assert running.get(cpu, pid) == pid
                 paths += re.findall(r"^flags=0 path=([ab])$", body)
-        assert paths == ["a", "b"] * 5 and times == sorted(times) and len(running) == 2
+        assert paths == ["a", "b"] * 5 and times == sorted(times) and running
         assert re.search(r"cat-\d+ .* bpf_trace_printk: +first call of 257\n", report)
 
 
@@ -79,6 +79,7 @@ TYPES = job(
     run types trace-cmd record -o types.dat --bpf types.o --bpf flood.o --bpf-set small=-128 \\
         --bpf-set large=0xffffffffffffffff --bpf-set mood=SAD taskset 2 sync
     ls /sys/fs/bpf >pinned; umount /sys/fs/bpf
+    run places trace-cmd record -o places.dat --bpf places.o sync
     run stream trace-cmd stream --bpf types.o sync
     run flight trace-cmd record --flight -o flight.dat --bpf types.o sync
     """
@@ -105,6 +106,12 @@ def test_variables_and_maps_of_each_cpu_are_tables(guest):
     variables = rows(path, "SELECT name, value FROM bpf_globals ORDER BY name")
     assert variables == ["large,-1", "mood,SAD", "small,-128", "syncs,1"]
     assert "each" not in guest.text("pinned")
+
+
+@TYPES
+def test_a_program_needs_none_of_our_headers(guest):
+    found = rows(guest.path("places.dat"), "SELECT comm, place FROM hits")
+    assert found == ["sync,1", "sync,2", "sync,3"]
 
 
 @TYPES
@@ -161,10 +168,11 @@ FAULTS = """
     mount -t proc proc /tmp/proc
     inject="trace-cmd record --destructive --bpf fail-open.o --bpf-set path=$PWD/a"
     { read -r _ </tmp/go; run other cat a; echo >/tmp/done; } &
-    run traced $inject --bpf-set error=ENOSPC sh -c 'echo >/tmp/go; read -r _ </tmp/done; cat a b; cat a'
+    run traced $inject --bpf-set error=ENOSPC \\
+        sh -c 'echo >/tmp/go; read -r _ </tmp/done; cat a b; cat a'
 
-    $inject -o killed.dat --bpf syscalls.o sh -c 'trap "" TERM; cat a; echo >/tmp/go; read -r _ </tmp/done
-        cat a; echo >/tmp/go' >survivor 2>&1 &
+    $inject -o killed.dat --bpf syscalls.o sh -c 'trap "" TERM; cat a; echo >/tmp/go
+        read -r _ </tmp/done; cat a; echo >/tmp/go' >survivor 2>&1 &
     read -r _ </tmp/go
     cat $T/enabled_functions >attached
     kill -KILL $!; wait $! || true

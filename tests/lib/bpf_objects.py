@@ -65,6 +65,14 @@ SOURCES = {
             return 0;
         }
     """,
+    "places": """
+        struct event { __u64 timestamp; __u32 pid, place; } *unused;
+        RING(hits);
+        #define AT(n, section) SEC(section) int at_##n(void *context) { \\
+            struct event e = { bpf_ktime_get_ns(), bpf_get_current_pid_tgid(), n }; \\
+            bpf_ringbuf_output(&hits, &e, sizeof(e), 0); return 0; }
+        AT(1, "ksyscall/sync") AT(2, "fentry/ksys_sync") AT(3, "kretprobe/ksys_sync")
+    """,
     "unsafe": """
         struct { __uint(type, BPF_MAP_TYPE_HASH); __uint(max_entries, 1);
             __type(key, int); __type(value, int); } map SEC(".maps");

@@ -65,6 +65,7 @@ def test_the_debian_package(checkout):
         "usr/share/man/man3/tracecmd_read_at.3.gz",
         "usr/share/man/man3/tracecmd.3py.gz",
         "usr/share/man/man5/trace-cmd.dat.5.gz",
+        "usr/share/trace-cmd/bpf/fail-open.bpf.c",
         "usr/lib/python3/dist-packages/tracecmd/py.typed",
     ]:
         assert (root / path).exists()

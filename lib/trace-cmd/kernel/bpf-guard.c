@@ -7,36 +7,30 @@
 #include <gelf.h>
 
 /* They read, or write only to the program's own memory and maps, or to a trace. */
-#define HARMLESS(X)                                                                                                                     \
-	X(map_lookup_elem)                                                                                                              \
-	X(map_update_elem)                                                                                                              \
-	X(map_delete_elem)                                                                                                              \
-	X(map_push_elem)                                                                                                                \
-	X(map_pop_elem) X(map_peek_elem) X(map_lookup_percpu_elem) X(for_each_map_elem) X(probe_read) X(                                \
-		probe_read_str) X(probe_read_user) X(probe_read_kernel) X(probe_read_user_str) X(probe_read_kernel_str)                 \
-		X(copy_from_user) X(copy_from_user_task) X(ktime_get_ns) X(ktime_get_boot_ns) X(ktime_get_coarse_ns) X(                 \
-			ktime_get_tai_ns) X(jiffies64) X(trace_printk) X(trace_vprintk) X(snprintf) X(snprintf_btf)                     \
-			X(strtol) X(strtoul) X(strncmp) X(get_prandom_u32) X(get_smp_processor_id) X(                                   \
-				get_numa_node_id) X(tail_call) X(loop) X(get_current_pid_tgid) X(get_ns_current_pid_tgid)               \
-				X(get_current_uid_gid) X(get_current_comm) X(get_current_task) X(get_current_task_btf) X(               \
-					get_current_cgroup_id) X(get_current_ancestor_cgroup_id) X(current_task_under_cgroup)           \
-					X(task_pt_regs) X(find_vma) X(d_path) X(get_stackid) X(get_stack) X(                            \
-						get_task_stack) X(get_branch_snapshot) X(get_func_ip) X(get_func_arg)                   \
-						X(get_func_ret) X(get_func_arg_cnt) X(get_attach_cookie) X(get_socket_cookie) X(        \
-							perf_event_read) X(perf_event_read_value) X(perf_event_output)                  \
-							X(spin_lock) X(spin_unlock) X(per_cpu_ptr) X(this_cpu_ptr) X(                   \
-								ringbuf_output) X(ringbuf_reserve) X(ringbuf_submit)                    \
-								X(ringbuf_discard) X(ringbuf_query) X(ringbuf_reserve_dynptr) X(        \
-									ringbuf_submit_dynptr) X(ringbuf_discard_dynptr)                \
-									X(dynptr_from_mem) X(dynptr_read) X(dynptr_write) X(            \
-										dynptr_data) X(task_storage_get) X(task_storage_delete) \
-										X(sk_storage_get) X(sk_storage_delete) X(               \
-											sock_from_file) X(skc_to_tcp_sock)              \
-											X(skc_to_tcp6_sock) X(                          \
-												skc_to_tcp_timewait_sock)               \
-												X(skc_to_tcp_request_sock)              \
-													X(skc_to_udp6_sock)             \
-														X(skc_to_unix_sock)
+/* clang-format off */
+#define HARMLESS(X) \
+	X(map_lookup_elem) X(map_update_elem) X(map_delete_elem) X(map_push_elem) \
+	X(map_pop_elem) X(map_peek_elem) X(map_lookup_percpu_elem) X(for_each_map_elem) \
+	X(probe_read) X(probe_read_str) X(probe_read_user) X(probe_read_kernel) \
+	X(probe_read_user_str) X(probe_read_kernel_str) X(copy_from_user) X(copy_from_user_task) \
+	X(ktime_get_ns) X(ktime_get_boot_ns) X(ktime_get_coarse_ns) X(ktime_get_tai_ns) \
+	X(jiffies64) X(trace_printk) X(trace_vprintk) X(snprintf) X(snprintf_btf) X(strtol) \
+	X(strtoul) X(strncmp) X(get_prandom_u32) X(get_smp_processor_id) X(get_numa_node_id) \
+	X(tail_call) X(loop) X(get_current_pid_tgid) X(get_ns_current_pid_tgid) \
+	X(get_current_uid_gid) X(get_current_comm) X(get_current_task) X(get_current_task_btf) \
+	X(get_current_cgroup_id) X(get_current_ancestor_cgroup_id) X(current_task_under_cgroup) \
+	X(task_pt_regs) X(find_vma) X(d_path) X(get_stackid) X(get_stack) X(get_task_stack) \
+	X(get_branch_snapshot) X(get_func_ip) X(get_func_arg) X(get_func_ret) \
+	X(get_func_arg_cnt) X(get_attach_cookie) X(get_socket_cookie) X(perf_event_read) \
+	X(perf_event_read_value) X(perf_event_output) X(spin_lock) X(spin_unlock) X(per_cpu_ptr) \
+	X(this_cpu_ptr) X(ringbuf_output) X(ringbuf_reserve) X(ringbuf_submit) \
+	X(ringbuf_discard) X(ringbuf_query) X(ringbuf_reserve_dynptr) X(ringbuf_submit_dynptr) \
+	X(ringbuf_discard_dynptr) X(dynptr_from_mem) X(dynptr_read) X(dynptr_write) \
+	X(dynptr_data) X(task_storage_get) X(task_storage_delete) X(sk_storage_get) \
+	X(sk_storage_delete) X(sock_from_file) X(skc_to_tcp_sock) X(skc_to_tcp6_sock) \
+	X(skc_to_tcp_timewait_sock) X(skc_to_tcp_request_sock) X(skc_to_udp6_sock) \
+	X(skc_to_unix_sock)
+/* clang-format on */
 
 #define HELPER_IS_HARMLESS(name) [BPF_FUNC_##name] = true,
 #define HELPER_NAME(name) [BPF_FUNC_##name] = "bpf_" #name

@@ -20,35 +20,36 @@
 #define ANY_THREAD O_EXCL
 
 /* libbpf tells its reasons to one function for the whole process. */
-static _Thread_local struct tc_buf *heard;
-
-struct hearing {
-	struct tc_buf text;
-	libbpf_print_fn_t before;
-};
+static _Thread_local struct tc_buf heard;
+static _Thread_local bool is_hearing;
 
 static int hear(enum libbpf_print_level level, const char *fmt, va_list args)
 {
 	char *line;
 
-	if (!heard || level != LIBBPF_WARN || vasprintf(&line, fmt, args) < 0)
+	if (!is_hearing || level != LIBBPF_WARN || vasprintf(&line, fmt, args) < 0)
 		return 0;
-	tc_buf_puts(heard, line + (tc_starts_with(line, "libbpf: ") ? strlen("libbpf: ") : 0));
+	tc_buf_puts(&heard, line + (tc_starts_with(line, "libbpf: ") ? strlen("libbpf: ") : 0));
 	free(line);
 	return 0;
 }
 
-static void stop_hearing(struct hearing *hearing)
+static libbpf_print_fn_t start_hearing(void)
 {
-	libbpf_set_print(hearing->before);
-	tc_buf_free(&hearing->text);
-	heard = NULL;
+	is_hearing = true;
+	return libbpf_set_print(hear);
 }
 
+static void stop_hearing(const libbpf_print_fn_t *before)
+{
+	libbpf_set_print(*before);
+	tc_buf_free(&heard);
+	is_hearing = false;
+}
+
+/* Until the end of the scope. */
 #define HEAR_LIBBPF()                                                                              \
-	__attribute__((cleanup(                                                                    \
-		stop_hearing))) struct hearing hearing = { .before = libbpf_set_print(hear) };     \
-	heard = &hearing.text
+	__attribute__((cleanup(stop_hearing), unused)) libbpf_print_fn_t before = start_hearing()
 
 static struct tc_error *add_last_lines(struct tc_error *err, const char *text, const char *end)
 {
@@ -68,14 +69,14 @@ static struct tc_error *add_last_lines(struct tc_error *err, const char *text, c
 /* Adds what libbpf has said. */
 static struct tc_error *explain(struct tc_error *err)
 {
-	const char *text = tc_buf_str(heard);
+	const char *text = tc_buf_str(&heard);
 
 	return add_last_lines(err, text, text + strlen(text));
 }
 
 static struct tc_error *explain_refusal(const struct tc_bpf *bpf, int cause)
 {
-	const char *text = tc_buf_str(heard), *log = strstr(text, LOG_BEGIN), *line;
+	const char *text = tc_buf_str(&heard), *log = strstr(text, LOG_BEGIN), *line;
 	const char *end = log ? strstr(log, LOG_END) : NULL;
 
 	if (!end)
