@@ -38,7 +38,7 @@ def standalone(texts: dict[str, str]) -> tuple[str, str]:
     before, after = head.split(STYLE_TAG)
     return (
         f'{before}<meta http-equiv="Content-Security-Policy" content="{policy}">\n'
-        f'<style>{style}</style>{after}<script type="application/json" id="data">',
+        f'<style>{style}</style>{after}<script type="application/json" id="snapshot">',
         f'</script>\n<script type="importmap">{modules}</script>\n'
         f'<script type="module">{start}</script>{tail}',
     )

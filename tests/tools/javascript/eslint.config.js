@@ -16,7 +16,7 @@ export default [
       'no-var': 'error',
       'prefer-const': 'error',
       eqeqeq: ['error', 'always', { null: 'ignore' }],
-      'max-len': ['error', 100],
+      'max-len': ['error', { code: 100, comments: 104 }],
       'max-lines': ['error', 600],
       'max-lines-per-function': ['error', 60],
       quotes: ['error', 'single', { avoidEscape: true }],
