@@ -16,6 +16,7 @@ elfutils = [
 ]
 iberty = cc.find_library('iberty', has_headers: 'libiberty/demangle.h',
   required: get_option('demangle'))
+kdumpfile = dependency('libkdumpfile', version: '>= 0.5.1', required: get_option('vmcore'))
 lzma = dependency('liblzma', required: get_option('lzma'))
 sqlite = dependency('sqlite3', version: '>= 3.38', required: get_option('sqlite'))
 traceevent = dependency('libtraceevent', include_type: 'system')
@@ -28,6 +29,8 @@ libraries = [
   cc.find_library('dl', required: false),
   cc.find_library('m', required: false),
 ]
+# Loaded on first use: see base/shared-library.h.
+libraries += get_option('prefer_static') ? kdumpfile : kdumpfile.partial_dependency(compile_args: true)
 
 add_project_arguments(
   '-D_GNU_SOURCE', '-Wshadow', '-Wmissing-prototypes', '-Wstrict-prototypes', '-Wvla',

@@ -1,10 +1,18 @@
 plugin_dir = get_option('prefix') / get_option('libdir') / 'trace-cmd/plugins'
+# Its releases differ in this.
+kdumpfile_abi = ''
+if kdumpfile.found() and not get_option('prefer_static')
+  library = kdumpfile.get_variable('libdir') / 'libkdumpfile.so'
+  real = run_command('readlink', '-f', library, check: true).stdout()
+  kdumpfile_abi = real.split('.so.')[-1].split('.')[0].strip()
+endif
 configure_file(
   input: 'version.h.in',
   output: 'version.h',
   configuration: {
     'VERSION': meson.project_version(),
     'PLUGIN_DIR': plugin_dir,
+    'KDUMPFILE_ABI': kdumpfile_abi,
     'STATIC': get_option('prefer_static').to_int(),
   },
 )

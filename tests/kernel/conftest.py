@@ -53,12 +53,12 @@ def run_batch(first, session, outcomes):
     batch = {}
     items = sorted(session.items, key=lambda item: job_of(item) != first)
     for item, job in ((item, job_of(item)) for item in items):
-        if job and job.kernel == first.kernel and job not in outcomes:
+        if job and job.machine == first.machine and job not in outcomes:
             if not batch or sum(other.timeout for other in [*batch, job]) <= BATCH_SECONDS:
                 batch.setdefault(job, item.name)
-    # A power cut ends the guest, so one such job comes last, and any others wait.
-    cuts = [job for job in batch if job.power_cut]
-    batch = {job: batch[job] for job in [job for job in batch if not job.power_cut] + cuts[:1]}
+    # One job that ends the guest comes last, and any others wait.
+    ends = [job for job in batch if job.ends_guest]
+    batch = {job: batch[job] for job in [job for job in batch if not job.ends_guest] + ends[:1]}
     folders = [harness.new_folder("guest") for _ in batch]
     for job, outcome in zip(batch, runner.boot(list(batch), folders)):
         outcomes[job] = outcome

@@ -49,6 +49,19 @@ class Job:
     timeout: int = 60
     # It gets an empty ext4 disk, /dev/vda, and calls cut_power. Its outcome is what the disk holds.
     power_cut: bool = False
+    # It calls crash. Its outcome also has the kernel's `console`, and QEMU's dump as `vmcore`.
+    crash: bool = False
+    parameters: str = ""  # more for the kernel's command line
+    memory: int = 1024  # MiB, and no more than this
+
+    @property
+    def machine(self) -> tuple[str, str, int]:
+        """Jobs can share a boot if this is equal."""
+        return self.kernel, self.parameters, self.memory
+
+    @property
+    def ends_guest(self) -> bool:
+        return self.power_cut or self.crash
 
 
 @dataclass(frozen=True)
@@ -165,30 +178,37 @@ def make_image(image: Path, kernel: Path, jobs: Sequence[Job]) -> None:
         (image / folder).mkdir()
     shutil.copy(shutil.which("busybox") or "busybox", image / "busybox")
     disk = DISK_MODULES if any(job.power_cut for job in jobs) else []
-    add_modules(image, kernel, [*disk, *(name for job in jobs for name in job.modules)])
+    dump = ["qemu_fw_cfg"] if jobs[-1].crash else []
+    add_modules(image, kernel, [*disk, *dump, *(name for job in jobs for name in job.modules)])
     add_programs(image, sorted({name for job in jobs for name in job.programs}))
     for number, job in enumerate(jobs):
         (image / f"jobs/{number:03}-{job.timeout}").write_text(job.script)
 
 
-def emulate(kernel: Path, initrd: Path, shared: Path, disk: Path, seconds: int) -> str:
+def emulate(kernel: Path, initrd: Path, shared: Path, disk: Path, seconds: int, last: Job) -> str:
     """Boots the guest, and returns what its console and the emulator said."""
     console = initrd.with_name("console")
     # One emulator thread: with one a CPU, the guest can panic while ftrace patches its code.
     command = """qemu-system-x86_64 -accel tcg,thread=single -cpu max -smp 2
-        -m 1024 -nodefaults -display none -no-reboot""".split()
+        -nodefaults -display none -no-reboot""".split()
+    command += ["-m", str(min(last.memory, Job.memory))]
     command += ["-serial", f"file:{console}", "-kernel", f"{kernel}/vmlinuz"]
-    command += ["-initrd", str(initrd), "-append", PARAMETERS]
+    command += ["-initrd", str(initrd), "-append", f"{PARAMETERS} {last.parameters}"]
+    if last.crash:
+        command[-1] += " panic=0"
+        command += ["-device", "vmcoreinfo", "-monitor", "stdio"]
     command += ["-virtfs", f"local,path={shared},mount_tag=out,security_model=none"]
     if disk.exists():
         command += ["-drive", f"file={disk},format=raw,if=virtio"]
     said, deadline = initrd.with_name("said"), time.monotonic() + seconds
     with open(said, "w") as log:
-        qemu = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=log, stderr=log)
+        qemu = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=log, stderr=log)
     try:
         while qemu.poll() is None and time.monotonic() < deadline:
             if (shared / "cut-power").exists():
                 break
+            if last.crash and console.exists() and b"end Kernel panic" in console.read_bytes():
+                qemu.communicate(f"dump-guest-memory {shared}/vmcore\nquit\n".encode(), 60)
             time.sleep(0.05)
     finally:
         qemu.kill()
@@ -221,8 +241,8 @@ def collect(shared: Path, number: int, folder: Path, console: str) -> Outcome:
 
 def boot(jobs: Sequence[Job], folders: Sequence[Path]) -> list[Outcome]:
     """Runs jobs for one kernel in one boot. Guests queue, so that one runs at a time."""
-    (version,) = {job.kernel for job in jobs}
-    assert not any(job.power_cut for job in jobs[:-1]), "a power cut ends the guest"
+    ((version, _, _),) = {job.machine for job in jobs}
+    assert not any(job.ends_guest for job in jobs[:-1]), "only the last job can end the guest"
     CACHE.mkdir(parents=True, exist_ok=True)
     with open(CACHE / "lock", "w") as lock, tempfile.TemporaryDirectory() as temporary:
         fcntl.flock(lock, fcntl.LOCK_EX)
@@ -235,10 +255,14 @@ def boot(jobs: Sequence[Job], folders: Sequence[Path]) -> list[Outcome]:
         disk, seconds = Path(temporary) / "disk", BOOT_SECONDS + sum(job.timeout for job in jobs)
         if jobs[-1].power_cut:
             output_of("mkfs.ext4", "-q", "-E", "lazy_itable_init=0", disk, "64M")
-        console = emulate(kernel, initrd, shared, disk, seconds)
+        console = emulate(kernel, initrd, shared, disk, seconds, jobs[-1])
         outcomes = [collect(shared, index, folder, console) for index, folder in enumerate(folders)]
         if (shared / "cut-power").exists():
             outcomes[-1] = read_disk(disk, folders[-1])
+        if (shared / "vmcore").exists():
+            (shared / "vmcore").chmod(0o644)
+            shutil.move(shared / "vmcore", folders[-1])
+            shutil.move(initrd.with_name("console"), folders[-1])
         return outcomes
 
 

@@ -18,6 +18,8 @@ DEBIAN = Path("/usr/bin/trace-cmd")
 FIXTURES = ROOT / "tests/fixtures"
 SHARED = ROOT.parent / "shared"
 SANITIZED = "TRACE_CMD_SANITIZED" in os.environ
+SLOW = "TRACE_CMD_SLOW" in os.environ
+slow = pytest.mark.skipif(not SLOW, reason="slow; TRACE_CMD_SLOW=1 runs it")
 NOBODY = 65534
 FAULTS = signal.SIGABRT, signal.SIGBUS, signal.SIGFPE, signal.SIGILL, signal.SIGSEGV
 CRASHES = {sanitizers.EXIT_STATUS, *(-fault for fault in FAULTS)}

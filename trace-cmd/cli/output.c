@@ -8,6 +8,7 @@
 #include "base/escape.h"
 #include "base/io.h"
 #include "base/units.h"
+#include "import/import.h"
 
 #define MAX_THREADS 1024
 #define PROGRESS_DELAY (500 * TC_NSEC_PER_MSEC)
@@ -72,7 +73,7 @@ static void write_log(void *context TC_UNUSED, enum tc_log_level level, const ch
 		print_message(level == TC_LOG_WARNING ? "warning: " : "", text);
 }
 
-struct tc_context cli_context = { .log = write_log };
+struct tc_context cli_context = { .log = write_log, .import_core = tc_import_core };
 
 void cli_warn(const char *fmt, ...)
 {

@@ -10,7 +10,7 @@
 #include "spans/checkpoints.h"
 
 struct import_args {
-	const char *input, *output, *kallsyms, *symfs, *machine;
+	const char *input, *output, *kallsyms, *symfs, *vmlinux, *machine;
 	int64_t show;
 	bool quiet;
 	struct cli_format_args format;
@@ -24,6 +24,8 @@ static const struct cli_option import_options[] = {
 		"the traced machine's /proc/kallsyms, to name addresses"),
 	CLI_STR(struct import_args, symfs, 0, "symfs", "DIR",
 		"look for the binaries of a perf.data under this folder"),
+	CLI_STR(struct import_args, vmlinux, 0, "vmlinux", "FILE",
+		"the kernel's debug file, for a core without kallsyms or BTF"),
 	CLI_STR(struct import_args, machine, 0, "machine", "ARCH",
 		"the traced machine's uname -m, to name system calls"),
 	CLI_INT(struct import_args, show, 0, "show-unused", "N", 0, 100000,
@@ -59,6 +61,8 @@ static void describe(struct tc_buf *text, const char *output, const struct tc_im
 			      tc_show_count(result->unused_samples).text);
 		return;
 	}
+	if (!result->lines)
+		return;
 	add_count(text, result->lines, "line");
 	tc_buf_printf(text, ": %s of events, %s of headers or blank, %s unused\n",
 		      tc_show_count(result->event_lines).text,
@@ -103,6 +107,7 @@ static struct tc_error *import_run(void *parsed, int argc, char **argv)
 	struct tc_import_options options = {
 		.writer = { .ctx = &cli_context, .append = tc_checkpoints_append },
 		.kallsyms = args->kallsyms,
+		.vmlinux = args->vmlinux,
 		.machine = args->machine,
 		.max_shown = args->show,
 	};
@@ -124,7 +129,7 @@ static struct tc_error *import_run(void *parsed, int argc, char **argv)
 
 CLI_COMMAND(cmd_import) = {
 	.name = "import",
-	.summary = "make a trace.dat from ftrace text, a console dump or perf.data",
+	.summary = "make a trace.dat from ftrace text, perf.data or a crash core",
 	.operands = "FILE",
 	.group = CLI_GROUP_FILES,
 	.options = import_options,

@@ -5,6 +5,7 @@
 #include <stdatomic.h>
 
 #include "base/escape.h"
+#include "import/import.h"
 
 /* No sized struct will ever be this large: it is a `size` that was never set. */
 #define MAX_STRUCT_SIZE 4096
@@ -161,9 +162,11 @@ static void write_log(void *context, enum tc_log_level level, const char *text)
 
 void tc_api_context_init(struct tc_api_context *ctx, tracecmd_log_fn *function, void *context)
 {
-	*ctx = (struct tc_api_context){ .ctx = { .log = write_log, .user = ctx },
-					function,
-					context };
+	*ctx = (struct tc_api_context){
+		.ctx = { .log = write_log, .user = ctx, .import_core = tc_import_core },
+		function,
+		context
+	};
 }
 
 static void tell_progress(void *user, double fraction)

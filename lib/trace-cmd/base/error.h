@@ -93,6 +93,8 @@ struct tc_context {
 	unsigned int threads; /* the caller included; 0 for one a CPU. No result depends on it. */
 	const char *symfs; /* the folder that stands for "/" where binaries are sought, or NULL */
 	bool lines; /* user frames get their source lines, and inlined functions their own frames */
+	/* Makes a nameless trace.dat of a crash core, which then opens as one: tc_import_core(). */
+	struct tc_error *(*import_core)(int fd, const struct tc_context *ctx, int *out);
 };
 
 void tc_log(const struct tc_context *ctx, enum tc_log_level level, const char *fmt, ...)

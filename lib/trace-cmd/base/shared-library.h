@@ -47,10 +47,10 @@ struct tc_error *tc_shared_library_load(struct tc_shared_library *library);
 	static struct tc_error *name##_load(void)                                                  \
 	{                                                                                          \
 		static const char *const names[] = { list(TC_LIBRARY_NAME) NULL };                 \
-		static struct tc_shared_library library = { soname, package, names, &name,         \
+		static struct tc_shared_library loaded_ = { soname, package, names, &name,         \
 							    false };                               \
                                                                                                    \
-		return tc_shared_library_load(&library);                                           \
+		return tc_shared_library_load(&loaded_);                                           \
 	}
 #endif
 /* NOLINTEND(bugprone-macro-parentheses) */

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "dat/input.h"
 
+#include <elf.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
@@ -26,6 +27,20 @@ static bool looks_like_text(const uint8_t *bytes, size_t size)
 	return true;
 }
 
+bool tc_is_core(const void *start, size_t size)
+{
+	static const char compressed[] = "KDUMP   ";
+	const uint8_t *bytes = start;
+
+	if (size < EI_NIDENT + sizeof(uint16_t))
+		return false;
+	if (memcmp(bytes, ELFMAG, SELFMAG) == 0)
+		return tc_load16(bytes + EI_NIDENT,
+				 (bytes[EI_DATA] == ELFDATA2MSB) != TC_HOST_BIG_ENDIAN) == ET_CORE;
+	return memcmp(bytes, compressed, strlen(compressed)) == 0 ||
+	       memcmp(bytes, TC_FLAT_CORE_MAGIC, sizeof(TC_FLAT_CORE_MAGIC)) == 0;
+}
+
 struct tc_error *tc_input_check_start(const void *start, size_t size)
 {
 	if (!size)
@@ -35,6 +50,9 @@ struct tc_error *tc_input_check_start(const void *start, size_t size)
 	if (size >= 8 && (memcmp(start, "PERFILE2", 8) == 0 || memcmp(start, "2ELIFREP", 8) == 0))
 		return tc_error_hint(tc_error_new(TC_EFORMAT,
 						  "not a trace.dat file, but perf data"),
+				     "run 'trace-cmd import' on it to make one");
+	if (tc_is_core(start, size))
+		return tc_error_hint(tc_error_new(TC_EFORMAT, "not a trace.dat file, but a core"),
 				     "run 'trace-cmd import' on it to make one");
 	if (looks_like_text(start, TC_MIN(size, SNIFF_SIZE)))
 		return tc_error_hint(
@@ -90,6 +108,35 @@ static struct tc_error *copy_stream(struct tc_input *in, int fd, const struct tc
 	return NULL;
 }
 
+/* Whether it is a core, or a wrapper around one. */
+static bool holds_core(int fd, const uint8_t *start, size_t size, const struct tc_context *ctx)
+{
+	TC_AUTO(tc_unwrapper) *source = NULL;
+	TC_AUTO(tc_error) *err = NULL;
+	uint8_t inner[SNIFF_SIZE];
+	size_t got = 0;
+
+	if (!tc_is_wrapped(start, size))
+		return tc_is_core(start, size);
+	lseek(fd, 0, SEEK_SET);
+	err = tc_unwrapper_new(fd, ctx, &source);
+	if (!err)
+		err = tc_unwrapper_read(source, inner, sizeof(inner), &got);
+	return tc_is_core(inner, got);
+}
+
+static struct tc_error *open_core(struct tc_input *in, int fd, const struct tc_context *ctx)
+{
+	struct stat status;
+
+	lseek(fd, 0, SEEK_SET);
+	TC_TRY(ctx->import_core(fd, ctx, &in->fd));
+	if (fstat(in->fd, &status) < 0)
+		return tc_error_errno(errno, "cannot read " TEMPORARY);
+	in->size = status.st_size;
+	return NULL;
+}
+
 struct tc_error *tc_input_open(struct tc_input *in, int fd, const struct tc_context *ctx)
 {
 	uint8_t start[SNIFF_SIZE];
@@ -107,6 +154,8 @@ struct tc_error *tc_input_open(struct tc_input *in, int fd, const struct tc_cont
 	got = pread(fd, start, sizeof(start), 0);
 	if (got < 0)
 		return tc_error_errno(errno, "cannot read");
+	if (ctx && ctx->import_core && holds_core(fd, start, got, ctx))
+		return open_core(in, fd, ctx);
 	if (tc_is_wrapped(start, got)) {
 		lseek(fd, 0, SEEK_SET);
 		return copy_stream(in, fd, ctx);

@@ -10,6 +10,7 @@
 
 #define TC_FILE_MAGIC "\x17\x08\x44tracing"
 #define TC_FILE_MAGIC_LENGTH 10
+#define TC_FLAT_CORE_MAGIC "makedumpfile"
 
 struct tc_input {
 	int fd; /* or -1 */
@@ -21,6 +22,7 @@ struct tc_input {
 
 /*
  * A pipe, or data in a gzip, xz or zstd wrapper, is first copied to a nameless temporary file.
+ * So is the trace in a crash core, if the context can import one.
  * What is not a trace file is TC_EFORMAT. `fd` stays the caller's. Close `in` even on failure.
  */
 struct tc_error *tc_input_open(struct tc_input *in, int fd, const struct tc_context *ctx);
@@ -36,6 +38,8 @@ static inline uint64_t tc_input_left(const struct tc_input *in, uint64_t offset)
 	return offset < in->size ? in->size - offset : 0;
 }
 
+/* Whether data that starts with these bytes is a crash core, in ELF or of makedumpfile. */
+bool tc_is_core(const void *start, size_t size);
 /* Explains why data that starts with these bytes is not a trace file; NULL if it may be one. */
 struct tc_error *tc_input_check_start(const void *start, size_t size);
 

@@ -13,7 +13,7 @@
 
 #define SORT_MEMORY ((size_t)16 << 20)
 #define COPY_SIZE ((size_t)256 << 10)
-#define SNIFF_SIZE 16
+#define SNIFF_SIZE 32
 
 void tc_import_result_free(struct tc_import_result *result)
 {
@@ -43,16 +43,14 @@ static struct tc_error *unpack(int fd, const char *output, const struct tc_conte
 	return NULL;
 }
 
-static struct tc_error *open_input(const char *path, const char *output,
-				   const struct tc_context *ctx, struct tc_input *input)
+static struct tc_error *open_input(int fd, const char *output, const struct tc_context *ctx,
+				   struct tc_input *input)
 {
-	TC_AUTO_CLOSE int fd = tc_streq(path, "-") ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0) :
-						     open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
 	uint8_t start[SNIFF_SIZE] = { 0 };
 	struct stat status, old;
 
-	if (fd < 0 || fstat(fd, &status) < 0)
-		return tc_error_errno(errno, "cannot open");
+	if (fstat(fd, &status) < 0)
+		return tc_error_errno(errno, "cannot read");
 	if (S_ISDIR(status.st_mode))
 		return tc_error_errno(EISDIR, "cannot read");
 	if (isatty(fd))
@@ -65,8 +63,8 @@ static struct tc_error *open_input(const char *path, const char *output,
 	    pread(fd, start, sizeof(start), 0) < 0 || tc_is_wrapped(start, sizeof(start)))
 		return unpack(fd, output, ctx, input);
 	input->size = status.st_size;
-	input->fd = tc_take_fd(&fd);
-	return NULL;
+	input->fd = fcntl(fd, F_DUPFD_CLOEXEC, 0);
+	return input->fd < 0 ? tc_error_errno(errno, "cannot read") : NULL;
 }
 
 static struct tc_error *import_input(struct tc_input *input, struct tc_output *out)
@@ -81,7 +79,15 @@ static struct tc_error *import_input(struct tc_input *input, struct tc_output *o
 		return tc_error_hint(
 			tc_error_new(TC_EFORMAT, "it is a trace.dat file already"),
 			"'trace-cmd report' reads it, and 'trace-cmd convert' rewrites it");
-	err = tc_perf_has_magic(start) ? tc_import_perf(input, out) : tc_import_text(input, out);
+	if (tc_is_core(start, sizeof(start)))
+		err = tc_import_vmcore(input, out);
+	else if (out->options->vmlinux)
+		return tc_error_new(TC_EUSAGE,
+				    "a vmlinux serves only a crash core, which this is not");
+	else if (tc_perf_has_magic(start))
+		err = tc_import_perf(input, out);
+	else
+		err = tc_import_text(input, out);
 	if (!input->flaw || (err && err->code != TC_EDAMAGED && err->code != TC_ECORRUPT))
 		return err;
 	/* A wrapper that ends early is the cause of whatever else is wrong. */
@@ -89,28 +95,66 @@ static struct tc_error *import_input(struct tc_input *input, struct tc_output *o
 	return tc_error_first(TC_TAKE(input->flaw), err);
 }
 
-struct tc_error *tc_import(const char *path, const char *output,
-			   const struct tc_import_options *options, struct tc_import_result *result)
+static struct tc_error *import_fd(int fd, const char *name, const char *output,
+				  const struct tc_import_options *options,
+				  struct tc_import_result *result)
 {
 	__attribute__((cleanup(tc_input_close))) struct tc_input input = { .fd = -1 };
 	__attribute__((cleanup(tc_output_free))) struct tc_output out = {
-		.input_name = tc_streq(path, "-") ? "standard input" : path,
+		.input_name = name,
 		.path = output,
 		.options = options,
 		.result = result,
 	};
-	struct tc_error *err;
+
+	TC_TRY(open_input(fd, output, options->writer.ctx, &input));
+	if (options->kallsyms)
+		TC_TRY(tc_read_file(options->kallsyms, &out.kallsyms));
+	TC_TRY(tc_sorter_new(output, SORT_MEMORY, &out.sorter));
+	return import_input(&input, &out);
+}
+
+struct tc_error *tc_import(const char *path, const char *output,
+			   const struct tc_import_options *options, struct tc_import_result *result)
+{
+	const char *name = tc_streq(path, "-") ? "standard input" : path;
+	TC_AUTO_CLOSE int fd = -1;
 
 	*result = (struct tc_import_result){ 0 };
 	if (options->machine && tc_arch_parse(options->machine) == TC_ARCH_UNKNOWN)
 		return tc_error_hint(tc_error_new(TC_EUSAGE, "unknown machine '%s'",
 						  options->machine),
 				     "give it as uname -m prints it, such as x86_64 or aarch64");
-	if (options->kallsyms)
-		TC_TRY(tc_read_file(options->kallsyms, &out.kallsyms));
-	TC_TRY(tc_sorter_new(output, SORT_MEMORY, &out.sorter));
-	err = open_input(path, output, options->writer.ctx, &input);
-	if (!err)
-		err = import_input(&input, &out);
-	return tc_error_wrap(err, "%s", out.input_name);
+	fd = tc_streq(path, "-") ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0) :
+				   open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
+	if (fd < 0)
+		return tc_error_errno(errno, "%s: cannot open", name);
+	return tc_error_wrap(import_fd(fd, name, output, options, result), "%s", name);
+}
+
+struct tc_error *tc_import_core(int fd, const struct tc_context *ctx, int *out)
+{
+	/* A core holds secrets, so what is made of it lies in a folder that others cannot read. */
+	TC_AUTO_FREE char *folder = tc_format("%s/trace-cmd-XXXXXX", tc_scratch_folder(NULL));
+	TC_AUTO_FREE char *path = NULL;
+	struct tc_context quiet = *ctx;
+	struct tc_import_options options = { .writer = { { 7, TC_CODEC_ZSTD }, &quiet } };
+	struct tc_import_result result = { 0 };
+	struct tc_error *err;
+
+	TC_TRY_ALLOC(folder);
+	if (!mkdtemp(folder))
+		return tc_scratch_hint(NULL, tc_error_errno(errno, "%s: cannot create", folder));
+	quiet.log = NULL;
+	path = tc_format("%s/trace.dat", folder);
+	err = path ? import_fd(fd, "", path, &options, &result) : tc_error_nomem();
+	if (err && err->code == TC_EDAMAGED)
+		tc_error_free(TC_TAKE(err));
+	if (path && !err && (*out = open(path, O_RDONLY | O_CLOEXEC)) < 0)
+		err = tc_error_errno(errno, "%s: cannot open", path);
+	if (path)
+		unlink(path);
+	rmdir(folder);
+	tc_import_result_free(&result);
+	return err;
 }

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* Turns ftrace text, console dumps and perf.data into a trace.dat. */
+/* Turns ftrace text, console dumps, perf.data and crash cores into a trace.dat. */
 #pragma once
 
 #include "dat/writer.h"
@@ -8,6 +8,7 @@ struct tc_import_options {
 	struct tc_writer_options
 		writer; /* its log also gets what a reader of the result must know */
 	const char *kallsyms; /* a file that names addresses, or NULL */
+	const char *vmlinux; /* for a core without kallsyms or BTF, or NULL */
 	const char *machine; /* as uname -m spells it, where the input does not say; or NULL */
 	size_t max_shown; /* unused lines to keep in the result */
 };
@@ -46,4 +47,6 @@ struct tc_import_result {
 struct tc_error *tc_import(const char *path, const char *output,
 			   const struct tc_import_options *options,
 			   struct tc_import_result *result);
+/* For struct tc_context. What the core lacks is not an error: the file that it makes says so. */
+struct tc_error *tc_import_core(int fd, const struct tc_context *ctx, int *out);
 void tc_import_result_free(struct tc_import_result *result);

@@ -31,3 +31,10 @@ core_sources += files(
   'text/typed.c',
   'text/types.c',
 )
+if kdumpfile.found() and bpf.found()
+  core_sources += files('vmcore/formats.c', 'vmcore/kallsyms.c', 'vmcore/log.c', 'vmcore/memory.c')
+  core_sources += files('vmcore/objects.c', 'vmcore/ring.c', 'vmcore/tasks.c', 'vmcore/types.c')
+  core_sources += files('vmcore/types-btf.c', 'vmcore/vmcore.c', 'vmcore/vmlinux.c')
+else
+  core_sources += files('vmcore/absent.c')
+endif

@@ -80,4 +80,5 @@ struct tc_error *tc_output_finish(struct tc_output *out);
 
 /* The importers. Errors do not name the input. */
 struct tc_error *tc_import_text(const struct tc_input *input, struct tc_output *out);
+struct tc_error *tc_import_vmcore(const struct tc_input *input, struct tc_output *out);
 struct tc_error *tc_import_perf(const struct tc_input *input, struct tc_output *out);

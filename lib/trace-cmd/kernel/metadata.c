@@ -16,7 +16,7 @@
 #include "kernel/journal.h"
 #include "kernel/tracefs.h"
 #include "schema/enumerators.h"
-#include "schema/lexer.h"
+#include "schema/ticks.h"
 #include "symbols/sample.h"
 
 #define KPTR_RESTRICT "/proc/sys/kernel/kptr_restrict"
@@ -179,37 +179,6 @@ static bool find_missing(const struct tc_meta *meta, const uint8_t *wanted, uint
 	return any;
 }
 
-/* No trace holds the length of a tick, so a call of jiffies_to_msecs() becomes its arithmetic. */
-static struct tc_error *spell_out_ticks(struct tc_buf *format)
-{
-	static const char function[] = "jiffies_to_msecs(";
-	const char *from = tc_buf_str(format), *call = strstr(from, function);
-	const char *end = from + format->len;
-	TC_AUTO_BUF edited = { 0 };
-	struct timespec tick;
-	long hz;
-
-	if (!call || clock_getres(CLOCK_MONOTONIC_COARSE, &tick) || !tick.tv_nsec)
-		return NULL;
-	hz = ((long)TC_NSEC_PER_SEC + tick.tv_nsec / 2) / tick.tv_nsec;
-	for (; call; call = strstr(from, function)) {
-		const char *argument = call + strlen(function) - 1;
-		struct tc_lexer lexer = { .rest = { argument, end } };
-
-		tc_lexer_advance(&lexer);
-		tc_lexer_skip_group(&lexer);
-		tc_buf_add(&edited, from, call - from);
-		for (from = lexer.text.at; tc_is_blank(from[-1]);)
-			from--;
-		tc_buf_printf(&edited, "(((%.*s * 1000ULL) + %ld) / %ld)", (int)(from - argument),
-			      argument, hz - 1, hz);
-	}
-	tc_buf_add(&edited, from, end - from);
-	format->len = 0;
-	tc_buf_add(format, edited.data, edited.len);
-	return tc_error_first(tc_buf_error(&edited), tc_buf_error(format));
-}
-
 /* A copy of a tracefs tree may be of another kernel, with other values and another tick. */
 static bool is_running_kernel(void)
 {
@@ -226,7 +195,9 @@ static struct tc_error *add_formats(struct tc_meta *meta, const struct tc_string
 {
 	TC_AUTO(tc_enumerators) *enumerators = tc_enumerators_new(TC_BTF_FOLDER);
 	bool is_running = is_running_kernel();
+	struct timespec tick = { 0 };
 
+	clock_getres(CLOCK_MONOTONIC_COARSE, &tick);
 	TC_TRY_ALLOC(enumerators);
 	for (size_t i = 0; i < events->count; i++) {
 		struct tc_event_path file = tc_event_file(events->items[i], "format");
@@ -245,7 +216,7 @@ static struct tc_error *add_formats(struct tc_meta *meta, const struct tc_string
 		if (!(ids[id / 8] >> id % 8 & 1))
 			continue;
 		if (is_running) {
-			TC_TRY(spell_out_ticks(&text));
+			TC_TRY(tc_spell_out_ticks(&text, tick.tv_nsec));
 			TC_TRY(tc_enumerators_resolve(enumerators, &meta->layout, &text));
 		}
 		TC_TRY(tc_meta_add_format(meta, system, text.data, text.len));

@@ -24,7 +24,7 @@ struct unit {
 };
 
 struct tc_enumerators {
-	const char *folder;
+	const char *folder; /* NULL if the kernel's BTF is borrowed */
 	bool opened;
 	struct unit kernel, *modules;
 	size_t nr_modules;
@@ -58,6 +58,8 @@ void tc_enumerators_free(struct tc_enumerators *enumerators)
 		return;
 	for (size_t i = 0; i < enumerators->nr_modules; i++)
 		release_unit(&enumerators->modules[i]);
+	if (!enumerators->folder)
+		enumerators->kernel.btf = NULL;
 	release_unit(&enumerators->kernel);
 	if (enumerators->unread)
 		closedir(enumerators->unread);
@@ -129,17 +131,8 @@ static struct tc_error *index_enumeration(struct unit *unit, uint32_t id)
 	return NULL;
 }
 
-/* A unit whose BTF cannot be read has no names: formats then stay as the kernel gave them. */
-static struct tc_error *load_unit(struct tc_enumerators *enumerators, const char *file,
-				  struct btf *base, struct unit *unit)
+static struct tc_error *index_unit(struct unit *unit, const struct btf *base)
 {
-	TC_AUTO_FREE char *path = tc_format("%s/%s", enumerators->folder, file);
-	libbpf_print_fn_t print;
-
-	TC_TRY_ALLOC(path);
-	print = libbpf_set_print(NULL);
-	unit->btf = btf__parse_raw_split(path, base);
-	libbpf_set_print(print);
 	for (uint32_t id = base ? btf__type_cnt(base) : 1;
 	     unit->btf && id < btf__type_cnt(unit->btf); id++) {
 		const struct btf_type *type = btf__type_by_id(unit->btf, id);
@@ -157,6 +150,27 @@ static struct tc_error *load_unit(struct tc_enumerators *enumerators, const char
 	return NULL;
 }
 
+/* A unit whose BTF cannot be read has no names: formats then stay as the kernel gave them. */
+static struct tc_error *load_unit(struct tc_enumerators *enumerators, const char *file,
+				  struct btf *base, struct unit *unit)
+{
+	TC_AUTO_FREE char *path = tc_format("%s/%s", enumerators->folder, file);
+	libbpf_print_fn_t print;
+
+	TC_TRY_ALLOC(path);
+	print = libbpf_set_print(NULL);
+	unit->btf = btf__parse_raw_split(path, base);
+	libbpf_set_print(print);
+	return index_unit(unit, base);
+}
+
+struct tc_error *tc_enumerators_of_btf(struct btf *btf, struct tc_enumerators **out)
+{
+	TC_TRY_ALLOC(*out = tc_enumerators_new(NULL));
+	(*out)->kernel.btf = btf;
+	return NULL;
+}
+
 /* The module that defines the event, or else the kernel. */
 static struct tc_error *find_owner(struct tc_enumerators *e, struct tc_scan event,
 				   const struct unit **owner)
@@ -164,7 +178,10 @@ static struct tc_error *find_owner(struct tc_enumerators *e, struct tc_scan even
 	uint64_t hash = hash_of(event);
 	const struct dirent *entry;
 
-	if (!e->opened) {
+	if (!e->opened && !e->folder) {
+		e->opened = true;
+		TC_TRY(index_unit(&e->kernel, NULL));
+	} else if (!e->opened) {
 		e->opened = true;
 		TC_TRY(load_unit(e, "vmlinux", NULL, &e->kernel));
 		e->unread = e->kernel.tracepoints.count ? opendir(e->folder) : NULL;

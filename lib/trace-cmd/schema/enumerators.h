@@ -10,10 +10,13 @@
 
 #define TC_BTF_FOLDER "/sys/kernel/btf"
 
+struct btf;
 struct tc_enumerators;
 
 /* `folder` is borrowed, and is not read until a format needs it. NULL when out of memory. */
 struct tc_enumerators *tc_enumerators_new(const char *folder);
+/* Instead, for a kernel that is not running, without its modules. `btf` is borrowed. */
+struct tc_error *tc_enumerators_of_btf(struct btf *btf, struct tc_enumerators **out);
 void tc_enumerators_free(struct tc_enumerators *enumerators);
 TC_DEFINE_AUTO(tc_enumerators, tc_enumerators_free)
 

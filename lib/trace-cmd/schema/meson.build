@@ -22,5 +22,6 @@ core_sources += files(
   'tep-format.c',
   'tep.c',
   'text.c',
+  'ticks.c',
   'types.c',
 )

@@ -43,3 +43,13 @@ cut_power() {
 	: >/out/cut-power
 	sleep 60
 }
+
+# crash [COMMAND...]: for a job with `crash`, keeps its results, runs the command, and panics.
+crash() {
+	local out="/out/${PWD##*/}"
+	chmod -R a+rX . && tar -cf "$out.tar" .
+	cp /tmp/output "$out.output"
+	echo 0 0 0 >"$out.status"
+	"$@"
+	echo c >/proc/sysrq-trigger
+}

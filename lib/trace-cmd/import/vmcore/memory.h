@@ -1,0 +1,24 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+/* A dead kernel's memory, by its own addresses: the gate to libkdumpfile. Not thread-safe. */
+#pragma once
+
+#include "dat/input.h"
+#include "ring/layout.h"
+
+struct tc_memory;
+
+/* The input is borrowed. A flattened core is first laid out in a scratch file beside `output`. */
+struct tc_error *tc_memory_open(const struct tc_input *input, const char *output,
+				const struct tc_context *ctx, struct tc_memory **out);
+void tc_memory_close(struct tc_memory *memory);
+
+/* With the size of the machine's pages. */
+struct tc_layout tc_memory_layout(const struct tc_memory *memory);
+/* What VMCOREINFO has for `key`, or NULL. The caller frees it. */
+char *tc_memory_info(struct tc_memory *memory, const char *key);
+/* The same for a hexadecimal number. */
+bool tc_memory_info_address(struct tc_memory *memory, const char *key, uint64_t *out);
+/* Returns how many of the first bytes were read. */
+size_t tc_memory_read(struct tc_memory *memory, uint64_t address, void *to, size_t size);
+/* Why the last read ended early. A static text. */
+const char *tc_memory_fault(const struct tc_memory *memory);
