@@ -2,7 +2,7 @@ install_data('completion/trace-cmd',
   install_dir: get_option('datadir') / 'bash-completion/completions',
 )
 
-foreach unit : ['trace-cmd-agent.service', 'trace-cmd-listen.service']
+foreach unit : ['trace-cmd-agent.service', 'trace-cmd-flight.service', 'trace-cmd-listen.service']
   custom_target(unit,
     input: 'systemd' / unit,
     output: unit,

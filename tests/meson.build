@@ -45,7 +45,7 @@ endforeach
 
 tools = [
   'feed-spool', 'live-latency', 'share-input',
-  'count-events', 'generate', 'hog', 'markers', 'pace', 'ping-pong', 'record-itself', 'replay',
+  'churn', 'count-events', 'generate', 'hog', 'markers', 'pace', 'ping-pong', 'record-itself', 'replay',
   'settings', 'stall', 'threads', 'windows', 'write-sample',
 ]
 test_tools = []
@@ -78,6 +78,7 @@ fuzzers = [
   'stored',
   'symbols',
   'text',
+  'when',
 ]
 foreach name : fuzzers
   test_programs += executable('fuzz-' + name, 'fuzz' / name + '.c',

@@ -5,6 +5,7 @@ program_sources = files(
   'cli/daemon.c',
   'cli/dump-options.c',
   'cli/filter-options.c',
+  'cli/flight-options.c',
   'cli/format-option.c',
   'cli/help.c',
   'cli/inputs.c',

@@ -59,6 +59,7 @@ ANSWERS = {
     "locks": r"^mutex 0x[0-9a-f]+ from \w*pipe_\w+ +\d(.|\n)*^Time asleep",
     "memory": r"^[a-z_]\S* +[\d,]+ +[\d,]+$",
     "wrong": r"^file +kind +figure(.|\n)*^Baseline +one\.dat",
+    "once a day": r"^The trigger: [\d.]+ m?s of ",
     "deeply": r"^Time in idle states\nCPU \d +state \d+ [\d.]+%",
 }
 

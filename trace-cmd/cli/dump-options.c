@@ -143,6 +143,8 @@ static struct kind kind_of(uint16_t id)
 {
 	if (id == TC_OPTION_NOTICE || id == TC_OPTION_INCOMPLETE)
 		return (struct kind){ id == TC_OPTION_NOTICE ? "NOTICE" : "INCOMPLETE", show_text };
+	if (id == TC_OPTION_TRIGGER || id == TC_OPTION_SERIES)
+		return (struct kind){ id == TC_OPTION_TRIGGER ? "TRIGGER" : "SERIES", show_text };
 	if (id == TC_OPTION_MAPPINGS || id == TC_OPTION_USER_NAMES)
 		return (struct kind){ id == TC_OPTION_MAPPINGS ? "MAPPINGS" : "USER_NAMES",
 				      show_code };

@@ -146,6 +146,7 @@ void record_args_cleanup(void *context)
 	struct record_args *args = context;
 
 	tc_plan_free(args->plan);
+	cli_flight_free(&args->series);
 	for (size_t i = 0; i < args->remote.nr_agents; i++)
 		tc_strings_free(&args->remote.agents[i].words);
 	free(args->remote.agents);

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "capture/session.h"
+#include "cli/flight-options.h"
 #include "cli/shared-options.h"
 #include "record/remote.h"
 
@@ -29,6 +30,7 @@ struct record_args {
 	struct cli_format_args format;
 	int64_t max_kb;
 	bool flight, daemonize;
+	struct cli_flight_args series;
 
 	const char *unwind;
 	bool destructive;

@@ -101,12 +101,30 @@ static void show_status(const struct record_args *args, const struct tc_recorder
 		   tc_show_count(total.kept).text, tc_show_count(total.lost).text);
 }
 
+static void say_saved(const struct record_args *args, const struct tc_saved *saved)
+{
+	TC_AUTO_BUF line = { 0 };
+
+	tc_buf_printf(&line, "%s: ", saved->path);
+	if (saved->events != TC_UNCOUNTED)
+		tc_buf_printf(&line, "%" PRIu64 " events, ", saved->events);
+	tc_buf_puts(&line, tc_show_size(saved->bytes).text);
+	if (saved->reason) {
+		tc_buf_puts(&line, ", for ");
+		tc_escape_terminal(&line, saved->reason, strlen(saved->reason), false);
+	}
+	record_say(args, "%s", tc_buf_str(&line));
+}
+
 static void observe(void *user, enum tc_recorder_stage stage,
 		    const struct tc_recorder_status *status)
 {
 	const struct record_args *args = user;
 
-	if (stage == TC_RECORDER_SET_UP && args->flight)
+	if (stage == TC_RECORDER_SET_UP && args->series.flight.when)
+		record_say(args, "Each trigger, and 'kill -USR1 %d', saves a file %s.N", getpid(),
+			   args->output);
+	else if (stage == TC_RECORDER_SET_UP && args->flight)
 		record_say(args, "'kill -USR1 %d' saves the ring buffer to %s.N", getpid(),
 			   args->output);
 	else if (stage == TC_RECORDER_SET_UP && !args->live && !tc_remote_listener(&args->remote))
@@ -116,8 +134,7 @@ static void observe(void *user, enum tc_recorder_stage stage,
 	else if (stage == TC_RECORDER_RUNNING)
 		show_status(args, status);
 	else if (stage == TC_RECORDER_SAVED)
-		record_say(args, "%s: %" PRIu64 " events, %s", status->flight->path,
-			   status->flight->events, tc_show_size(status->flight->bytes).text);
+		say_saved(args, status->saved);
 }
 
 static void sum_up(const struct record_args *args, struct tc_recorder_status status)
@@ -125,25 +142,36 @@ static void sum_up(const struct record_args *args, struct tc_recorder_status sta
 	if (args->live) {
 		recording_say_losses(args, status.session,
 				     "raise -b, trace less, or record to a file");
+	} else if (args->series.flight.when) {
+		recording_say_losses(args, status.session, "raise -b, or trace less");
 	} else if (!args->flight) {
+		TC_AUTO_FREE char *series =
+			cli_flight_rotates(&args->series) ? tc_format("%s.N", args->output) : NULL;
+
 		recording_say_losses(
 			args, status.session,
 			"raise -b, trace less (-f, -l, -F), or let the readers go first with -r 50");
 		recording_say_total(args, status.session,
-				    tc_remote_listener(&args->remote) ?: args->output,
+				    tc_remote_listener(&args->remote) ?:
+					    series		      ?:
+									args->output,
 				    status.file_bytes);
 	}
 }
 
 struct tc_error *recording_run(struct record_args *args, char **argv, struct tc_consumer *consumer)
 {
-	bool shows_status = !consumer && !args->flight && !args->quiet && isatty(STDERR_FILENO);
+	bool shows_status = !consumer && !args->flight && !cli_flight_rotates(&args->series) &&
+			    !args->quiet && isatty(STDERR_FILENO);
 	struct tc_recorder_options options = {
 		.session = args->session,
 		.file = { args->output ?: "trace.dat", args->temp_dir,
 			  .max_cpu_bytes = (uint64_t)args->max_kb << 10, .pack_first = true },
 		.remote = args->remote,
 		.flight = args->flight,
+		.triggers = args->series.flight,
+		.rotation = args->series.rotation,
+		.series = args->series.series,
 		.consumer = consumer,
 		.hooks = args->hooks,
 		.argv = argv,

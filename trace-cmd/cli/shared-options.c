@@ -141,6 +141,13 @@ const struct cli_option cli_selection_options[] = {
 	CLI_END
 };
 
+const struct cli_option cli_trigger_selection_options[] = {
+	CLI_CALL(add_cpus, 0, "cpu", "LIST", "only these CPUs trigger: 0,2-3"),
+	CLI_CALL(add_pids, 0, "pid", "LIST", "only the tasks with these ids trigger"),
+	CLI_CALL(add_comms, 0, "comm", "LIST", "only the tasks with these names (globs) trigger"),
+	CLI_END
+};
+
 struct tc_error *cli_finish_reading(struct tc_trace *trace, const struct tc_selection *selection)
 {
 	return tc_selection_finish(selection, trace,

@@ -80,10 +80,15 @@ static struct tc_error *tell_trace(struct cli_tables *t, const struct tc_result 
 	text.len = 0;
 	describe_losses(trace, &text);
 	cli_say(t, "Lost      %s", tc_buf_str(&text));
-	while (tc_table_next(&notice))
+	while (tc_table_next(&notice)) {
+		const char *kind = cli_text(&notice, "kind");
+
 		cli_say(t, "%-9s %s",
-			tc_streq(cli_text(&notice, "kind"), "notice") ? "Notice" : "Missing",
+			tc_streq(kind, "notice")  ? "Notice" :
+			tc_streq(kind, "trigger") ? "Trigger" :
+						    "Missing",
 			cli_text(&notice, "text"));
+	}
 	if (cli_number(trace, "is_text"))
 		cli_say(t, "The file holds a latency tracer's text: trace-cmd report shows it.");
 	if (nr_types) {

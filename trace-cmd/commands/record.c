@@ -12,18 +12,30 @@ static struct tc_error *check_args(const struct record_args *args)
 	const struct tc_session_options *session = &args->session;
 	const struct tc_remote_options *remote = &args->remote;
 	const char *listener = tc_remote_listener(remote);
+	bool triggers = args->series.flight.when, rotates = cli_flight_rotates(&args->series);
 
 	if (args->flight) {
 		TC_TRY(refuse_with(listener || remote->nr_agents, "--flight", "-N, -V or -A"));
-		TC_TRY(refuse_with(args->max_kb || args->priority || session->busy_poll ||
-					   session->interval_us || session->wake_at_once,
+		TC_TRY(refuse_with(!triggers &&
+					   (args->max_kb || args->priority || session->busy_poll ||
+					    session->interval_us || session->wake_at_once),
 				   "--flight reads only when asked, and", "-m, -r, -s or --poll"));
+		TC_TRY(refuse_with(args->max_kb, "--when", "-m"));
+	}
+	if (rotates) {
+		TC_TRY(refuse_with(listener || remote->nr_agents, "--rotate", "-N, -V or -A"));
+		TC_TRY(refuse_with(args->flight || args->max_kb || session->proc_map, "--rotate",
+				   "--flight, -m or --proc-map"));
 	}
 	TC_TRY(refuse_with(listener && (args->max_kb || args->temp_dir), "-N or -V",
 			   "-m or --temp"));
-	for (size_t i = 0; i < args->plan->nr_buffers; i++)
-		TC_TRY(refuse_with(listener && tc_is_latency_tracer(args->plan->buffers[i].tracer),
-				   "a latency tracer", "-N or -V"));
+	for (size_t i = 0; i < args->plan->nr_buffers; i++) {
+		bool worst_case = tc_is_latency_tracer(args->plan->buffers[i].tracer);
+
+		TC_TRY(refuse_with(worst_case && listener, "a latency tracer", "-N or -V"));
+		TC_TRY(refuse_with(worst_case && (triggers || rotates), "a latency tracer",
+				   "--when or --rotate"));
+	}
 	if (remote->host && remote->vsock)
 		return tc_error_new(TC_EUSAGE, "-N and -V cannot go together");
 	if (remote->tcp && !remote->host)
@@ -38,6 +50,7 @@ static struct tc_error *check_args(const struct record_args *args)
 
 static struct tc_error *record_run(void *context, int argc, char **argv)
 {
+	TC_TRY(cli_flight_finish(context));
 	TC_TRY(record_args_finish(context, argc > 0));
 	TC_TRY(check_args(context));
 	return recording_run(context, argv, NULL);
@@ -53,6 +66,7 @@ static const struct cli_option record_options[] = {
 	CLI_INCLUDE_HERE(record_lifetime_options),
 	CLI_FLAG(struct record_args, flight, 0, "flight",
 		 "keep only the ring, and write FILE.N on each SIGUSR1 and at the end"),
+	CLI_INCLUDE(struct record_args, series, cli_flight_options),
 	CLI_FLAG(struct record_args, daemonize, 0, "daemonize",
 		 "go into the background once recording"),
 	CLI_INCLUDE(struct record_args, format, cli_format_options),

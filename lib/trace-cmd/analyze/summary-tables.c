@@ -241,10 +241,13 @@ static struct tc_error *fill_notices(void *owner, struct tc_table_cursor *cursor
 
 	for (size_t i = 0; i < meta->nr_options; i++) {
 		const struct tc_option *option = &meta->options[i];
-		bool notice = option->id == TC_OPTION_NOTICE;
+		const char *kind = option->id == TC_OPTION_NOTICE     ? "notice" :
+				   option->id == TC_OPTION_INCOMPLETE ? "incomplete" :
+				   option->id == TC_OPTION_TRIGGER    ? "trigger" :
+									NULL;
 
-		if (notice || option->id == TC_OPTION_INCOMPLETE)
-			TC_TRY(TC_TABLE_ADD(cursor, tc_datum_name(notice ? "notice" : "incomplete"),
+		if (kind)
+			TC_TRY(TC_TABLE_ADD(cursor, tc_datum_name(kind),
 					    tc_datum_name(option->payload.data)));
 	}
 	return NULL;

@@ -5,8 +5,11 @@
 #include "analyze/describe.h"
 #include "analyze/latency.h"
 #include "base/units.h"
+#include "stream/trigger.h"
 
 #define STEPS_IN_PART 256U
+/* How much of a task's time before an event that triggered a flight recorder is explained. */
+#define LEAD_TIME (100 * TC_NSEC_PER_MSEC)
 #define RECORD_LINE "trace-cmd record --preset why"
 
 struct why {
@@ -125,6 +128,25 @@ static struct tc_error *choose_range(struct why *why)
 						   nothing_to_explain(why, "time in that range");
 }
 
+/* It chooses nothing unless a flight recorder has marked a task. */
+static struct tc_error *choose_trigger(struct why *why)
+{
+	struct tc_trigger trigger;
+	uint64_t first;
+
+	TC_TRY(tc_trigger_find(why->base.trace, &trigger));
+	if (trigger.task <= 0)
+		return NULL;
+	TC_TRY(tc_trace_time_range(why->base.trace, &first, NULL));
+	if (trigger.ts <= first)
+		return NULL;
+	why->delay = (struct tc_delay){ trigger.ts - TC_MIN(trigger.duration ?: LEAD_TIME,
+							    trigger.ts - first),
+					trigger.ts, trigger.task };
+	why->chosen = trigger.duration ? "trigger" : "time before the trigger";
+	return NULL;
+}
+
 static struct tc_error *choose_delay(struct why *why)
 {
 	const struct tc_selection *s = &why->selection;
@@ -132,6 +154,10 @@ static struct tc_error *choose_delay(struct why *why)
 
 	if (why->rank)
 		return choose_worst_case(why);
+	if (!named && !ranged && !s->nr_cpus && !why->base.spans.only_source)
+		TC_TRY(choose_trigger(why));
+	if (why->chosen)
+		return NULL;
 	if (s->nr_pids == 1 && !s->pids[0])
 		return tc_error_new(TC_EUSAGE, "pid 0 is the idle CPUs, which wait for nothing");
 	if (ranged && s->nr_pids == 1 && tc_selection_nr_tasks(s) == 1 && !s->nr_cpus)

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "base/units.h"
 
+#include <ctype.h>
 #include <errno.h>
 #include <inttypes.h>
 
@@ -61,6 +62,26 @@ struct tc_error *tc_parse_duration(const char *text, uint64_t *ns)
 		part = (part + (fraction[places] - '0') * unit) / 10;
 	if (overflow || __builtin_add_overflow(total, part, ns))
 		return tc_error_new(TC_EUSAGE, "%s is too long a time", text);
+	return NULL;
+}
+
+struct tc_error *tc_parse_size(const char *text, uint64_t *bytes)
+{
+	static const char letters[] = "BKMGT";
+	size_t length = strspn(text, "0123456789.");
+	const char *unit = text[length] ? strchr(letters, toupper((unsigned char)text[length])) :
+					  NULL;
+	const char *rest = text + length + !!unit;
+	char *end;
+	double value = strtod(text, &end);
+
+	if (!length || end != text + length || !unit ||
+	    (*rest && (unit == letters || !(tc_streq(rest, "B") || tc_streq(rest, "iB")))))
+		return tc_error_new(TC_EUSAGE, "'%s' is not a size such as 500K, 100M or 2G", text);
+	value *= (double)(UINT64_C(1) << 10 * (unit - letters));
+	if (value >= 0x1p62)
+		return tc_error_new(TC_EUSAGE, "%s is too large a size", text);
+	*bytes = (uint64_t)value;
 	return NULL;
 }
 

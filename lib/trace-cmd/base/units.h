@@ -8,6 +8,8 @@
 struct tc_error *tc_parse_int(const char *text, int64_t min, int64_t max, int64_t *out);
 /* Such as 1.5s, 20ms, 7us, 5ns, 2m or 1h; seconds without a unit. Exact to the nanosecond. */
 struct tc_error *tc_parse_duration(const char *text, uint64_t *ns);
+/* Such as 64K, 1.5M, 2GiB or 100MB, all in powers of 1024. It must have a unit. */
+struct tc_error *tc_parse_size(const char *text, uint64_t *bytes);
 
 /* Short texts, returned by value: printf("%s", tc_show_size(n).text). */
 struct tc_shown {

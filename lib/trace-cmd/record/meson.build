@@ -6,6 +6,8 @@ core_sources += files(
   'recent.c',
   'recorder.c',
   'remote.c',
+  'rotation.c',
   'series.c',
+  'when.c',
   'workload.c',
 )

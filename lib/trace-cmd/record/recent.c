@@ -2,7 +2,6 @@
 #include "record/recent.h"
 
 #include "base/units.h"
-#include "capture/spool-sink.h"
 #include "ring/encode.h"
 #include "ring/page.h"
 #include "stream/stream.h"
@@ -25,7 +24,7 @@ struct window_lane {
 struct window_writer {
 	struct tc_window window;
 	const struct tc_meta *meta;
-	struct tc_sink *sink;
+	struct tc_spool *spool;
 	struct window_lane *lanes;
 	uint64_t events;
 };
@@ -77,6 +76,7 @@ struct tc_error *tc_recent_add(struct tc_recent *recent, const struct tc_meta *m
 		*(recent->oldest ? &recent->newest->next : &recent->oldest) = kept;
 		recent->newest = kept;
 		recent->bytes += sizeof(*kept) + used;
+		recent->bytes_added += sizeof(*kept) + used;
 		recent->latest = TC_MAX(recent->latest, page.ts);
 	}
 	while (recent->oldest && recent->bytes > recent->max_bytes) {
@@ -116,8 +116,8 @@ static struct tc_error *flush(struct window_writer *w, size_t index)
 	tc_ring_close_page(&lane->encoder, &lane->pages);
 	size = lane->pages.len;
 	lane->pages.len = 0;
-	return size ? w->sink->pages(w->sink, index / w->meta->nr_cpus, index % w->meta->nr_cpus,
-				     lane->pages.data, size) :
+	return size ? tc_spool_add_pages(w->spool, index / w->meta->nr_cpus,
+					 index % w->meta->nr_cpus, lane->pages.data, size) :
 		      NULL;
 }
 
@@ -181,9 +181,10 @@ static struct tc_error *shorten(const struct tc_recent *recent, struct tc_window
 	if (!recent->crowded_out || recent->crowded_out < window->from)
 		return NULL;
 	window->from = recent->crowded_out + 1;
-	TC_TRY_ALLOC(notice = tc_format("it starts late: the events did not fit in %s of memory",
-					tc_show_size(recent->max_bytes).text));
-	tc_log(ctx, TC_LOG_WARNING, "the next file%s", notice + strlen("it"));
+	TC_TRY_ALLOC(notice =
+			     tc_format("the window starts late, for it did not fit in %s of memory",
+				       tc_show_size(recent->max_bytes).text));
+	tc_log(ctx, TC_LOG_WARNING, "%s", notice);
 	return tc_meta_add_text_option(meta, TC_OPTION_NOTICE, notice);
 }
 
@@ -193,14 +194,17 @@ struct tc_error *tc_recent_save(const struct tc_recent *recent, struct tc_meta *
 {
 	struct window_writer w = { window ? *window : (struct tc_window){ .to = UINT64_MAX },
 				   .meta = meta };
-	TC_AUTO(tc_sink) *sink = NULL;
+	TC_AUTO(tc_spool) *spool = NULL;
 	struct tc_error *err;
 
 	TC_TRY(shorten(recent, &w.window, meta, file->ctx));
-	TC_TRY(tc_spool_sink_new(file, &sink));
-	w.sink = sink;
-	err = sink->begin(sink, meta) ?: write_window(recent, &w) ?: sink->end(sink, meta);
+	TC_TRY(tc_spool_new(file, meta, &spool));
+	w.spool = spool;
+	err = write_window(recent, &w) ?: tc_spool_finish(spool);
+	/* On a full disk, spools that stayed would pile up outside any limit. */
+	if (err)
+		tc_spool_discard(spool);
 	saved->events = w.events;
-	saved->bytes = tc_spool_sink_totals(sink).file_bytes;
+	saved->bytes = tc_spool_totals(spool).file_bytes;
 	return err;
 }

@@ -11,7 +11,7 @@ struct tc_recent {
 	uint64_t max_bytes;
 
 	struct tc_recent_page *oldest, *newest;
-	uint64_t bytes;
+	uint64_t bytes, bytes_added;
 	uint64_t latest; /* the raw time of the newest event */
 	uint64_t crowded_out; /* that of the newest one that `max_bytes` has dropped, or 0 */
 };

@@ -21,7 +21,10 @@ struct tc_recorder {
 	struct tc_agents *agents;
 	struct tc_session *session;
 	struct tc_sink *spool, *upload; /* at most one */
-	struct tc_flight flight;
+	struct tc_series *series;
+	struct tc_flight *flight; /* only with triggers */
+	struct tc_rotation *rotation;
+	const struct tc_saved *saved;
 	uint64_t elapsed;
 	int signals;
 	sigset_t old_mask;
@@ -58,11 +61,13 @@ void tc_recorder_free(struct tc_recorder *r)
 		return;
 	tc_agents_free(r->agents);
 	tc_session_free(r->session);
+	tc_flight_free(r->flight);
+	tc_rotation_free(r->rotation);
+	tc_series_free(r->series);
 	tc_workload_free(r->workload);
 	tc_sink_free(r->spool);
 	tc_sink_free(r->upload);
 	tc_auto_close(&r->signals);
-	free(r->flight.path);
 	free(r);
 }
 
@@ -76,7 +81,7 @@ struct tc_recorder_status tc_recorder_status(const struct tc_recorder *r)
 	return (struct tc_recorder_status){ r->session, r->elapsed,
 					    r->spool ? tc_spool_sink_totals(r->spool).file_bytes :
 						       0,
-					    &r->flight };
+					    r->saved };
 }
 
 static void tell(const struct tc_recorder *r, enum tc_recorder_stage stage)
@@ -87,10 +92,32 @@ static void tell(const struct tc_recorder *r, enum tc_recorder_stage stage)
 		r->options.observe(r->options.user, stage, &status);
 }
 
-static struct tc_error *save_flight(struct tc_recorder *r)
+static void tell_of_file(void *user, const struct tc_saved *saved)
 {
-	TC_TRY(tc_flight_save(&r->flight, r->session, r->options.file));
+	struct tc_recorder *r = user;
+
+	r->saved = saved;
 	tell(r, TC_RECORDER_SAVED);
+	r->saved = NULL;
+}
+
+static bool rotates(const struct tc_recorder *r)
+{
+	return r->options.rotation.bytes || r->options.rotation.time;
+}
+
+static struct tc_error *save_now(struct tc_recorder *r)
+{
+	TC_AUTO(tc_error) *err = NULL;
+
+	if (r->rotation)
+		return tc_rotation_tick(r->rotation, true, &(uint64_t){ 0 }, &r->stop);
+	if (tc_series_room(r->series))
+		err = r->flight ? tc_flight_save_now(r->flight) :
+				  tc_flight_dump(r->series, r->session);
+	/* A disk that is full now is no reason to miss the next moment. */
+	if (err)
+		tc_log(r->options.session.ctx, TC_LOG_WARNING, "%s", err->text);
 	return NULL;
 }
 
@@ -106,7 +133,7 @@ static struct tc_error *catch_signals(struct tc_recorder *r)
 	sigaddset(&caught, SIGPIPE);
 	if (sigaction(SIGHUP, NULL, &hangup) == 0 && hangup.sa_handler != SIG_IGN) /* not nohup */
 		sigaddset(&caught, SIGHUP);
-	if (r->options.flight)
+	if (r->options.flight || rotates(r))
 		sigaddset(&caught, SIGUSR1);
 	sigprocmask(SIG_BLOCK, &caught, &r->old_mask);
 	r->signals = signalfd(-1, &caught, SFD_CLOEXEC | SFD_NONBLOCK);
@@ -119,11 +146,7 @@ static struct tc_error *take_signals(struct tc_recorder *r)
 
 	while (r->signals >= 0 && read(r->signals, &info, sizeof(info)) == sizeof(info)) {
 		if (info.ssi_signo == SIGUSR1) {
-			TC_AUTO(tc_error) *err = save_flight(r);
-
-			/* A disk that is full now is no reason to miss the next moment. */
-			if (err)
-				tc_log(r->options.session.ctx, TC_LOG_WARNING, "%s", err->text);
+			TC_TRY(save_now(r));
 		} else if (info.ssi_signo == SIGCHLD) {
 			TC_TRY(tc_workload_reap(r->workload, false));
 			r->stop |= r->workload && !tc_workload_pid(r->workload);
@@ -165,6 +188,23 @@ static struct tc_error *prepare(struct tc_recorder *r)
 	return NULL;
 }
 
+static struct tc_error *prepare_series(struct tc_recorder *r, struct tc_sink **sink)
+{
+	struct tc_recorder_options *options = &r->options;
+
+	TC_TRY(tc_series_new(&options->series, &options->file, tell_of_file, r, &r->series));
+	if (rotates(r)) {
+		TC_TRY(tc_rotation_new(&options->rotation, r->series, r->session, &r->rotation));
+		*sink = tc_rotation_sink(r->rotation);
+	} else if (options->triggers.when) {
+		TC_TRY(tc_flight_new(&options->triggers, r->plan, &options->session, r->series,
+				     &r->flight));
+		options->consumer = tc_flight_consumer(r->flight);
+		return options->consumer->open(options->consumer, r->session, sink);
+	}
+	return NULL;
+}
+
 static struct tc_error *start(struct tc_recorder *r)
 {
 	const struct tc_recorder_options *options = &r->options;
@@ -172,8 +212,8 @@ static struct tc_error *start(struct tc_recorder *r)
 
 	if (options->consumer)
 		TC_TRY(options->consumer->open(options->consumer, r->session, &sink));
-	else if (options->flight)
-		TC_TRY(tc_flight_check(options->file.output));
+	else if (options->flight || rotates(r))
+		TC_TRY(prepare_series(r, &sink));
 	else if (tc_remote_listener(&options->remote))
 		TC_TRY(tc_remote_sink_new(&options->remote, &options->file, &r->upload));
 	else
@@ -198,6 +238,15 @@ struct tc_error *tc_recorder_start(struct tc_recorder *r)
 	return err;
 }
 
+/* The end of a command wakes the recorder, by SIGCHLD. */
+static struct tc_error *tend_series(struct tc_recorder *r, uint64_t *pause)
+{
+	TC_TRY(r->rotation ? tc_rotation_tick(r->rotation, false, pause, &r->stop) : NULL);
+	tc_series_run_commands(r->series, false);
+	r->stop |= !tc_series_room(r->series);
+	return NULL;
+}
+
 struct tc_error *tc_recorder_wait(struct tc_recorder *r)
 {
 	const struct tc_recorder_options *options = &r->options;
@@ -213,6 +262,7 @@ struct tc_error *tc_recorder_wait(struct tc_recorder *r)
 			tell(r, TC_RECORDER_RUNNING);
 		if (options->consumer)
 			TC_TRY(options->consumer->tick(options->consumer, &pause, &r->stop));
+		TC_TRY(r->series ? tend_series(r, &pause) : NULL);
 		if (tc_osnoise_may_stop(r->plan))
 			pause = TC_MIN(pause, THRESHOLD_INTERVAL);
 		r->stop |= tc_osnoise_has_stopped(r->plan);
@@ -237,9 +287,11 @@ struct tc_error *tc_recorder_stop(struct tc_recorder *r, struct tc_error *err)
 	if (r->options.session.proc_map && tc_workload_pid(r->workload))
 		err = tc_error_first(err, save_map(r, tc_workload_pid(r->workload)));
 	tc_workload_terminate(r->workload);
-	if (r->options.flight)
-		err = tc_error_first(err, save_flight(r));
+	if (r->options.flight && !r->flight && tc_series_room(r->series))
+		err = tc_error_first(err, tc_flight_dump(r->series, r->session));
 	err = tc_error_first(err, tc_agents_stop(r->agents, tc_session_meta(r->session)));
 	err = tc_error_first(err, tc_session_end(r->session));
+	if (r->series)
+		tc_series_run_commands(r->series, true);
 	return err || !consumer ? err : consumer->finish(consumer);
 }

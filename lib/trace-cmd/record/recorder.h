@@ -1,12 +1,14 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /*
  * The life of a recording: it sets up the kernel and any agents, runs a workload, and restores
- * the kernel. The events go to a file, a listener, flight files or a consumer. One thread calls it.
+ * the kernel. The events go to a file, a listener, a series of files or a consumer. One thread
+ * calls it.
  */
 #pragma once
 
 #include "record/flight.h"
 #include "record/remote.h"
+#include "record/rotation.h"
 
 struct tc_recorder;
 
@@ -27,23 +29,26 @@ enum tc_recorder_stage {
 	TC_RECORDER_SET_UP, /* the kernel is, and no file has been begun */
 	TC_RECORDER_STARTING, /* the agents run, and tracing comes next */
 	TC_RECORDER_RUNNING, /* at each `status_interval` */
-	TC_RECORDER_SAVED, /* a flight file is complete */
+	TC_RECORDER_SAVED, /* a file of a series is complete */
 };
 
 struct tc_recorder_status {
 	struct tc_session *session; /* for its counts */
 	uint64_t elapsed; /* ns */
-	uint64_t file_bytes; /* 0 for a listener, a consumer, or in flight mode */
-	const struct tc_flight *flight;
+	uint64_t file_bytes; /* 0 for a listener, a consumer or a series */
+	const struct tc_saved *saved; /* at TC_RECORDER_SAVED */
 };
 
 /* What they point to is borrowed for the recorder's life. */
 struct tc_recorder_options {
 	/* Its `ctx` serves the whole recording. The recorder sets `beside` and `version`. */
 	struct tc_session_options session;
-	struct tc_spool_options file; /* it also names the flight, side and agents' files */
+	struct tc_spool_options file; /* it also names a series, and the side and agents' files */
 	struct tc_remote_options remote;
 	bool flight; /* keep only the ring, and save it on SIGUSR1 and at the end */
+	struct tc_flight_options triggers; /* with `flight` and a `when`: save on those instead */
+	struct tc_rotation_limit rotation;
+	struct tc_series_options series; /* for either */
 	struct tc_consumer *consumer;
 	struct tc_strings hooks; /* to note in the file, for a profile */
 

@@ -9,10 +9,13 @@
 
 struct tc_series;
 
+#define TC_UNCOUNTED UINT64_MAX
+
 /* A file that is complete. */
 struct tc_saved {
 	const char *path;
-	uint64_t events, bytes;
+	uint64_t events; /* or TC_UNCOUNTED */
+	uint64_t bytes;
 	const char *reason; /* what triggered it, as text from the trace; or NULL */
 };
 

@@ -14,4 +14,5 @@ core_sources += files(
   'stream.c',
   'tasks.c',
   'trace.c',
+  'trigger.c',
 )

@@ -106,6 +106,25 @@ Test(units, durations_are_exact)
 	cr_assert_eq(strcmp(tc_show_count(1234567).text, "1,234,567"), 0);
 }
 
+Test(units, a_size_needs_a_unit)
+{
+	static const char *const wrong[] = { "",    "5",   "M",	  "1.2.3K",  "1e3K",
+					     "-1K", "1BB", "1Kx", "9999999T" };
+	uint64_t bytes;
+
+	cr_assert_null(tc_parse_size("1.5M", &bytes));
+	cr_assert_eq(bytes, 3 << 19);
+	cr_assert_null(tc_parse_size("2GiB", &bytes));
+	cr_assert_eq(bytes, UINT64_C(2) << 30);
+	cr_assert_null(tc_parse_size("64kB", &bytes));
+	cr_assert_eq(bytes, 65536);
+	for (size_t i = 0; i < TC_ARRAY_SIZE(wrong); i++) {
+		TC_AUTO(tc_error) *err = tc_parse_size(wrong[i], &bytes);
+
+		cr_assert(err && err->code == TC_EUSAGE, "%s", wrong[i]);
+	}
+}
+
 Test(suggest, picks_the_nearest_or_nothing)
 {
 	struct tc_suggest near = { .wanted = "sched_swtich" }, far = { .wanted = "zebra" };
