@@ -14,8 +14,9 @@ struct tc_names {
 	pthread_mutex_t lock;
 	struct tc_map saved; /* by ftrace, which has a task's name as of its events */
 	struct tc_map followed; /* the latest name, for the tasks that ftrace missed */
-	struct tc_map tgids; /* of the tasks that the side band told of */
 	struct tc_map gone; /* a set of pids, as of the last tc_names_forget() */
+	struct tc_map tgids; /* of the tasks that the side band told of, or that were asked for */
+	struct tc_map untold; /* a set: tasks whose process could not be found */
 	struct tc_intern texts;
 	struct tc_sideband *sideband;
 	tc_news_fn *listener;
@@ -43,6 +44,7 @@ void tc_names_free(struct tc_names *names)
 	tc_map_free(&names->followed, NULL);
 	tc_map_free(&names->tgids, NULL);
 	tc_map_free(&names->gone, NULL);
+	tc_map_free(&names->untold, NULL);
 	tc_intern_free(&names->texts);
 	pthread_mutex_destroy(&names->lock);
 	free(names);
@@ -270,6 +272,7 @@ struct tc_error *tc_names_forget(struct tc_names *names, uint64_t *count)
 		SWAP(names->followed, fresh->followed);
 		SWAP(names->tgids, fresh->tgids);
 		SWAP(names->gone, fresh->gone);
+		SWAP(names->untold, fresh->untold);
 		SWAP(names->texts, fresh->texts);
 	}
 	pthread_mutex_unlock(&names->lock);
@@ -291,4 +294,23 @@ bool tc_names_find(struct tc_names *names, int32_t pid, char name[TC_TASK_NAME_S
 		snprintf(name, TC_TASK_NAME_SIZE, "%s", known);
 	pthread_mutex_unlock(&names->lock);
 	return known;
+}
+
+int32_t tc_names_find_process(struct tc_names *names, int32_t pid)
+{
+	int32_t tgid;
+
+	pthread_mutex_lock(&names->lock);
+	tgid = (int32_t)(uintptr_t)tc_map_get(&names->tgids, pid);
+	if (!tgid && names->proc_agrees && !tc_map_get(&names->untold, pid)) {
+		tc_error_free(catch_up(names));
+		tgid = (int32_t)(uintptr_t)tc_map_get(&names->tgids, pid) ?:
+			       tc_tasks_read_process(pid);
+		if (tgid)
+			tc_map_put(&names->tgids, pid, (void *)(uintptr_t)tgid);
+		else
+			tc_map_put(&names->untold, pid, names);
+	}
+	pthread_mutex_unlock(&names->lock);
+	return tgid;
 }

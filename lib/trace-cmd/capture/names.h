@@ -37,3 +37,5 @@ struct tc_error *tc_names_spell_processes(struct tc_names *names, struct tc_buf 
 struct tc_error *tc_names_forget(struct tc_names *names, uint64_t *count);
 /* Copies a name. One that is not known yet is asked of /proc. */
 bool tc_names_find(struct tc_names *names, int32_t pid, char name[TC_TASK_NAME_SIZE]);
+/* The id of a task's process, or 0. Likewise. */
+int32_t tc_names_find_process(struct tc_names *names, int32_t pid);

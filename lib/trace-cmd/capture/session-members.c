@@ -70,3 +70,8 @@ struct tc_error *tc_session_follow_members(struct tc_session *s)
 	return has_cgroups ? tc_workers_start(s->workers, "trace-cmd-group", 0, watch_cgroups, s) :
 			     NULL;
 }
+
+int32_t tc_session_task_process(struct tc_session *s, int32_t pid)
+{
+	return tc_names_find_process(s->names, pid);
+}

@@ -89,6 +89,8 @@ struct tc_error *tc_session_hide_anew(struct tc_session *session, struct tc_stri
 struct tc_error *tc_session_forget_tasks(struct tc_session *session, uint64_t *count);
 /* Copies a task's name, as far as it is known by now. */
 bool tc_session_task_name(struct tc_session *session, int32_t pid, char name[TC_TASK_NAME_SIZE]);
+/* The id of a task's process, or 0 if it is not known. */
+int32_t tc_session_task_process(struct tc_session *session, int32_t pid);
 
 /* Appends the shell commands that would start this recording, and changes nothing. */
 struct tc_error *tc_session_rehearse(const struct tc_plan *plan,

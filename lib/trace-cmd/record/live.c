@@ -4,6 +4,8 @@
 #include <errno.h>
 #include <sched.h>
 
+#include "stream/processes.h"
+
 #define IDLE_PAUSE (50 * TC_NSEC_PER_MSEC)
 #define BUSY_PAUSE TC_NSEC_PER_MSEC
 #define BUSY_BYTES (32U << 10)
@@ -34,6 +36,13 @@ static const char *find_task(void *user, int32_t pid)
 	return tc_intern(&live->names, name, strlen(name));
 }
 
+static int32_t find_process(void *user, int32_t pid)
+{
+	const struct tc_live *live = user;
+
+	return live->session ? tc_session_task_process(live->session, pid) : 0;
+}
+
 static struct tc_error *open_stream(struct tc_consumer *consumer, struct tc_session *session,
 				    struct tc_sink **sink)
 {
@@ -49,6 +58,7 @@ static struct tc_error *open_stream(struct tc_consumer *consumer, struct tc_sess
 	TC_TRY(tc_file_from_meta(tc_session_meta(session), "the kernel", live->ctx, &input.file));
 	TC_TRY(tc_trace_open(&input, 1, NULL, &live->trace));
 	tc_schema_find_tasks_by(live->trace->sources->schema, find_task, live);
+	tc_processes_find_by(live->trace->sources->processes, find_process, live);
 	TC_TRY(live->begin(live));
 	live->reading.live = live->reading.quiet = true;
 	return tc_stream_new(live->trace, &live->reading, &live->stream);

@@ -17,6 +17,8 @@ struct tc_processes {
 	atomic_bool loaded;
 	struct tc_map tgids; /* by pid */
 	struct tc_error *err;
+	int32_t (*find)(void *user, int32_t pid);
+	void *user;
 };
 
 /* What an event type tells: the process of the running thread, or of a new one. */
@@ -47,8 +49,18 @@ void tc_processes_free(struct tc_processes *p)
 	free(p);
 }
 
+void tc_processes_find_by(struct tc_processes *p, int32_t (*find)(void *user, int32_t pid),
+			  void *user)
+{
+	p->find = find;
+	p->user = user;
+	p->loaded = true;
+}
+
 static int32_t look_up(const struct tc_processes *p, int32_t pid)
 {
+	if (p->find)
+		return pid > 0 ? p->find(p->user, pid) : 0;
 	return (int32_t)(uintptr_t)tc_map_get(&p->tgids, (uint32_t)pid);
 }
 
@@ -167,7 +179,7 @@ static void load(struct tc_processes *p)
 bool tc_processes_known(struct tc_processes *p)
 {
 	load(p);
-	return p->tgids.count;
+	return p->find || p->tgids.count;
 }
 
 int32_t tc_processes_find(struct tc_processes *p, int32_t pid)

@@ -14,6 +14,10 @@
 struct tc_processes *tc_processes_new(struct tc_trace *trace, uint32_t input);
 void tc_processes_free(struct tc_processes *processes);
 
+/* For a live trace, before its first use: `find` answers instead, with 0 if it does not know. */
+void tc_processes_find_by(struct tc_processes *processes, int32_t (*find)(void *user, int32_t pid),
+			  void *user);
+
 /* Whether the file tells the process of any thread. */
 bool tc_processes_known(struct tc_processes *processes);
 /* The thread's tgid, or TC_NO_PROCESS. */
