@@ -19,3 +19,16 @@ const struct cli_option cli_table_format_options[] = {
 		"form of the output (default: text)"),
 	CLI_END
 };
+
+static struct tc_error *set_json(void *json, const char *value)
+{
+	*(bool *)json = tc_streq(value, "json");
+	if (!*(bool *)json && !tc_streq(value, "text"))
+		return tc_error_new(TC_EUSAGE, "'%s' is not text or json", value);
+	return NULL;
+}
+
+const struct cli_option cli_json_lines_options[] = {
+	CLI_SET(set_json, NULL, 0, "format", "text|json", "json prints an object on each line"),
+	CLI_END
+};

@@ -7,3 +7,5 @@
 
 /* For CLI_INCLUDE(), on a member that is an enum cli_table_format. */
 extern const struct cli_option cli_table_format_options[];
+/* For a command that prints as it goes: --format, for a bool that says JSON. */
+extern const struct cli_option cli_json_lines_options[];

@@ -126,18 +126,10 @@ static void format_job(struct tc_job *base)
 		job->exporter->ops->format(job->exporter, job);
 }
 
-static struct tc_error *start(struct run *r, const char *path)
+static struct tc_error *make_jobs(struct run *r)
 {
 	struct tc_exporter *e = r->exporter;
-	struct tc_stream_options reading = { .selection = e->options->selection,
-					     .mark_gaps = e->ops->mark_gaps,
-					     .naming = e->ops->current_names ? TC_NAMING_CURRENT :
-									       TC_NAMING_SAVED };
-	unsigned int threads = tc_context_threads(e->options->ctx);
 
-	TC_TRY(tc_pool_new(TC_MIN(threads, MAX_THREADS), &r->pool));
-	reading.pool = r->pool;
-	TC_TRY(tc_stream_new(e->trace, &reading, &r->stream));
 	r->types = calloc(e->trace->nr_files + 1, sizeof(*r->types));
 	TC_TRY_ALLOC(r->types);
 	for (size_t i = 0; i < e->trace->nr_files; i++) {
@@ -154,6 +146,22 @@ static struct tc_error *start(struct run *r, const char *path)
 		job->reader.trace = e->trace;
 		r->jobs[r->nr_jobs++] = job;
 	}
+	return NULL;
+}
+
+static struct tc_error *start(struct run *r, const char *path)
+{
+	struct tc_exporter *e = r->exporter;
+	struct tc_stream_options reading = { .selection = e->options->selection,
+					     .mark_gaps = e->ops->mark_gaps,
+					     .naming = e->ops->current_names ? TC_NAMING_CURRENT :
+									       TC_NAMING_SAVED };
+	unsigned int threads = tc_context_threads(e->options->ctx);
+
+	TC_TRY(tc_pool_new(TC_MIN(threads, MAX_THREADS), &r->pool));
+	reading.pool = r->pool;
+	TC_TRY(tc_stream_new(e->trace, &reading, &r->stream));
+	TC_TRY(make_jobs(r));
 	TC_TRY(e->ops->makes_folder ? tc_folder_open(path, e->options->ctx, &e->folder) :
 				      tc_outfile_open(path, &e->file));
 	if (e->file)
@@ -301,4 +309,47 @@ struct tc_error *tc_export(struct tc_trace *trace, const char *path,
 		TC_TRY(ops->finish(e));
 	*events = r.events;
 	return e->folder ? tc_folder_commit(e->folder) : tc_outfile_commit(e->file);
+}
+
+struct tc_json_lines {
+	struct run run;
+};
+
+struct tc_error *tc_json_lines_new(struct tc_trace *trace, struct tc_json_lines **out)
+{
+	static const struct tc_export_options options = { .format = TC_EXPORT_JSON };
+	const struct tc_export_ops *ops = &tc_export_json;
+	struct run *r;
+
+	TC_TRY_ALLOC(*out = calloc(1, sizeof(**out)));
+	r = &(*out)->run;
+	TC_TRY_ALLOC(r->exporter = calloc(1, ops->exporter_size));
+	*r->exporter = (struct tc_exporter){ .ops = ops, .trace = trace, .options = &options };
+	TC_TRY(make_jobs(r));
+	return ops->begin(r->exporter);
+}
+
+void tc_json_lines_free(struct tc_json_lines *lines)
+{
+	if (lines)
+		free_run(&lines->run);
+	free(lines);
+}
+
+struct tc_error *tc_json_lines_add(struct tc_json_lines *lines, struct tc_row *row,
+				   struct tc_buf *out)
+{
+	struct tc_export_job *job = lines->run.jobs[0];
+	struct tc_batch batch = { row, 1 };
+	struct tc_error *err;
+
+	job->batch = &batch;
+	err = prepare(&lines->run, job);
+	if (!err)
+		format_job(&job->job);
+	job->batch = NULL;
+	TC_TRY(err);
+	TC_TRY_ALLOC(!job->out.failed && !job->reader.text.failed);
+	tc_buf_add(out, job->out.data, job->out.len);
+	return tc_buf_error(out);
 }

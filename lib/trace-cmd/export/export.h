@@ -32,3 +32,13 @@ struct tc_export_options {
  */
 struct tc_error *tc_export(struct tc_trace *trace, const char *path,
 			   const struct tc_export_options *options, uint64_t *events);
+
+/* The lines of a JSON export, for rows of the caller's own. */
+struct tc_json_lines;
+
+/* Free `out` even on failure, and before the trace. */
+struct tc_error *tc_json_lines_new(struct tc_trace *trace, struct tc_json_lines **out);
+void tc_json_lines_free(struct tc_json_lines *lines);
+/* The row must have its `comm`. */
+struct tc_error *tc_json_lines_add(struct tc_json_lines *lines, struct tc_row *row,
+				   struct tc_buf *out);
