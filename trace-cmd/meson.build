@@ -21,11 +21,13 @@ program_sources = files(
   'cli/record-args.c',
   'cli/recording.c',
   'cli/remote-options.c',
+  'cli/screen.c',
   'cli/server.c',
   'cli/shared-options.c',
   'cli/summary.c',
   'cli/symbol-options.c',
   'cli/tables.c',
+  'cli/top-view.c',
   'cli/why.c',
   'commands/agent.c',
   'commands/attach.c',
@@ -59,13 +61,21 @@ program_sources = files(
   'commands/stop.c',
   'commands/stream.c',
   'commands/summary.c',
+  'commands/top.c',
   'commands/version.c',
   'commands/why.c',
   'main.c',
 )
 
+ncurses = dependency('ncursesw', required: false)
+if not get_option('prefer_static')
+  # Loaded on first use: see base/shared-library.h.
+  ncurses = ncurses.partial_dependency(compile_args: true)
+endif
+
 program = executable('trace-cmd', program_sources,
-  dependencies: [public_static, core],
+  c_args: '-DTC_HAVE_NCURSES=@0@'.format(ncurses.found().to_int()),
+  dependencies: [public_static, core, ncurses],
   link_args: drop_unused,
   install: true,
 )

@@ -9,7 +9,7 @@ from framework import Bench, Measure, Word
 # `latency preempt` does the same work on its switches, and the wakeups input has both.
 QUESTIONS = {
     "sched": ["summary", "latency wakeup", "latency preempt"],
-    "wakeups": ["summary", "latency wakeup", "latency sleep"],
+    "wakeups": ["summary", "latency wakeup", "latency sleep", "top"],
 }
 FLAT = 1.5
 

@@ -13,12 +13,14 @@ COMMANDS = sorted(
 RECORDERS = ["record", "start", "set", "stream", "profile"]
 TRACING = "-e --preset --kprobe --kretprobe --uprobe -f -R -l -n -g -P -O -B -H -A --proxy"
 TRACING += " --usdt"
-SELECTING = "--cpu --pid --comm"
+SELECTING = "--cpu --pid --comm --process"
 # The options that use each of their values. Any other must say that it drops one.
 ADDS = {
     **dict.fromkeys(RECORDERS, TRACING),
     **dict.fromkeys(["stop", "restart", "clear", "stat"], "-B"),
     **dict.fromkeys(["summary", "hist", "mem"], f"{SELECTING} -i"),
+    "stream": f"{TRACING} {SELECTING} --filter",
+    "top": SELECTING,
     "attach": "-s",
     "extract": "-B -O",
     "reset": "-B -k",

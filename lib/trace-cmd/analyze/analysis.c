@@ -6,12 +6,14 @@
 #include "analyze/legacy/hist.h"
 #include "analyze/legacy/profile.h"
 #include "analyze/summary.h"
+#include "analyze/top.h"
 #include "analyze/why.h"
 #include "base/units.h"
 
 const struct tc_analysis_type *const tc_analysis_types[] = {
-	&tc_summary_analysis, &tc_latency_analysis, &tc_flame_analysis, &tc_profile_analysis,
-	&tc_hist_analysis,    &tc_mem_analysis,	    &tc_why_analysis,	NULL,
+	&tc_summary_analysis, &tc_latency_analysis, &tc_flame_analysis,
+	&tc_profile_analysis, &tc_hist_analysis,    &tc_mem_analysis,
+	&tc_why_analysis,     &tc_top_analysis,	    NULL,
 };
 
 static struct tc_error *unknown(const char *what, const char *name, struct tc_buf *known)

@@ -34,5 +34,7 @@ core_sources += files(
   'summary-change.c',
   'summary-tables.c',
   'summary.c',
+  'top-tables.c',
+  'top.c',
   'why.c',
 )

@@ -8,6 +8,7 @@ core_sources += files(
   'kvm.c',
   'locks.c',
   'nested.c',
+  'open.c',
   'pairs.c',
   'paths.c',
   'read.c',
