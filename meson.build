@@ -16,7 +16,7 @@ elfutils = [
 ]
 iberty = cc.find_library('iberty', has_headers: 'libiberty/demangle.h',
   required: get_option('demangle'))
-kdumpfile = dependency('libkdumpfile', version: '>= 0.5.1', required: get_option('vmcore'))
+kdumpfile = dependency('libkdumpfile', version: '>= 0.5.1', required: get_option('kdumpfile'))
 lzma = dependency('liblzma', required: get_option('lzma'))
 sqlite = dependency('sqlite3', version: '>= 3.38', required: get_option('sqlite'))
 traceevent = dependency('libtraceevent', include_type: 'system')

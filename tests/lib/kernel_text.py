@@ -13,7 +13,7 @@ def events_by_cpu(text):
         if match := LINE.fullmatch(line):
             last = cpus[int(match[1])]
             last.append(match[2])
-        elif last:
+        elif last and not line.startswith("##### CPU"):
             last[-1] += "\n" + line
     return [event for cpu in sorted(cpus) for event in cpus[cpu]]
 

@@ -31,8 +31,9 @@ core_sources += files(
   'text/typed.c',
   'text/types.c',
 )
-if kdumpfile.found() and bpf.found()
-  core_sources += files('vmcore/formats.c', 'vmcore/kallsyms.c', 'vmcore/log.c', 'vmcore/memory.c')
+if bpf.found()
+  core_sources += kdumpfile.found() ? files('vmcore/memory.c') : files('vmcore/memory-elf.c')
+  core_sources += files('vmcore/formats.c', 'vmcore/kallsyms.c', 'vmcore/log.c')
   core_sources += files('vmcore/objects.c', 'vmcore/ring.c', 'vmcore/tasks.c', 'vmcore/types.c')
   core_sources += files('vmcore/types-btf.c', 'vmcore/vmcore.c', 'vmcore/vmlinux.c')
 else

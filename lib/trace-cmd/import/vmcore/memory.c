@@ -145,14 +145,6 @@ char *tc_memory_info(struct tc_memory *memory, const char *key)
 	return kdump.kdump_vmcoreinfo_line(memory->dump, key, &value) == KDUMP_OK ? value : NULL;
 }
 
-bool tc_memory_info_address(struct tc_memory *memory, const char *key, uint64_t *out)
-{
-	TC_AUTO_FREE char *value = tc_memory_info(memory, key);
-
-	*out = value ? strtoull(value, NULL, 16) : 0;
-	return value;
-}
-
 size_t tc_memory_read(struct tc_memory *memory, uint64_t address, void *to, size_t size)
 {
 	memory->status = kdump.kdump_read(memory->dump, KDUMP_KVADDR, address, to, &size);

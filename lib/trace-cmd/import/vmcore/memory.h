@@ -16,8 +16,16 @@ void tc_memory_close(struct tc_memory *memory);
 struct tc_layout tc_memory_layout(const struct tc_memory *memory);
 /* What VMCOREINFO has for `key`, or NULL. The caller frees it. */
 char *tc_memory_info(struct tc_memory *memory, const char *key);
+
 /* The same for a hexadecimal number. */
-bool tc_memory_info_address(struct tc_memory *memory, const char *key, uint64_t *out);
+static inline bool tc_memory_info_address(struct tc_memory *memory, const char *key, uint64_t *out)
+{
+	TC_AUTO_FREE char *value = tc_memory_info(memory, key);
+
+	*out = value ? strtoull(value, NULL, 16) : 0;
+	return value;
+}
+
 /* Returns how many of the first bytes were read. */
 size_t tc_memory_read(struct tc_memory *memory, uint64_t address, void *to, size_t size);
 /* Why the last read ended early. A static text. */
