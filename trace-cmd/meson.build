@@ -28,6 +28,12 @@ program_sources = files(
   'cli/symbol-options.c',
   'cli/tables.c',
   'cli/top-view.c',
+  'cli/view-server.c',
+  'cli/view-snapshot.c',
+  'cli/view-tables.c',
+  'cli/view-tiles.c',
+  'cli/view-tracks.c',
+  'cli/view.c',
   'cli/why.c',
   'commands/agent.c',
   'commands/attach.c',
@@ -63,19 +69,25 @@ program_sources = files(
   'commands/summary.c',
   'commands/top.c',
   'commands/version.c',
+  'commands/view.c',
   'commands/why.c',
   'main.c',
 )
 
 ncurses = dependency('ncursesw', required: false)
+microhttpd = dependency('libmicrohttpd', version: '>= 0.9.71', required: false)
 if not get_option('prefer_static')
   # Loaded on first use: see base/shared-library.h.
+  microhttpd = microhttpd.partial_dependency(compile_args: true)
   ncurses = ncurses.partial_dependency(compile_args: true)
 endif
 
 program = executable('trace-cmd', program_sources,
-  c_args: '-DTC_HAVE_NCURSES=@0@'.format(ncurses.found().to_int()),
-  dependencies: [public_static, core, ncurses],
+  c_args: [
+    '-DTC_HAVE_MICROHTTPD=@0@'.format(microhttpd.found().to_int()),
+    '-DTC_HAVE_NCURSES=@0@'.format(ncurses.found().to_int()),
+  ],
+  dependencies: [public_static, core, microhttpd, ncurses],
   link_args: drop_unused,
   install: true,
 )

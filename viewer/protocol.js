@@ -34,14 +34,16 @@
  * of an owner within it, follow each other. The id is the same whenever these files are opened.
  *
  * CPUs have the kinds run, irq, idle, frequency, events and lost; threads have state, syscall,
- * function, marker, sample and events; devices have block. Only tracks with something in them are
+ * function, marker, sample and task-events, which are those that no other track shows; devices have
+ * block; and each event type has event. Depths and groups may change until the index is whole.
+ * Only tracks with something in them are
  * listed. The id is FILE.KIND.NUMBER, with a CPU's number or a pid: "0.run.3", "0.state.1234".
  * @typedef {object} Track
  * @property {string} id
  * @property {string} kind
  * @property {"spans" | "marks" | "counter"} shape marks have no length; a counter has steps
  * @property {number} file
- * @property {string} group "CPUs", "Block devices", or a process: "bash 1234"
+ * @property {string} group "CPUs", "Block devices", "Events", or a process: "bash 1234"
  * @property {string} owner "CPU 3", "bash-1234", "8:0"
  * @property {number} depth how many rows it has, at least 1
  * @property {number} [cpu]

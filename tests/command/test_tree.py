@@ -8,7 +8,7 @@ from harness import ROOT
 LIBRARY = ROOT / "lib/trace-cmd"
 # What drives the kernel and the network must not depend on what explains a trace.
 RECORDING_SIDE = {"kernel", "capture", "net"}
-READING_SIDE = {"render", "spans", "analyze", "sql", "export", "import"}
+READING_SIDE = {"render", "spans", "analyze", "sql", "export", "import", "view"}
 # The only files that may include a library's headers.
 GATES = {"tracefs": ("kernel/", "include/"), "sqlite3": ("sql/",)}
 

@@ -127,12 +127,17 @@ static struct tc_error *add_processes(void *args, const char *value)
 	return tc_selection_watch(selection);
 }
 
-const struct cli_option cli_selection_options[] = {
+const struct cli_option cli_range_options[] = {
 	CLI_SET(set_from, NULL, 0, "from", "TIME",
 		"start at TIME: seconds, or +1.5s from the start"),
 	CLI_SET(set_to, NULL, 0, "to", "TIME", "end at TIME"),
 	CLI_SET(set_around, NULL, 0, "around", "TIME[,WIDTH]",
 		"only the " AROUND_WIDTH ", or WIDTH, with TIME in the middle"),
+	CLI_END
+};
+
+const struct cli_option cli_selection_options[] = {
+	CLI_INCLUDE_HERE(cli_range_options),
 	CLI_CALL(add_cpus, 0, "cpu", "LIST", "only these CPUs: 0,2-3"),
 	CLI_CALL(add_pids, 0, "pid", "LIST", "only the tasks with these ids"),
 	CLI_CALL(add_comms, 0, "comm", "LIST", "only the tasks with these names (globs)"),

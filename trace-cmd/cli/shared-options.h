@@ -10,6 +10,8 @@
 extern const struct cli_option cli_selection_options[];
 /* Those of them that a flight recorder takes. */
 extern const struct cli_option cli_trigger_selection_options[];
+/* Of those, only --from, --to and --around. */
+extern const struct cli_option cli_range_options[];
 /* A reading command's result: warns of what was selected in vain, and returns the damage. */
 struct tc_error *cli_finish_reading(struct tc_trace *trace, const struct tc_selection *selection);
 

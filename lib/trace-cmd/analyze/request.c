@@ -20,6 +20,8 @@ struct tc_error *tc_request_set(struct tc_request *request, const char *argument
 	TC_TRY_ALLOC(name = strndup(argument, equals - argument));
 	if (!tc_streq(name, "host") || !request->settings.type->uses_host)
 		return tc_analysis_set(&request->settings, name, equals + 1);
+	if (request->confined)
+		return tc_error_new(TC_EUSAGE, "host: no other file can be opened from here");
 	free(request->host_path);
 	return (request->host_path = strdup(equals + 1)) ? NULL : tc_error_nomem();
 }

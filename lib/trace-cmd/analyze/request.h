@@ -9,6 +9,7 @@ struct tc_request {
 	struct tc_analysis_settings settings;
 	struct tc_analysis *analysis;
 	struct tc_result result;
+	bool confined; /* no argument may name a file */
 	char *host_path;
 	struct tc_trace *host;
 };
