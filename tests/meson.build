@@ -71,6 +71,7 @@ fuzzers = [
   'checkpoint',
   'container',
   'format',
+  'histogram',
   'message',
   'page',
   'perf',

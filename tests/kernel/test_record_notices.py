@@ -120,8 +120,8 @@ def test_a_file_and_its_snapshot_have_each_event_once(guest):
 
 @gathered
 def test_a_histogram_is_saved(guest):
-    assert "hist.dat.hist.1" in guest.text("hist.err")
-    assert re.search(r"common_pid: +\d+ } hitcount: +1$", guest.text("hist.dat.hist.1"), re.M)
+    sql = "SELECT hitcount FROM hist_sys_enter_sync WHERE common_pid > 1"
+    assert ours("query", "--format=csv", sql, guest.path("hist.dat")).stdout == "hitcount\n1\n"
 
 
 EMPTY = r"""

@@ -127,7 +127,8 @@ static void say_counts(const struct view *v, const struct tc_table_cursor *about
 static void advise(const struct view *v)
 {
 	if (!cli_number(v->about, "left_out") || v->kind == TC_SPAN_PAIR ||
-	    v->kind == TC_SPAN_MARKER || cli_has(v->about, "limit"))
+	    v->kind == TC_SPAN_MARKER || cli_has(v->about, "limit") ||
+	    !cli_number(v->about, "has_causes"))
 		return;
 	if (cli_number(v->about, "in_time_range"))
 		cli_say(v->t, "Only those that lie wholly in the time range count.");
@@ -374,7 +375,8 @@ static struct tc_error *tell_worst(const struct view *v)
 		TC_TRY(TC_TAKE(steal.err));
 		TC_TRY(cli_tell_path(v->t, v->result, &worst, &path));
 	} while (tc_table_next(&worst));
-	if (cli_number(v->about, "in_task") && !cli_number(v->about, "has_switches"))
+	if (cli_number(v->about, "in_task") && !cli_number(v->about, "has_switches") &&
+	    cli_number(v->about, "has_causes"))
 		cli_say(v->t,
 			"To see where their time went, also record: -e sched_switch -e sched_waking");
 	return tc_error_first(TC_TAKE(worst.err), tc_buf_error(&text));
@@ -414,6 +416,9 @@ static struct tc_error *print_measurement(const struct view *v, bool each)
 		return NULL;
 	}
 	TC_TRY(tell_groups(v, "all", styles));
+	if (cli_number(v->about, "binned"))
+		cli_say(v->t,
+			"The kernel counted by powers of two, so p50, p99 and max are upper bounds.");
 	TC_TRY(tell_histograms(v, "histogram"));
 	if (each)
 		TC_TRY(tell_histograms(v, "histograms"));

@@ -36,6 +36,8 @@ struct tc_error *cli_live_run(const struct cli_live_args *args, struct tc_plan *
 			      struct tc_live *live)
 {
 	struct record_args record = { .plan = plan,
+				      .session = { .no_symbols = live->no_symbols,
+						   .self_reported = true },
 				      .private_buffer = true,
 				      .quiet = true,
 				      .to_stderr = true,

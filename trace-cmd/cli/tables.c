@@ -370,7 +370,7 @@ void cli_table_begin(struct cli_tables *t, const struct tc_table *table,
 		begin_text(t, table, style);
 	else if (t->form.format == CLI_TABLE_JSON)
 		tc_buf_fill(&t->out, '[', !table->is_record);
-	else
+	else if (!style->no_headings)
 		put_data_row(t, NULL);
 }
 

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "analyze/latency.h"
 
-#include "cli/inputs.h"
+#include "cli/live-answers.h"
 #include "cli/output.h"
 
 #define ROWS_IN_TEXT 15
@@ -18,7 +18,8 @@ struct latency_args {
 	const char *by;
 	unsigned int sort;
 	int64_t worst; /* -1 if not given */
-	bool histograms;
+	bool histograms, in_kernel;
+	struct cli_interval_args intervals;
 	struct tc_strings operands;
 };
 
@@ -59,6 +60,9 @@ static const struct cli_option latency_options[] = {
 	CLI_INT(struct latency_args, worst, 0, "worst", "N", 0, TC_LATENCY_MAX_WORST,
 		"worst cases to explain (default: 3)"),
 	CLI_FLAG(struct latency_args, histograms, 0, "histograms", "draw a histogram for each row"),
+	CLI_INCLUDE(struct latency_args, intervals, cli_interval_options),
+	CLI_FLAG(struct latency_args, in_kernel, 0, "in-kernel",
+		 "with --live: let the kernel count, and read no events"),
 	CLI_INCLUDE(struct latency_args, analysis, cli_analysis_options),
 	CLI_INCLUDE(struct latency_args, tables, cli_tables_options),
 	CLI_END
@@ -93,6 +97,8 @@ static struct tc_error *resolve_kind(struct latency_args *args, struct tc_latenc
 		options->between =
 			(struct tc_strings){ .items = (char **)args->between, .count = 2 };
 	}
+	if (args->intervals.live)
+		return NULL;
 	return cli_add_inputs(&args->analysis, (int)args->operands.count - first,
 			      args->operands.items + first);
 }
@@ -127,16 +133,38 @@ static struct tc_error *print(const struct cli_question *q, struct cli_tables *t
 	return cli_print_latency(t, result, ((const struct latency_args *)q->context)->histograms);
 }
 
+static struct tc_error *ask_live(const struct latency_args *args, const struct cli_question *q,
+				 struct tc_latency_options *options)
+{
+	size_t first = !!options->kind, count = args->operands.count - first;
+	TC_AUTO_FREE char **command = calloc(count + 1, sizeof(*command));
+
+	TC_TRY_ALLOC(command);
+	if (args->baseline)
+		return tc_error_new(TC_EUSAGE, "--baseline cannot go with --live");
+	if (args->in_kernel && args->worst > 0)
+		return tc_error_new(TC_EUSAGE,
+				    "--in-kernel reads no events, so it has no worst cases");
+	for (size_t i = 0; i < count; i++)
+		command[i] = args->operands.items[first + i];
+	options->binned = args->in_kernel;
+	return cli_ask_latency_live(q, &args->intervals.run, options, command);
+}
+
 static struct tc_error *latency_run(void *parsed, int argc TC_UNUSED, char **argv TC_UNUSED)
 {
 	struct latency_args *args = parsed;
 	struct tc_latency_options options = { 0 };
+	const struct cli_question q = { &args->analysis,      &args->tables,  "groups",
+					&tc_latency_analysis, &options,	      args->baseline,
+					.check = check,	      .print = print, .context = args };
 
+	TC_TRY(cli_interval_check(&args->intervals, &args->analysis));
+	if (args->in_kernel && !args->intervals.live)
+		return tc_error_new(TC_EUSAGE, "--in-kernel needs --live");
 	TC_TRY(resolve_kind(args, &options));
 	TC_TRY(resolve_table(args, &options));
-	return cli_ask(&(struct cli_question){ &args->analysis, &args->tables, "groups",
-					       &tc_latency_analysis, &options, args->baseline,
-					       .check = check, .print = print, .context = args });
+	return args->intervals.live ? ask_live(args, &q, &options) : cli_ask(&q);
 }
 
 static void latency_cleanup(void *args)

@@ -2,13 +2,15 @@
 #include "sql/query.h"
 
 #include "base/io.h"
-#include "cli/inputs.h"
+#include "cli/live-answers.h"
 
 struct query_args {
 	struct cli_analysis_args analysis;
 	struct cli_tables_args tables;
 	const char *script;
 	bool schema;
+	struct cli_interval_args intervals;
+	struct tc_strings events;
 };
 
 static const struct cli_option query_options[] = {
@@ -16,6 +18,8 @@ static const struct cli_option query_options[] = {
 	CLI_INCLUDE(struct query_args, tables.format, cli_table_format_options),
 	CLI_ONCE(struct query_args, script, 'f', "file", "FILE", "read the SQL from a file"),
 	CLI_FLAG(struct query_args, schema, 0, "schema", "list the tables and their columns"),
+	CLI_INCLUDE(struct query_args, intervals, cli_interval_options),
+	CLI_LIST(struct query_args, events, 'e', NULL, "EVENT", "with --live: trace this too"),
 	CLI_END
 };
 
@@ -44,11 +48,19 @@ static struct tc_error *query_run(void *parsed, int argc, char **argv)
 {
 	struct query_args *args = parsed;
 	TC_AUTO_BUF sql = { 0 };
+	struct cli_question q = { &args->analysis, &args->tables, .sql = NULL };
 
+	TC_TRY(cli_interval_check(&args->intervals, &args->analysis));
+	if (args->intervals.live ? args->schema : args->events.count)
+		return tc_error_new(TC_EUSAGE, args->intervals.live ?
+						       "--schema cannot go with --live" :
+						       "-e needs --live");
 	TC_TRY(find_sql(args, &argc, &argv, &sql));
-	TC_TRY(cli_add_inputs(&args->analysis, argc, argv));
-	return cli_ask(
-		&(struct cli_question){ &args->analysis, &args->tables, .sql = tc_buf_str(&sql) });
+	q.sql = tc_buf_str(&sql);
+	if (!args->intervals.live)
+		return cli_add_inputs(&args->analysis, argc, argv) ?: cli_ask(&q);
+	q.main_table = "query";
+	return cli_ask_sql_live(&q, &args->intervals.run, &args->events, argv);
 }
 
 static void query_cleanup(void *args)

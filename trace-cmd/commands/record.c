@@ -40,7 +40,7 @@ static struct tc_error *check_args(const struct record_args *args)
 		return tc_error_new(TC_EUSAGE, "-N and -V cannot go together");
 	if (remote->tcp && !remote->host)
 		return tc_error_new(TC_EUSAGE, "-t needs -N");
-	if (!*args->output || tc_streq(args->output, "-"))
+	if (!*args->output)
 		return tc_error_new(TC_EUSAGE, "-o needs the name of a file");
 	if (args->global_irqs || args->by_comm)
 		cli_warn("-G and --by-comm shape a profile when it is printed: give them to "
@@ -48,17 +48,32 @@ static struct tc_error *check_args(const struct record_args *args)
 	return NULL;
 }
 
+/* Standard output is then for the trace alone. */
+static struct tc_error *settle_pipe(struct record_args *args)
+{
+	if (!tc_streq(args->output, "-"))
+		return NULL;
+	args->to_stderr = true;
+	TC_TRY(refuse_with(args->flight || cli_flight_rotates(&args->series) || args->daemonize ||
+				   args->remote.nr_agents || tc_remote_listener(&args->remote),
+			   "-o -", "--flight, --rotate, --daemonize, -N, -V or -A"));
+	return isatty(STDOUT_FILENO) ?
+		       tc_error_new(TC_EUSAGE, "-o - would write a trace to the terminal") :
+		       NULL;
+}
+
 static struct tc_error *record_run(void *context, int argc, char **argv)
 {
 	TC_TRY(cli_flight_finish(context));
 	TC_TRY(record_args_finish(context, argc > 0));
 	TC_TRY(check_args(context));
+	TC_TRY(settle_pipe(context));
 	return recording_run(context, argv, NULL);
 }
 
 static const struct cli_option record_options[] = {
 	CLI_STR(struct record_args, output, 'o', NULL, "FILE",
-		"the file to write (default: trace.dat)"),
+		"the file to write, or - for a pipe (default: trace.dat)"),
 	CLI_INCLUDE_HERE(record_plan_options),
 	CLI_INCLUDE_HERE(record_local_options),
 	CLI_INCLUDE_HERE(record_sample_options),

@@ -1,9 +1,10 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
+#include "cli/analysis.h"
 #include "cli/cat.h"
-#include "cli/cli.h"
 #include "dat/meta.h"
 #include "kernel/cpus.h"
 #include "kernel/events.h"
+#include "kernel/histogram.h"
 #include "kernel/tracefs.h"
 
 struct shown {
@@ -17,6 +18,8 @@ struct show_args {
 	bool pipe, snapshot, name;
 	struct shown *settings;
 	size_t nr_settings;
+	struct cli_tables_args tables;
+	bool as_tables;
 };
 
 /* The rows without a callback each name a file. */
@@ -38,6 +41,8 @@ static struct tc_error *take_setting(void *context, const struct cli_option *row
 	struct show_args *args = context;
 	struct shown *shown;
 
+	args->as_tables |= row->name &&
+			   (tc_streq(row->name, "format") || tc_streq(row->name, "table"));
 	*taken = row->kind == CLI_KIND_CALL && !row->call && !row->letter;
 	if (!*taken)
 		return NULL;
@@ -62,19 +67,69 @@ static struct tc_error *show_file(const struct show_args *args, const char *file
 	return cat_file(args->instance, file);
 }
 
-static struct tc_error *show_event_files(const struct show_args *args, const struct shown *shown)
+static struct tc_error *read_histograms(const struct show_args *args, const char *file,
+					struct tc_histograms *set)
+{
+	TC_AUTO_FREE char *path = NULL;
+
+	TC_TRY(tc_tracefs_require(args->instance, file));
+	TC_TRY(tc_tracefs_path(args->instance, file, &path));
+	return tc_histograms_read(set, path);
+}
+
+/* With a `set`, it adds to that instead. */
+static struct tc_error *show_event_files(const struct show_args *args, const struct shown *shown,
+					 struct tc_histograms *set)
 {
 	TC_AUTO_STRINGS events = { 0 };
 	bool found = false;
 
 	TC_TRY(tc_events_available(&events));
 	for (size_t i = 0; i < events.count; i++) {
+		struct tc_event_path file = tc_event_file(events.items[i], shown->file);
+
 		if (!tc_event_matches(shown->event, events.items[i]))
 			continue;
 		found = true;
-		TC_TRY(show_file(args, tc_event_file(events.items[i], shown->file).text));
+		TC_TRY(set ? read_histograms(args, file.text, set) : show_file(args, file.text));
 	}
 	return found ? NULL : tc_event_missing(shown->event, &events);
+}
+
+static struct tc_error *show_tables(const struct show_args *args)
+{
+	TC_AUTO_HISTOGRAMS set = { 0 };
+	TC_AUTO_RESULT result = { 0 };
+	TC_AUTO(cli_tables) *t = NULL;
+	struct tc_error *err = NULL;
+
+	for (size_t i = 0; i < args->nr_settings; i++)
+		TC_TRY(show_event_files(args, &args->settings[i], &set));
+	if (!set.count)
+		return tc_error_hint(tc_error_new(TC_EFAILED, "%s has no histogram",
+						  args->settings->event),
+				     "'trace-cmd set -e EVENT -R hist:keys=FIELD' starts one");
+	if (set.count > 1 && args->tables.format == CLI_TABLE_CSV && !args->tables.table)
+		return tc_error_hint(tc_error_new(TC_EUSAGE,
+						  "there are %zu histograms, and CSV holds one",
+						  set.count),
+				     "choose it with --table; --table hists lists them");
+	TC_TRY(tc_histograms_result(&set, &result));
+	TC_TRY(cli_tables_new(&args->tables, result.tables->name, &result, &t));
+	if (!cli_tables_are_prose(t))
+		err = cli_print_result(t, &result, NULL, 0);
+	for (size_t i = 0; cli_tables_are_prose(t) && !err && i < result.nr_tables; i++)
+		err = cli_print_table(t, &result.tables[i], &(struct cli_style){ .lines = true });
+	return tc_error_first(err, cli_tables_finish(t));
+}
+
+static bool wants_only_histograms(const struct show_args *args)
+{
+	for (size_t i = 0; i < args->nr_settings; i++) {
+		if (!tc_streq(args->settings[i].file, "hist"))
+			return false;
+	}
+	return args->nr_settings && !args->name;
 }
 
 static struct tc_error *show_run(void *context, int argc TC_UNUSED, char **argv TC_UNUSED)
@@ -87,9 +142,13 @@ static struct tc_error *show_run(void *context, int argc TC_UNUSED, char **argv 
 	if (args->nr_settings && (args->pipe || args->snapshot || args->cpu >= 0))
 		return tc_error_new(TC_EUSAGE,
 				    "-p, -s and -c are for the trace, not for a setting");
+	if (args->as_tables && !wants_only_histograms(args))
+		return tc_error_new(TC_EUSAGE, "--format and --table are for --hist alone");
 	TC_TRY(tc_tracefs_check_instance(args->instance));
+	if (args->as_tables)
+		return show_tables(args);
 	for (size_t i = 0; i < args->nr_settings; i++)
-		TC_TRY(args->settings[i].event ? show_event_files(args, &args->settings[i]) :
+		TC_TRY(args->settings[i].event ? show_event_files(args, &args->settings[i], NULL) :
 						 show_file(args, args->settings[i].file));
 	if (args->nr_settings)
 		return NULL;
@@ -127,6 +186,9 @@ static const struct cli_option show_options[] = {
 	SETTING("cpumask", NULL, "show the CPUs that are traced"),
 	SETTING("max_latency", NULL, "show the worst latency, in microseconds"),
 	SETTING("hist", "EVENT", "show an event's histograms"),
+	CLI_INCLUDE(struct show_args, tables.format, cli_table_format_options),
+	CLI_STR(struct show_args, tables.table, 0, "table", "NAME",
+		"of the histograms, print only this table"),
 	SETTING("trigger", "EVENT", "show an event's triggers"),
 	CLI_END
 };

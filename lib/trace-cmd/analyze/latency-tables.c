@@ -39,6 +39,7 @@ static const struct tc_column about_columns[] = {
 	TC_UINT("has_causes", NONE),
 	TC_UINT("in_task", NONE),
 	TC_UINT("by_label", NONE),
+	TC_UINT("binned", NONE),
 };
 
 static struct tc_error *fill_about(void *owner, struct tc_table_cursor *cursor)
@@ -67,7 +68,7 @@ static struct tc_error *fill_about(void *owner, struct tc_table_cursor *cursor)
 		tc_datum_uint(selection && (selection->from.set || selection->to.set)),
 		tc_datum_uint(tc_latency_has_switches(l)), tc_datum_uint(l->base.was_run),
 		tc_datum_uint(!!(l->kind->traits & TC_LATENCY_IN_TASK)),
-		tc_datum_uint(l->by > TC_BY_NAME));
+		tc_datum_uint(l->by > TC_BY_NAME), tc_datum_uint(l->options.binned));
 }
 
 static const struct tc_column total_columns[] = {

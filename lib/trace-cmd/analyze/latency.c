@@ -53,6 +53,7 @@ static void clear_group(struct tc_latency_group *group)
 {
 	end_search(group);
 	free(TC_TAKE(group->buckets));
+	free(TC_TAKE(group->bounds));
 }
 
 static struct tc_error *start_search(struct tc_latency_group *group)
@@ -376,18 +377,23 @@ static struct tc_error *rank_groups(struct tc_latency *latency)
 	size_t top = latency->options.compared ? 0 : latency->options.top;
 
 	latency->left_out =
-		sum_of(tc_spans_counts(latency->base.engine)->broken, latency->base.spans.kinds);
+		sum_of(tc_spans_counts(latency->base.engine)->broken, latency->base.spans.kinds) -
+		latency->left_out_before;
 	memcpy(latency->all.figures, latency->dropped.figures, sizeof(latency->all.figures));
 	for (size_t i = 0; i < latency->nr_groups; i++)
 		add_group_to(&latency->all, latency->groups[i]);
 	if (!latency->nr_groups)
 		return NULL;
 	latency->nr_shown = top ? TC_MIN(top, latency->nr_groups) : latency->nr_groups;
-	if (by_percentile)
+	if (latency->options.binned)
+		tc_latency_bound_percentiles(latency);
+	else if (by_percentile)
 		TC_TRY(find_percentiles(latency, latency->nr_groups));
 	qsort_r(latency->groups, latency->nr_groups, sizeof(*latency->groups), compare_groups,
 		latency);
-	return by_percentile ? NULL : find_percentiles(latency, latency->nr_shown);
+	return by_percentile || latency->options.binned ?
+		       NULL :
+		       find_percentiles(latency, latency->nr_shown);
 }
 
 static struct tc_error *check_events(const struct tc_latency *latency)
@@ -492,6 +498,21 @@ static struct tc_error *latency_start(struct tc_analysis *analysis, const void *
 	latency->all.name = "(all)";
 	latency->worst = calloc(options->worst + 1, sizeof(*latency->worst));
 	return latency->worst ? NULL : tc_error_nomem();
+}
+
+struct tc_error *tc_latency_restart(struct tc_analysis **analysis)
+{
+	struct tc_latency *old = (struct tc_latency *)*analysis;
+	struct tc_analysis *fresh;
+
+	TC_TRY(tc_analysis_new(old->base.type, old->base.trace, &old->base.spans, &old->options,
+			       &fresh));
+	tc_spans_free(fresh->engine);
+	fresh->engine = TC_TAKE(old->base.engine);
+	((struct tc_latency *)fresh)->left_out_before = old->left_out_before + old->left_out;
+	tc_analysis_free(*analysis);
+	*analysis = fresh;
+	return NULL;
 }
 
 static void latency_clear(struct tc_analysis *analysis)

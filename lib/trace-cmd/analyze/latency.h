@@ -60,6 +60,7 @@ struct tc_latency_options {
 	size_t top; /* how many groups to show; 0 for all */
 	size_t worst;
 	bool compared; /* it is to have a baseline, or to be one */
+	bool binned; /* it gets tc_latency_add_bin(), and no spans */
 };
 
 enum tc_latency_trait {
@@ -82,6 +83,20 @@ struct tc_latency_kind {
 /* By name: "wakeup". An unknown one is TC_EUSAGE. */
 struct tc_error *tc_latency_kind_find(const char *name, const struct tc_latency_kind **out);
 
+/* Spans that something else has counted, all in one bucket of the histogram. */
+struct tc_latency_bin {
+	const char *name; /* of their row */
+	int32_t pid;
+	unsigned int bucket;
+	uint64_t count, total;
+};
+
+/* The percentiles and the maximum are then the most that they can be. */
+struct tc_error *tc_latency_add_bin(struct tc_analysis *analysis, const struct tc_latency_bin *bin);
+/* Replaces one that is fed, after its result, by an empty one. Spans that are open go on in that.
+ */
+struct tc_error *tc_latency_restart(struct tc_analysis **analysis);
+
 /* The rest is for the analysis's own files. */
 struct tc_latency_group {
 	const char *name;
@@ -92,6 +107,7 @@ struct tc_latency_group {
 	uint64_t figures[TC_NR_FIGURES];
 	uint64_t *buckets; /* TC_NR_BUCKETS; this and the percentiles only if the group is shown */
 	struct tc_latency_search *search;
+	uint64_t *bounds; /* if binned: for each bucket, what none of its spans is above */
 };
 
 /* One reading of the trace. */
@@ -126,7 +142,7 @@ struct tc_latency {
 	/* As of the last result, which sorts the groups, the largest first. */
 	struct tc_latency_group all;
 	size_t nr_shown;
-	uint64_t left_out;
+	uint64_t left_out, left_out_before; /* the second, before a restart */
 	struct tc_latency *baseline;
 	struct tc_latency_change *changes;
 	size_t nr_changes;
@@ -153,6 +169,8 @@ const struct tc_path *tc_latency_skip_plumbing(const struct tc_path *path);
 bool tc_latency_delays_a_task(const struct tc_latency_kind *kind);
 /* Sets `kind`, `by` and the spans to read, from the options. */
 struct tc_error *tc_latency_choose(struct tc_latency *latency);
+/* If binned: sets the percentiles of each group, and of the whole. */
+void tc_latency_bound_percentiles(struct tc_latency *latency);
 void tc_latency_warn_of_clashes(const struct tc_latency *latency);
 /* With a `baseline`, the tables of the change. */
 struct tc_error *tc_latency_add_tables(struct tc_latency *latency, struct tc_result *out);

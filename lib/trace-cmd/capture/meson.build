@@ -2,6 +2,7 @@ core_sources += files(
   'address-tap.c',
   'bpf-recorder.c',
   'cpu-reader.c',
+  'histograms.c',
   'names.c',
   'own-buffer.c',
   'page-queue.c',

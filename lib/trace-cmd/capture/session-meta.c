@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /* What a session's file says besides its pages: at the start, and at the end. */
+#include "capture/histograms.h"
 #include "capture/session-private.h"
 #include "kernel/clock.h"
 #include "kernel/events.h"
@@ -52,7 +53,7 @@ struct tc_error *tc_session_describe(struct tc_session *s, const struct tc_strin
 	TC_TRY(add_formats(s->meta, s->options.all_formats));
 	TC_TRY(tc_metadata_add_extras(s->meta));
 	TC_TRY(list_modules(&s->modules));
-	return tc_metadata_read_part(s->meta, TC_PART_KALLSYMS);
+	return s->options.no_symbols ? NULL : tc_metadata_read_part(s->meta, TC_PART_KALLSYMS);
 }
 
 struct tc_error *tc_session_save_maps(struct tc_session *s)
@@ -132,6 +133,9 @@ struct tc_error *tc_session_complete(struct tc_session *s, struct tc_meta *meta)
 	TC_TRY(add_notices(s, meta));
 	TC_TRY(tc_session_complete_code(s, meta));
 	TC_TRY(s->bpf ? tc_bpf_recorder_complete(s->bpf, meta) : NULL);
-	TC_TRY(refresh_symbols(s, meta));
+	TC_TRY(s->options.no_symbols ? NULL : refresh_symbols(s, meta));
+	if (!s->options.no_file)
+		TC_TRY(tc_store_histograms(&tc_setup_gathered(s->setup)->histograms, meta,
+					   s->options.ctx));
 	return save_snapshots(s, meta);
 }

@@ -2,7 +2,6 @@
 #include "base/pool.h"
 #include "capture/page-queue.h"
 #include "capture/session-private.h"
-#include "capture/side-files.h"
 #include "capture/why-empty.h"
 #include "kernel/tracefs.h"
 
@@ -227,16 +226,18 @@ static bool is_empty(const struct tc_session *s)
 }
 
 /* While the kernel is still as it was during the recording. */
-static struct tc_error *look_back(struct tc_session *s)
+static void look_back(struct tc_session *s)
 {
 	const struct tc_gathered *gathered = tc_setup_gathered(s->setup);
 
+	if (s->options.self_reported)
+		return;
 	if (is_empty(s) && !s->bpf && !s->snapshots && !gathered->histograms.count)
 		tc_explain_empty(s->plan, s->extracted, tc_session_was_disturbed(s),
 				 s->options.ctx);
-	if (s->options.keep)
-		return NULL;
-	return tc_save_histograms(&gathered->histograms, s->options.beside.output, s->options.ctx);
+	if (gathered->histograms.count && s->options.no_file && !s->options.keep)
+		tc_log(s->options.ctx, TC_LOG_WARNING,
+		       "the triggers' histograms go with them: record saves them, and -k keeps them");
 }
 
 struct tc_error *tc_session_end(struct tc_session *s)
@@ -244,11 +245,12 @@ struct tc_error *tc_session_end(struct tc_session *s)
 	struct tc_error *err;
 
 	tc_cpu_readers_close(&s->readers);
-	err = s->begun ? look_back(s) : NULL;
+	if (s->begun)
+		look_back(s);
 	if (!s->begun || !s->sink)
-		return tc_error_first(restore_kernel(s), err);
+		return restore_kernel(s);
 	s->begun = false;
-	err = tc_error_first(err, tc_session_save_maps(s));
+	err = tc_session_save_maps(s);
 	err = tc_error_first(err, tc_session_complete(s, s->meta));
 	return tc_error_first(end_while_restoring(s), err);
 }

@@ -20,6 +20,9 @@ struct tc_session_options {
 	bool hide_process; /* keep all of this process out of the trace, not just our threads */
 	bool no_readers; /* the caller empties the buffers, with tc_session_pull() or _dump() */
 	bool no_file; /* the events are not saved, so nothing names their user addresses */
+	bool no_symbols; /* the kernel's are not read, which saves most of the start */
+	bool self_reported; /* the caller says what it found, so no events or histograms are missed
+			     */
 	bool wake_at_once; /* -s 0: readers wake for each event, not for a part of the buffer */
 	bool busy_poll; /* --poll */
 	bool date; /* --date */
@@ -30,7 +33,7 @@ struct tc_session_options {
 	uint64_t interval_us; /* -s: readers wake by the clock; 0 for when there is data */
 	int32_t command_pid; /* of the workload, which has not run yet; 0 for none */
 	/*
-	 * Snapshots and histograms that the plan's triggers gather are saved in files beside this
+	 * Snapshots that the plan's triggers take are saved in files beside this
 	 * output. Without one, or `keep`, a snapshot trigger is refused.
 	 */
 	struct tc_spool_options beside;

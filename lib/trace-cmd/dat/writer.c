@@ -389,6 +389,8 @@ struct tc_error *tc_writer_finish(struct tc_writer *w)
 	TC_TRY(tc_meta_sections_fill(w->options.sections, w->meta, contents.format.codec));
 	TC_TRY(drain_slots(w));
 	TC_TRY(align_instances(w));
+	if (w->options.into)
+		return tc_write_file(&contents, w->options.into, &w->file_size);
 	/* Only now, so that an interrupted program rarely leaves a temporary file. */
 	TC_TRY(tc_outfile_open(w->path, &out));
 	out->ctx = w->options.ctx;

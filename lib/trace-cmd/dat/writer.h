@@ -26,6 +26,7 @@ struct tc_writer_options {
 	/* Optional: sections of this metadata and codec, to use and to fill in. Borrowed. */
 	struct tc_meta_sections *sections;
 	struct tc_outfile **held; /* optional: gets the finished file, for the caller to commit */
+	const struct tc_outfile *into; /* optional: an open file to write, in place of the path */
 	/* Optional: may add sections to a whole version 7 file, before it gets its name. */
 	struct tc_error *(*append)(int fd, const struct tc_context *ctx);
 };

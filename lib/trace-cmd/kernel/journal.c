@@ -65,8 +65,8 @@ static struct tc_error *print_change(struct tc_buf *script, const struct tc_chan
 
 struct tc_error *tc_journal_change(struct tc_journal *journal, const struct tc_change *change)
 {
-	bool logged = change->undo &&
-		      (change->always || !tc_strings_has(&journal->made, change->instance));
+	bool logged = change->undo && (change->always || change->ordered ||
+				       !tc_strings_has(&journal->made, change->instance));
 	TC_AUTO_FREE char *path = NULL;
 	struct tc_error *err;
 

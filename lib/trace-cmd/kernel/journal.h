@@ -15,6 +15,7 @@ struct tc_change {
 	const char *undo; /* the text that takes it back, written the same way; NULL for none */
 	const char *shown; /* what a dry run prints, if `text` is a faster way to say it */
 	bool append;
+	bool ordered; /* it is undone in its turn, even in an instance that is to be removed */
 	bool always; /* it only serves the recorder, so it is undone even when the rest is kept */
 };
 

@@ -13,6 +13,7 @@ core_sources += files(
   'features.c',
   'function-files.c',
   'functions.c',
+  'histogram.c',
   'instance-mark.c',
   'journal.c',
   'lock.c',

@@ -59,6 +59,7 @@ void tc_plan_free(struct tc_plan *plan)
 	for (size_t i = 0; i < plan->nr_buffers; i++)
 		free_buffer(&plan->buffers[i]);
 	free(plan->buffers);
+	tc_strings_free(&plan->synthetic_events);
 	free(plan->vmlinux);
 	free(plan->osnoise.cpus);
 	tc_strings_free(&plan->bpf.files);

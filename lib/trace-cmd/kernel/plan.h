@@ -64,6 +64,7 @@ struct tc_plan_bpf {
 struct tc_plan {
 	struct tc_plan_buffer *buffers; /* the top one first */
 	size_t nr_buffers;
+	struct tc_strings synthetic_events; /* to define: "NAME TYPE FIELD; ..." */
 	uint64_t cmdlines_size;
 	char *vmlinux; /* for filters by source file; NULL for the debug package's */
 	struct tc_plan_osnoise osnoise;

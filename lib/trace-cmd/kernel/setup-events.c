@@ -110,12 +110,14 @@ static struct tc_error *add_trigger(struct tc_setup *setup, const char *instance
 	struct tc_event_path file = tc_event_file(event, "trigger");
 	TC_AUTO_FREE char *removal = tc_format("!%s", trigger);
 	TC_AUTO_STRINGS present = { 0 };
+	/* The kernel warns if one goes before another that reads its variables. */
+	bool is_histogram = tc_starts_with(trigger, "hist");
 
 	TC_TRY_ALLOC(removal);
 	TC_TRY(tc_event_triggers(instance, event, &present));
 	if (tc_strings_has(&present, trigger))
 		return NULL;
-	if (tc_starts_with(trigger, "hist") && tc_tracefs_exists(instance, file.text))
+	if (is_histogram && tc_tracefs_exists(instance, file.text))
 		TC_TRY(expect_histogram(setup, instance, event));
 	if (*trigger != '!' && strstr(trigger, "snapshot"))
 		TC_TRY(tc_setup_expect_snapshot(setup, instance, true));
@@ -123,7 +125,7 @@ static struct tc_error *add_trigger(struct tc_setup *setup, const char *instance
 				 &(struct tc_change){ instance, file.text, trigger,
 						      .undo = *trigger == '!' ? trigger + 1 :
 										removal,
-						      .append = true });
+						      .append = true, .ordered = is_histogram });
 }
 
 static struct tc_error *add_triggers(struct tc_setup *setup, const char *instance,

@@ -59,6 +59,25 @@ static bool is_configured(const struct tc_setup_buffer *buffer)
 	return buffer->recorded || (buffer->plan->used && !buffer->plan->remove);
 }
 
+static struct tc_error *expect_synthetic(struct tc_setup *setup, const char *definition)
+{
+	TC_AUTO_FREE char *event =
+		tc_format("synthetic:%.*s", (int)strcspn(definition, " "), definition);
+
+	TC_TRY(tc_tracefs_require("", "synthetic_events"));
+	return event && tc_strings_add(&setup->events, event) ? NULL : tc_error_nomem();
+}
+
+static struct tc_error *define_synthetic(struct tc_setup *setup, const char *definition)
+{
+	TC_AUTO_FREE char *removal = tc_format("!%s", definition);
+
+	TC_TRY_ALLOC(removal);
+	return tc_journal_change(setup->journal,
+				 &(struct tc_change){ "", "synthetic_events", definition,
+						      .undo = removal, .append = true });
+}
+
 struct tc_error *tc_setup_new(const struct tc_plan *plan, const struct tc_setup_options *options,
 			      struct tc_journal *journal, struct tc_setup **out)
 {
@@ -72,6 +91,8 @@ struct tc_error *tc_setup_new(const struct tc_plan *plan, const struct tc_setup_
 	TC_TRY(tc_events_available(&setup->events));
 	for (size_t i = 0; i < plan->nr_buffers; i++)
 		TC_TRY(take_buffer(setup, i));
+	for (size_t i = 0; i < plan->synthetic_events.count; i++)
+		TC_TRY(expect_synthetic(setup, plan->synthetic_events.items[i]));
 	tc_strings_sort(&setup->events);
 	for (size_t i = 0; i < plan->nr_buffers; i++) {
 		struct tc_setup_buffer *buffer = &setup->buffers[i];
@@ -177,6 +198,8 @@ struct tc_error *tc_setup_apply(struct tc_setup *setup)
 	/* First, because only the kernel can check a probe, and a refusal must cost nothing. */
 	for (size_t i = 0; i < plan->nr_buffers; i++)
 		TC_TRY(define_probes(setup, &setup->buffers[i]));
+	for (size_t i = 0; i < plan->synthetic_events.count; i++)
+		TC_TRY(define_synthetic(setup, plan->synthetic_events.items[i]));
 	for (size_t i = 0; i < plan->nr_buffers; i++) {
 		if (is_configured(&setup->buffers[i]))
 			TC_TRY(apply_buffer(setup, &setup->buffers[i]));

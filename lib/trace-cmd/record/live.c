@@ -23,7 +23,7 @@ static struct tc_error *take_pages(struct tc_sink *sink, size_t buffer, uint32_t
 
 	live->round_bytes += size;
 	TC_TRY(live->pages ? live->pages(live, buffer, cpu, pages, size) : NULL);
-	return tc_stream_feed(live->stream, buffer, cpu, pages, size);
+	return live->add ? tc_stream_feed(live->stream, buffer, cpu, pages, size) : NULL;
 }
 
 static const char *find_task(void *user, int32_t pid)
@@ -59,7 +59,7 @@ static struct tc_error *open_stream(struct tc_consumer *consumer, struct tc_sess
 	TC_TRY(tc_trace_open(&input, 1, NULL, &live->trace));
 	tc_schema_find_tasks_by(live->trace->sources->schema, find_task, live);
 	tc_processes_find_by(live->trace->sources->processes, find_process, live);
-	TC_TRY(live->begin(live));
+	TC_TRY(live->begin ? live->begin(live) : NULL);
 	live->reading.live = live->reading.quiet = true;
 	return tc_stream_new(live->trace, &live->reading, &live->stream);
 }

@@ -19,8 +19,10 @@ struct tc_live_interval {
 /* Embed it in the user's own state, zeroed but for the context and the callbacks. */
 struct tc_live {
 	const struct tc_context *ctx;
-	/* Before tracing starts. `trace` has the formats by now, and it may set `reading`. */
+	/* Optional: before tracing starts. `trace` has the formats by now, and it may set
+	 * `reading`. */
 	struct tc_error *(*begin)(struct tc_live *live);
+	/* Without it, the pages are not decoded. */
 	struct tc_error *(*add)(struct tc_live *live, struct tc_row *rows, size_t count);
 	/* Optional: after each round of rows. It may set `stop`. */
 	struct tc_error *(*pause)(struct tc_live *live, bool *stop);
@@ -31,6 +33,7 @@ struct tc_live {
 	/* Optional: after the rows of each `every` ns, and of the rest. It may set `stop`. */
 	struct tc_error *(*interval)(struct tc_live *live, const struct tc_live_interval *interval,
 				     bool *stop);
+	bool no_symbols; /* for cli_live_run(): the kernel's are not needed */
 	uint64_t every; /* 0 for one interval in all */
 	/* Optional: sees the pages as they are read. */
 	struct tc_error *(*pages)(struct tc_live *live, size_t buffer, uint32_t cpu,

@@ -1,6 +1,8 @@
 core_sources += files(
   'cpu-files.c',
   'flight.c',
+  'in-kernel.c',
+  'live-query.c',
   'live.c',
   'profile-plan.c',
   'recent.c',
@@ -9,5 +11,6 @@ core_sources += files(
   'rotation.c',
   'series.c',
   'when.c',
+  'span-plan.c',
   'workload.c',
 )

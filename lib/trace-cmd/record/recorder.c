@@ -31,6 +31,11 @@ struct tc_recorder {
 	bool stop;
 };
 
+static bool is_piped(const struct tc_recorder_options *options)
+{
+	return options->file.output && tc_streq(options->file.output, "-");
+}
+
 struct tc_error *tc_recorder_new(struct tc_plan *plan, const struct tc_recorder_options *options,
 				 struct tc_recorder **out)
 {
@@ -46,6 +51,8 @@ struct tc_error *tc_recorder_new(struct tc_plan *plan, const struct tc_recorder_
 	r->options.session.beside = (struct tc_spool_options){ file->output, file->temp_dir,
 							       file->format,
 							       .ctx = options->session.ctx };
+	if (is_piped(options))
+		r->options.session.beside.output = NULL;
 	/* The kernel's default is a clock that neither perf nor BPF has. */
 	if ((tc_plan_sampled(plan) || plan->bpf.files.count) &&
 	    !tc_plan_clock(plan, plan->buffers) && !plan->no_reset)
@@ -170,6 +177,7 @@ static struct tc_error *prepare(struct tc_recorder *r)
 	const struct tc_workload_options workload = {
 		.run_as = options->run_as,
 		.ends_with_us = true,
+		.to_stderr = is_piped(options),
 		.signal_mask = options->take_signals ? &r->old_mask : NULL,
 		.before_exit = options->session.proc_map ? save_map : NULL,
 		.user = r,

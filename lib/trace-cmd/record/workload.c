@@ -70,6 +70,8 @@ static _Noreturn void be_child(int channel, const char *path, char **argv,
 		_exit(CANNOT_RUN);
 	if (options->signal_mask)
 		sigprocmask(SIG_SETMASK, options->signal_mask, NULL);
+	if (options->to_stderr)
+		dup2(STDERR_FILENO, STDOUT_FILENO);
 	if (!failure) {
 		execvp(path, argv);
 		failure = errno;

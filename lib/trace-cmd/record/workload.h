@@ -15,6 +15,7 @@ struct tc_workload_options {
 	struct tc_error *(*before_exit)(void *user, int32_t pid);
 	void *user;
 	bool watch_children;
+	bool to_stderr; /* its standard output goes there */
 	bool ends_with_us; /* it gets SIGTERM if this thread ends, even by SIGKILL */
 	const struct tc_context *ctx;
 };

@@ -4,6 +4,7 @@
  * sector, and those that are alike wait in a list, the oldest first.
  */
 #include "spans/engine.h"
+#include "spans/labels.h"
 
 #define MAX_ALIKE 1024U
 /* A request that is merged into another is never issued, so its note must go some time. */
@@ -58,6 +59,15 @@ static const struct operation *operation_of(struct tc_blob rwbs)
 	while (!tc_starts_with(text + preflush, operation->letters))
 		operation++;
 	return operation;
+}
+
+struct tc_shown tc_request_label(uint32_t device, struct tc_blob rwbs)
+{
+	struct tc_shown label;
+
+	snprintf(label.text, sizeof(label.text), "%u:%u %s", device >> MINOR_BITS,
+		 device & ((1U << MINOR_BITS) - 1), operation_of(rwbs)->name);
+	return label;
 }
 
 static struct request read_request(struct tc_spans *e, const struct handler *h)
@@ -247,8 +257,7 @@ static void on_complete(struct tc_spans *e, const struct handler *h)
 	struct request request = read_request(e, h);
 	TC_AUTO_FREE struct span_pending *pending = take_completed(e, &request);
 	struct tc_span *span;
-	char name[48];
-	int length;
+	struct tc_shown name;
 
 	e->counts.events[TC_SPAN_BLOCK]++;
 	if (!pending && !request.nr_sectors && request.operation->traits & ASKS_FLUSH)
@@ -262,10 +271,8 @@ static void on_complete(struct tc_spans *e, const struct handler *h)
 	span = tc_pending_draft(e, pending, TC_SPAN_BLOCK);
 	if (!pending || !span)
 		return;
-	length = snprintf(name, sizeof(name), "%u:%u %s", (uint32_t)request.device >> MINOR_BITS,
-			  (uint32_t)request.device & ((1U << MINOR_BITS) - 1),
-			  request.operation->name);
-	span->name = tc_spans_intern(e, name, length);
+	name = tc_request_label((uint32_t)request.device, string_of(e, h, RWBS));
+	span->name = tc_spans_intern(e, name.text, strlen(name.text));
 	span->address = request.operation->traits & APPEND ? request.sector : pending->first_sector;
 	span->bytes = pending->nr_sectors * SECTOR_SIZE;
 	span->result = (int64_t)number_of(e, h, h->fields[ERROR] ? ERROR : ERRORS);

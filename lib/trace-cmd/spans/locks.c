@@ -4,6 +4,7 @@
 #include <inttypes.h>
 
 #include "spans/engine.h"
+#include "spans/labels.h"
 
 /* The flags of contention_begin, from the kernel's trace/events/lock.h. */
 enum { SPIN = 1, READ = 2, WRITE = 4, RT = 8, PERCPU = 16, MUTEX = 32 };
@@ -15,7 +16,7 @@ enum { OP_WAIT, OP_LOCK_PI = 6, OP_WAIT_BITSET = 9, OP_WAIT_REQUEUE_PI = 11, OP_
 #define LARGEST_VARIABLE (1U << 20)
 
 /* As `perf lock` calls them. */
-static const char *type_of(uint64_t flags)
+const char *tc_lock_type(uint64_t flags)
 {
 	static const char *const types[MUTEX * 2] = {
 		[0] = "semaphore",
@@ -67,7 +68,7 @@ static void on_begin(struct tc_spans *e, const struct handler *h)
 		return;
 	section = tc_section_begin(e, TC_SPAN_LOCK, address, name_of(e, address, true));
 	section->number = address;
-	section->type = type_of(flags);
+	section->type = tc_lock_type(flags);
 	section->context = context_of(e, h);
 	section->sleeps = !(flags & SPIN) || flags & MUTEX;
 }

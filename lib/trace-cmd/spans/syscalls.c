@@ -4,21 +4,38 @@
 
 #include "schema/syscalls.h"
 #include "spans/engine.h"
+#include "spans/labels.h"
+
+#define UNKNOWN_CALL "syscall_%" PRId64
 
 enum style { RAW = 1, NAMED = 2 };
+
+static enum tc_arch arch_of(const struct tc_source *source)
+{
+	const struct tc_option *uname = tc_meta_option(tc_file_meta(source->file), TC_OPTION_UNAME);
+
+	return tc_schema_arch(source->schema, uname ? uname->payload.data : NULL);
+}
+
+struct tc_shown tc_syscall_label(const struct tc_source *source, int64_t number)
+{
+	const char *name = tc_syscall_name(arch_of(source), number);
+	struct tc_shown label;
+
+	if (name)
+		snprintf(label.text, sizeof(label.text), "%s", name);
+	else
+		snprintf(label.text, sizeof(label.text), UNKNOWN_CALL, number);
+	return label;
+}
 
 /* NULL if the number is unknown. */
 static const char *known_name(struct tc_spans *e, int64_t number)
 {
 	struct span_machine *machine = e->cpu->machine;
 
-	if (machine->arch < 0) {
-		const struct tc_option *uname =
-			tc_meta_option(tc_file_meta(machine->source->file), TC_OPTION_UNAME);
-
-		machine->arch = (int)tc_schema_arch(machine->source->schema,
-						    uname ? uname->payload.data : NULL);
-	}
+	if (machine->arch < 0)
+		machine->arch = (int)arch_of(machine->source);
 	return tc_syscall_name(machine->arch, number);
 }
 
@@ -32,7 +49,7 @@ static const char *name_of_number(struct tc_spans *e, int64_t number)
 		return name;
 	name = known_name(e, number);
 	if (!name) {
-		snprintf(text, sizeof(text), "syscall_%" PRId64, number);
+		snprintf(text, sizeof(text), UNKNOWN_CALL, number);
 		name = text;
 	}
 	return tc_spans_remember(e, names, number, name, strlen(name));

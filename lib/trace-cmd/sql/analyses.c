@@ -97,9 +97,24 @@ static int disconnect_table(sqlite3_vtab *base)
 	return SQLITE_OK;
 }
 
+static struct tc_error *note_needs(const struct virtual_table *v, sqlite3_index_info *info)
+{
+	struct tc_sql_needs *needs = v->function->context->needs;
+	const struct tc_analysis_type *type = v->function->type;
+	const char *kind = tc_sql_required_text(info, v->nr_columns);
+
+	if (!needs || !type)
+		return NULL;
+	if (tc_streq(type->name, "latency") && kind && !strchr(kind, '='))
+		return tc_sql_need_kind(needs, kind);
+	needs->any_span = true;
+	return NULL;
+}
+
 static int best_index(sqlite3_vtab *base, sqlite3_index_info *info)
 {
-	int nr_own = ((struct virtual_table *)base)->nr_columns, count = 0;
+	const struct virtual_table *v = (struct virtual_table *)base;
+	int nr_own = v->nr_columns, count = 0;
 
 	for (int column = nr_own; column < nr_own + MAX_ARGUMENTS; column++) {
 		for (int i = 0; i < info->nConstraint; i++) {
@@ -115,7 +130,7 @@ static int best_index(sqlite3_vtab *base, sqlite3_index_info *info)
 	}
 	info->estimatedCost = 1000;
 	info->estimatedRows = 100;
-	return SQLITE_OK;
+	return tc_sql_status(v->function->context, note_needs(v, info));
 }
 
 static int open_cursor(sqlite3_vtab *base TC_UNUSED, sqlite3_vtab_cursor **out)

@@ -6,6 +6,7 @@ core_sources += files(
   'groups.c',
   'lookup.c',
   'module.c',
+  'needs.c',
   'plan.c',
   'query.c',
   'rows.c',

@@ -131,7 +131,8 @@ static int best_index(sqlite3_vtab *base, sqlite3_index_info *info)
 	info->idxNum = (int)v->nr_plans - 1;
 	v->plans[info->idxNum] = plan;
 	tc_sql_plan_choose(plan, &v->table, info);
-	return SQLITE_OK;
+	return tc_sql_status(v->table.context,
+			     v->table.context->needs ? tc_sql_note_needs(&v->table, info) : NULL);
 }
 
 static int open_cursor(sqlite3_vtab *base TC_UNUSED, sqlite3_vtab_cursor **out)

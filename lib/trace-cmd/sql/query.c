@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "sql/query.h"
 
+#include "sql/needs.h"
+
 /* The columns in brackets are those that SELECT * leaves out. */
 const char tc_query_schema_sql[] =
 	"WITH tables(name, full_name, rows) AS ("
@@ -61,6 +63,9 @@ static struct tc_error *suggest_table(const struct tc_query *query, const char *
 		tc_schema_event_names(query->context.schema, i, &system, &name);
 		tc_suggest_offer(&suggest, name);
 	}
+	if (query->context.needs)
+		return tc_error_hint(tc_suggest_hint(&suggest, err),
+				     "'trace-cmd list -e' lists this kernel's events");
 	return tc_error_hint(
 		tc_suggest_hint(&suggest, err),
 		"if it is an event, the trace lacks it; to get it: trace-cmd record -e %s", wanted);
@@ -302,8 +307,9 @@ static struct tc_error *describe_result(struct tc_query *query)
 	return NULL;
 }
 
-struct tc_error *tc_query_new(struct tc_trace *trace, const char *sql,
-			      const struct tc_span_options *scope, struct tc_query **out)
+static struct tc_error *make(struct tc_trace *trace, const char *sql,
+			     const struct tc_span_options *scope, struct tc_sql_needs *needs,
+			     struct tc_query **out)
 {
 	TC_AUTO(tc_query) *query = calloc(1, sizeof(*query));
 	struct tc_sql_context *context;
@@ -316,6 +322,7 @@ struct tc_error *tc_query_new(struct tc_trace *trace, const char *sql,
 	context->schema = tc_file_schema(trace->files[0]);
 	context->to = UINT64_MAX;
 	context->options = *scope;
+	context->needs = needs;
 	if (context->options.selection)
 		TC_TRY(tc_selection_range(context->options.selection, trace, &context->from,
 					  &context->to));
@@ -325,6 +332,19 @@ struct tc_error *tc_query_new(struct tc_trace *trace, const char *sql,
 	TC_TRY(describe_result(query));
 	*out = TC_TAKE(query);
 	return NULL;
+}
+
+struct tc_error *tc_query_new(struct tc_trace *trace, const char *sql,
+			      const struct tc_span_options *scope, struct tc_query **out)
+{
+	return make(trace, sql, scope, NULL, out);
+}
+
+struct tc_error *tc_query_needs(struct tc_trace *trace, const char *sql, struct tc_sql_needs *out)
+{
+	TC_AUTO(tc_query) *query = NULL;
+
+	return make(trace, sql, &(struct tc_span_options){ 0 }, out, &query);
 }
 
 void tc_query_free(struct tc_query *query)
@@ -355,6 +375,12 @@ struct tc_error *tc_query_new(struct tc_trace *trace TC_UNUSED, const char *sql 
 			      struct tc_query **out TC_UNUSED)
 {
 	return tc_error_new(TC_EUNSUPPORTED, "this build has no SQLite, so it cannot run queries");
+}
+
+struct tc_error *tc_query_needs(struct tc_trace *trace, const char *sql,
+				struct tc_sql_needs *out TC_UNUSED)
+{
+	return tc_query_new(trace, sql, NULL, NULL);
 }
 
 /* There is never a query to call these on. */

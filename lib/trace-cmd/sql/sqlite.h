@@ -32,6 +32,12 @@ struct tc_sql_plan {
 void tc_sql_plan_choose(struct tc_sql_plan *plan, const struct tc_sql_table *table,
 			sqlite3_index_info *info);
 
+/* needs.c: for a context that has `needs`. */
+struct tc_error *tc_sql_note_needs(const struct tc_sql_table *table, sqlite3_index_info *info);
+struct tc_error *tc_sql_need_kind(struct tc_sql_needs *needs, const char *kind);
+/* The constant that a column must equal, or NULL. */
+const char *tc_sql_required_text(sqlite3_index_info *info, int column);
+
 /* module.c: makes `name` a table for an event type, by its index, or for what the name says. */
 #define TC_SQL_NO_EVENT SIZE_MAX
 int tc_sql_register_table(sqlite3 *db, struct tc_sql_context *context, const char *name,

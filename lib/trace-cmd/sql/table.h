@@ -6,6 +6,7 @@
 #include "schema/columns.h"
 #include "schema/datum.h"
 #include "schema/syscalls.h"
+#include "sql/needs.h"
 #include "sql/query.h"
 
 static inline uint64_t tc_sql_mix(uint64_t hash, uint64_t word)
@@ -58,6 +59,7 @@ struct tc_sql_context {
 	enum tc_arch arch;
 	bool knows_arch;
 	bool reads_rowid; /* some statement does, so rows must not be merged into groups */
+	struct tc_sql_needs *needs; /* NULL, or told what each statement reads */
 	struct tc_error *err; /* what a callback of SQLite's failed with */
 };
 
