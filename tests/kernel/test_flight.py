@@ -80,6 +80,12 @@ def assert_blames_the_hog(path):
     return answer["delay"]
 
 
+def assert_memory_is_flat(guest):
+    memory = [int(kib) for kib in guest.text("memory").split()]
+    half = len(memory) // 2
+    assert max(memory[half:]) < 1.25 * max(memory[:half])
+
+
 @quick
 @pytest.mark.parametrize("number", [1, 2])
 def test_a_latency_saves_its_window(guest, number):
@@ -139,6 +145,7 @@ def test_a_wrong_field_is_refused(guest):
 @quick
 def test_rotation_puts_each_event_in_one_file(guest):
     succeeded(guest, "all")
+    assert "warning" not in guest.text("all.err")
     paths = list(series(guest, "all").values())
     assert len(paths) >= 4
     assert all_markers(paths) == {cpu: list(range(1500)) * 3 for cpu in (0, 1)}
@@ -180,9 +187,9 @@ def test_three_stalls_in_a_minute_leave_three_files(guest):
 @pytest.mark.guest(
     START
     + """
-    start million -p nop -b 8000 --rotate 1500K
-    markers 500000 &
-    while [ -e /proc/$! ]; do echo $(ls million.dat.* | wc -l) $(memory) >>memory; sleep 1; done
+    start million -p nop -b 8000 --rotate 1M
+    markers 500000 -b 1000 -d 70000 &
+    while [ -e /proc/$! ]; do memory >>memory; sleep 1; done
     stop million
     """,
     timeout=120,
@@ -192,19 +199,19 @@ def test_a_million_markers_across_twenty_rotations(guest):
     paths = series(guest, "million").values()
     assert len(paths) > 20
     assert all_markers(paths) == {cpu: list(range(500000)) for cpu in (0, 1)}
-    samples = [tuple(map(int, line.split())) for line in guest.text("memory").splitlines()]
-    early = max(kib for files, kib in samples if files <= len(paths) // 2)
-    assert max(kib for _, kib in samples) < 1.25 * early
+    assert_memory_is_flat(guest)
 
 
 @slow
 @pytest.mark.guest(
     START
     + """
-    start churn --flight --when 'wakeup > 200ms' --comm sleeper --before 0 -b 8000
-    for round in 1 2 3 4 5 6 7 8; do churn 5000; memory >>memory; done
+    pids=$(cat /proc/sys/kernel/pid_max); echo 4194304 >/proc/sys/kernel/pid_max
+    start churn --flight --when 'wakeup > 200ms' --comm sleeper --before 0 --memory 2M -b 8000
+    for round in $(seq 20); do churn 5000; memory >>memory; done
     hog 250; await '[ -e churn.dat.1 ]'
     stop churn
+    echo $pids >/proc/sys/kernel/pid_max
     """,
     timeout=150,
 )
@@ -213,8 +220,7 @@ def test_tasks_that_have_ended_are_forgotten(guest):
     (path,) = series(guest, "churn").values()
     assert_blames_the_hog(path)
     assert len(ours("dump", "--cmd-lines", path).stdout.splitlines()) < 30000
-    memory = [int(kib) for kib in guest.text("memory").split()]
-    assert max(memory[4:]) < 1.25 * max(memory[:4])
+    assert_memory_is_flat(guest)
 
 
 UNIT = ROOT / "packaging/systemd/trace-cmd-flight.service"

@@ -61,7 +61,8 @@ static struct tc_error *save(struct top_run *run)
 					 .format = TC_FILE_FORMAT_DEFAULT,
 					 .ctx = &cli_context };
 	uint64_t latest = run->recent.latest, history = run->recent.max_age;
-	const struct tc_window window = { .from = latest - TC_MIN(latest, history), .to = latest };
+	const struct tc_recent_window window = { .from = latest - TC_MIN(latest, history),
+						 .to = latest };
 	TC_AUTO(tc_meta) *meta = NULL;
 	TC_AUTO_FREE char *path = NULL;
 	struct tc_saved saved = { 0 };

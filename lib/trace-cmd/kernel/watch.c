@@ -142,6 +142,15 @@ struct tc_error *tc_watch_start(struct tc_watch *watch)
 		buffer->watches[i % NR_WRITES] = inotify_add_watch(watch->inotify, path, IN_MODIFY);
 	}
 	pthread_mutex_lock(&watch->lock);
+	/* A buffer that was never used grows to its size when our threads are hidden from it. */
+	for (size_t i = 0; i < watch->nr_buffers; i++) {
+		struct buffer *buffer = &watch->buffers[i];
+
+		for (size_t j = 0; j < buffer->nr_settings; j++) {
+			if (tc_streq(buffer->settings[j].file, "buffer_size_kb"))
+				buffer->settings[j].digest = digest(buffer, "buffer_size_kb");
+		}
+	}
 	watch->started = now;
 	watch->running = true;
 	pthread_mutex_unlock(&watch->lock);

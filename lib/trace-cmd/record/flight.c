@@ -66,7 +66,7 @@ static uint64_t less(uint64_t time, uint64_t by)
 }
 
 /* Without a `trigger`, the window has no mark. */
-static struct tc_error *save(struct tc_flight *f, struct tc_window window,
+static struct tc_error *save(struct tc_flight *f, struct tc_recent_window window,
 			     const struct tc_trigger *trigger, const char *reason)
 {
 	TC_AUTO(tc_meta) *meta = NULL;
@@ -90,9 +90,10 @@ static struct tc_error *save(struct tc_flight *f, struct tc_window window,
 static void close_window(struct tc_flight *f, uint64_t to)
 {
 	const struct tc_firing *firing = &f->open.firing;
-	const struct tc_window window = { less(firing->start, f->options.before),
-					  to,
-					  { NULL, firing->buffer, firing->cpu, firing->end } };
+	const struct tc_recent_window window = { less(firing->start, f->options.before),
+						 to,
+						 { NULL, firing->buffer, firing->cpu,
+						   firing->end } };
 	TC_AUTO(tc_error) *err = NULL;
 
 	if (f->open.others)
@@ -315,7 +316,7 @@ struct tc_error *tc_flight_save_now(struct tc_flight *f)
 {
 	TC_TRY(tc_session_pull(f->session));
 	return save(f,
-		    (struct tc_window){ less(f->recent.latest, f->options.before),
-					.to = UINT64_MAX },
+		    (struct tc_recent_window){ less(f->recent.latest, f->options.before),
+					       .to = UINT64_MAX },
 		    NULL, "SIGUSR1");
 }

@@ -22,7 +22,7 @@ struct window_lane {
 };
 
 struct window_writer {
-	struct tc_window window;
+	struct tc_recent_window window;
 	const struct tc_meta *meta;
 	struct tc_spool *spool;
 	struct window_lane *lanes;
@@ -132,7 +132,7 @@ static struct tc_error *write_page(struct window_writer *w, const struct tc_rece
 {
 	size_t index = (size_t)kept->buffer * w->meta->nr_cpus + kept->cpu;
 	struct window_lane *lane = &w->lanes[index];
-	struct tc_window *window = &w->window;
+	struct tc_recent_window *window = &w->window;
 	bool marked = kept->buffer == window->mark.buffer && kept->cpu == window->mark.cpu;
 	struct tc_record record;
 	struct tc_page page;
@@ -173,7 +173,7 @@ static struct tc_error *write_window(const struct tc_recent *recent, struct wind
 }
 
 /* All CPUs start at one time, so that none seems to have been silent. */
-static struct tc_error *shorten(const struct tc_recent *recent, struct tc_window *window,
+static struct tc_error *shorten(const struct tc_recent *recent, struct tc_recent_window *window,
 				struct tc_meta *meta, const struct tc_context *ctx)
 {
 	TC_AUTO_FREE char *notice = NULL;
@@ -189,10 +189,10 @@ static struct tc_error *shorten(const struct tc_recent *recent, struct tc_window
 }
 
 struct tc_error *tc_recent_save(const struct tc_recent *recent, struct tc_meta *meta,
-				const struct tc_window *window, const struct tc_spool_options *file,
-				struct tc_saved *saved)
+				const struct tc_recent_window *window,
+				const struct tc_spool_options *file, struct tc_saved *saved)
 {
-	struct window_writer w = { window ? *window : (struct tc_window){ .to = UINT64_MAX },
+	struct window_writer w = { window ? *window : (struct tc_recent_window){ .to = UINT64_MAX },
 				   .meta = meta };
 	TC_AUTO(tc_spool) *spool = NULL;
 	struct tc_error *err;

@@ -17,7 +17,7 @@ struct tc_recent {
 };
 
 /* What to save. */
-struct tc_window {
+struct tc_recent_window {
 	uint64_t from, to; /* raw times, both included */
 	/*
 	 * Optional: a record to put before this CPU's first one from `ts` on. It gets the time,
@@ -45,5 +45,5 @@ struct tc_error *tc_recent_replay(const struct tc_recent *recent, const struct t
  * `meta` is from tc_session_meta_now(), and gets a notice if `max_bytes` has cut the window short.
  */
 struct tc_error *tc_recent_save(const struct tc_recent *recent, struct tc_meta *meta,
-				const struct tc_window *window, const struct tc_spool_options *file,
-				struct tc_saved *saved);
+				const struct tc_recent_window *window,
+				const struct tc_spool_options *file, struct tc_saved *saved);
