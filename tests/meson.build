@@ -70,6 +70,7 @@ fuzzers = [
   'btf',
   'checkpoint',
   'container',
+  'core-types',
   'format',
   'histogram',
   'message',
