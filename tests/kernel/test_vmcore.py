@@ -252,6 +252,7 @@ def pages_read(core):
     harness.run(*trace, harness.program(), "import", core)
     with open("calls") as calls:
         pages = {int(at) & ~4095 for at in re.findall(r", (\d+)\) += \d+$", calls.read(), re.M)}
+    pages = {at for at in pages if at + 4096 <= os.path.getsize(core)}
     in_table = {at for at in pages if all(at + step * 4096 in pages for step in range(-8, 40))}
     return sorted(pages - in_table), sorted(in_table)
 

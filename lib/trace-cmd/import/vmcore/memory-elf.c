@@ -16,12 +16,12 @@
 #define ARM_TABLE 2U
 #define PRESENT 1U
 
-struct tc_memory {
+struct elf_memory {
+	struct tc_memory base;
 	const struct tc_input *input;
 	Elf64_Phdr *segments;
 	size_t nr_segments;
 	char *info; /* VMCOREINFO, between newlines */
-	const char *fault;
 
 	bool is_arm;
 	unsigned int page_shift, address_bits;
@@ -33,7 +33,7 @@ struct tc_memory {
 	} cache[NR_CACHED];
 };
 
-static struct tc_error *find_info(struct tc_memory *m, const Elf64_Phdr *segment)
+static struct tc_error *find_info(struct elf_memory *m, const Elf64_Phdr *segment)
 {
 	static const char owner[] = "VMCOREINFO";
 	size_t size = TC_MIN(segment->p_filesz, MAX_NOTES);
@@ -54,14 +54,14 @@ static struct tc_error *find_info(struct tc_memory *m, const Elf64_Phdr *segment
 	return NULL;
 }
 
-static uint64_t number(struct tc_memory *m, const char *key, int base)
+static uint64_t number(struct elf_memory *m, const char *key, int base)
 {
-	TC_AUTO_FREE char *value = tc_memory_info(m, key);
+	TC_AUTO_FREE char *value = tc_memory_info(&m->base, key);
 
 	return value ? strtoull(value, NULL, base) : 0;
 }
 
-static struct tc_error *find_page_tables(struct tc_memory *m)
+static struct tc_error *find_page_tables(struct elf_memory *m)
 {
 	uint64_t page_size = number(m, "PAGESIZE", 0);
 
@@ -80,16 +80,19 @@ static struct tc_error *find_page_tables(struct tc_memory *m)
 	if (m->info && (m->page_shift < 12 || m->page_shift > 16 || m->address_bits < 32 ||
 			m->address_bits > 57))
 		return tc_error_new(TC_ECORRUPT, "VMCOREINFO does not describe the page tables");
+	m->base.layout =
+		(struct tc_layout){ .long_size = 8, .page_size = 1U << m->page_shift % 32 };
 	return NULL;
 }
 
 struct tc_error *tc_memory_open(const struct tc_input *input, const char *output TC_UNUSED,
 				const struct tc_context *ctx TC_UNUSED, struct tc_memory **out)
 {
-	struct tc_memory *m = *out = calloc(1, sizeof(*m));
+	struct elf_memory *m = calloc(1, sizeof(*m));
 	Elf64_Ehdr head;
 
 	TC_TRY_ALLOC(m);
+	*out = &m->base;
 	m->input = input;
 	TC_TRY(tc_input_read(input, 0, &head, sizeof(head)));
 	if (TC_HOST_BIG_ENDIAN || memcmp(head.e_ident, ELFMAG, SELFMAG) != 0 ||
@@ -114,8 +117,10 @@ struct tc_error *tc_memory_open(const struct tc_input *input, const char *output
 	return find_page_tables(m);
 }
 
-void tc_memory_close(struct tc_memory *m)
+void tc_memory_close(struct tc_memory *base)
 {
+	struct elf_memory *m = (struct elf_memory *)base;
+
 	if (!m)
 		return;
 	free(m->segments);
@@ -123,20 +128,16 @@ void tc_memory_close(struct tc_memory *m)
 	free(m);
 }
 
-struct tc_layout tc_memory_layout(const struct tc_memory *m)
+char *tc_memory_info(struct tc_memory *base, const char *key)
 {
-	return (struct tc_layout){ .long_size = 8, .page_size = 1U << m->page_shift };
-}
-
-char *tc_memory_info(struct tc_memory *m, const char *key)
-{
+	struct elf_memory *m = (struct elf_memory *)base;
 	TC_AUTO_FREE char *start = tc_format("\n%s=", key);
 	const char *at = start && m->info ? strstr(m->info, start) : NULL;
 
 	return at ? strndup(at + strlen(start), strcspn(at + strlen(start), "\n")) : NULL;
 }
 
-static bool read_physical(struct tc_memory *m, uint64_t address, void *to, size_t size)
+static bool read_physical(struct elf_memory *m, uint64_t address, void *to, size_t size)
 {
 	for (const Elf64_Phdr *s = m->segments; s < m->segments + m->nr_segments; s++) {
 		TC_AUTO(tc_error) *err = NULL;
@@ -145,14 +146,14 @@ static bool read_physical(struct tc_memory *m, uint64_t address, void *to, size_
 		    address - s->p_paddr > s->p_filesz - size)
 			continue;
 		err = tc_input_read(m->input, s->p_offset + (address - s->p_paddr), to, size);
-		m->fault = "lies past the end of the core";
+		m->base.fault = "lies past the end of the core";
 		return !err;
 	}
-	m->fault = "is not in the core";
+	m->base.fault = "is not in the core";
 	return false;
 }
 
-static bool read_page(struct tc_memory *m, uint64_t address, uint8_t *to)
+static bool read_page(struct elf_memory *m, uint64_t address, uint8_t *to)
 {
 	unsigned int step = m->page_shift - 3;
 	unsigned int shift = m->page_shift + (m->address_bits - m->page_shift - 1) / step * step;
@@ -161,7 +162,7 @@ static bool read_page(struct tc_memory *m, uint64_t address, uint8_t *to)
 	for (;; shift -= step) {
 		if (!read_physical(m, table + 8 * (inside >> shift), &entry, sizeof(entry)))
 			return false;
-		m->fault = "is not mapped";
+		m->base.fault = "is not mapped";
 		if (!(entry & PRESENT) || ~address >> m->address_bits)
 			return false;
 		inside &= (UINT64_C(1) << shift) - 1;
@@ -173,8 +174,9 @@ static bool read_page(struct tc_memory *m, uint64_t address, uint8_t *to)
 	}
 }
 
-size_t tc_memory_read(struct tc_memory *m, uint64_t address, void *to, size_t size)
+size_t tc_memory_read(struct tc_memory *base, uint64_t address, void *to, size_t size)
 {
+	struct elf_memory *m = (struct elf_memory *)base;
 	size_t done = 0;
 
 	while (done < size) {
@@ -192,9 +194,4 @@ size_t tc_memory_read(struct tc_memory *m, uint64_t address, void *to, size_t si
 		done += count;
 	}
 	return done;
-}
-
-const char *tc_memory_fault(const struct tc_memory *m)
-{
-	return m->fault;
 }

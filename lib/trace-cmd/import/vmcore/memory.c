@@ -25,11 +25,10 @@ TC_SHARED_LIBRARY(kdump, "libkdumpfile.so." TC_KDUMPFILE_ABI, "libkdumpfile" TC_
 #define COPY_SIZE ((size_t)256 << 10)
 #define MAX_PAGE_SIZE (256U << 10)
 
-struct tc_memory {
+struct kdump_memory {
+	struct tc_memory base;
 	kdump_ctx_t *dump;
 	int laid_out; /* the copy of a flattened core, or -1 */
-	struct tc_layout layout;
-	kdump_status status; /* of the last read */
 };
 
 static struct tc_error *copy_range(const struct tc_input *input, uint64_t from, uint64_t size,
@@ -68,14 +67,14 @@ static struct tc_error *lay_out(const struct tc_input *input, const struct tc_co
 	return NULL;
 }
 
-static uint64_t attribute(struct tc_memory *memory, const char *key)
+static uint64_t attribute(struct kdump_memory *memory, const char *key)
 {
 	kdump_attr_t value;
 
 	return kdump.kdump_get_attr(memory->dump, key, &value) == KDUMP_OK ? value.val.number : 0;
 }
 
-static struct tc_error *open_dump(struct tc_memory *memory, int fd)
+static struct tc_error *open_dump(struct kdump_memory *memory, int fd)
 {
 	/* A mapped file that is cut short gives a signal, and its pages count as our memory. */
 	const kdump_attr_t unmapped = { KDUMP_NUMBER, { .number = KDUMP_MMAP_NEVER } };
@@ -97,7 +96,7 @@ static struct tc_error *open_dump(struct tc_memory *memory, int fd)
 				    "the core claims pointers of %" PRIu64
 				    " bytes and pages of %" PRIu64,
 				    long_size, page_size);
-	memory->layout = (struct tc_layout){
+	memory->base.layout = (struct tc_layout){
 		.big_endian = attribute(memory, KDUMP_ATTR_BYTE_ORDER) == KDUMP_BIG_ENDIAN,
 		.long_size = long_size,
 		.page_size = page_size,
@@ -109,11 +108,12 @@ struct tc_error *tc_memory_open(const struct tc_input *input, const char *output
 				const struct tc_context *ctx, struct tc_memory **out)
 {
 	char start[sizeof(TC_FLAT_CORE_MAGIC)];
-	struct tc_memory *memory;
+	struct kdump_memory *memory;
 
 	TC_TRY(tc_error_wrap(kdump_load(), "cannot read a crash core"));
-	*out = memory = calloc(1, sizeof(*memory));
+	memory = calloc(1, sizeof(*memory));
 	TC_TRY_ALLOC(memory);
+	*out = &memory->base;
 	memory->laid_out = -1;
 	TC_TRY(tc_input_read(input, 0, start, sizeof(start)));
 	if (memcmp(start, TC_FLAT_CORE_MAGIC, sizeof(start)) != 0)
@@ -123,8 +123,10 @@ struct tc_error *tc_memory_open(const struct tc_input *input, const char *output
 	return open_dump(memory, memory->laid_out);
 }
 
-void tc_memory_close(struct tc_memory *memory)
+void tc_memory_close(struct tc_memory *base)
 {
+	struct kdump_memory *memory = (struct kdump_memory *)base;
+
 	if (!memory)
 		return;
 	if (memory->dump)
@@ -133,27 +135,17 @@ void tc_memory_close(struct tc_memory *memory)
 	free(memory);
 }
 
-struct tc_layout tc_memory_layout(const struct tc_memory *memory)
+char *tc_memory_info(struct tc_memory *base, const char *key)
 {
-	return memory->layout;
-}
-
-char *tc_memory_info(struct tc_memory *memory, const char *key)
-{
+	struct kdump_memory *memory = (struct kdump_memory *)base;
 	char *value = NULL;
 
 	return kdump.kdump_vmcoreinfo_line(memory->dump, key, &value) == KDUMP_OK ? value : NULL;
 }
 
-size_t tc_memory_read(struct tc_memory *memory, uint64_t address, void *to, size_t size)
+static const char *fault_of(kdump_status status)
 {
-	memory->status = kdump.kdump_read(memory->dump, KDUMP_KVADDR, address, to, &size);
-	return size;
-}
-
-const char *tc_memory_fault(const struct tc_memory *memory)
-{
-	switch (memory->status) {
+	switch (status) {
 	case KDUMP_ERR_NODATA:
 		return "is not in the core";
 	case KDUMP_ERR_EOF:
@@ -165,4 +157,12 @@ const char *tc_memory_fault(const struct tc_memory *memory)
 	default:
 		return "cannot be read";
 	}
+}
+
+size_t tc_memory_read(struct tc_memory *base, uint64_t address, void *to, size_t size)
+{
+	struct kdump_memory *memory = (struct kdump_memory *)base;
+
+	base->fault = fault_of(kdump.kdump_read(memory->dump, KDUMP_KVADDR, address, to, &size));
+	return size;
 }

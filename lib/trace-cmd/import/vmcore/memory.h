@@ -5,15 +5,17 @@
 #include "dat/input.h"
 #include "ring/layout.h"
 
-struct tc_memory;
+/* The start of each backend's own struct. */
+struct tc_memory {
+	struct tc_layout layout; /* with the size of the machine's pages */
+	const char *fault; /* why the last read ended early; a static text */
+};
 
 /* The input is borrowed. A flattened core is first laid out in a scratch file beside `output`. */
 struct tc_error *tc_memory_open(const struct tc_input *input, const char *output,
 				const struct tc_context *ctx, struct tc_memory **out);
 void tc_memory_close(struct tc_memory *memory);
 
-/* With the size of the machine's pages. */
-struct tc_layout tc_memory_layout(const struct tc_memory *memory);
 /* What VMCOREINFO has for `key`, or NULL. The caller frees it. */
 char *tc_memory_info(struct tc_memory *memory, const char *key);
 
@@ -28,5 +30,3 @@ static inline bool tc_memory_info_address(struct tc_memory *memory, const char *
 
 /* Returns how many of the first bytes were read. */
 size_t tc_memory_read(struct tc_memory *memory, uint64_t address, void *to, size_t size);
-/* Why the last read ended early. A static text. */
-const char *tc_memory_fault(const struct tc_memory *memory);

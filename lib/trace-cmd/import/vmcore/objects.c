@@ -67,7 +67,7 @@ bool tc_vmcore_read(struct tc_vmcore *vm, uint64_t address, void *to, size_t siz
 
 	if (got < size) {
 		memset((char *)to + got, 0, size - got);
-		tc_vmcore_fail(vm, "%#" PRIx64 " %s", address + got, tc_memory_fault(vm->memory));
+		tc_vmcore_fail(vm, "%#" PRIx64 " %s", address + got, vm->memory->fault);
 	}
 	return !*vm->fault;
 }

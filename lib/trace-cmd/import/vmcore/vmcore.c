@@ -62,7 +62,7 @@ static struct tc_error *open_kernel(struct tc_vmcore *vm, const struct tc_input 
 	TC_AUTO_FREE char *release = NULL;
 
 	TC_TRY(tc_memory_open(input, vm->out->path, vm->ctx, &vm->memory));
-	vm->layout = tc_memory_layout(vm->memory);
+	vm->layout = vm->memory->layout;
 	vm->swap = tc_layout_swap(&vm->layout);
 	release = tc_memory_info(vm->memory, "OSRELEASE");
 	if (!release)
