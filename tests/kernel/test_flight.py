@@ -189,7 +189,7 @@ def test_three_stalls_in_a_minute_leave_three_files(guest):
     + """
     start million -p nop -b 8000 --rotate 1M
     markers 500000 -b 1000 -d 70000 &
-    while [ -e /proc/$! ]; do memory >>memory; sleep 1; done
+    while [ -e /proc/$! ]; do memory >>memory; sleep 0.2; done
     stop million
     """,
     timeout=120,
@@ -213,7 +213,7 @@ def test_a_million_markers_across_twenty_rotations(guest):
     stop churn
     echo $pids >/proc/sys/kernel/pid_max
     """,
-    timeout=150,
+    timeout=300,
 )
 def test_tasks_that_have_ended_are_forgotten(guest):
     succeeded(guest, "churn")

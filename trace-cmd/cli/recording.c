@@ -3,6 +3,7 @@
 
 #include <inttypes.h>
 #include <libgen.h>
+#include <malloc.h>
 
 #include "base/escape.h"
 #include "base/units.h"
@@ -10,6 +11,7 @@
 #include "cli/output.h"
 #include "kernel/tracefs.h"
 
+#define LARGE_BLOCK (128 << 10)
 #define STATUS_INTERVAL (500 * TC_NSEC_PER_MSEC)
 
 void recording_say_losses(const struct record_args *args, struct tc_session *session,
@@ -190,6 +192,10 @@ struct tc_error *recording_run(struct record_args *args, char **argv, struct tc_
 	struct tc_error *err;
 	const char *root;
 
+	/* Each file has new threads, and each thread's arena would keep the large blocks it freed.
+	 */
+	if (cli_flight_rotates(&args->series))
+		mallopt(M_MMAP_THRESHOLD, LARGE_BLOCK);
 	args->live = consumer;
 	options.session.ctx = &cli_context;
 	TC_TRY(cli_format_resolve(&args->format, TC_FILE_FORMAT_DEFAULT, &options.file.format));

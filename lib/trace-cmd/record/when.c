@@ -235,9 +235,10 @@ void tc_when_unbind(struct tc_when *when)
 static struct tc_error *tell(struct tc_when *when, struct tc_firing *firing, tc_firing_fn *fire,
 			     void *user)
 {
+	uint64_t us = (firing->end + TC_NSEC_PER_USEC / 2) / TC_NSEC_PER_USEC;
+
 	tc_buf_printf(&when->text, " on CPU %u, at %" PRIu64 ".%06" PRIu64, firing->cpu,
-		      firing->end / TC_NSEC_PER_SEC,
-		      firing->end % TC_NSEC_PER_SEC / TC_NSEC_PER_USEC);
+		      us / 1000000, us % 1000000);
 	TC_TRY(tc_buf_error(&when->text));
 	firing->text = tc_buf_str(&when->text);
 	firing->start -= when->offset;
