@@ -20,7 +20,7 @@ struct cli_flight_args {
 extern const struct cli_option cli_flight_options[];
 
 /* Before record_args_finish(): checks them, and adds to the plan what --when needs. */
-struct tc_error *cli_flight_finish(struct record_args *args);
+struct tc_error *cli_flight_finish(struct record_args *record);
 void cli_flight_free(struct cli_flight_args *args);
 
 static inline bool cli_flight_rotates(const struct cli_flight_args *args)
