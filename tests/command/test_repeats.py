@@ -29,7 +29,7 @@ ADDS = {
     "report": f"{SELECTING} -i -F -r -n -O -H",
     "export": f"{SELECTING} -i -F",
     "split": f"{SELECTING} -F -C -B",
-    "query": f"{SELECTING} -i",
+    "query": f"{SELECTING} -i -e",
     "latency": f"{SELECTING} -i --name",
     "flamegraph": f"{SELECTING} -i -e",
 }

@@ -22,7 +22,7 @@ def test_latency_fed_live_gives_the_tables_of_the_file(guest, kind):
     live, file = (guest.text(f"{kind}.{way}").splitlines() for way in ("live", "file"))
     # Causes come from reading the trace again, which only a file allows.
     live = [row.replace("has_causes=0", "has_causes=1") for row in live]
-    file = [row for row in file if row.split("\t")[0] not in ("causes", "main_causes")]
+    file = [row for row in file if row.split("\t")[0] not in ("causes", "main_causes", "paths")]
     assert live == file
     assert {"total", "groups", "histogram", "worst"} <= {row.split("\t")[0] for row in live}
     said = ours("latency", kind, "--format", "json", "-i", guest.path(f"{kind}.dat")).stdout

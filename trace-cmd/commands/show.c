@@ -41,8 +41,9 @@ static struct tc_error *take_setting(void *context, const struct cli_option *row
 	struct show_args *args = context;
 	struct shown *shown;
 
-	args->as_tables |= row->name &&
-			   (tc_streq(row->name, "format") || tc_streq(row->name, "table"));
+	if (!row->name)
+		return NULL;
+	args->as_tables |= tc_streq(row->name, "format") || tc_streq(row->name, "table");
 	*taken = row->kind == CLI_KIND_CALL && !row->call && !row->letter;
 	if (!*taken)
 		return NULL;
