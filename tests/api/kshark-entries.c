@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* kshark-entries FILE: prints what libkshark loads from each buffer, with some of the texts. */
+/*
+ * kshark-entries [-q] FILE: prints what libkshark loads from each buffer, with some of the texts.
+ * With -q it only loads.
+ */
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -14,11 +17,12 @@ int main(int argc, char **argv)
 	ssize_t count;
 	int stream;
 
-	if (argc != 2 || !kshark_instance(&context) || (stream = kshark_open(context, argv[1])) < 0)
+	if (argc < 2 || !kshark_instance(&context) ||
+	    (stream = kshark_open(context, argv[argc - 1])) < 0)
 		return 1;
 	kshark_tep_init_all_buffers(context, stream);
 	count = kshark_load_all_entries(context, &entries);
-	for (ssize_t i = 0; i < count; i++) {
+	for (ssize_t i = 0; argc == 2 && i < count; i++) {
 		const struct kshark_entry *entry = entries[i];
 		char *text = i % 7 ? NULL : kshark_dump_entry(entry);
 

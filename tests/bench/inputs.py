@@ -48,6 +48,7 @@ TILED = {
     "kinds": ("kinds", 32),
     "kinds-x10": ("kinds", 320),
     "sched-x10": ("sched", 1280),
+    "sched-x40": ("sched", 5120),
     "wakeups-x10": ("wakeups", 1280),
 }
 NAMES = [*TILED, *(f"{name}-zstd" for name in TILED), "small"]

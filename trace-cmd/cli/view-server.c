@@ -35,7 +35,7 @@ TC_SHARED_LIBRARY(mhd, "libmicrohttpd.so.12", "libmicrohttpd12", FUNCTIONS)
 #define JSON "application/json"
 
 struct view_server {
-	struct view *view;
+	struct viewer *view;
 	char root[2 * TOKEN_BYTES + sizeof("/")]; /* "/TOKEN" */
 };
 
@@ -110,7 +110,7 @@ static unsigned int status_of(const struct tc_error *err)
 	}
 }
 
-static enum MHD_Result answer(struct view *view, struct MHD_Connection *connection,
+static enum MHD_Result answer(struct viewer *view, struct MHD_Connection *connection,
 			      const char *name)
 {
 	VIEW_AUTO_QUESTION q = { .view = view };
@@ -278,7 +278,7 @@ static struct tc_error *announce(const struct view_server *server, uint16_t port
 	return NULL;
 }
 
-struct tc_error *view_serve(struct view *view, uint16_t port, bool browser)
+struct tc_error *view_serve(struct viewer *view, uint16_t port, bool browser)
 {
 	struct view_server server = { .view = view };
 	TC_AUTO_CLOSE int fd = -1;
@@ -313,7 +313,7 @@ struct tc_error *view_serve(struct view *view, uint16_t port, bool browser)
 
 #else
 
-struct tc_error *view_serve(struct view *view TC_UNUSED, uint16_t port TC_UNUSED,
+struct tc_error *view_serve(struct viewer *view TC_UNUSED, uint16_t port TC_UNUSED,
 			    bool browser TC_UNUSED)
 {
 	return tc_error_hint(tc_error_new(TC_EUNSUPPORTED,

@@ -232,7 +232,7 @@ static struct tc_error *put_snapshot(struct snapshot *s)
 	return tc_buf_error(out);
 }
 
-struct tc_error *view_write_snapshot(struct view *view, struct tc_time_range range,
+struct tc_error *view_write_snapshot(struct viewer *view, struct tc_time_range range,
 				     const char *path)
 {
 	__attribute__((cleanup(free_snapshot))) struct snapshot s = { { view, .fd = -1 },

@@ -195,7 +195,7 @@ static void put_value(struct view_question *q, struct tc_datum value, bool is_ti
 }
 
 /* SQL's columns have no units, so a time is known by its name and by its value in the first row. */
-static enum tc_unit unit_of(const struct view *view, const struct tc_column *column,
+static enum tc_unit unit_of(const struct viewer *view, const struct tc_column *column,
 			    const struct tc_datum *first)
 {
 	static const char *const names[] = { "ts", "time", "start", "end" };
@@ -312,8 +312,8 @@ struct tc_error *view_answer_sql(struct view_question *q)
 	TC_AUTO(tc_query) *query = NULL;
 
 	TC_TRY(read_scope(q, 1000, MAX_ROWS, &scope));
-	if (!query)
-		return tc_error_new(TC_EUNSUPPORTED, "the viewer has no SQL");
+	TC_TRY(tc_query_new_confined(scope.file->trace, view_parameter(q, "q", NULL) ?: "",
+				     &scope.spans, &query));
 	return put_lone_table(q, "result", tc_query_table(query), scope.limit);
 }
 

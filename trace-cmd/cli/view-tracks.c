@@ -230,7 +230,7 @@ static const struct tc_event *event_of(const struct view_file *file, int64_t ind
 }
 
 /* FILE.KIND.NUMBER; or FILE.field.EVENT.FIELD, by their indexes. */
-struct tc_error *view_find_track(struct view *view, const char *id, struct view_index **index,
+struct tc_error *view_find_track(struct viewer *view, const char *id, struct view_index **index,
 				 uint64_t *key)
 {
 	TC_AUTO_STRINGS parts = { 0 };
@@ -257,7 +257,7 @@ struct tc_error *view_find_track(struct view *view, const char *id, struct view_
 	return view_counter(view, file, event, &event->fields[field], index);
 }
 
-struct tc_error *view_stored_names(struct view *view, struct tc_strings *out)
+struct tc_error *view_stored_names(struct viewer *view, struct tc_strings *out)
 {
 	struct tc_file *file = view->files->trace->files[0];
 	const struct tc_meta *meta = tc_file_meta(file);
@@ -318,7 +318,7 @@ static void put_file(struct tc_buf *out, const struct view_file *file)
 
 struct tc_error *view_answer_trace(struct view_question *q)
 {
-	struct view *view = q->view;
+	struct viewer *view = q->view;
 	struct tc_buf *out = &q->out;
 	TC_AUTO_STRINGS stored = { 0 };
 	uint64_t reached = view->end;

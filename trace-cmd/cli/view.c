@@ -19,7 +19,7 @@ static _Thread_local struct view_question *asked;
 
 static bool is_cancelled(void *user)
 {
-	struct view *view = user;
+	struct viewer *view = user;
 	struct pollfd peer = { asked ? asked->fd : -1, POLLRDHUP, 0 };
 
 	if (view->closing)
@@ -41,7 +41,7 @@ static void note(void *user TC_UNUSED, enum tc_log_level level, const char *text
 }
 
 /* Of the buffers that are drawn: another clock's times would stretch the axis. */
-static struct tc_error *widen_axis(struct view *view, const struct view_file *file)
+static struct tc_error *widen_axis(struct viewer *view, const struct view_file *file)
 {
 	const struct tc_trace *trace = file->trace;
 
@@ -65,7 +65,7 @@ static struct tc_error *widen_axis(struct view *view, const struct view_file *fi
 	return NULL;
 }
 
-static struct tc_error *open_file(struct view *view, struct view_file *file)
+static struct tc_error *open_file(struct viewer *view, struct view_file *file)
 {
 	bool in_ticks;
 
@@ -83,7 +83,7 @@ static struct tc_error *open_file(struct view *view, struct view_file *file)
 	return tc_lod_new(file->trace, NULL, NULL, &file->index.lod);
 }
 
-static struct tc_error *relate_files(struct view *view)
+static struct tc_error *relate_files(struct viewer *view)
 {
 	TC_AUTO_FREE struct tc_trace_input *inputs = calloc(view->nr_files, sizeof(*inputs));
 	struct view_file *end = view->files + view->nr_files;
@@ -102,7 +102,7 @@ static struct tc_error *relate_files(struct view *view)
 			     &(struct tc_trace_options){ .ctx = &view->ctx }, &view->merged);
 }
 
-struct tc_error *view_open(struct view *view, const struct tc_strings *paths)
+struct tc_error *view_open(struct viewer *view, const struct tc_strings *paths)
 {
 	view->ctx = cli_context;
 	view->ctx.log = note;
@@ -122,11 +122,28 @@ struct tc_error *view_open(struct view *view, const struct tc_strings *paths)
 	return view->nr_files > 1 ? relate_files(view) : NULL;
 }
 
+/* Asking for the trace's last moment leaves the checkpoints that every selection needs. */
+static struct tc_error *make_checkpoints(const struct view_file *file)
+{
+	struct tc_selection last = { .from.set = true };
+	struct tc_span_options options = file->scope;
+	const struct tc_span_batch *batch;
+	TC_AUTO(tc_spans) *engine = NULL;
+
+	TC_TRY(tc_trace_time_range(file->trace, NULL, &last.from.value));
+	options.kinds = TC_SPAN_BIT(TC_NR_SPAN_KINDS) - 1;
+	options.selection = &last;
+	TC_TRY(tc_spans_new(file->trace, &options, &engine));
+	return tc_spans_next(engine, &batch);
+}
+
 static void *build_index(void *argument)
 {
 	struct view_index *index = argument;
 
 	index->err = tc_lod_build(index->lod);
+	if (!index->err && !index->field)
+		tc_error_free(make_checkpoints(TC_CONTAINER_OF(index, struct view_file, index)));
 	return NULL;
 }
 
@@ -145,7 +162,7 @@ static void wait_a_moment(const struct view_index *index)
 		usleep(1000);
 }
 
-struct tc_error *view_start(struct view *view)
+struct tc_error *view_start(struct viewer *view)
 {
 	for (size_t i = 0; i < view->nr_files; i++)
 		TC_TRY(start_index(&view->files[i].index));
@@ -153,7 +170,7 @@ struct tc_error *view_start(struct view *view)
 	return NULL;
 }
 
-static struct tc_error *find_counter(struct view *view, size_t file, const struct tc_event *event,
+static struct tc_error *find_counter(struct viewer *view, size_t file, const struct tc_event *event,
 				     const struct tc_field *field, struct view_index **out)
 {
 	for (*out = view->counters; *out < view->counters + view->nr_counters; ++*out) {
@@ -171,7 +188,7 @@ static struct tc_error *find_counter(struct view *view, size_t file, const struc
 	return NULL;
 }
 
-struct tc_error *view_counter(struct view *view, size_t file, const struct tc_event *event,
+struct tc_error *view_counter(struct viewer *view, size_t file, const struct tc_event *event,
 			      const struct tc_field *field, struct view_index **out)
 {
 	struct tc_error *err;
@@ -182,7 +199,7 @@ struct tc_error *view_counter(struct view *view, size_t file, const struct tc_ev
 	return err;
 }
 
-void view_stop(struct view *view)
+void view_stop(struct viewer *view)
 {
 	view->closing = true;
 }
@@ -195,7 +212,7 @@ static void close_index(struct view_index *index)
 	tc_lod_free(index->lod);
 }
 
-void view_close(struct view *view)
+void view_close(struct viewer *view)
 {
 	view_stop(view);
 	for (size_t i = 0; i < view->nr_counters; i++)

@@ -30,7 +30,7 @@ struct view_file {
 };
 
 /* Zeroed is closed. Any thread may ask it questions. */
-struct view {
+struct viewer {
 	struct tc_context ctx;
 	atomic_bool closing;
 	struct view_file *files;
@@ -45,7 +45,7 @@ struct view {
 };
 
 struct view_question {
-	struct view *view;
+	struct viewer *view;
 	struct tc_strings parameters; /* a name, its value, the next name... */
 	int fd; /* its connection, whose end cancels it; or -1 */
 	uint64_t next_look;
@@ -56,14 +56,14 @@ struct view_question {
 /* view.c */
 
 /* Close it even after a failure. */
-struct tc_error *view_open(struct view *view, const struct tc_strings *paths);
+struct tc_error *view_open(struct viewer *view, const struct tc_strings *paths);
 /* Builds the indexes in the background, and waits a moment for those of small traces. */
-struct tc_error *view_start(struct view *view);
+struct tc_error *view_start(struct viewer *view);
 /* Cancels all work. */
-void view_stop(struct view *view);
-void view_close(struct view *view);
+void view_stop(struct viewer *view);
+void view_close(struct viewer *view);
 /* The index of a field's values, which is started on first use. */
-struct tc_error *view_counter(struct view *view, size_t file, const struct tc_event *event,
+struct tc_error *view_counter(struct viewer *view, size_t file, const struct tc_event *event,
 			      const struct tc_field *field, struct view_index **out);
 /* `name` is what follows "api/". One that is unknown is TC_EFORMAT. */
 struct tc_error *view_answer(struct view_question *q, const char *name);
@@ -96,10 +96,10 @@ struct tc_error *view_answer_fields(struct view_question *q);
 struct tc_error *view_put_tracks(struct view_question *q, const struct tc_map *keys);
 /* The id of a track, in quotes. */
 void view_put_id(struct tc_buf *out, size_t file, uint64_t key);
-struct tc_error *view_find_track(struct view *view, const char *id, struct view_index **index,
+struct tc_error *view_find_track(struct viewer *view, const char *id, struct view_index **index,
 				 uint64_t *key);
 /* The names of the tables that the first file holds. */
-struct tc_error *view_stored_names(struct view *view, struct tc_strings *out);
+struct tc_error *view_stored_names(struct viewer *view, struct tc_strings *out);
 
 /* view-tiles.c */
 
@@ -134,9 +134,9 @@ struct tc_error *view_answer_cases(struct view_question *q);
 /* view-server.c */
 
 /* Serves until SIGINT, SIGTERM or SIGHUP. Port 0 is any that is free. */
-struct tc_error *view_serve(struct view *view, uint16_t port, bool browser);
+struct tc_error *view_serve(struct viewer *view, uint16_t port, bool browser);
 
 /* view-snapshot.c */
 
-struct tc_error *view_write_snapshot(struct view *view, struct tc_time_range range,
+struct tc_error *view_write_snapshot(struct viewer *view, struct tc_time_range range,
 				     const char *path);

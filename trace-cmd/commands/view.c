@@ -48,7 +48,7 @@ static struct tc_error *check_output(const struct view_args *args)
 static struct tc_error *view_run(void *parsed, int argc, char **argv)
 {
 	__attribute__((
-		cleanup(view_close))) struct view view = { .lock = PTHREAD_MUTEX_INITIALIZER };
+		cleanup(view_close))) struct viewer view = { .lock = PTHREAD_MUTEX_INITIALIZER };
 	struct view_args *args = parsed;
 	const struct tc_selection *selection = &args->analysis.selection;
 	struct tc_error *damage = NULL;

@@ -156,6 +156,7 @@ static struct tc_error *analyze(const struct function *function, struct answer *
 	const struct tc_result *result = &answer->request.result;
 
 	TC_TRY(tc_request_init(&answer->request, function->type));
+	answer->request.confined = function->context->confined;
 	for (size_t at = 0; at < arguments->len; at += strlen(arguments->data + at) + 1)
 		TC_TRY(tc_request_set(&answer->request, arguments->data + at));
 	TC_TRY(tc_request_run(&answer->request, function->context->trace,

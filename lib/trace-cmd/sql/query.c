@@ -30,6 +30,7 @@ const char tc_query_schema_sql[] =
 
 /* Instructions of SQLite between two looks at the context: well under a millisecond of them. */
 #define STEPS_PER_CHECK 4096
+#define MAX_CONFINED_VALUE (16 << 20) /* bytes */
 
 struct tc_query {
 	struct tc_sql_context context;
@@ -98,6 +99,11 @@ static struct tc_error *write_failure(struct tc_query *query, int status)
 
 	return tc_error_hint(err, "set %s to a folder with more room for the temporary file",
 			     getenv("SQLITE_TMPDIR") ? "SQLITE_TMPDIR" : "TMPDIR");
+}
+
+static struct tc_error *only_reading(void)
+{
+	return tc_error_new(TC_EUSAGE, "SQL: the trace can only be read from here");
 }
 
 /* `sql` is the text that was being prepared, or NULL. */
@@ -169,12 +175,30 @@ static int register_tables(struct tc_query *query)
 	return full_name.failed ? SQLITE_NOMEM : status;
 }
 
-/* The authorizer allows everything. It is how SQLite tells what a statement consists of. */
+/* VACUUM attaches too. A pragma may take effect while it is prepared. */
+static bool reaches_out(int action, const char *first, const char *second)
+{
+	static const char *const listings[] = { "module_list", "table_info", "table_xinfo" };
+
+	for (size_t i = 0; action == SQLITE_PRAGMA && i < TC_ARRAY_SIZE(listings); i++) {
+		if (!strcasecmp(first, listings[i]))
+			return false;
+	}
+	return action == SQLITE_PRAGMA || action == SQLITE_ATTACH ||
+	       (action == SQLITE_FUNCTION &&
+		(tc_streq(second, "load_extension") || tc_streq(second, "fts3_tokenizer")));
+}
+
+/* The authorizer is also how SQLite tells what a statement consists of. */
 static int note_action(void *user, int action, const char *table, const char *name,
 		       const char *database TC_UNUSED, const char *view TC_UNUSED)
 {
 	struct tc_query *query = user;
 
+	if (query->context.confined && reaches_out(action, table, name)) {
+		query->context.err = tc_error_first(query->context.err, only_reading());
+		return SQLITE_DENY;
+	}
 	/* SQLite reads the rowid of its own catalogue whenever a table is declared. */
 	if (action == SQLITE_READ && table && !tc_starts_with(table, "sqlite_") && name &&
 	    tc_streq(name, "ROWID"))
@@ -203,6 +227,8 @@ static struct tc_error *open_database(struct tc_query *query)
 	/* Otherwise a misspelt "column" would be taken for a string. */
 	if (status == SQLITE_OK)
 		status = sqlite3_db_config(query->db, SQLITE_DBCONFIG_DQS_DML, 0, NULL);
+	if (status == SQLITE_OK && query->context.confined)
+		sqlite3_limit(query->db, SQLITE_LIMIT_LENGTH, MAX_CONFINED_VALUE);
 	if (status == SQLITE_OK)
 		status = sqlite3_set_authorizer(query->db, note_action, query);
 	if (status == SQLITE_OK)
@@ -224,6 +250,8 @@ static struct tc_error *prepare(struct tc_query *query, const char *sql)
 
 		if (status != SQLITE_OK)
 			return failure(query, status, sql);
+		if (query->context.confined && !sqlite3_stmt_readonly(query->statement))
+			return only_reading();
 		if (tc_sql_is_blank(rest))
 			return NULL;
 		do
@@ -309,7 +337,7 @@ static struct tc_error *describe_result(struct tc_query *query)
 
 static struct tc_error *make(struct tc_trace *trace, const char *sql,
 			     const struct tc_span_options *scope, struct tc_sql_needs *needs,
-			     struct tc_query **out)
+			     bool confined, struct tc_query **out)
 {
 	TC_AUTO(tc_query) *query = calloc(1, sizeof(*query));
 	struct tc_sql_context *context;
@@ -323,6 +351,7 @@ static struct tc_error *make(struct tc_trace *trace, const char *sql,
 	context->to = UINT64_MAX;
 	context->options = *scope;
 	context->needs = needs;
+	context->confined = confined;
 	if (context->options.selection)
 		TC_TRY(tc_selection_range(context->options.selection, trace, &context->from,
 					  &context->to));
@@ -337,14 +366,20 @@ static struct tc_error *make(struct tc_trace *trace, const char *sql,
 struct tc_error *tc_query_new(struct tc_trace *trace, const char *sql,
 			      const struct tc_span_options *scope, struct tc_query **out)
 {
-	return make(trace, sql, scope, NULL, out);
+	return make(trace, sql, scope, NULL, false, out);
+}
+
+struct tc_error *tc_query_new_confined(struct tc_trace *trace, const char *sql,
+				       const struct tc_span_options *scope, struct tc_query **out)
+{
+	return make(trace, sql, scope, NULL, true, out);
 }
 
 struct tc_error *tc_query_needs(struct tc_trace *trace, const char *sql, struct tc_sql_needs *out)
 {
 	TC_AUTO(tc_query) *query = NULL;
 
-	return make(trace, sql, &(struct tc_span_options){ 0 }, out, &query);
+	return make(trace, sql, &(struct tc_span_options){ 0 }, out, false, &query);
 }
 
 void tc_query_free(struct tc_query *query)
@@ -381,6 +416,12 @@ struct tc_error *tc_query_needs(struct tc_trace *trace, const char *sql,
 				struct tc_sql_needs *out TC_UNUSED)
 {
 	return tc_query_new(trace, sql, NULL, NULL);
+}
+
+struct tc_error *tc_query_new_confined(struct tc_trace *trace, const char *sql,
+				       const struct tc_span_options *scope, struct tc_query **out)
+{
+	return tc_query_new(trace, sql, scope, out);
 }
 
 /* There is never a query to call these on. */

@@ -18,6 +18,9 @@ struct tc_query;
  */
 struct tc_error *tc_query_new(struct tc_trace *trace, const char *sql,
 			      const struct tc_span_options *scope, struct tc_query **out);
+/* The same, for SQL that may only read the trace: it cannot write, load or open anything. */
+struct tc_error *tc_query_new_confined(struct tc_trace *trace, const char *sql,
+				       const struct tc_span_options *scope, struct tc_query **out);
 void tc_query_free(struct tc_query *query);
 TC_DEFINE_AUTO(tc_query, tc_query_free)
 

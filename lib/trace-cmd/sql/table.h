@@ -58,6 +58,7 @@ struct tc_sql_context {
 	unsigned int nr_folds;
 	enum tc_arch arch;
 	bool knows_arch;
+	bool confined; /* see tc_query_new_confined() */
 	bool reads_rowid; /* some statement does, so rows must not be merged into groups */
 	struct tc_sql_needs *needs; /* NULL, or told what each statement reads */
 	struct tc_error *err; /* what a callback of SQLite's failed with */

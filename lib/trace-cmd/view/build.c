@@ -3,7 +3,7 @@
 #include "stream/processes.h"
 #include "view/segments.h"
 
-#define LEAF_ROWS 32768
+#define LEAF_ROWS 16384
 /* A checkpoint is made once it costs no more than this for each row since the last. */
 #define CHECKPOINT_BYTES_PER_ROW 2
 #define READ_AHEAD (256U << 10)

@@ -5,7 +5,7 @@
 
 #include "spans/transfer.h"
 
-#define CELLS 256
+#define CELLS 512
 #define WRITE_SIZE (1U << 20)
 #define WHAT "the timeline's index"
 
