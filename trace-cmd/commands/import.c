@@ -12,7 +12,7 @@
 struct import_args {
 	const char *input, *output, *kallsyms, *symfs, *vmlinux, *machine;
 	int64_t show;
-	bool quiet;
+	bool quiet, date;
 	struct cli_format_args format;
 };
 
@@ -28,6 +28,8 @@ static const struct cli_option import_options[] = {
 		"the kernel's debug file, for a core without kallsyms or BTF"),
 	CLI_STR(struct import_args, machine, 0, "machine", "ARCH",
 		"the traced machine's uname -m, to name system calls"),
+	CLI_FLAG(struct import_args, date, 0, "date",
+		 "give a CTF trace the time of day, as record --date does"),
 	CLI_INT(struct import_args, show, 0, "show-unused", "N", 0, 100000,
 		"unused lines to show (default: 5)"),
 	CLI_FLAG(struct import_args, quiet, 'q', "quiet", "leave out the summary"),
@@ -109,6 +111,7 @@ static struct tc_error *import_run(void *parsed, int argc, char **argv)
 		.kallsyms = args->kallsyms,
 		.vmlinux = args->vmlinux,
 		.machine = args->machine,
+		.date = args->date,
 		.max_shown = args->show,
 	};
 	struct tc_error *err;
@@ -129,7 +132,7 @@ static struct tc_error *import_run(void *parsed, int argc, char **argv)
 
 CLI_COMMAND(cmd_import) = {
 	.name = "import",
-	.summary = "make a trace.dat from ftrace text, perf.data or a crash core",
+	.summary = "make a trace.dat from ftrace text, perf.data, CTF or a crash core",
 	.operands = "FILE",
 	.group = CLI_GROUP_FILES,
 	.options = import_options,

@@ -7,6 +7,7 @@
 
 #include "base/io.h"
 #include "codec/wrapper.h"
+#include "import/ctf/ctf.h"
 #include "import/output.h"
 #include "import/perf/file.h"
 #include "schema/syscalls.h"
@@ -51,8 +52,6 @@ static struct tc_error *open_input(int fd, const char *output, const struct tc_c
 
 	if (fstat(fd, &status) < 0)
 		return tc_error_errno(errno, "cannot read");
-	if (S_ISDIR(status.st_mode))
-		return tc_error_errno(EISDIR, "cannot read");
 	if (isatty(fd))
 		return tc_error_new(TC_EUSAGE, "it is a terminal, not a trace");
 	if (S_ISREG(status.st_mode) && stat(output, &old) == 0 && old.st_dev == status.st_dev &&
@@ -106,12 +105,20 @@ static struct tc_error *import_fd(int fd, const char *name, const char *output,
 		.options = options,
 		.result = result,
 	};
+	struct stat status;
+	bool is_folder = fstat(fd, &status) == 0 && S_ISDIR(status.st_mode);
 
-	TC_TRY(open_input(fd, output, options->writer.ctx, &input));
+	if (options->date && !is_folder)
+		return tc_error_new(TC_EUSAGE,
+				    "--date serves only a folder of CTF, which this is not");
+	if (options->vmlinux && is_folder)
+		return tc_error_new(TC_EUSAGE,
+				    "a vmlinux serves only a crash core, which this is not");
+	TC_TRY(is_folder ? NULL : open_input(fd, output, options->writer.ctx, &input));
 	if (options->kallsyms)
 		TC_TRY(tc_read_file(options->kallsyms, &out.kallsyms));
 	TC_TRY(tc_sorter_new(output, SORT_MEMORY, &out.sorter));
-	return import_input(&input, &out);
+	return is_folder ? tc_import_ctf(name, &out) : import_input(&input, &out);
 }
 
 struct tc_error *tc_import(const char *path, const char *output,

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* Turns ftrace text, console dumps, perf.data and crash cores into a trace.dat. */
+/* Turns ftrace text, console dumps, perf.data, CTF and crash cores into a trace.dat. */
 #pragma once
 
 #include "dat/writer.h"
@@ -10,6 +10,7 @@ struct tc_import_options {
 	const char *kallsyms; /* a file that names addresses, or NULL */
 	const char *vmlinux; /* for a core without kallsyms or BTF, or NULL */
 	const char *machine; /* as uname -m spells it, where the input does not say; or NULL */
+	bool date; /* show the times of a CTF trace as the time of day */
 	size_t max_shown; /* unused lines to keep in the result */
 };
 
@@ -41,8 +42,9 @@ struct tc_import_result {
 };
 
 /*
- * `path` may be "-" or a pipe, and may be compressed. With TC_EDAMAGED the output was written
- * from all that was intact. `result` is filled in even on failure, and is the caller's to free.
+ * `path` may be "-", a pipe, a folder of CTF, or compressed. With TC_EDAMAGED the output was
+ * written from all that was intact. `result` is filled in even on failure, and is the caller's to
+ * free.
  */
 struct tc_error *tc_import(const char *path, const char *output,
 			   const struct tc_import_options *options,

@@ -1,4 +1,9 @@
 core_sources += files(
+  'ctf/ctf.c',
+  'ctf/decode.c',
+  'ctf/folder.c',
+  'ctf/names.c',
+  'ctf/type.c',
   'draft.c',
   'import.c',
   'output.c',
@@ -38,4 +43,14 @@ if bpf.found()
   core_sources += files('vmcore/types-btf.c', 'vmcore/vmcore.c', 'vmcore/vmlinux.c')
 else
   core_sources += files('vmcore/absent.c')
+endif
+
+# It is loaded on first use, and loads its own plugins: a static program can do neither.
+babeltrace = dependency('babeltrace2', required: get_option('ctf').require(
+  not get_option('prefer_static'), error_message: 'libbabeltrace2 cannot be linked statically'))
+if babeltrace.found()
+  libraries += babeltrace.partial_dependency(compile_args: true)
+  core_sources += files('ctf/fields.c', 'ctf/graph.c')
+else
+  core_sources += files('ctf/absent.c')
 endif
