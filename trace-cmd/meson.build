@@ -26,6 +26,7 @@ program_sources = files(
   'cli/screen.c',
   'cli/server.c',
   'cli/shared-options.c',
+  'cli/starting.c',
   'cli/summary.c',
   'cli/symbol-options.c',
   'cli/tables.c',

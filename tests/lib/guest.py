@@ -51,6 +51,8 @@ class Job:
     power_cut: bool = False
     # It calls crash. Its outcome also has the kernel's `console`, and QEMU's dump as `vmcore`.
     crash: bool = False
+    # It calls warm_reboot, and runs again. Its `parameters` must be those of no other job.
+    reboots: bool = False
     parameters: str = ""  # more for the kernel's command line
     memory: int = 1024  # MiB, and no more than this
 
@@ -190,7 +192,8 @@ def emulate(kernel: Path, initrd: Path, shared: Path, disk: Path, seconds: int, 
     console = initrd.with_name("console")
     # One emulator thread: with one a CPU, the guest can panic while ftrace patches its code.
     command = """qemu-system-x86_64 -accel tcg,thread=single -cpu max -smp 2
-        -nodefaults -display none -no-reboot""".split()
+        -nodefaults -display none""".split()
+    command += [] if last.reboots else ["-no-reboot"]
     command += ["-m", str(min(last.memory, Job.memory))]
     command += ["-serial", f"file:{console}", "-kernel", f"{kernel}/vmlinuz"]
     command += ["-initrd", str(initrd), "-append", f"{PARAMETERS} {last.parameters}"]

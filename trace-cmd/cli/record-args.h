@@ -16,6 +16,11 @@ struct record_args {
 	bool negate; /* after -v */
 	bool for_agent; /* after -A */
 
+	/* The last option that is about reading the buffers, and not about what to trace. */
+	const char *reading_name;
+	char reading_letter;
+
+	bool persistent;
 	bool settings_only; /* the command is `set` */
 	bool live; /* the events go to a consumer, not a file */
 	bool follow_command, follow_children, private_buffer;

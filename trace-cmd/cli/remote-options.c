@@ -67,6 +67,11 @@ struct tc_error *record_args_intercept(void *context, const struct cli_option *r
 	TC_AUTO_FREE char *word = NULL;
 	struct tc_strings *words;
 
+	if (!is_in(record_plan_options, row) && !is_in(record_local_options, row) &&
+	    !(row->name && (tc_streq(row->name, "persistent") || tc_streq(row->name, "verbose")))) {
+		args->reading_name = row->name;
+		args->reading_letter = row->letter;
+	}
 	if (!args->for_agent)
 		return NULL;
 	if (row->name && (tc_streq(row->name, "uprobe") || tc_streq(row->name, "usdt") ||

@@ -3,6 +3,7 @@
 #include "cli/instances.h"
 #include "cli/output.h"
 #include "cli/recording.h"
+#include "kernel/persistent.h"
 #include "kernel/reset.h"
 #include "kernel/tracefs.h"
 #include "version.h"
@@ -12,7 +13,7 @@ struct extract_args {
 	struct instance_args instances;
 	struct tc_strings options;
 	const char *tracer;
-	bool snapshot, keep;
+	bool snapshot, keep, persistent;
 };
 
 /* A plan that only pauses the buffers, and sets -O while they are read. */
@@ -68,6 +69,45 @@ static struct tc_error *save(struct extract_args *args, const struct tc_strings 
 	return NULL;
 }
 
+static struct tc_error *choose_buffers(struct extract_args *args, struct tc_strings *names)
+{
+	const struct instance_args *given = &args->instances;
+	const char *root;
+
+	if (!args->persistent)
+		return instances_resolve(given, names);
+	if (given->all || given->top || given->names.count)
+		return tc_error_new(TC_EUSAGE, "--persistent cannot go with -B, -a or -t");
+	TC_TRY(tc_tracefs_root(&root));
+	return tc_persistent_instances(0, names);
+}
+
+/* What this boot knows of tasks and of the time of day does not hold for an earlier one. */
+static struct tc_error *mind_earlier_boot(struct tc_session_options *session,
+					  const struct tc_strings *names)
+{
+	const char *earlier = NULL;
+	size_t count = 0;
+
+	for (size_t i = 0; i < names->count; i++) {
+		if (tc_holds_earlier_boot(names->items[i])) {
+			earlier = names->items[i];
+			count++;
+		}
+	}
+	if (earlier && session->date)
+		return tc_error_new(
+			TC_EUSAGE,
+			"--date: the instance %s holds an earlier boot, whose time of day is not known",
+			earlier);
+	session->no_names = count == names->count;
+	if (earlier && !session->no_names)
+		cli_warn(
+			"the instance %s holds an earlier boot, and its tasks may get the names of this one's; --persistent saves it alone",
+			earlier);
+	return NULL;
+}
+
 static struct tc_error *extract_run(void *context, int argc TC_UNUSED, char **argv TC_UNUSED)
 {
 	struct extract_args *args = context;
@@ -80,10 +120,11 @@ static struct tc_error *extract_run(void *context, int argc TC_UNUSED, char **ar
 	record->session.version = TC_VERSION;
 	record->session.ctx = &cli_context;
 	TC_TRY(cli_format_resolve(&record->format, TC_FILE_FORMAT_DEFAULT, &spool.format));
-	TC_TRY(instances_resolve(&args->instances, &names));
+	TC_TRY(choose_buffers(args, &names));
 	if (!names.count)
 		return tc_error_new(TC_EFAILED,
 				    "-a: there are no instances; add -t for the top buffer");
+	TC_TRY(mind_earlier_boot(&record->session, &names));
 	TC_TRY(make_plan(args, &names));
 	recording_warn_of_spools(spool.output, spool.temp_dir);
 	TC_TRY(tc_spool_sink_new(&spool, &sink));
@@ -94,6 +135,8 @@ static const struct cli_option extract_options[] = {
 	CLI_STR(struct extract_args, record.output, 'o', NULL, "FILE",
 		"the file to write (default: trace.dat)"),
 	CLI_INCLUDE(struct extract_args, instances, instance_options),
+	CLI_FLAG(struct extract_args, persistent, 0, "persistent",
+		 "read the buffers that outlive a reboot"),
 	CLI_FLAG(struct extract_args, snapshot, 's', NULL, "read the snapshot buffer"),
 	CLI_FLAG(struct extract_args, keep, 'k', NULL, "leave the tracer and the events on"),
 	CLI_STR(struct extract_args, tracer, 'p', NULL, "TRACER",

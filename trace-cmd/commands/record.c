@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "cli/output.h"
 #include "cli/recording.h"
+#include "cli/starting.h"
 
 static struct tc_error *refuse_with(bool given, const char *option, const char *other)
 {
@@ -68,6 +69,8 @@ static struct tc_error *record_run(void *context, int argc, char **argv)
 	TC_TRY(record_args_finish(context, argc > 0));
 	TC_TRY(check_args(context));
 	TC_TRY(settle_pipe(context));
+	if (((struct record_args *)context)->persistent)
+		return starting_run_persistent(context, argv);
 	return recording_run(context, argv, NULL);
 }
 
@@ -82,6 +85,8 @@ static const struct cli_option record_options[] = {
 	CLI_FLAG(struct record_args, flight, 0, "flight",
 		 "keep only the ring, and write FILE.N on each SIGUSR1 and at the end"),
 	CLI_INCLUDE(struct record_args, series, cli_flight_options),
+	CLI_FLAG(struct record_args, persistent, 0, "persistent",
+		 "trace into the buffer that outlives a reboot, and leave it running"),
 	CLI_FLAG(struct record_args, daemonize, 0, "daemonize",
 		 "go into the background once recording"),
 	CLI_INCLUDE(struct record_args, format, cli_format_options),

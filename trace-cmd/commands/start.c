@@ -1,57 +1,19 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /* `start` and `set`: they change ftrace for good, unless they fail part of the way. */
 #include "cli/output.h"
-#include "cli/record-args.h"
-#include "kernel/setup.h"
-#include "kernel/tracefs.h"
-#include "record/workload.h"
+#include "cli/starting.h"
 
 struct start_args {
 	struct record_args record;
 	bool fork;
 };
 
-static struct tc_error *configure(const struct record_args *args, struct tc_workload *workload,
-				  struct tc_buf *script)
-{
-	const struct tc_setup_options options = { .settings_only = args->settings_only,
-						  .command_pid = tc_workload_pid(workload),
-						  .ctx = &cli_context };
-	TC_AUTO(tc_journal) *journal = NULL;
-	TC_AUTO(tc_setup) *setup = NULL;
-
-	TC_TRY(tc_journal_new(script, &journal));
-	TC_TRY(tc_setup_new(args->plan, &options, journal, &setup));
-	TC_TRY(tc_setup_apply(setup));
-	TC_TRY(tc_setup_arm(setup));
-	if (!script)
-		record_say_tracers(args);
-	if (!args->settings_only)
-		TC_TRY(tc_setup_switch(setup, true));
-	TC_TRY(tc_workload_release(workload));
-	tc_journal_keep(journal);
-	return NULL;
-}
-
 static struct tc_error *start_run(void *context, int argc, char **argv)
 {
 	struct start_args *start = context;
-	struct record_args *args = &start->record;
-	TC_AUTO(tc_workload) *workload = NULL;
-	TC_AUTO_BUF script = { 0 };
-	const char *root;
 
-	TC_TRY(record_args_finish(args, argc > 0));
-	TC_TRY(tc_tracefs_root(&root));
-	if (args->dry_run) {
-		TC_TRY(configure(args, NULL, &script));
-		return cli_write(&script);
-	}
-	TC_TRY(tc_workload_new(
-		argv, &(struct tc_workload_options){ .run_as = args->user, .ctx = &cli_context },
-		&workload));
-	TC_TRY(configure(args, workload, NULL));
-	return start->fork ? NULL : tc_workload_reap(workload, true);
+	TC_TRY(record_args_finish(&start->record, argc > 0));
+	return starting_run(&start->record, argv, !start->fork);
 }
 
 /* Scripts give `start` the options that they give `record`. */

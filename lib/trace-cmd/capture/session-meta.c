@@ -120,7 +120,7 @@ struct tc_error *tc_session_complete(struct tc_session *s, struct tc_meta *meta)
 	TC_AUTO_BUF names = { 0 };
 
 	TC_TRY(tc_metadata_add_latency_texts(meta));
-	TC_TRY(tc_names_gather(s->names));
+	TC_TRY(s->options.no_names ? NULL : tc_names_gather(s->names));
 	TC_TRY(tc_names_spell(s->names, false, &names));
 	TC_TRY(tc_meta_set_part(meta, TC_PART_CMDLINES, names.data, names.len));
 	TC_TRY(add_processes(s, meta));

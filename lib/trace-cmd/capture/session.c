@@ -315,7 +315,7 @@ struct tc_error *tc_session_extract(struct tc_session *s, struct tc_sink *sink, 
 	TC_TRY(tc_cpu_readers_open(&s->readers, s->meta,
 				   snapshot ? "snapshot_raw" : "trace_pipe_raw"));
 	/* Reading empties the buffer, so what explains the pages is saved before them. */
-	TC_TRY(tc_metadata_read_part(s->meta, TC_PART_CMDLINES));
+	TC_TRY(s->options.no_names ? NULL : tc_metadata_read_part(s->meta, TC_PART_CMDLINES));
 	TC_TRY(tc_metadata_add_latency_texts(s->meta));
 	TC_TRY(begin(s, sink));
 	s->extracted = true;

@@ -29,6 +29,7 @@ struct tc_session_options {
 	bool tsc2nsec;
 	int64_t ts_offset; /* --ts-offset */
 	bool proc_map;
+	bool no_names; /* the events are of another boot, whose pids were other tasks' */
 	int priority; /* the readers' SCHED_FIFO priority; 0 for none */
 	uint64_t interval_us; /* -s: readers wake by the clock; 0 for when there is data */
 	int32_t command_pid; /* of the workload, which has not run yet; 0 for none */

@@ -21,6 +21,7 @@ core_sources += files(
   'metadata.c',
   'osnoise.c',
   'perf-rings.c',
+  'persistent.c',
   'plan.c',
   'presets.c',
   'probe-spec.c',

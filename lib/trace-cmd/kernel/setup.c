@@ -4,6 +4,7 @@
 #include "kernel/events.h"
 #include "kernel/features.h"
 #include "kernel/osnoise.h"
+#include "kernel/persistent.h"
 #include "kernel/setup-private.h"
 #include "kernel/tracefs.h"
 
@@ -51,6 +52,12 @@ static struct tc_error *take_buffer(struct tc_setup *setup, size_t index)
 	if (buffer->plan->remove || (buffer->recorded && !setup->options.settings_only))
 		TC_TRY(tc_journal_claim(setup->journal, buffer->name));
 	buffer->exists = tc_tracefs_exists(buffer->name, "");
+	if (buffer->reset && !setup->plan->force && tc_holds_earlier_boot(buffer->name))
+		return tc_error_hint(
+			tc_error_new(TC_EFAILED,
+				     "the instance %s holds the events of an earlier boot",
+				     buffer->name),
+			"Save them with 'trace-cmd extract --persistent', or discard them with --force.");
 	return check_probes(setup, buffer);
 }
 
@@ -251,6 +258,12 @@ struct tc_error *tc_setup_arm(struct tc_setup *setup)
 	for (size_t i = 0; i < setup->plan->nr_buffers; i++) {
 		const struct tc_setup_buffer *buffer = &setup->buffers[i];
 
+		/* Only a write to this file makes Linux 6.12 forget the addresses of the last boot.
+		 */
+		if (buffer->reset && tc_is_persistent(buffer->name))
+			TC_TRY(tc_journal_change(
+				setup->journal, &(struct tc_change){ buffer->name, "current_tracer",
+								     .text = "nop" }));
 		if (buffer->plan->tracer)
 			TC_TRY(start_tracer(setup, buffer));
 		if (buffer->reset)

@@ -53,3 +53,17 @@ crash() {
 	"$@"
 	echo c >/proc/sysrq-trigger
 }
+
+# warm_reboot: for a job with `reboots`, resets the machine as a panic would. Memory stays as it
+# is, and the script starts again.
+warm_reboot() {
+	tar -cf /out/before-reboot.tar .
+	sync
+	echo b >/proc/sysrq-trigger
+	sleep 60
+}
+
+# rebooted: whether warm_reboot has been called. It brings back the files that were there then.
+rebooted() {
+	[ -e /out/before-reboot.tar ] && tar -xf /out/before-reboot.tar
+}
