@@ -77,7 +77,7 @@ program_sources = files(
   'main.c',
 )
 
-ncurses = dependency('ncursesw', required: false)
+ncurses = dependency('ncursesw', required: get_option('ncurses'))
 microhttpd = dependency('libmicrohttpd', version: '>= 0.9.71', required: false)
 if not get_option('prefer_static')
   # Loaded on first use: see base/shared-library.h.
