@@ -80,6 +80,7 @@ fuzzers = [
   'stored',
   'symbols',
   'text',
+  'timeline',
   'when',
 ]
 foreach name : fuzzers

@@ -21,6 +21,7 @@ ADDS = {
     **dict.fromkeys(["summary", "hist", "mem"], f"{SELECTING} -i"),
     "stream": f"{TRACING} {SELECTING} --filter",
     "top": SELECTING,
+    "view": "-i",
     "attach": "-s",
     "extract": "-B -O",
     "reset": "-B -k",

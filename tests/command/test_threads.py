@@ -5,11 +5,13 @@ They are made for ThreadSanitizer, which runs the suite `threads`.
 
 import functools
 import random
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import anatomy
 import harness
 import pytest
+import served
 import traces
 from harness import ours
 
@@ -93,3 +95,27 @@ def test_each_cpu_feeds_the_spool_from_its_own_thread(limit, kept):
     said = harness.run(harness.tool("feed-spool"), "trace.dat", limit * 4096).stdout
     assert int(said) == 4 * kept * 4096
     assert ours("report").stdout == "cpus=4\n"
+
+
+def test_the_viewer_answers_many_at_once_while_it_indexes():
+    questions = [
+        ("tiles", dict(tracks="activity,0.run.0,0.function.100", to=10**6)),
+        ("span", dict(track="0.events.0", time=40)),
+        ("events", dict(limit=50)),
+        ("analysis", dict(name="latency", arg="wakeup", to=10**6)),
+        ("sql", dict(q="SELECT count(*) FROM runs")),
+        ("tracks", {}),
+    ]
+    with served.view(busy()) as server:
+
+        def answer(question):
+            connection = server.connect()
+            connection.request("GET", server.path(question[0], **question[1]))
+            response = connection.getresponse()
+            assert response.status == 200
+            return response.read()
+
+        with ThreadPoolExecutor(6) as pool:
+            list(pool.map(answer, questions))
+            server.indexed()
+            assert list(pool.map(answer, 2 * questions)) == 2 * list(map(answer, questions))

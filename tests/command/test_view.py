@@ -95,6 +95,14 @@ def test_the_items_of_each_track(server):
     assert server.tiles(["0.frequency.1"], 500, 600)["0.frequency.1"] == [(0, 0, 800, 800, 800)]
 
 
+def test_without_switches_nothing_is_said_to_run():
+    scene = scenes.Scene().syscall(100, 200, 0, A, 0).syscall(900, 1000, 1, B, 0)
+    with served.view(scene.write()) as server:
+        server.indexed()
+        kinds = {track["kind"] for track in server.ask("tracks")["tracks"]}
+        assert kinds == {"events", "event", "syscall"}
+
+
 def test_a_field_is_a_counter(server):
     fields = [field for field in server.ask("fields")["fields"] if field["event"] == "gauge"]
     assert [field["field"] for field in fields] == ["level"]

@@ -8,7 +8,7 @@
 #include "view/segments.h"
 
 /* Raise it when the items, a walk's state or the index's bytes change. */
-#define VERSION 1
+#define VERSION 2
 /* A shorter trace is indexed in a few milliseconds. */
 #define WORTH_KEEPING (4U << 20)
 #define MAX_LEVEL 32
@@ -166,9 +166,19 @@ void tc_lod_keep(struct tc_lod *lod)
 		tc_cache_commit(file);
 }
 
+bool tc_lod_load_tables(struct tc_lod *lod, struct tc_blob bytes)
+{
+	struct tc_transfer t = { .in = bytes.data,
+				 .end = (const uint8_t *)bytes.data + bytes.size };
+
+	transfer_tables(&t, lod);
+	lod->status.progress = 1;
+	lod->status.reached = UINT64_MAX;
+	return !t.failed;
+}
+
 static bool load(struct tc_lod *lod)
 {
-	struct tc_transfer t = { 0 };
 	TC_AUTO(tc_error) *err = NULL;
 	TC_AUTO_BUF bytes = { 0 };
 	struct tc_extent tables;
@@ -179,12 +189,7 @@ static bool load(struct tc_lod *lod)
 	err = tc_pread_all(lod->fd, &tables, sizeof(tables), lod->size - sizeof(tables), lod->path);
 	if (err || tables.size > lod->size || (err = tc_lod_fetch(lod, tables, &bytes)))
 		return false;
-	t.in = (const uint8_t *)bytes.data;
-	t.end = t.in + bytes.len;
-	transfer_tables(&t, lod);
-	lod->status.progress = 1;
-	lod->status.reached = UINT64_MAX;
-	return !t.failed;
+	return tc_lod_load_tables(lod, (struct tc_blob){ bytes.data, bytes.len });
 }
 
 static struct tc_lod *new_empty(struct tc_trace *trace, const struct tc_event *event,

@@ -114,6 +114,8 @@ struct tc_error *tc_lod_fetch(const struct tc_lod *lod, struct tc_extent extent,
 /* The index's own copy of a name. NULL when out of memory. */
 const char *tc_lod_name(struct tc_lod *lod, const char *text, size_t size);
 struct tc_track *tc_lod_add_track(struct tc_lod *lod, uint64_t key);
+/* Into an empty index. False if they make no sense. */
+bool tc_lod_load_tables(struct tc_lod *lod, struct tc_blob bytes);
 /* Leaves a whole index in the cache, if it may. */
 void tc_lod_keep(struct tc_lod *lod);
 

@@ -111,7 +111,8 @@ static void see_state(struct tc_walk *w, struct tc_sighting *seen)
 {
 	const struct tc_span *span = seen->span;
 
-	if (!span->pid)
+	/* Without switches, a run is only a guess from the task of a CPU's last event. */
+	if (!span->pid || !tc_spans_counts(w->engine)->events[TC_SPAN_RUN])
 		return;
 	if (span->kind == TC_SPAN_RUN) {
 		give(w, seen, TC_TRACK_RUN, span->cpu);
