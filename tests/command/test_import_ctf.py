@@ -69,7 +69,8 @@ def test_the_corpus_is_what_babeltrace_prints(name):
 
 
 def test_a_recording_of_lttng_ust():
-    babeltrace.check_import(harness.fixture("ctf/lttng-ust"))
+    assert babeltrace.check_import(harness.fixture("ctf/lttng-ust")) > 0
+    assert "EVENTS DROPPED" in harness.ours("report").stdout
     assert {row.comm for row in rows()} <= {"sort", "sort-ust"}
 
 
@@ -167,6 +168,8 @@ def test_what_is_no_trace():
     assert "no CTF trace" in harness.ours("import", "empty", status=1).stderr
     write({"tick": "s32 n"}, packet((1, 0, 1)))
     assert "ctf: metadata: it is damaged" in harness.ours("import", "ctf", status=1).stderr
+    Path("ctf/metadata").write_bytes(harness.fixture("ctf/lttng-ust/metadata").read_bytes()[:4969])
+    assert "its packets is cut short" in harness.ours("import", "ctf", status=1).stderr
     write({"tick": "s32 n;"}, folder="quiet")
     assert "has no events" in harness.ours("import", "quiet", status=1).stderr
     Path("text").write_text("a-1 [000] 1.000000: tick: n=1\n")

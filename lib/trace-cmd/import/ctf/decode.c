@@ -25,7 +25,7 @@ struct decoder_verdict {
 
 static void restart_watchdog(void)
 {
-	setitimer(ITIMER_VIRTUAL, &(struct itimerval){ .it_value.tv_sec = STALL_SECONDS }, NULL);
+	setitimer(ITIMER_PROF, &(struct itimerval){ .it_value.tv_sec = STALL_SECONDS }, NULL);
 }
 
 static void limit_memory(void)
@@ -42,7 +42,7 @@ static void limit_memory(void)
 
 static _Noreturn void run_child(const char *folder, int fd, int verdict_fd)
 {
-	static const int fatal[] = { SIGABRT, SIGBUS, SIGFPE, SIGILL, SIGSEGV, SIGVTALRM };
+	static const int fatal[] = { SIGABRT, SIGBUS, SIGFPE, SIGILL, SIGSEGV, SIGPROF };
 	struct decoder_verdict verdict = { 0 };
 	int null = open("/dev/null", O_WRONLY | O_CLOEXEC);
 	struct tc_error *err;

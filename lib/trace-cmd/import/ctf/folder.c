@@ -12,11 +12,16 @@
 #include <sys/sendfile.h>
 #include <sys/stat.h>
 
+#include "base/endian.h"
 #include "base/io.h"
 #include "import/ctf/decode.h"
 
 #define PACKET_MAGIC 0xc1fc1fc1
 #define SWAPPED_MAGIC 0xc11ffcc1
+#define METADATA_MAGIC 0x75d11d57
+/* A metadata packet's header has the bits of its contents here, and then those of all of it. */
+#define METADATA_SIZES 24
+#define METADATA_HEADER 37
 #define MAX_DEPTH 16
 /* After this many in one file, the rest of it is left out. */
 #define MAX_DAMAGED_PACKETS 16
@@ -233,10 +238,39 @@ static struct tc_error *salvage(struct tc_ctf_reading *reading, const char *trac
 	return err;
 }
 
+/* libbabeltrace2 waits for ever for the rest of a metadata packet. */
+static bool has_cut_metadata(const char *trace)
+{
+	TC_AUTO_FREE char *path = tc_format("%s/metadata", trace);
+	TC_AUTO_CLOSE int fd = path ? open(path, O_RDONLY | O_CLOEXEC) : -1;
+	off_t size = fd < 0 ? 0 : lseek(fd, 0, SEEK_END);
+	uint8_t header[METADATA_HEADER];
+
+	for (off_t at = 0; at < size && pread(fd, header, sizeof(header), at) == sizeof(header);) {
+		bool swap = tc_load(header, 4, false) != METADATA_MAGIC;
+		off_t content = (off_t)(tc_load(header + METADATA_SIZES, 4, swap) / 8);
+		off_t packet = (off_t)(tc_load(header + METADATA_SIZES + 4, 4, swap) / 8);
+
+		if (!at && tc_load(header, 4, swap) != METADATA_MAGIC)
+			return false;
+		if (content < METADATA_HEADER || content > packet || content > size - at)
+			return true;
+		at += packet;
+	}
+	return false;
+}
+
 struct tc_error *tc_ctf_read(struct tc_ctf_reading *reading, const char *trace, const char *shown)
 {
-	struct tc_error *err = tc_ctf_decode(trace, reading->fd, reading->ctx);
+	struct tc_error *err;
 
+	if (has_cut_metadata(trace)) {
+		note_damage(reading,
+			    tc_error_new(TC_ECORRUPT, "%smetadata: one of its packets is cut short",
+					 shown));
+		return NULL;
+	}
+	err = tc_ctf_decode(trace, reading->fd, reading->ctx);
 	if (!is_damage(err))
 		return err ? err : reading->take(reading, false);
 	tc_error_free(err);
