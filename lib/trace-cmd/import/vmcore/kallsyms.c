@@ -153,6 +153,8 @@ struct tc_error *tc_vmcore_read_kallsyms(struct tc_vmcore *vm)
 {
 	TC_AUTO_FREE struct kallsyms *k = calloc(1, sizeof(*k));
 	TC_AUTO_BUF name = { 0 };
+	uint64_t address, before = 0;
+	uint32_t unsorted = 0;
 	enum base base;
 
 	TC_TRY_ALLOC(k);
@@ -164,10 +166,15 @@ struct tc_error *tc_vmcore_read_kallsyms(struct tc_vmcore *vm)
 		if (i % 4096 == 0)
 			TC_TRY(tc_context_check(vm->ctx));
 		next_name(vm, k, &k->names, &name);
-		if (name.len)
-			tc_vmcore_add_symbol(vm, address_of(vm, k, base, i), *name.data,
-					     tc_buf_str(&name) + 1, NULL);
+		address = address_of(vm, k, base, i);
+		/* The table is sorted, which shows damage. */
+		unsorted += address < before;
+		if (name.len && address >= before)
+			tc_vmcore_add_symbol(vm, address, *name.data, tc_buf_str(&name) + 1, NULL);
+		before = address;
 	}
+	if (unsorted)
+		tc_vmcore_fail(vm, "%u are out of order", unsorted);
 	tc_vmcore_missed(vm, "some of the kernel's symbols");
 	return tc_buf_error(&name);
 }

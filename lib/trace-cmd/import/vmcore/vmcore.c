@@ -195,8 +195,10 @@ static struct tc_error *start_file(struct recovery *r)
 	if (tc_vmcore_passed_over(vm) || !nr_cpus || nr_cpus > TC_MAX_CPUS)
 		nr_cpus = tc_vmcore_number(vm, tc_vmcore_symbol(vm, "nr_cpu_ids"), 4);
 	if (!nr_cpus || nr_cpus > TC_MAX_CPUS)
-		return tc_error_new(TC_ECORRUPT, "cannot tell how many CPUs the kernel had%s%s",
-				    *vm->fault ? ": " : "", vm->fault);
+		return tc_error_hint(
+			tc_error_new(TC_ECORRUPT, "the kernel's symbols lead to no ring buffer: %s",
+				     vm->missing.count ? vm->missing.items[0] : "they are damaged"),
+			VMLINUX_HINT);
 	layout.page_size = r->rings->page_size;
 	TC_TRY(tc_output_start(vm->out, layout, 0, nr_cpus, r->rings->clock));
 	names = tc_vmcore_symbol(vm, "init_uts_ns");
