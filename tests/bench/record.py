@@ -12,6 +12,7 @@ from framework import MIB, Bench, Skip
 TOOLS = ("trace-cmd", "debian")
 PACED_CALLS, PACED_SECONDS = 19000, 30
 FLAT_OUT_CALLS, ROUNDS = 30000, 5
+CALLS = 100000  # of read, and as many of write
 
 PACED = f"""
 for tool in {" ".join(TOOLS)}; do
@@ -26,10 +27,26 @@ for round in $(seq {ROUNDS}); do for tool in {" ".join(TOOLS)}; do
     $tool record -p function -F pace {FLAT_OUT_CALLS} >$tool.$round 2>&1; rm trace.dat
 done; done
 """
+SMALL_RING = FLAT_OUT.replace("record -p", "record -b 1408 -p")
+# What the recorder itself used is the time of all that ended, less the workload's own.
+PEERS = f"""
+few_symbols
+work='time -f "took=%e user=%U system=%S " dd if=/dev/zero of=/dev/null bs=1 count={CALLS}'
+for round in 1 2 3; do
+    eval "$work" 2>none.$round
+    for tool in {" ".join(TOOLS)} 'perf'; do
+        flags='-b 16000'
+        [ $tool != perf ] || flags='-a -B -N -q -m 4096'
+        eval "time -f 'all_user=%U all_system=%S ' $tool record $flags -o out \\
+            -e raw_syscalls:sys_enter -- $work" >$tool.$round 2>&1
+        rm out
+    done
+done
+"""
 
 
 def boot(script: str, folder: Path) -> Path:
-    outcome = guest.run(guest.Job(script, timeout=400), folder)
+    outcome = guest.run(guest.Job(script, programs=("perf",), timeout=400), folder)
     if outcome.status != 0:
         raise RuntimeError(outcome.output)
     return outcome.folder
@@ -73,6 +90,26 @@ def flat_out(bench: Bench) -> None:
     bench.figure("flat out: events lost", lost[0], "events", at_most=lost[1], detail=detail)
 
 
+def small_ring(bench: Bench) -> None:
+    folder = boot(SMALL_RING, bench.scratch / "small-ring")
+    runs = [[figures(path) for path in folder.glob(f"{tool}.*")] for tool in TOOLS]
+    ours, theirs = (sum(run["lost"] for run in tool) for tool in runs)
+    took = [min(run["took"] for run in tool) for tool in runs]
+    detail = f"against {theirs:.0f}; the workload took {took[0]:.2f} s against {took[1]:.2f} s"
+    bench.figure("default ring: events lost", ours, "events", at_most=0, detail=detail)
+
+
+def peers(bench: Bench) -> None:
+    folder = boot(PEERS, bench.scratch / "peers")
+    alone = min(figures(path)["took"] for path in folder.glob("none.*"))
+    for tool in *TOOLS, "perf":
+        runs = [figures(path) for path in folder.glob(f"{tool}.*")]
+        own = min(r["all_user"] + r["all_system"] - r["user"] - r["system"] for r in runs)
+        detail = f"the recorder's CPU time is {own * 1e6 / (2 * CALLS):.1f} us an event"
+        slowdown = min(run["took"] for run in runs) / alone
+        bench.figure(f"peers: workload under {tool}", slowdown, "x", detail=detail)
+
+
 def run(bench: Bench) -> None:
     if not shutil.which("qemu-system-x86_64") or not harness.DEBIAN.exists():
         raise Skip("it needs QEMU and Debian's trace-cmd")
@@ -80,3 +117,7 @@ def run(bench: Bench) -> None:
         paced(bench)
     if bench.wants("flat out"):
         flat_out(bench)
+    if bench.wants("default ring"):
+        small_ring(bench)
+    if bench.wants("peers"):
+        peers(bench)

@@ -12,13 +12,13 @@ COMMANDS = sorted(
 )
 RECORDERS = ["record", "start", "set", "stream", "profile"]
 TRACING = "-e --preset --kprobe --kretprobe --uprobe -f -R -l -n -g -P -O -B -H -A --proxy"
-TRACING += " --usdt"
+TRACING += " --usdt --process --cgroup"
 SELECTING = "--cpu --pid --comm --process"
 # The options that use each of their values. Any other must say that it drops one.
 ADDS = {
     **dict.fromkeys(RECORDERS, TRACING),
     **dict.fromkeys(["stop", "restart", "clear", "stat"], "-B"),
-    **dict.fromkeys(["summary", "hist", "mem"], f"{SELECTING} -i"),
+    **dict.fromkeys(["summary", "hist", "mem", "why"], f"{SELECTING} -i"),
     "stream": f"{TRACING} {SELECTING} --filter",
     "top": SELECTING,
     "view": "-i",
@@ -57,6 +57,13 @@ def twice(flag, value):
     values = value.split("|")[:2] if "|" in value else ["4", "8"]
     if flag in ["--kprobe", "--kretprobe"]:
         values = ["vfs_read", "vfs_write"]
+    if flag == "--process":
+        values = [str(os.getpid()), str(os.getppid())]
+    if flag == "--cgroup":
+        values = [os.path.abspath(name) for name in ("one", "two")]
+        for folder in values:
+            os.makedirs(folder, exist_ok=True)
+            open(f"{folder}/cgroup.threads", "w").close()
     if attached:
         return [flag + "=" * flag.startswith("--") + one for one in values]
     return [flag, values[0], flag, values[1]]

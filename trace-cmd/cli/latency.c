@@ -36,7 +36,7 @@ static const struct words words_of[TC_NR_SPAN_KINDS] = {
 	[TC_SPAN_SYSCALL] = { .title = "Time in system calls, asleep or not",
 			      "system call",
 			      "system calls" },
-	[TC_SPAN_CALL] = { .title = "Time in functions, asleep or not", "call", "calls" },
+	[TC_SPAN_CALL] = { .title = "Time in kernel functions, asleep or not", "call", "calls" },
 	[TC_SPAN_BLOCK] = { .title = "Block request latency, from issue to completion",
 			    "request",
 			    "requests",
@@ -468,6 +468,8 @@ struct tc_error *cli_print_latency(struct cli_tables *t, const struct tc_result 
 	TC_TRY(cli_read_record(result, "about", &about));
 	v.kind = cli_number(&about, "span_kind");
 	v.words = words_of[v.kind];
+	if (v.kind == TC_SPAN_CALL && cli_number(&about, "has_probes"))
+		v.words.title = "Time in functions, asleep or not";
 	if (!v.words.title)
 		v.words = (struct words){ cli_text(&about, "kind"), "span", .plural = "spans" };
 	if (cli_number(&about, "by_label") || tc_streq(cli_text(&about, "by"), "process"))

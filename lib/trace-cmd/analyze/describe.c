@@ -60,3 +60,19 @@ struct tc_error *tc_error_lacks_events(struct tc_trace *trace,
 	err = tc_error_hint(err, "to get them: %s", record_line);
 	return damage ? tc_error_hint(err, "the file is damaged: %s", damage->text) : err;
 }
+
+bool tc_trace_has_return_probes(const struct tc_trace *trace)
+{
+	struct tc_schema *schema = trace->sources->schema;
+
+	for (size_t i = 0; i < tc_schema_nr_events(schema); i++) {
+		const char *system, *name;
+		const struct tc_event *event;
+
+		tc_schema_event_names(schema, i, &system, &name);
+		event = strstr(name, "_return") ? tc_schema_event_at(schema, i) : NULL;
+		if (event && tc_event_field(event, "__probe_func"))
+			return true;
+	}
+	return false;
+}

@@ -22,3 +22,6 @@ bool tc_name_is_wanted(const struct tc_strings *globs, const char *name);
 struct tc_error *tc_error_lacks_events(struct tc_trace *trace,
 				       const struct tc_span_options *options, const char *what,
 				       const char *record_line) TC_ERROR_RESULT;
+
+/* Whether its calls may be those of programs, and not only the kernel's. */
+bool tc_trace_has_return_probes(const struct tc_trace *trace);

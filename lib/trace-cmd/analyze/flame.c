@@ -336,6 +336,7 @@ static struct tc_error *fill_total(void *owner, struct tc_table_cursor *cursor)
 			f->base.engine ?
 				tc_spans_counts(f->base.engine)->broken[span_kinds[kind_of(f)]] :
 				0),
+		tc_datum_uint(tc_trace_has_return_probes(f->base.trace)),
 		tc_datum_uint(f->total_before));
 }
 
@@ -349,7 +350,8 @@ static const struct tc_column frame_columns[] = { TC_UINT("depth", NONE),   TC_T
 						  TC_UINT("offset", COUNT), TC_UINT("total", COUNT),
 						  TC_UINT("self", COUNT),   BASELINE };
 static const struct tc_column total_columns[] = { TC_TEXT("kind"), TC_UINT("weight", COUNT),
-						  TC_UINT("left_out", COUNT), BASELINE };
+						  TC_UINT("left_out", COUNT),
+						  TC_DETAIL("has_probes", UINT), BASELINE };
 
 static const struct tc_table *const tables[] = {
 	&(const struct tc_table){ "stacks", OWN_COLUMNS(stack_columns), .fill = fill_stacks },

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /* The tables of one latency measurement, and of the change between two. */
+#include "analyze/describe.h"
 #include "analyze/latency-code.h"
 #include "analyze/latency-steal.h"
 
@@ -40,6 +41,7 @@ static const struct tc_column about_columns[] = {
 	TC_UINT("in_task", NONE),
 	TC_UINT("by_label", NONE),
 	TC_UINT("binned", NONE),
+	TC_UINT("has_probes", NONE),
 };
 
 static struct tc_error *fill_about(void *owner, struct tc_table_cursor *cursor)
@@ -68,7 +70,8 @@ static struct tc_error *fill_about(void *owner, struct tc_table_cursor *cursor)
 		tc_datum_uint(selection && (selection->from.set || selection->to.set)),
 		tc_datum_uint(tc_latency_has_switches(l)), tc_datum_uint(l->base.was_run),
 		tc_datum_uint(!!(l->kind->traits & TC_LATENCY_IN_TASK)),
-		tc_datum_uint(l->by > TC_BY_NAME), tc_datum_uint(l->options.binned));
+		tc_datum_uint(l->by > TC_BY_NAME), tc_datum_uint(l->options.binned),
+		tc_datum_uint(tc_trace_has_return_probes(l->base.trace)));
 }
 
 static const struct tc_column total_columns[] = {

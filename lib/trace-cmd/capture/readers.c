@@ -1,10 +1,18 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "capture/readers.h"
 
+#include <sched.h>
+#include <sys/resource.h>
+
+#include "kernel/tracefs.h"
+
 /* A quiet CPU's partial page is saved this often, which bounds what a crash can lose. */
 #define FLUSH_INTERVAL (250 * TC_NSEC_PER_MSEC)
 /* Older kernels wake a reader for any event, and its own waking makes one. */
 #define FALSE_ALARM_PAUSE TC_NSEC_PER_MSEC
+/* A function tracer can fill a smaller ring before another CPU has woken up to read it. */
+#define SAFE_FUNCTION_RING (4U << 20)
+#define URGENT_NICENESS (-20)
 
 struct tc_reader_thread {
 	struct tc_cpu_reader *reader;
@@ -26,6 +34,29 @@ static enum tc_wake rest(struct tc_workers *workers, const struct tc_reader_thre
 	return tc_workers_wait(workers, thread->reader->fd, FLUSH_INTERVAL);
 }
 
+static bool fills_at_once(const struct tc_cpu_reader *reader)
+{
+	return reader->ring_size < SAFE_FUNCTION_RING &&
+	       (tc_tracefs_holds(reader->instance, "current_tracer", "function") ||
+		tc_tracefs_holds(reader->instance, "current_tracer", "function_graph"));
+}
+
+/*
+ * On the CPU that it reads, and ahead of ordinary tasks, a reader holds up whatever fills the ring.
+ * That takes time from the workload, so it is only for a ring that would otherwise overflow.
+ */
+static void move_to_writer(const struct tc_cpu_reader *reader)
+{
+	cpu_set_t cpus;
+
+	if (sched_getaffinity(0, sizeof(cpus), &cpus) < 0 || !CPU_ISSET(reader->cpu, &cpus))
+		return;
+	CPU_ZERO(&cpus);
+	CPU_SET(reader->cpu, &cpus);
+	if (sched_setaffinity(0, sizeof(cpus), &cpus) == 0)
+		setpriority(PRIO_PROCESS, gettid(), URGENT_NICENESS);
+}
+
 static struct tc_error *keep_reading(struct tc_workers *workers, void *argument)
 {
 	const struct tc_reader_thread *thread = argument;
@@ -33,6 +64,8 @@ static struct tc_error *keep_reading(struct tc_workers *workers, void *argument)
 	uint64_t flushed = tc_now(), moved = 0;
 	enum tc_wake wake = TC_WAKE_TIMEOUT;
 
+	if (polls && fills_at_once(thread->reader))
+		move_to_writer(thread->reader);
 	while ((wake = rest(workers, thread, wake == TC_WAKE_READY && !moved)) != TC_WAKE_STOP) {
 		uint64_t now = tc_now();
 

@@ -39,7 +39,7 @@ static const char style[] = "text, input { font: 12px Verdana, 'DejaVu Sans', sa
 struct flame {
 	bool several; /* the tables are gathered from several files */
 	uint64_t file_start, file_end; /* the offsets of the one that is being read */
-	bool stacks, off_cpu, cpu_time, in_ticks, compared;
+	bool stacks, off_cpu, cpu_time, in_ticks, compared, has_probes;
 	uint64_t total, left_out, nr_frames;
 	/* Of a comparison: the baseline's weight, its part in frames that are gone, and a scale. */
 	uint64_t before, gone, largest_change;
@@ -212,6 +212,7 @@ static struct tc_error *read_total(const struct tc_result *result, struct flame 
 		flame->stacks = tc_streq(tc_table_get(&total, "kind").bytes, "stacks");
 		flame->off_cpu = tc_streq(tc_table_get(&total, "kind").bytes, "off-cpu");
 		flame->cpu_time = tc_streq(tc_table_get(&total, "kind").bytes, "cpu-time");
+		flame->has_probes |= tc_table_get(&total, "has_probes").unsigned_number != 0;
 		flame->several = tc_table_column(total.table, "file") >= 0;
 		flame->compared = tc_table_column(total.table, "baseline") >= 0;
 		flame->before += tc_table_get(&total, "baseline").unsigned_number;
@@ -225,10 +226,11 @@ static void put_caption(struct tc_buf *out, const struct flame *flame, const str
 {
 	bool calls = !flame->stacks && !flame->off_cpu && !flame->cpu_time;
 
-	tc_buf_puts(out, calls		 ? "Time in functions: " :
-			 flame->stacks	 ? "Stack traces, by count: " :
-			 flame->cpu_time ? "CPU time, by samples: " :
-					   "Time blocked: ");
+	tc_buf_puts(out, calls && flame->has_probes ? "Time in functions: " :
+			 calls			    ? "Time in kernel functions: " :
+			 flame->stacks		    ? "Stack traces, by count: " :
+			 flame->cpu_time	    ? "CPU time, by samples: " :
+						      "Time blocked: ");
 	put_weight(out, flame, flame->total);
 	if (flame->compared) {
 		tc_buf_puts(out, " (");
