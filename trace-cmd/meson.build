@@ -78,7 +78,8 @@ program_sources = files(
 )
 
 ncurses = dependency('ncursesw', required: get_option('ncurses'))
-microhttpd = dependency('libmicrohttpd', version: '>= 0.9.71', required: false)
+microhttpd = dependency('libmicrohttpd', version: '>= 0.9.71',
+  required: get_option('microhttpd'))
 if not get_option('prefer_static')
   # Loaded on first use: see base/shared-library.h.
   microhttpd = microhttpd.partial_dependency(compile_args: true)

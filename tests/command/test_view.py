@@ -17,7 +17,7 @@ import traces
 from scenes import BLOCKED, IDLE, RUNNABLE
 
 A, B = (10, "alpha"), (20, "</script><b>")
-TIME_SHIFT = 12
+TIME_SHIFT, TABLE = 12, 0x4008
 T = 10**18  # past what JavaScript's numbers hold
 
 
@@ -101,6 +101,32 @@ def test_without_switches_nothing_is_said_to_run():
         server.indexed()
         kinds = {track["kind"] for track in server.ask("tracks")["tracks"]}
         assert kinds == {"events", "event", "syscall"}
+
+
+def test_requests_samples_and_stored_tables():
+    table = b"counts\0" + struct.pack("<I", 1) + b"value\0\1" + struct.pack("<Bq", 1, -7)
+    scene = scenes.Scene().option(TABLE, table).symbol(0x1000, "spin").symbol(0x2000, "main")
+    scene.define(
+        "trace_cmd/cpu_sample", "u64 period; u32 kernel_frames; u32 size; u64 caller[8]"
+    ).task(*A)
+    for sector, start, end in (8, 100, 300), (16, 200, 400), (24, 350, 500):
+        request = dict(dev=8 << 20 | 16, sector=sector, nr_sector=8, rwbs="W")
+        scene.add(start, 0, A[0], "block_rq_issue", **request)
+        scene.add(end, 0, 0, "block_rq_complete", **request)
+    scene.add(600, 0, A[0], "cpu_sample", kernel_frames=2, size=2, caller=["@spin", "@main"])
+    with served.view(scene.write()) as server:
+        assert server.indexed()["stored"] == ["counts"]
+        stored = server.ask("sql", q='SELECT * FROM "counts"')["tables"]["result"]
+        assert stored["rows"] == [[-7]]
+        (disk,) = [track for track in server.ask("tracks")["tracks"] if track["kind"] == "block"]
+        assert (disk["owner"], disk["depth"]) == ("8:16", 2)
+        assert [item[:4] for item in server.tiles([disk["id"]], 0, 500)[disk["id"]]] == [
+            (0, 200, 0, "write"),
+            (100, 300, 1, "write"),
+            (250, 400, 0, "write"),
+        ]
+        sample = server.ask("span", track="0.sample.10", time=500)["span"]
+        assert (sample["name"], sample["stack"]) == ("spin", ["spin", "main"])
 
 
 def test_a_field_is_a_counter(server):
@@ -278,20 +304,32 @@ def test_any_range_at_any_zoom_and_again_from_the_cache(busy):
             assert (span["start"], span["end"]) == runs[99_999][:2]
             if turn == "cached":
                 check_any_range(server, runs)
+                field = next(
+                    f["id"] for f in server.ask("fields")["fields"] if f["event"] == "rare"
+                )
+                assert server.tiles([field], end - 9, end)[field] == [
+                    (*2 * runs[70_000][1:2], 42, 42, 42)
+                ]
                 assert index.stat().st_ino == inode
                 os.truncate(index, index.stat().st_size - 5)
 
 
-def test_ten_thousand_tasks():
-    scene = traces.Trace().cpus(128)
-    for i in range(10_128):
-        task, before = (1000 + i % 10_000, f"t{i % 10_000}"), (872 + i, f"t{i - 128}")
-        scene.switch(1000 + 10 * i, i % 128, before if i >= 128 else IDLE, task)
+def test_ten_thousand_tasks_on_128_cpus():
+    """Their state is so large that several leaves share a checkpoint."""
+    scene, tasks = traces.Trace().cpus(128), [(1000 + i, f"t{i}") for i in range(10_000)]
+    for i in range(60_000):
+        before = tasks[(i - 128) % 10_000] if i >= 128 else IDLE
+        scene.switch(1000 + 10 * i, i % 128, before, tasks[i % 10_000])
+        if i % 128 == 5:
+            scene.marker(1001 + 10 * i, 5, 1, "x").marker(1002 + 10 * i, 5, 1, "y")
     with served.view(scene.write()) as server:
         end = server.indexed()["duration"]
         kinds = [track["kind"] for track in server.ask("tracks")["tracks"]]
         assert (kinds.count("state"), kinds.count("run")) == (10_000, 128)
-        assert server.tiles(["0.state.10999"], 0, end)["0.state.10999"][0][:2] == (99_990, end)
+        states = server.tiles(["0.state.1000"], 0, end)["0.state.1000"]
+        assert [item[0] for item in states if item[3] == "running"] == [*range(0, end, 100_000)]
+        marks = server.tiles(["0.events.5"], 550_400, 550_500)["0.events.5"]
+        assert [item[0] for item in marks] == [550_450, 550_451, 550_452]
         assert harness.SANITIZED or server.peak_mib() < 100
 
 

@@ -48,7 +48,7 @@ static struct tc_error *ask(struct snapshot *s, const char *key, const char *nam
 	TC_TRY_ALLOC(all && tc_strings_split(&q.parameters, all, "\n"));
 	TC_TRY(view_answer(&q, name));
 	view_put_name(&s->q.out, key);
-	tc_buf_add(&s->q.out, q.out.data, q.out.len);
+	tc_buf_puts(&s->q.out, tc_buf_str(&q.out));
 	return NULL;
 }
 
@@ -196,14 +196,14 @@ static struct tc_error *put_details(struct snapshot *s)
 		TC_TRY(tc_details_in(s->q.view->files[file].index.lod, s->range, MAX_DETAILS,
 				     take_detail, s));
 		tc_map_for_each (entry, &s->details) {
-			const struct view_question *q = entry->value;
+			struct view_question *q = entry->value;
 
 			TC_TRY(tc_buf_error(&q->out));
 			if (!tc_map_get(&s->keys[file], entry->key))
 				continue;
 			view_put_id(out, file, entry->key);
 			tc_buf_puts(out, ":[");
-			tc_buf_add(out, q->out.data, q->out.len);
+			tc_buf_puts(out, tc_buf_str(&q->out));
 			tc_buf_putc(out, ']');
 		}
 		tc_map_free(&s->details, free_question);

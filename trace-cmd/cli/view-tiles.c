@@ -62,7 +62,7 @@ void view_put_items(struct view_question *q, struct view_names *names, const str
 void view_end_tiles(struct view_question *q, struct view_names *names, uint64_t until)
 {
 	tc_buf_puts(&q->out, "},\"names\":[");
-	tc_buf_add(&q->out, names->json.data, names->json.len);
+	tc_buf_puts(&q->out, tc_buf_str(&names->json));
 	q->out.failed |= names->json.failed;
 	tc_buf_puts(&q->out, "],\"until\":");
 	view_put_time(q, until);
@@ -97,7 +97,7 @@ static struct tc_error *put_tracks(struct view_question *q, struct view_names *n
 				   size_t count, uint64_t *until)
 {
 	struct view_index *index = tracks->index;
-	const char *ids[MAX_TRACKS];
+	const char *ids[MAX_TRACKS] = { 0 };
 	uint64_t keys[MAX_TRACKS];
 	TC_AUTO_TILES tiles = { asked->range, asked->pixel, .keys = keys };
 

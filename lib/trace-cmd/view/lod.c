@@ -69,13 +69,13 @@ static const char *transfer_text(struct tc_transfer *t, struct tc_lod *lod, cons
 {
 	uint64_t size = tc_transfer_number(t, text ? strlen(text) + 1 : 0, UINT64_MAX);
 
-	tc_transfer_require(t, t->out || size <= (uint64_t)(t->end - t->in) + 1);
-	if (!size-- || t->failed)
-		return NULL;
 	if (t->out) {
-		tc_buf_add(t->out, text, size);
+		tc_buf_puts(t->out, text ? text : "");
 		return text;
 	}
+	tc_transfer_require(t, size <= (uint64_t)(t->end - t->in) + 1);
+	if (!size-- || t->failed)
+		return NULL;
 	text = tc_lod_name(lod, (const char *)t->in, size);
 	t->in += size;
 	t->failed |= !text;
