@@ -28,6 +28,7 @@ def main() -> int:
         print(f"$ trace-cmd {command}", *lines[:limit], sep="\n")
         print(f"... and {len(lines) - limit} more lines\n" if limit else "")
     print("Try:", shlex.join([str(program), "latency", "wakeup", str(trace)]))
+    print("To see it in a browser:", shlex.join([str(program), "view", str(trace)]))
     return 0
 
 

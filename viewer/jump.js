@@ -21,11 +21,9 @@ const WAITS = ['wakeup', 'preempt', 'sleep'];
 
 /** @param {Moment} moment */
 function trackFor({ file = Number(view.file), pid, cpu, kind }) {
-  const ids = [`${kind}.${kind === 'irq' ? cpu : pid}`, `state.${pid}`, `events.${pid}`,
+  const ids = [`${kind}.${kind === 'irq' ? cpu : pid}`, `state.${pid}`, `task-events.${pid}`,
     `run.${cpu}`, `events.${cpu}`];
-  const owned = (/** @type {string} */ id) =>
-    [pid, cpu].some((number, i) => number === known.tracks.get(id)?.[i ? 'cpu' : 'pid']);
-  return ids.map((id) => `${file}.${id}`).find((id) => known.tracks.has(id) && owned(id));
+  return ids.map((id) => `${file}.${id}`).find((id) => known.tracks.has(id));
 }
 
 /** Takes a step, and scrolls to a track. @param {Partial<View>} change @param {string} [id] */
@@ -66,5 +64,5 @@ export function explain(delay) {
   const { file = Number(view.file), pid, start, end } = delay;
   const why = [file, pid, start, end];
   const wait = delay.kind ? choice(delay) : {};
-  go({ why, tab: 'why', show: around(start, end), mark: [], top: '0', ...wait });
+  go({ why, tab: 'why', show: around(start, end), mark: [], top: '0', search: '', ...wait });
 }

@@ -3,7 +3,7 @@
 import { task } from './format.js';
 import { bounds, label } from './paint.js';
 import { chosen, path } from './relations.js';
-import { PATH_ROW, laneOf, layout } from './rows.js';
+import { HEAD, PATH_ROW, laneOf, layout } from './rows.js';
 import { view } from './state.js';
 import { stateColour, theme } from './theme.js';
 import { known } from './trace.js';
@@ -11,12 +11,19 @@ import { scale, screen } from './viewport.js';
 
 /** @import {Pen} from './paint.js' */
 /** @import {Span, Waker} from './protocol.js' */
+/** @import {Entry} from './result.js' */
 /** @import {Row} from './rows.js' */
+
+const SLIVER = 3;
+
+/** @param {Row} row */
+function isUncovered(row) {
+  return row.fixed || row.y + row.height / 2 > layout.fixedHeight;
+}
 
 /** @param {Row[]} rows those on screen @param {string} id */
 function rowOnScreen(rows, id) {
-  return rows.filter((row) => row.track?.id === id)
-    .filter((row) => row.fixed || row.y + row.height / 2 > layout.fixedHeight).at(-1);
+  return rows.filter((row) => row.track?.id === id && isUncovered(row)).at(-1);
 }
 
 /** @param {Row} row */
@@ -57,8 +64,9 @@ function paintWaker(pen, rows, row, span, waker) {
   const y0 = source ? middleOf(source) : middle + (middle > 50 ? -36 : 36);
   const side = y0 > middle ? 1 : -1;
   const y1 = middle + (side * laneOf(row, 0)[1]) / 2;
-  const bow = Math.min(x0, x1 - 24);
-  const line = new Path2D(`M${x0} ${y0}C${bow} ${(y0 + y1) / 2} ${x1} ${y1 + side * 30} ${x1} ${y1}`
+  const half = (y0 + y1) / 2;
+  const bow = Math.min(x0, x1 - Math.min(Math.abs(y0 - y1) / 6, 24));
+  const line = new Path2D(`M${x0} ${y0}C${bow} ${half} ${x1} ${half} ${x1} ${y1}`
     + `m-4 ${side * 7}l4 ${-side * 7}l4 ${side * 7}`);
   line.moveTo(x0 + 2, y0);
   line.arc(x0, y0, 2, 0, 2 * Math.PI);
@@ -83,35 +91,55 @@ export function paintChosen(pen, rows) {
   const [y, h] = laneOf(row, span.depth);
   pen.save();
   Object.assign(pen, { strokeStyle: theme.ink, lineWidth: 2 });
-  if (xOf(span.end) >= 0) pen.strokeRect(x - 1, y, w + 1, h);
+  if (xOf(span.end) >= 0 && y < row.y + row.height - 1) pen.strokeRect(x - 1, y, w + 1, h);
   if (span.waker) paintWaker(pen, rows, row, span, span.waker);
   pen.restore();
 }
 
-/** Its own row has the segments; a line follows them from task to task. @param {Pen} pen */
-export function paintPath(pen, /** @type {Row[]} */ rows) {
+/**
+ * Segments that are alike are joined, over the slivers between them.
+ * @param {Pen} pen @param {Row} row @param {Entry[]} segments
+ */
+function paintSegments(pen, row, segments) {
+  const xOf = scale();
+  const [y, h] = laneOf(row, 0);
+  const isSliver = (/** @type {Entry} */ step) => xOf(step.end) - xOf(step.start) < SLIVER;
+  /** @type {Entry[]} */
+  const joined = [];
+  for (const step of segments.filter((each) => !isSliver(each))) {
+    const last = joined.at(-1);
+    const near = last && xOf(step.start) - xOf(last.end) < 4 * SLIVER;
+    if (near && last.sentence === step.sentence) last.end = step.end;
+    else joined.push({ ...step });
+  }
+  for (const step of [...segments.filter(isSliver), ...joined]) {
+    const [x, w] = bounds(xOf(step.start), xOf(step.end));
+    pen.fillStyle = stateColour(step.state);
+    pen.fillRect(x, y, w, h);
+    if (w > 60) label(pen, step.sentence, x, y + h / 2, w);
+  }
+}
+
+/** A line follows the path from task to task, and marks the CPUs that it was on or waited for. */
+export function paintPath(/** @type {Pen} */ pen, /** @type {Row[]} */ rows) {
   const xOf = scale();
   const own = rows.find((row) => row.key === PATH_ROW);
+  const segments = path.segments.filter((s) => xOf(s.end) >= 0 && xOf(s.start) <= screen.width);
+  /** The lower edge of each track on screen. */
+  const edges = new Map(rows.filter(isUncovered).map((row) => [row.track?.id, row.y + HEAD - 2]));
   const line = new Path2D();
-  /** @type {Map<number, Row | undefined>} */
-  const places = new Map();
   let joined = false;
-  for (const { start, end, pid, state, sentence } of path.segments) {
-    if (xOf(end) < 0 || xOf(start) > screen.width) continue;
+  if (own) paintSegments(pen, own, segments);
+  for (const { start, end, pid, cpu } of segments) {
     const [x, w] = bounds(xOf(start), xOf(end));
-    if (own) {
-      const [y, h] = laneOf(own, 0);
-      pen.fillStyle = stateColour(state);
-      pen.fillRect(x, y, w > 4 ? w - 1 : w, h);
-      if (w > 60) label(pen, sentence, x, y + h / 2, w);
+    const [y, cpuY] = [`state.${pid}`, `run.${cpu}`].map((id) => edges.get(`${view.why[0]}.${id}`));
+    if (y) {
+      line[joined ? 'lineTo' : 'moveTo'](x, y);
+      line.lineTo(x + w, y);
     }
-    if (!places.has(pid)) places.set(pid, rowOnScreen(rows, `${view.why[0]}.state.${pid}`));
-    const row = places.get(pid);
-    if (row) {
-      line[joined ? 'lineTo' : 'moveTo'](x, row.y + row.height - 3);
-      line.lineTo(x + w, row.y + row.height - 3);
-    }
-    joined = Boolean(row);
+    joined = Boolean(y);
+    pen.fillStyle = theme.path;
+    if (cpuY) pen.fillRect(x, cpuY - 1, w, 2);
   }
   pen.save();
   Object.assign(pen, { strokeStyle: theme.path, lineWidth: 2, lineJoin: 'round' }).stroke(line);

@@ -30,7 +30,7 @@ export function label(pen, text, x, y, w) {
   let fitting = text;
   for (let n = text.length, width; n > 0 && (width = pen.measureText(fitting).width) > room;) {
     n = Math.min(n - 1, Math.floor((n * room) / width));
-    fitting = n > 1 ? `${text.slice(0, n)}…` : '';
+    fitting = n > 3 ? `${text.slice(0, n)}…` : '';
   }
   pen.fillStyle = SPAN_INK;
   pen.fillText(fitting, Math.max(x, 0) + 4, y + 0.5);
@@ -43,15 +43,16 @@ export function colourOf(kind, name, pid) {
   if (kind === 'idle') return theme.idle;
   if (kind === 'irq') return theme.interrupted;
   if (kind === 'lost') return theme.lost;
-  return kind === 'events' ? theme.faint : nameColour(name);
+  return kind.endsWith('events') ? theme.faint : nameColour(name);
 }
 
 /** @param {Pen} pen @param {Row} row @param {string} kind @param {Tile} tile */
 function paintSpans(pen, row, kind, { items, names }) {
   const [from, to] = shown();
   const xOf = scale();
+  const lanes = row.track?.depth ?? 1;
   // The briefest come last, so that a rare one is not covered.
-  const visible = items.filter((item) => item[1] >= from && item[0] <= to)
+  const visible = items.filter((item) => item[1] >= from && item[0] <= to && item[2] < lanes)
     .sort((a, b) => b[1] - b[0] - (a[1] - a[0]));
   for (const [start, end, depth, index, pid, many, busy] of visible) {
     const name = names[index];
@@ -60,9 +61,13 @@ function paintSpans(pen, row, kind, { items, names }) {
     pen.fillStyle = colourOf(kind, name, pid);
     if (kind === 'state' && name === 'sleeping') {
       pen.fillRect(x, y + h / 2 - 1, w, 2);
-      continue;
+      if (many === 1) continue;
+      // Between those sleeps it ran.
+      pen.fillStyle = theme.running;
+      pen.globalAlpha = 0.4;
+    } else if (many > 1) {
+      pen.globalAlpha = 0.55 + 0.45 * Math.min(busy / (end - start || 1), 1);
     }
-    pen.globalAlpha = many > 1 ? 0.55 + 0.45 * Math.min(busy / (end - start || 1), 1) : 1;
     pen.fillRect(x, y, w > 4 && many === 1 ? w - 1 : w, h);
     pen.globalAlpha = 1;
     if (w >= NARROWEST_LABEL && many === 1) label(pen, name, x, y + h / 2, w);
@@ -74,14 +79,15 @@ function paintMarks(pen, row, /** @type {string} */ kind, /** @type {Tile} */ ti
   const xOf = scale();
   const [y, h] = laneOf(row, 0);
   const perPixel = timePerPixel();
+  const mixed = kind.endsWith('events');
   for (const [start, end, , index, pid, many] of tile.items) {
     if (xOf(end) < -MARK_WIDTH || xOf(start) > screen.width) continue;
     const [x, w] = bounds(Math.min(xOf(start), screen.width - 1), xOf(end));
     const density = many / Math.max((end - start) / perPixel, 1);
-    const height = kind === 'events' ? Math.min(h * (0.45 + Math.log10(density + 1) / 4), h) : h;
+    const height = mixed ? Math.min(h * (0.45 + Math.log10(density + 1) / 4), h) : h;
     pen.fillStyle = colourOf(kind, tile.names[index], pid);
-    pen.globalAlpha = kind === 'events' ? 0.7 : 1;
-    pen.fillRect(x, y + h - height, kind === 'events' ? w : Math.max(w, MARK_WIDTH), height);
+    pen.globalAlpha = mixed ? 0.7 : 1;
+    pen.fillRect(x, y + h - height, mixed ? w : Math.max(w, MARK_WIDTH), height);
   }
   pen.globalAlpha = 1;
 }
@@ -106,7 +112,10 @@ function paintCounter(pen, row, { steps, until }) {
     pen.fillRect(x, yOf(last), w, 1);
     const before = steps[i - 1]?.[4] ?? last;
     const [top, base] = [yOf(Math.max(high, before)), yOf(Math.min(low, before))];
-    pen.fillRect(x, top, bounds(xOf(start), xOf(end))[1], base - top + 1);
+    const changing = bounds(xOf(start), xOf(end))[1];
+    pen.globalAlpha = changing > 1 ? 0.55 : 1;
+    pen.fillRect(x, top, changing, base - top + 1);
+    pen.globalAlpha = 1;
   }
   if (!visible.length) return;
   const text = least ? `${count(least)} to ${count(most)}` : count(most);

@@ -75,7 +75,7 @@ const showAnswer = whenChanged(() => [current().id, current().key(), theme.ink],
   if (hurried) await new Promise((resume) => setTimeout(resume, SETTLE_MS));
   if (signal.aborted) return;
   const children = await current().answer(signal).catch(({ message, cause }) => [
-    make('div', 'failure', make('div', '', message), cause && make('code', 'faint', cause))]);
+    make('div', 'failure', make('div', '', message), cause && make('pre', 'faint', cause))]);
   if (signal.aborted) return;
   const focused = answer.contains(document.activeElement) && document.activeElement?.id;
   fill(answer, children);

@@ -3,7 +3,7 @@
 import { $, drag, fill, make } from './dom.js';
 import { count, counted, duration, task, timestamp } from './format.js';
 import { path } from './relations.js';
-import { LANE, PATH_ROW, layout } from './rows.js';
+import { PATH_ROW, laneHeight, layout } from './rows.js';
 import { go, nudge, view } from './state.js';
 import { tiles } from './tiles.js';
 import { lossesOf, scrollTop, visibleRows } from './timeline.js';
@@ -36,8 +36,9 @@ function itemAt(id, x, depth = 0) {
 /** @param {MouseEvent} event */
 function under({ offsetX: x, offsetY: y }) {
   const row = rowAt(y);
-  const lane = row?.track && row.track.depth > 1 ? Math.floor((y - row.y - 1) / LANE) : 0;
-  return { row, item: row?.track && itemAt(row.track.id, x, lane) };
+  if (!row?.track) return { row };
+  const lane = row.track.depth > 1 ? Math.floor((y - row.y - 1) / laneHeight(row.track)) : 0;
+  return { row, item: itemAt(row.track.id, x, lane) };
 }
 
 /** @param {Row} row @param {Item} item @param {number} time one near it */

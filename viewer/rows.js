@@ -20,10 +20,11 @@ import { known, trace } from './trace.js';
  * @property {boolean} [fixed] it does not scroll
  */
 
-export const LANE = 17;
 export const PATH_ROW = 'path';
-const HEAD = 23;
-const THIN = 15;
+export const HEAD = 23;
+const LANE = 17;
+const IRQ_LANE = 12;
+const THIN = 16;
 const COUNTER = 36;
 const MOST_OPEN_CPUS = 16;
 const MOST_PATH_TASKS = 6;
@@ -31,7 +32,7 @@ const MOST_PATH_TASKS = 6;
 const TITLES = {
   run: 'tasks', irq: 'interrupts', idle: 'idle state', syscall: 'system calls',
   function: 'functions', marker: 'markers', sample: 'samples', lost: 'lost events',
-  block: 'requests',
+  block: 'requests', 'task-events': 'events',
 };
 
 export const layout = {
@@ -52,6 +53,11 @@ let groupedEdition = -1;
 /** @param {Track} track */
 export function titleOf(track) {
   return TITLES[track.kind] ?? track.kind;
+}
+
+/** @param {Track} track */
+export function laneHeight(track) {
+  return track.kind === 'irq' ? IRQ_LANE : LANE;
 }
 
 /** @param {Track} track */
@@ -78,6 +84,9 @@ function regroup() {
       groups.set(`${file}/${label}`, found);
     }
   }
+  // A guest's CPUs belong next to its host's.
+  const rank = (/** @type {{label: string}} */ { label }) => Number(label !== 'CPUs');
+  groups = new Map([...groups].sort((a, b) => rank(a[1]) - rank(b[1])));
   groupedEdition = known.edition;
 }
 
@@ -97,9 +106,9 @@ function fileName(file) {
 /** @param {Track} track @param {Row['level']} level @returns {Row} */
 function rowOf(track, level, key = track.id) {
   const least = level === 'part' ? THIN : HEAD;
-  const lanes = track.shape === 'spans' && track.depth > 1 ? track.depth * LANE + 2 : 0;
+  const lanes = track.depth > 1 ? track.depth * laneHeight(track) + 2 : 0;
   const height = track.shape === 'counter' ? COUNTER : Math.max(least, lanes);
-  const plain = track.kind === 'run' || track.kind === 'state';
+  const plain = ['run', 'state', 'event'].includes(track.kind);
   const [label, detail] = level === 'part' ? [titleOf(track), '']
     : [track.owner, plain ? '' : titleOf(track)];
   return { key, level, label, detail, height, y: 0, track };
@@ -108,7 +117,7 @@ function rowOf(track, level, key = track.id) {
 /** @param {Track[]} tracks @param {number} siblings */
 function opensByDefault(tracks, siblings) {
   if (tracks[0].pid === undefined) return siblings <= MOST_OPEN_CPUS;
-  return tracks.slice(1).some((track) => track.kind !== 'events');
+  return tracks.some((track) => track.kind !== 'state' && track.kind !== 'task-events');
 }
 
 /** The owners that have every word of the search, with those of their tracks that do. */
@@ -122,6 +131,17 @@ function searched(/** @type {Track[][]} */ owners) {
   return owners.map((tracks) => tracks.filter(matches)).filter((tracks) => tracks.length);
 }
 
+/**
+ * Shut, an owner shows the first lane of its first track.
+ * @param {Track[]} tracks @param {boolean} usual @param {Set<string>} folded
+ */
+function ownerRows([first, ...parts], usual, folded) {
+  if (!parts.length && first.depth === 1) return [rowOf(first, 'owner')];
+  const open = usual !== folded.has(first.id);
+  if (!open) return [{ ...rowOf({ ...first, depth: 1 }, 'owner'), open }];
+  return [{ ...rowOf(first, 'owner'), open }, ...parts.map((track) => rowOf(track, 'part'))];
+}
+
 function scrollingRows() {
   const folded = new Set(view.fold);
   const counters = view.counter.flatMap((id) => trackOf(id) ?? []).map((track) => [track]);
@@ -133,14 +153,10 @@ function scrollingRows() {
     if (!found.length) continue;
     const open = !folded.has(key) || Boolean(view.search);
     const size = found[0][0].pid === undefined ? found.length : counted(found.length, 'thread');
-    const detail = `${file < 0 ? '' : fileName(file)} ${size}`.trim();
+    const detail = [size, file >= 0 && fileName(file)].filter(Boolean).join(', ');
     rows.push({ key, level: 'group', label, detail, height: HEAD, y: 0, open });
     for (const tracks of open ? found : []) {
-      const head = rowOf(tracks[0], 'owner');
-      rows.push(head);
-      if (tracks.length === 1) continue;
-      head.open = opensByDefault(tracks, found.length) !== folded.has(head.key);
-      if (head.open) rows.push(...tracks.slice(1).map((track) => rowOf(track, 'part')));
+      rows.push(...ownerRows(tracks, opensByDefault(tracks, found.length), folded));
     }
   }
   return rows;
@@ -148,12 +164,12 @@ function scrollingRows() {
 
 /** The critical path and the tasks on it, which may lie far apart, and then the pinned tracks. */
 function topRows() {
-  const pids = [...new Set(path.causes.map((cause) => cause.pid))].slice(0, MOST_PATH_TASKS);
-  const first = (/** @type {number} */ pid) => path.segments.findIndex((step) => step.pid === pid);
-  const onPath = pids.sort((a, b) => first(a) - first(b))
-    .map((pid) => `${view.why[0]}.state.${pid}`);
+  const steps = path.delay ? [path.delay, ...path.causes] : [];
+  const onPath = [...new Set(steps.map(({ pid }) => `${view.why[0]}.state.${pid}`))]
+    .slice(0, MOST_PATH_TASKS);
   const tracks = [...new Set([...onPath, ...view.pin])].flatMap((id) => trackOf(id) ?? []);
   const rows = tracks.map((track) => rowOf(track, 'owner', `top.${track.id}`));
+  rows.forEach((row, i) => (row.detail = `${row.detail} ${fileName(tracks[i].file)}`.trim()));
   if (!path.segments.length) return rows;
   const label = 'Critical path';
   rows.unshift({ key: PATH_ROW, level: 'group', label, detail: '', height: HEAD, y: 0 });
@@ -210,6 +226,7 @@ export function unfoldedFor(id) {
 
 /** The top and height of a lane of a row's spans. @param {Row} row @param {number} depth */
 export function laneOf(row, depth) {
-  if (row.track && row.track.depth > 1) return [row.y + 1 + depth * LANE, LANE - 1];
+  const lane = row.track && row.track.depth > 1 && laneHeight(row.track);
+  if (lane) return [row.y + 1 + depth * lane, lane - 1];
   return row.level === 'part' ? [row.y + 1, row.height - 3] : [row.y + 4, row.height - 7];
 }

@@ -22,7 +22,7 @@ export function ticks() {
   const step = power * ([1, 2, 5].find((factor) => factor * power >= least) ?? 10);
   const times = [];
   for (let t = Math.round(from) - Number(absolute(from) % BigInt(step)); t <= to; t += step) {
-    times.push(t);
+    if (t >= from) times.push(t);
   }
   return { times, decimals: Math.max(9 - Math.floor(Math.log10(step)), 0) };
 }

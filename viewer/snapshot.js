@@ -1,17 +1,34 @@
 // The same questions as in server.js, answered from the window that `view -o` put in the page.
 
-/** @import {Snapshot} from './protocol.js' */
+/** @import {Snapshot, Span} from './protocol.js' */
 /** @import {Query} from './server.js' */
 
-const text = document.getElementById('snapshot')?.textContent;
+const json = document.getElementById('snapshot')?.textContent;
 /** @type {Snapshot | null} */
-export const snapshot = text ? JSON.parse(text) : null;
+export const snapshot = json ? JSON.parse(json) : null;
+
+/**
+ * The details of events are not in the page, but their lines are.
+ * @param {Snapshot} from
+ * @param {string} id
+ * @returns {Span[]}
+ */
+function marksOf(from, id) {
+  const { file, cpu, pid, kind, owner = '' } = from.tracks.find((track) => track.id === id) ?? {};
+  const type = ` ${owner.split(':').at(-1)}:`;
+  return from.events.events.filter((event) => event.file === file
+    && (kind === 'event' ? event.text.includes(type) : event.cpu === cpu || event.pid === pid))
+    .map((event) => ({
+      kind: 'event', name: event.text, start: event.time, end: event.time, depth: 0, comm: '',
+      pid: -1, cpu: event.cpu, fields: [], stack: [], waker: null,
+    }));
+}
 
 /** @param {Snapshot} from @param {Query} query */
 function nearestSpan(from, { track, time, depth, slack }) {
   let span = null;
   let least = Number(slack);
-  for (const other of from.spans[String(track)] ?? []) {
+  for (const other of from.spans[String(track)] ?? marksOf(from, String(track))) {
     const distance = Math.max(other.start - Number(time), Number(time) - other.end, 0);
     if (other.depth === depth && distance <= least) [span, least] = [other, distance];
   }

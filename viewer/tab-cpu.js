@@ -16,7 +16,7 @@ export const cpuTab = {
   async answer(signal) {
     const result = await askSummary(signal);
     const tasks = entries(result, 'tasks').filter((task) => task.cpu_time !== null);
-    if (!tasks.length) return [note('No task is known to have run here. It takes sched_switch.')];
+    if (!tasks.length) return [note('No sched_switch event tells of a task that ran here.')];
     const most = Math.max(...tasks.map((task) => task.cpu_time));
     return [
       table([

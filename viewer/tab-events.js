@@ -6,7 +6,7 @@ import { bind, selection } from './selection.js';
 import { snapshot } from './snapshot.js';
 import { view } from './state.js';
 import { table } from './table.js';
-import { ask, trace } from './trace.js';
+import { ask } from './trace.js';
 import { shown } from './viewport.js';
 
 const PAGE = 200;
@@ -32,14 +32,8 @@ async function page(from, skip, signal) {
     page(last, seen, signal).catch((error) => note(error.message))
       .then((rest) => next.parentElement?.replaceWith(rest));
   });
-  const list = table([
-    ...trace.files.length > 1 ? [{
-      key: 'file', style: 'faint mono',
-      cell: (/** @type {import('./result.js').Entry} */ { file }) =>
-        [trace.files[file].role || trace.files[file].name],
-    }] : [],
-    { key: 'text', style: 'wide mono' },
-  ], events, ({ time, file, pid, cpu }) => point({ start: time, file, pid, cpu }));
+  const list = table([{ key: 'text', style: 'wide mono' }], events,
+    ({ time, file, pid, cpu }) => point({ start: time, file, pid, cpu }));
   list.deleteTHead();
   return make('div', '', list, more && make('p', '', next));
 }
@@ -51,7 +45,7 @@ export const eventsTab = {
   controls: () => [!snapshot && bind('filter', make('input', {
     className: 'mono', ariaLabel: 'Filter', spellcheck: false,
     placeholder: 'A filter as for report -F, such as sched_switch: next_prio < 100',
-  }))],
+  })), make('span', 'faint', 'Of the selection, or else of what is on screen.')],
   key: query,
   answer: async (signal) => [
     await page(query().from, 0, signal),

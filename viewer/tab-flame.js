@@ -15,6 +15,7 @@ const KINDS = [['', 'What the trace has'], ['cpu-time', 'CPU samples'], ['off-cp
   ['calls', 'Function calls'], ['stacks', 'Stack traces']];
 const ROW = 19;
 const NARROWEST = 2;
+const NARROWEST_LABEL = 28;
 const MOST_FRAMES = 100000;
 
 /**
@@ -38,7 +39,8 @@ function draw(graph, frames, focus, weigh) {
         /** @type {HTMLElement} */ (graph.querySelector('[aria-current]')).focus();
       },
       ariaCurrent: frame === focus ? 'true' : null,
-    }, frame.name);
+      ariaLabel: frame.name,
+    }, frame.total * NARROWEST >= least * NARROWEST_LABEL && frame.name);
     Object.assign(box.style, {
       top: `${frame.depth * ROW}px`,
       left: `${caller ? 0 : (100 * (frame.offset - focus.offset)) / focus.total}%`,

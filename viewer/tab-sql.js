@@ -75,7 +75,7 @@ export const storedTab = {
   offered: () => trace.stored.length > 0,
   controls: () => [
     menu('stored', 'Stored table', trace.stored.map((name, i) => [i ? name : '', name])),
-    make('span', 'faint', 'The kernel counted these over the whole recording.')],
+    make('span', 'faint', 'These are of the whole recording, whatever is selected.')],
   key: () => view.stored,
   async answer(signal) {
     const stored = view.stored || trace.stored[0];

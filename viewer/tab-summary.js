@@ -46,7 +46,7 @@ export const summaryTab = {
     return [columns([
       make('h2', '', 'What looks wrong'),
       ...findings.map(card),
-      !findings.length && note('No starved task, interrupt storm, hot lock or lost event.'),
+      !findings.length && note('Nothing that these events show.'),
       timed && make('p', '', button('Show the slowest wakeups', worst, 'link')),
       ...[...entries(result, 'notices').map((notice) => notice.text), ...result.notes].map(note),
       make('h2', '', 'Trace'),

@@ -11,9 +11,11 @@ const MOST_PIXELS = 8192;
 const KEPT_TRACKS = 512;
 /** A request that a gesture has passed may go on this long, or a steady one would get no answer. */
 const GRACE_MS = 120;
+/** How soon to ask again for a part that had no index yet. */
+const RETRY_MS = 200;
 
 export class TileCache {
-  /** @type {Map<string, Tile & {range: string, indexed: number}>} */
+  /** @type {Map<string, Tile & {range: string, expires: number}>} */
   #tiles = new Map();
   /** @type {{key: string, control: AbortController, timer: number} | null} */
   #request = null;
@@ -37,7 +39,7 @@ export class TileCache {
     const range = `${from} ${to} ${width}`;
     const missing = [...new Set(ids)].filter((id) => {
       const tile = this.#tiles.get(id);
-      return tile?.range !== range || (tile.until < to && tile.indexed !== trace.progress);
+      return tile?.range !== range || tile.expires <= performance.now();
     }).slice(0, MOST_TRACKS);
     const key = `${range} ${missing}`;
     const request = this.#request;
@@ -46,7 +48,8 @@ export class TileCache {
     } else if (!request && missing.length && key !== this.#failed) {
       this.#load(key, missing, range, { from, to, width, tracks: missing.join() });
     }
-    return !missing.length || key === this.#failed;
+    const whole = !missing.length && ids.every((id) => this.#tiles.get(id)?.expires === Infinity);
+    return whole || key === this.#failed;
   }
 
   /**
@@ -57,13 +60,15 @@ export class TileCache {
    */
   async #load(key, ids, range, query) {
     const control = new AbortController();
-    const indexed = trace.progress;
     this.#request = { key, control, timer: 0 };
     try {
       const { names, until, tracks } = await ask('tiles', query, control.signal);
+      const whole = until >= Math.min(Number(query.to), trace.duration);
+      const expires = whole ? Infinity : performance.now() + RETRY_MS;
+      if (!whole) setTimeout(changed, RETRY_MS + 1);
       for (const id of ids) {
         this.#tiles.delete(id);
-        this.#tiles.set(id, { items: [], steps: [], ...tracks[id], names, until, range, indexed });
+        this.#tiles.set(id, { items: [], steps: [], ...tracks[id], names, until, range, expires });
       }
       for (const id of [...this.#tiles.keys()].slice(0, -KEPT_TRACKS)) this.#tiles.delete(id);
       if (this.#failed) this.#failed = known.failure = '';

@@ -91,8 +91,8 @@ function paint() {
   }
   paintUnindexed(pen, height);
   paintRanges(pen, height);
-  paintPath(pen, rows);
   paintChosen(pen, rows);
+  paintPath(pen, rows);
   paintAxis();
   showLabels(rows);
   $('shown').textContent = duration(shown()[1] - shown()[0]);
