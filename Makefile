@@ -9,7 +9,7 @@ SETTINGS = $(CC) | $(CFLAGS) | $(LDFLAGS) | $(OPTIONS)
 export TRACE_CMD_BUILD = $(BUILD)
 
 .PHONY: all configure install doc demo test-programs test test-threads test-package faults \
-	bench fuzz lint deb static clean
+	test-fleet bench fuzz lint deb static clean
 
 all: configure
 	ninja -C $(BUILD)
@@ -59,6 +59,14 @@ test-threads:
 test-package: test-programs
 	@$(NEED) package
 	$(PYTHON) tests/run.py package
+
+# Arrow and Parquet with their real readers, and Spark, which micromamba puts in FLEET.
+FLEET ?= $(BUILD)-fleet
+test-fleet: test-programs
+	@$(NEED) fleet
+	[ -x $(FLEET)/bin/spark-submit ] || micromamba create -y -p $(abspath $(FLEET)) -c conda-forge \
+		python=3.11 'pyspark>=4.1' pyarrow python-duckdb polars
+	TRACE_CMD_FLEET=$(abspath $(FLEET)) $(PYTHON) tests/run.py fleet
 
 # Counts again how `report` differs from Debian's on the corpus, into tests/faults.txt.
 faults: test-programs

@@ -15,6 +15,6 @@ if python_dir == ''
 endif
 python_sources = files(
   'native/call.c', 'native/columns.c', 'native/event.c', 'native/input.c', 'native/module.c',
-  'native/convert.c', 'native/query.c', 'native/reader.c',
+  'native/convert.c', 'native/query.c', 'native/reader.c', 'native/arrow.c',
 )
 subdir('tracecmd')

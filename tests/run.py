@@ -38,7 +38,7 @@ def run_units() -> bool:
 def run_pytest(suite: str, *selection: str | Path) -> bool:
     command = [sys.executable, "-m", "pytest", "-q", f"--junitxml={RESULTS / suite}.xml"]
     # Guests run one at a time, with nothing heavy beside them.
-    if suite not in ("kernel", "package"):
+    if suite not in ("kernel", "package", "fleet"):
         command += ["--numprocesses", str(len(os.sched_getaffinity(0))), "--dist", "load"]
     return subprocess.call([*command, *selection]) == 0
 
@@ -92,7 +92,10 @@ def count(builds: Iterable[Path], strict: bool) -> Counter[str]:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument(
-        "suites", nargs="*", metavar="SUITE", help=f"{', '.join(DEFAULT)}, plain, threads, package"
+        "suites",
+        nargs="*",
+        metavar="SUITE",
+        help=f"{', '.join(DEFAULT)}, plain, threads, package, fleet",
     )
     parser.add_argument("--count", nargs="+", type=Path, metavar="BUILD")
     args = parser.parse_args()

@@ -18,6 +18,7 @@ program_sources = files(
   'cli/live-answers.c',
   'cli/live.c',
   'cli/output.c',
+  'cli/parquet.c',
   'cli/parse.c',
   'cli/plan-options.c',
   'cli/record-args.c',

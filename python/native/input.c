@@ -180,6 +180,8 @@ static PyObject *input_tgid(PyObject *self, PyObject *args)
 
 static PyMethodDef methods[] = {
 	{ "analyze", input_analyze, METH_VARARGS, NULL },
+	{ "arrow", input_arrow, METH_VARARGS, NULL },
+	{ "checkpoints", input_checkpoints, METH_NOARGS, NULL },
 	{ "columns", input_columns, METH_VARARGS, NULL },
 	{ "count", input_count, METH_VARARGS, NULL },
 	{ "damage", input_damage, METH_NOARGS, NULL },
@@ -187,6 +189,7 @@ static PyMethodDef methods[] = {
 	{ "export", input_export, METH_VARARGS, NULL },
 	{ "info", input_info, METH_NOARGS, NULL },
 	{ "query", input_query, METH_VARARGS, NULL },
+	{ "query_arrow", input_query_arrow, METH_VARARGS, NULL },
 	{ "reader", input_reader, METH_VARARGS, NULL },
 	{ "symbol", input_symbol, METH_VARARGS, NULL },
 	{ "take_message", input_take_message, METH_NOARGS, NULL },

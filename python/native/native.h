@@ -90,7 +90,7 @@ void free_object(PyObject *self);
 /* A selection, with the arrays that it points to. Its texts are borrowed from the tuple. */
 struct selection {
 	struct tracecmd_selection chosen;
-	void *arrays[8]; /* its seven lists, and the arguments of an analysis */
+	void *arrays[8]; /* its seven lists, and the arguments of an analysis or the columns */
 	size_t nr_arrays;
 };
 
@@ -121,6 +121,9 @@ PyObject *input_reader(PyObject *self, PyObject *args);
 PyObject *input_columns(PyObject *self, PyObject *args);
 PyObject *input_query(PyObject *self, PyObject *args);
 PyObject *input_analyze(PyObject *self, PyObject *args);
+PyObject *input_arrow(PyObject *self, PyObject *args);
+PyObject *input_query_arrow(PyObject *self, PyObject *args);
+PyObject *input_checkpoints(PyObject *self, PyObject *args);
 PyObject *input_export(PyObject *self, PyObject *args);
 
 PyObject *import_trace(PyObject *module, PyObject *args);

@@ -18,11 +18,12 @@ from ._errors import (
 from ._files import Traces
 from ._native import VERSION, Event
 from ._selection import around
-from ._tables import Column, Rows, TextColumn
+from ._tables import ArrowTable, Column, Rows, TextColumn
 from ._trace import Counts, EventType, Imported, Info, Trace, import_trace
 
 __version__: str = VERSION
 __all__ = [
+    "ArrowTable",
     "Column",
     "Counts",
     "DamageError",

@@ -50,6 +50,13 @@ def around(time: int, width: int = 100_000_000) -> dict[str, int]:
     return {"start": max(_time(time) - half, 0), "end": _time(time) + half + 1}
 
 
+def ts_range(start: Optional[int], end: Optional[int]) -> tuple[int, int]:
+    """For the library, in which an end of 0 is no end."""
+    if end is None:
+        return _time(start or 0), 0
+    return (_time(start or 0), _time(end)) if _time(end) else (1, 1)
+
+
 def arguments(options: dict[str, object]) -> Texts:
     """OPTION=VALUE for each value, or each of a list. None is the default."""
     texts = []

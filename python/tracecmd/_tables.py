@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import TYPE_CHECKING, Any, Optional, Union, overload
+
+from ._selection import encode
 
 if TYPE_CHECKING:
     import pandas
+    import pyarrow
 
 
 class TextColumn(Sequence[Optional[str]]):
@@ -83,11 +86,22 @@ def make_dataframe(columns: dict[str, Column]) -> pandas.DataFrame:
     return pandas.DataFrame({name: convert(column) for name, column in columns.items()}, copy=False)
 
 
+class ArrowTable:
+    """A table for pyarrow, Polars, DuckDB and the like. Each use of it reads the trace anew."""
+
+    def __init__(self, open_stream: Callable[[], object]) -> None:
+        self._open_stream = open_stream
+        self._unread = [open_stream()]  # so that a wrong name or query raises at once
+
+    def __arrow_c_stream__(self, requested_schema: object = None) -> object:
+        return self._unread.pop() if self._unread else self._open_stream()
+
+
 NativeTable = tuple[tuple[tuple[str, int, int], ...], list[tuple[Any, ...]]]
 
 # By enum tracecmd_unit.
 _UNITS = (None, "count", "ns", "ticks", "ns", "ticks", "percent", "bytes")
-_INTEGER, _REAL, _UNSIGNED = 1, 2, 5
+_INTEGER, _REAL, _TEXT, _UNSIGNED = 1, 2, 3, 5
 
 
 def _series(values: list[Any], kind: int) -> pandas.Series[Any]:
@@ -123,6 +137,20 @@ class Rows(list[tuple[Any, ...]]):
         )
         frame.attrs["units"] = dict(self.units)
         return frame
+
+    def arrow(self) -> pyarrow.Table:
+        """Readers of Arrow take any list for a list of columns, so Rows is no stream itself."""
+        import pyarrow
+
+        def convert(value: Any) -> Any:
+            return encode(value).decode("utf-8", "replace") if isinstance(value, str) else value
+
+        types = {_INTEGER: "int64", _REAL: "double", _TEXT: "string", _UNSIGNED: "uint64"}
+        arrays = [
+            pyarrow.array([convert(row[i]) for row in self], types.get(kind))
+            for i, kind in enumerate(self._types or [0] * len(self.columns))
+        ]
+        return pyarrow.table(arrays, list(self.columns))
 
 
 def make_rows(native: NativeTable) -> Rows:

@@ -6,15 +6,16 @@ import os
 import sys
 import warnings
 from array import array
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from types import FrameType
 from typing import TYPE_CHECKING, Any, NamedTuple, Optional, Union, cast
 
 from . import _native
 from ._errors import DamageError, DamageWarning, TraceWarning, UsageError
-from ._selection import Names, Numbers, Processes, arguments, encode, select
-from ._tables import Column, Rows, make_columns, make_dataframe, make_rows
+from ._selection import Names, Numbers, Processes, arguments, encode, select, ts_range
+from ._tables import ArrowTable, Column, Rows, make_columns, make_dataframe, make_rows
 
 if TYPE_CHECKING:
     import pandas
@@ -297,6 +298,40 @@ class Trace:
         native = source.query(encode(sql), selection)
         self._check(source)
         return make_rows(native)
+
+    def arrow(
+        self,
+        table: str = "events",
+        columns: Optional[Iterable[str]] = None,
+        *,
+        all_columns: bool = False,
+        ts: tuple[Optional[int], Optional[int]] = (None, None),
+        **selection: Any,
+    ) -> ArrowTable:
+        """An event type's table, or "events", "runs", "wakeups" or "spans", for Arrow.
+
+        `ts` keeps the rows whose ts is from its first time on and before its second, so that
+        ranges that adjoin give each span once.
+        """
+        source, chosen = self._open(), select(None, **selection)
+        wanted = [columns] if isinstance(columns, str) else columns
+        names = None if wanted is None else [encode(name) for name in wanted]
+        first, stop = ts_range(*ts)
+        check = partial(self._check, source)
+        return ArrowTable(
+            partial(source.arrow, encode(table), chosen, names, all_columns, first, stop, check)
+        )
+
+    def arrow_query(self, sql: str, **selection: Any) -> ArrowTable:
+        """What query() gives, for Arrow, without holding the rows."""
+        source, chosen = self._open(), select(None, **selection)
+        check = partial(self._check, source)
+        return ArrowTable(partial(source.query_arrow, encode(sql), chosen, check))
+
+    @property
+    def checkpoints(self) -> list[int]:
+        """Times from which spans can be read without the events before them."""
+        return self._open().checkpoints()
 
     def _analyze(
         self, name: str, table: Optional[str], options: dict[str, Any], *picture: Any

@@ -13,7 +13,7 @@ python_module = shared_module('_native', python_sources,
 
 package_files = files('__init__.py', '_errors.py',
   '_files.py', '_native.pyi', '_selection.py', '_tables.py',
-  '_trace.py', 'py.typed')
+  '_trace.py', '_fleet.py', '_parquet.py', 'spark.py', 'py.typed')
 install_data(package_files, install_dir: python_dir / 'tracecmd', install_tag: 'python-runtime')
 foreach file : package_files
   fs.copyfile(file)

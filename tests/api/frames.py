@@ -1,6 +1,6 @@
 """frames.py TRACE_CMD FILE: makes the frame of sched_switch in two ways, which must agree.
 
-It prints the rows, the seconds of Trace.dataframe(), and the seconds of parsing a report.
+It prints the rows, and the seconds of Trace.dataframe(), of parsing a report, and of Trace.arrow().
 """
 
 import re
@@ -10,6 +10,7 @@ import time
 from collections.abc import Callable
 
 import pandas
+import streams
 import tracecmd
 
 LINE = re.compile(
@@ -52,7 +53,11 @@ def main() -> None:
         if name == "comm":
             differs &= theirs[name].to_numpy() != "<...>"
         assert len(ours) == len(theirs) and not differs.any(), name
-    print(len(ours), our_seconds, their_seconds)
+    rows, arrow_seconds = min(
+        (streams.timed(sys.argv[2]) for _ in range(3)), key=lambda run: run[1]
+    )
+    assert rows == len(theirs)
+    print(len(ours), our_seconds, their_seconds, arrow_seconds)
 
 
 if __name__ == "__main__":

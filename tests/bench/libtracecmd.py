@@ -1,4 +1,4 @@
-"""The library beside Debian's, and pandas frames beside the parsing of Debian's report."""
+"""The library beside Debian's, and frames and Arrow beside the parsing of Debian's report."""
 
 import sys
 from pathlib import Path
@@ -31,12 +31,28 @@ def random_reads(bench: Bench, label: str, path: Path, target: float | None = 1)
 
 
 def frames(bench: Bench) -> None:
-    script, said = harness.reachable(library.PROGRAMS / "frames.py"), bench.scratch / "said"
+    script, said = harness.reachable(library.PROGRAMS) / "frames.py", bench.scratch / "said"
     argv = [sys.executable, script, harness.DEBIAN, bench.input("sched")]
     bench.command(*argv, output=said, env=library.python_environment(), repeat=1)
-    rows, ours, theirs = map(float, said.read_text().split())
+    rows, ours, theirs, arrow = map(float, said.read_text().split())
     detail = f"{ours:.3f} s against {theirs:.3f} s; {rows:.0f} equal rows"
     bench.figure("dataframe, sched", theirs / ours, "x as fast", at_least=30, detail=detail)
+    detail = f"{arrow:.3f} s against {theirs:.3f} s"
+    bench.figure("arrow, sched", theirs / arrow, "x as fast", at_least=100, detail=detail)
+    small, large = (
+        bench.command(
+            sys.executable,
+            script.with_name("streams.py"),
+            bench.input(name),
+            env=library.python_environment(),
+            repeat=1,
+        ).peak_mib
+        for name in ("sched", "sched-x10")
+    )
+    detail = f"{large:.0f} MiB against {small:.0f} MiB"
+    bench.figure(
+        "  its memory at 10 times the size", large / small, "x", at_most=1.2, detail=detail
+    )
 
 
 def run(bench: Bench) -> None:
@@ -53,5 +69,5 @@ def run(bench: Bench) -> None:
         converted = bench.scratch / "ours.dat"
         harness.ours("convert", "-i", bench.input("sched"), "-o", converted)
         random_reads(bench, "read_at, sched as we compress it", converted, target=None)
-    if bench.wants("dataframe"):
+    if bench.wants("dataframe") or bench.wants("arrow"):
         frames(bench)

@@ -5,11 +5,13 @@
 
 #include "cli/filter-options.h"
 #include "cli/output.h"
+#include "cli/parquet.h"
 #include "cli/symbol-options.h"
 
 struct export_args {
 	struct cli_inputs_args inputs;
 	const char *output, *format;
+	struct tc_strings tables;
 	bool all_columns;
 };
 
@@ -22,14 +24,23 @@ static const struct cli_option export_options[] = {
 	CLI_INCLUDE(struct export_args, inputs, cli_inputs_options),
 	CLI_STR(struct export_args, output, 'o', "output", "FILE",
 		"file or folder to write (default: standard output)"),
-	CLI_STR(struct export_args, format, 0, "format", "perfetto|ctf|json|csv|pprof",
+	CLI_STR(struct export_args, format, 0, "format", "perfetto|ctf|json|csv|pprof|parquet",
 		"format to write (default: by the output's extension)"),
 	CLI_FLAG(struct export_args, all_columns, 0, "all-columns",
 		 "add FIELD_name and the other derived columns"),
+	CLI_LIST(struct export_args, tables, 0, "table", "NAME",
+		 "for parquet: write only this table"),
 	CLI_INCLUDE_HERE(cli_symbol_options),
 	CLI_THREADS,
 	CLI_END
 };
+
+static bool wants_parquet(const struct export_args *args)
+{
+	if (args->format)
+		return tc_streq(args->format, "parquet");
+	return tc_streq(strrchr(args->output, '.') ?: "", ".parquet");
+}
 
 static struct tc_error *choose_format(const struct export_args *args, enum tc_export_format *out)
 {
@@ -41,8 +52,8 @@ static struct tc_error *choose_format(const struct export_args *args, enum tc_ex
 		return tc_error_hint(
 			tc_error_new(
 				TC_EUSAGE,
-				"which format? Give --format perfetto, ctf, json, csv or pprof"),
-			"or an output (-o) that ends in .pftrace, .ctf, .json, .csv or .pprof");
+				"which format? Give --format perfetto, ctf, json, csv, pprof or parquet"),
+			"or an output (-o) that ends in .pftrace, .ctf, .json, .csv, .pprof or .parquet");
 	if (to_stdout && tc_export_makes_folder(*out))
 		return tc_error_new(TC_EUSAGE, "%s makes a folder: name it with -o", args->format);
 	if (to_stdout && (*out == TC_EXPORT_PERFETTO || *out == TC_EXPORT_PPROF) &&
@@ -62,6 +73,13 @@ static struct tc_error *export_run(void *parsed, int argc TC_UNUSED, char **argv
 	TC_AUTO(tc_trace) *trace = NULL;
 	uint64_t events;
 
+	if (wants_parquet(args))
+		return cli_export_parquet(&args->inputs, args->output, &args->tables,
+					  args->all_columns);
+	if (args->tables.count)
+		return tc_error_new(
+			TC_EUSAGE,
+			"--table is for --format parquet; -F picks events for the others");
 	TC_TRY(choose_format(args, &options.format));
 	TC_TRY(cli_inputs_open(&args->inputs, false, &trace));
 	if (tc_export_makes_folder(options.format))
@@ -83,7 +101,7 @@ static void export_cleanup(void *parsed)
 
 CLI_COMMAND(cmd_export) = {
 	.name = "export",
-	.summary = "write a trace for Perfetto or pprof, or as CTF, JSON or CSV",
+	.summary = "write a trace for Perfetto or pprof, or as CTF, JSON, CSV or Parquet",
 	.operands = "[FILE]...",
 	.group = CLI_GROUP_FILES,
 	.options = export_options,

@@ -2,6 +2,7 @@ api_sources = files(
   'boundary.c', 'columns.c', 'copy.c', 'cursor.c', 'events.c', 'formatter.c', 'input.c',
   'metadata.c', 'page-cache.c', 'peers.c', 'query.c', 'reader.c', 'recording.c', 'records.c',
   'convert.c', 'rules.c', 'selection.c', 'tep.c', 'walk.c', 'writer.c',
+  'arrow.c', 'arrow-query.c', 'arrow-table.c',
 )
 
 # The release of libtracecmd whose calls this one has; programs ask pkg-config for it.
@@ -39,6 +40,7 @@ public_static = declare_dependency(
 install_headers(
   '../include/trace-cmd.h', '../include/trace-cmd-base.h', '../include/trace-cmd-read.h',
   '../include/trace-cmd-record.h', '../include/trace-cmd-write.h',
+  '../include/trace-cmd-arrow.h',
   subdir: 'trace-cmd',
 )
 

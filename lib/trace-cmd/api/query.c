@@ -4,6 +4,7 @@
 
 #include "analyze/flame.h"
 #include "analyze/request.h"
+#include "api/arrow.h"
 #include "api/selection.h"
 #include "base/io.h"
 #include "export/flame.h"
@@ -136,6 +137,11 @@ enum tracecmd_value_type tracecmd_query_column_type(const struct tracecmd_query 
 	if (column >= tracecmd_query_nr_columns(query))
 		return TRACECMD_VALUE_NULL;
 	return value_types[query->cursor.table->columns[query->columns[column].place].type];
+}
+
+enum tc_datum_type tc_api_query_declared_type(const struct tracecmd_query *query, size_t column)
+{
+	return query->sql ? tc_query_declared_type(query->sql, column) : TC_DATUM_NULL;
 }
 
 enum tracecmd_unit tracecmd_query_column_unit(const struct tracecmd_query *query, size_t column)

@@ -20,6 +20,7 @@
 #include <tracefs.h>
 #endif
 
+#include "trace-cmd-arrow.h"
 #include "trace-cmd-base.h"
 #include "trace-cmd-read.h"
 #include "trace-cmd-record.h"

@@ -235,6 +235,29 @@ struct tc_error *tc_checkpoints_get(struct tc_spans *e, const struct tc_director
 	return NULL;
 }
 
+struct tc_error *tc_checkpoints_times(struct tc_trace *trace, uint64_t *times, size_t capacity,
+				      size_t *count)
+{
+	const struct tc_span_options options = { .kinds = EVERY_KIND,
+						 .only_clock_of = tc_spans_default_clock(trace) };
+	TC_AUTO(tc_spans) *e = NULL;
+	const struct tc_directory *d;
+	uint64_t last = 0;
+
+	*count = 0;
+	TC_TRY(tc_spans_new(trace, &options, &e));
+	d = find(e, key_of(e), true);
+	for (size_t i = 1; d && i < d->nr_slices; i++) {
+		if (d->slices[i].first_ts <= last || d->slices[i].first_ts == UINT64_MAX)
+			continue;
+		last = d->slices[i].first_ts;
+		if (*count < capacity)
+			times[*count] = last;
+		++*count;
+	}
+	return NULL;
+}
+
 struct tc_error *tc_checkpoints_leave(struct tc_spans *e)
 {
 	uint64_t key = key_of(e);

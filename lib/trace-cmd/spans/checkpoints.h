@@ -12,3 +12,9 @@
 struct tc_error *tc_checkpoints_append(int fd, const struct tc_context *ctx);
 /* The same, with one after every batch of rows whatever they cost. For tests. */
 struct tc_error *tc_checkpoints_append_dense(int fd, const struct tc_context *ctx);
+
+struct tc_trace;
+
+/* The rising times of those in the file or the cache; it makes none. `count` is of them all. */
+struct tc_error *tc_checkpoints_times(struct tc_trace *trace, uint64_t *times, size_t capacity,
+				      size_t *count);

@@ -1,12 +1,13 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /* The table `events`, and that of each event type. */
+#include "sql/events.h"
+
 #include <inttypes.h>
 #include <strings.h>
 
 #include "render/formatter.h"
 #include "render/user-code.h"
 #include "render/values.h"
-#include "sql/table.h"
 
 enum what {
 	TS,
@@ -89,6 +90,11 @@ struct event_scan {
 static struct event_scan *event_scan_of(struct tc_sql_scan *scan)
 {
 	return TC_CONTAINER_OF(scan, struct event_scan, scan);
+}
+
+const struct tc_row *tc_sql_event_rows(struct tc_sql_scan *scan)
+{
+	return event_scan_of(scan)->rows;
 }
 
 static const struct tc_source *source_of(const struct event_scan *s, const struct tc_row *row)

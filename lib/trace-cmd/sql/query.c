@@ -403,6 +403,19 @@ const struct tc_table *tc_query_table(const struct tc_query *query)
 	return &query->table;
 }
 
+enum tc_datum_type tc_query_declared_type(const struct tc_query *query, size_t column)
+{
+	const char *type = sqlite3_column_decltype(query->statement, (int)column) ?: "";
+
+	if (tc_streq(type, "INTEGER"))
+		return TC_DATUM_INT;
+	if (tc_streq(type, "REAL"))
+		return TC_DATUM_REAL;
+	if (tc_streq(type, "TEXT"))
+		return TC_DATUM_TEXT;
+	return tc_streq(type, "BLOB") ? TC_DATUM_BLOB : TC_DATUM_NULL;
+}
+
 #else
 
 struct tc_error *tc_query_new(struct tc_trace *trace TC_UNUSED, const char *sql TC_UNUSED,
@@ -433,6 +446,12 @@ void tc_query_free(struct tc_query *query TC_UNUSED)
 const struct tc_table *tc_query_table(const struct tc_query *query TC_UNUSED)
 {
 	return NULL;
+}
+
+enum tc_datum_type tc_query_declared_type(const struct tc_query *query TC_UNUSED,
+					  size_t column TC_UNUSED)
+{
+	return TC_DATUM_NULL;
 }
 
 #endif

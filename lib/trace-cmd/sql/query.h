@@ -29,6 +29,8 @@ TC_DEFINE_AUTO(tc_query, tc_query_free)
  * SQL gives one to each value. Text may not be valid UTF-8.
  */
 const struct tc_table *tc_query_table(const struct tc_query *query);
+/* The type of the table's column that a column of the result repeats, or else TC_DATUM_NULL. */
+enum tc_datum_type tc_query_declared_type(const struct tc_query *query, size_t column);
 
 /* A query that lists the tables worth asking about, with their rows and their columns. */
 extern const char tc_query_schema_sql[];

@@ -289,7 +289,9 @@ static struct tc_error *start_engine(struct span_scan *s, const struct tc_sql_re
 	struct tc_span_options options = { .kinds = s->kinds,
 					   .selection = &s->selection,
 					   .only_source = query->only_source,
-					   .only_clock_of = query->only_clock_of };
+					   .only_clock_of = query->only_clock_of,
+					   .ranges = query->ranges,
+					   .nr_ranges = query->nr_ranges };
 	int64_t from = request->from > MARGIN ? request->from - MARGIN : INT64_MIN;
 	int64_t to = request->last_end < INT64_MAX - MARGIN ? request->last_end + MARGIN :
 							      INT64_MAX;

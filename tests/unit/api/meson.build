@@ -1,4 +1,5 @@
 unit_sources = files(
+  'arrow.c',
   'cancel.c',
   'common.c',
   'records.c',
