@@ -18,6 +18,7 @@ iberty = cc.find_library('iberty', has_headers: 'libiberty/demangle.h',
   required: get_option('demangle'))
 kdumpfile = dependency('libkdumpfile', version: '>= 0.5.1', required: get_option('kdumpfile'))
 lzma = dependency('liblzma', required: get_option('lzma'))
+openssl = dependency('openssl', version: '>= 3.0', required: get_option('openssl'))
 sqlite = dependency('sqlite3', version: '>= 3.38', required: get_option('sqlite'))
 traceevent = dependency('libtraceevent', include_type: 'system')
 libraries = [
@@ -31,6 +32,7 @@ libraries = [
 ]
 # Loaded on first use: see base/shared-library.h.
 libraries += get_option('prefer_static') ? kdumpfile : kdumpfile.partial_dependency(compile_args: true)
+libraries += get_option('prefer_static') ? openssl : openssl.partial_dependency(compile_args: true)
 
 add_project_arguments(
   '-D_GNU_SOURCE', '-Wshadow', '-Wmissing-prototypes', '-Wstrict-prototypes', '-Wvla',

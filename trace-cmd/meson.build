@@ -50,6 +50,7 @@ program_sources = files(
   'commands/flamegraph.c',
   'commands/hist.c',
   'commands/import.c',
+  'commands/keygen.c',
   'commands/latency.c',
   'commands/list.c',
   'commands/listen.c',

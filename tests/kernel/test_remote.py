@@ -410,3 +410,107 @@ def test_an_agent_runs_nothing_and_opens_nothing_that_a_client_names(guest):
     assert "unknown message" in guest.text("agent/server.log")
     assert_succeeded(guest, "agent")
     assert_every_mark(guest.path("agent/trace-a.dat"))
+
+
+KEY = "--key /tmp/key"
+
+FLEET = pytest.mark.guest(
+    rf"""
+    . /etc/remote.sh
+    trace-cmd keygen /tmp/key && trace-cmd keygen /tmp/wrong
+    serve a trace-cmd agent {KEY} --tcp -B a -p 801
+    serve b trace-cmd agent {KEY} -B b -p 802
+    serve c trace-cmd agent {KEY} --tcp -B c -p 803
+    serve open trace-cmd agent -N 127.0.0.1 -B open -p 804
+    mkdir /tmp/small && mount -t tmpfs -o size=3m none /tmp/small
+    serve listen trace-cmd listen {KEY} -p 805 -d /tmp/small
+    for name in a b c open listen; do ready $name; done
+    mkdir fleet wrong plain
+
+    client wrong trace-cmd record --key /tmp/wrong -A 127.0.0.1:801 {EVENT} touch ran
+    client plain trace-cmd record -A 127.0.0.1:801 {EVENT} touch ran
+    cp a/server.log refusals.log
+    ls $T/instances >instances
+
+    printf '\357\273\277a@127.0.0.1:801\r\n\r\n# more\r\n b@1:802 # vsock\r\n' >/tmp/hosts.txt
+    printf 'c@127.0.0.1:803\r\nopen@127.0.0.1:804\r\ndown@127.0.0.1:809' >>/tmp/hosts.txt
+    limit=60 client fleet trace-cmd record {KEY} {EVENT} --hosts /tmp/hosts.txt -C tai {EVENT} \
+        sh -c "markers {MARKS} -i a; markers {MARKS} -i b; kill $(cat c/server.pid)
+            while [ -d $T/instances/c ]; do sleep 0.1; done; markers {MARKS}"
+
+    client listen trace-cmd record {KEY} -t -N 127.0.0.1:805 {EVENT} markers {MARKS}
+    cp /tmp/small/*.dat listen/whole.dat || true
+    client open trace-cmd record {KEY} -t -N 127.0.0.1:805 {EVENT} \
+        dd if=/dev/zero of=$T/trace_marker bs=1000 count=6000
+    umount -l /tmp/small
+    """,
+    modules=timesync.MODULES,
+    programs=["/usr/lib/x86_64-linux-gnu/libssl.so.3"],
+    timeout=150,
+)
+
+
+@FLEET
+@pytest.mark.parametrize(
+    "name, told, logged",
+    [("wrong", "different keys", "different keys"), ("plain", "give --key", "showed no key")],
+)
+def test_an_agent_does_nothing_for_a_client_without_its_key(guest, name, told, logged):
+    result = guest.result(f"{name}/client")
+    assert result.returncode == 1 and told in result.stderr
+    assert logged in guest.text("a/server.log")
+    assert "Connected" not in guest.text("refusals.log") and guest.text("instances") == ""
+    assert not guest.path(f"{name}/ran").exists() and not list(guest.path(name).glob("*.dat*"))
+
+
+@FLEET
+def test_only_a_server_without_a_key_warns(guest):
+    assert "without --key nothing is authenticated" in guest.text("open/server.log")
+    assert "without --key" not in guest.text("a/server.log")
+
+
+@FLEET
+def test_a_machine_that_fails_costs_only_its_own_file(guest):
+    result = guest.result("fleet/client")
+    assert result.returncode == 1
+    assert re.search(r"going on without down: .*refused", result.stderr)
+    assert re.search(r"going on without open: .*\n.*may have no key", result.stderr)
+    assert "agent c: its recording ends here" in result.stderr
+    names = sorted(path.name for path in guest.path("fleet").glob("trace*"))
+    assert names == ["trace-a.dat", "trace-b.dat", "trace-c.dat", "trace.dat"]
+    for name in "-a", "-b", "":
+        assert_every_mark(guest.path(f"fleet/trace{name}.dat"))
+    assert "cut short" in ours("report", guest.path("fleet/trace-c.dat"), status=3).stderr
+
+
+def exits(path):
+    text = ours("report", "-t", path).stdout
+    found = re.findall(r" (\d+)\.(\d{9}): sched_process_exit: .* pid=(\d+)", text)
+    return {pid: int(seconds + ns) for seconds, ns, pid in found}
+
+
+@FLEET
+@pytest.mark.parametrize("name", "ab")
+def test_the_files_are_on_one_clock_within_the_stated_error(guest, name):
+    own, path = guest.path("fleet/trace.dat"), guest.path(f"fleet/trace-{name}.dat")
+    assert_linked(own, path)
+    pattern = rf"agent {name}: (sync error at most ([\d.]+) (.s) .*)"
+    line, number, unit = re.search(pattern, guest.result("fleet/client").stderr).groups()
+    assert line in ours("dump", "--options", path).stdout
+    here, there = exits(own), exits(path)
+    # Each buffer stamps an event for itself, so only the closest pair shows the error.
+    apart = min(abs(here[pid] - there[pid]) for pid in here.keys() & there.keys())
+    assert apart <= float(number) * {"ns": 1, "us": 1e3, "ms": 1e6}[unit] + 100e3
+
+
+@FLEET
+def test_record_sends_to_a_listener_with_a_key(guest):
+    assert_succeeded(guest, "listen")
+    assert_every_mark(guest.path("listen/whole.dat"))
+
+
+@FLEET
+def test_a_recording_ends_before_the_listeners_disk_is_full(guest):
+    result = guest.result("open/client")
+    assert result.returncode == 1 and "larger than the room left" in result.stderr
+    assert re.search(r"Saved .*cut short", guest.text("listen/server.log"))

@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /*
- * Sends a file to `trace-cmd listen` as `record -N` would: replay [-u] [-p] [-w] [-n TEXT] HOST
- * PORT FILE -u is UDP, and -p leaves out the extensions. With -w it says "begun" and "sent" on the
- * way, and after each waits for a line of input. As in a recording, the task names come only at the
- * end, and so does the notice of -n.
+ * Sends a file to `trace-cmd listen` as `record -N` would: see the usage below. -k, -c and -a
+ * are --key, --cert and --ca. -u is UDP, and -p leaves out the extensions. With -w it says "begun"
+ * and "sent" on the way, and after each waits for a line of input. As in a recording, the task
+ * names come only at the end, and so does the notice of -n.
  */
 #include "dat/file.h"
 #include "net/upload.h"
@@ -47,6 +47,7 @@ static struct tc_error *replay(struct tc_upload_options *options, char **argv)
 	struct tc_blob names;
 
 	TC_TRY(tc_address_resolve(argv[0], strtoul(argv[1], NULL, 10), &options->addresses));
+	snprintf(options->host.text, sizeof(options->host.text), "%s", argv[0]);
 	TC_TRY(tc_file_open(argv[2], NULL, &file));
 	TC_TRY(tc_file_copy_meta(file, &meta));
 	options->format = tc_file_format(file);
@@ -76,16 +77,23 @@ int main(int argc, char **argv)
 	TC_AUTO(tc_error) *err = NULL;
 	int option;
 
-	while ((option = getopt(argc, argv, "upwn:")) != -1 && option != '?') {
+	while ((option = getopt(argc, argv, "upwn:k:c:a:")) != -1 && option != '?') {
 		if (option == 'u')
 			options.transport = TC_TRANSPORT_UDP;
 		if (option == 'n')
 			notice = optarg;
+		if (option == 'k')
+			options.keys.key = optarg;
+		if (option == 'c')
+			options.keys.cert = optarg;
+		if (option == 'a')
+			options.keys.ca = optarg;
 		options.plain |= option == 'p';
 		waiting |= option == 'w';
 	}
 	if (option == '?' || argc - optind != 3) {
-		fputs("usage: replay [-u] [-p] [-w] [-n TEXT] HOST PORT FILE\n", stderr);
+		fputs("usage: replay [-u] [-p] [-w] [-n TEXT] [-k KEY [-c CERT -a CA]] HOST PORT FILE\n",
+		      stderr);
 		return 2;
 	}
 	err = replay(&options, argv + optind);

@@ -2,6 +2,7 @@
 /* Shows a file's options. One whose payload is too short is shown as far as it goes. */
 #include "base/cursor.h"
 #include "cli/dump.h"
+#include "net/timeline.h"
 #include "symbols/tables.h"
 
 static struct tc_cursor cursor_of(const struct dump *d, const struct tc_outline_option *option)
@@ -143,6 +144,8 @@ static struct kind kind_of(uint16_t id)
 {
 	if (id == TC_OPTION_NOTICE || id == TC_OPTION_INCOMPLETE)
 		return (struct kind){ id == TC_OPTION_NOTICE ? "NOTICE" : "INCOMPLETE", show_text };
+	if (id == TC_OPTION_SYNC_ERROR)
+		return (struct kind){ "SYNC_ERROR", show_text };
 	if (id == TC_OPTION_TRIGGER || id == TC_OPTION_SERIES)
 		return (struct kind){ id == TC_OPTION_TRIGGER ? "TRIGGER" : "SERIES", show_text };
 	if (id == TC_OPTION_MAPPINGS || id == TC_OPTION_USER_NAMES)

@@ -1,7 +1,20 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /* The options that involve other machines, as a client takes them and as an agent does. */
+#include "base/escape.h"
 #include "cli/record-args.h"
+#include "cli/server.h"
 #include "version.h"
+
+static void tell_sync_error(const char *name, const char *error)
+{
+	TC_AUTO_FREE char *text = tc_format("agent %s: %s", name, error);
+	TC_AUTO_BUF line = { 0 };
+
+	if (!text)
+		return;
+	tc_escape_terminal(&line, text, strlen(text), false);
+	fprintf(stderr, "%s\n", tc_buf_str(&line));
+}
 
 static struct tc_error *add_remote(struct record_args *args, const char *address, bool proxy)
 {
@@ -11,6 +24,7 @@ static struct tc_error *add_remote(struct record_args *args, const char *address
 	agent->address = address;
 	agent->proxy = proxy;
 	args->for_agent = true;
+	args->remote.synced = tell_sync_error;
 	return NULL;
 }
 
@@ -24,11 +38,20 @@ static struct tc_error *add_proxy(void *args, const char *address)
 	return add_remote(args, address, true);
 }
 
+static struct tc_error *add_hosts(void *context, const char *path)
+{
+	struct record_args *args = context;
+
+	TC_TRY(add_remote(args, path, false));
+	args->remote.agents[args->remote.nr_agents - 1].list = true;
+	return NULL;
+}
+
 static struct tc_error *name_agent(void *context, const char *name)
 {
 	struct record_args *args = context;
 
-	if (!args->for_agent)
+	if (!args->for_agent || args->remote.agents[args->remote.nr_agents - 1].list)
 		return tc_error_new(TC_EUSAGE, "it must follow the -A or --proxy that it names");
 	args->remote.agents[args->remote.nr_agents - 1].name = name;
 	return NULL;
@@ -42,6 +65,8 @@ const struct cli_option record_remote_options[] = {
 		"send the recording to a listener, over vsock"),
 	CLI_CALL(add_agent, 'A', NULL, "ADDRESS",
 		 "trace a guest or a host too, with the options after this"),
+	CLI_CALL(add_hosts, 0, "hosts", "FILE", "as -A, for the address on each line of FILE"),
+	CLI_INCLUDE(struct record_args, remote.keys, key_options),
 	CLI_CALL(add_proxy, 0, "proxy", "CID:PORT", "as -A, from a guest to the agent on its host"),
 	CLI_SET(name_agent, record_args_machine, 0, "name", "NAME",
 		"name the last agent, and so its file"),

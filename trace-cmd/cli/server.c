@@ -17,6 +17,17 @@
 /* When the machine is out of descriptors or memory, trying again at once would only spin. */
 #define BACK_OFF (100 * TC_NSEC_PER_MSEC)
 
+#define LEAST_PER_HOST 4
+
+const struct cli_option key_options[] = {
+	CLI_STR(struct tc_key_files, key, 0, "key", "FILE",
+		"use TLS, with a key from keygen or the private key of --cert"),
+	CLI_STR(struct tc_key_files, cert, 0, "cert", "FILE", "this machine's certificate"),
+	CLI_STR(struct tc_key_files, ca, 0, "ca", "FILE",
+		"who must have signed the peer's certificate"),
+	CLI_END,
+};
+
 const struct cli_option server_options[] = {
 	CLI_INT(struct server_args, port, 'p', "port", "PORT", 0, UINT32_MAX - 1,
 		"the port to listen on; 0 for any that is free"),
@@ -26,6 +37,9 @@ const struct cli_option server_options[] = {
 		 "go into the background once listening"),
 	CLI_INT(struct server_args, max_clients, 0, "max-clients", "N", 1, MOST_CLIENTS,
 		"turn clients away while so many are connected"),
+	CLI_INT(struct server_args, max_per_host, 0, "max-per-host", "N", 1, MOST_CLIENTS,
+		"the same for one address (default: half as many, at least 4)"),
+	CLI_INCLUDE(struct server_args, keys, key_options),
 	CLI_DURATION(struct server_args, timeout, 0, "timeout", "TIME",
 		     "drop a client that stalls for so long (default: 30s)"),
 	CLI_DURATION(struct server_args, idle_timeout, 0, "idle-timeout", "TIME",
@@ -33,10 +47,16 @@ const struct cli_option server_options[] = {
 	CLI_END,
 };
 
+struct child {
+	pid_t pid;
+	struct tc_address address;
+};
+
 struct running {
 	const struct server *server;
 	int listener, stop_signals, child_signals;
-	pid_t children[MOST_CLIENTS];
+	struct tc_key *key; /* or NULL */
+	struct child children[MOST_CLIENTS];
 	size_t nr_children;
 	bool wrote_pid;
 };
@@ -46,6 +66,7 @@ static void running_free(struct running *running)
 	tc_auto_close(&running->listener);
 	tc_auto_close(&running->stop_signals);
 	tc_auto_close(&running->child_signals);
+	tc_key_free(running->key);
 	if (running->wrote_pid)
 		unlink(running->server->pid_file);
 }
@@ -154,6 +175,20 @@ static struct tc_error *detach(struct running *running)
 	return NULL;
 }
 
+static void warn_if_open(const struct running *running, const struct tc_address *address)
+{
+	int family = address->any.sa_family;
+	bool loopback = family == AF_INET ?
+				ntohl(address->in.sin_addr.s_addr) >> IN_CLASSA_NSHIFT ==
+					IN_LOOPBACKNET :
+			family == AF_INET6 ? IN6_IS_ADDR_LOOPBACK(&address->in6.sin6_addr) :
+					     address->vm.svm_cid == VMADDR_CID_LOCAL;
+
+	if (!running->key && !loopback)
+		cli_warn(
+			"other machines can reach this port, and without --key nothing is authenticated or encrypted: see trace-cmd-keygen(1)");
+}
+
 static struct tc_error *open_server(struct running *running)
 {
 	const struct server *server = running->server;
@@ -162,6 +197,7 @@ static struct tc_error *open_server(struct running *running)
 
 	if (server->args->timeout < 2 * TC_NSEC_PER_SEC)
 		return tc_error_new(TC_EUSAGE, "--timeout must be at least 2s, or two heartbeats");
+	TC_TRY(tc_key_load(&server->args->keys, &running->key));
 	TC_TRY(bind_listener(server, &running->listener));
 	TC_TRY(tc_address_local(running->listener, &address));
 	if (server->log_file) {
@@ -171,6 +207,7 @@ static struct tc_error *open_server(struct running *running)
 	}
 	TC_TRY(catch_signals(running));
 	tc_raise_file_limit();
+	warn_if_open(running, &address);
 	if (log < 0)
 		server_say("listening on %s", tc_address_show(&address).text);
 	if (server->args->daemon)
@@ -180,6 +217,7 @@ static struct tc_error *open_server(struct running *running)
 		dup2(log, STDERR_FILENO);
 		server_say("listening on %s", tc_address_show(&address).text);
 		server_say("running as %d", getpid());
+		warn_if_open(running, &address);
 	}
 	return NULL;
 }
@@ -187,6 +225,17 @@ static struct tc_error *open_server(struct running *running)
 static void log_for_client(void *context, enum tc_log_level level, const char *text)
 {
 	tc_log(&cli_context, level, "%s: %s", tc_address_show(context).text, text);
+}
+
+static struct tc_error *serve(const struct server *server, struct server_client *client)
+{
+	const char *greeting = server->tls_greeting;
+
+	if (client->key && greeting)
+		TC_TRY(tc_socket_write(client->fd, greeting, strlen(greeting), &client->limits));
+	if (client->key)
+		TC_TRY(tc_tls_accept(client->key, client->fd, &client->limits, &client->tls));
+	return server->serve(client, server->context);
 }
 
 static int run_child(struct running *running, struct server_client *client, pid_t parent)
@@ -201,14 +250,28 @@ static int run_child(struct running *running, struct server_client *client, pid_
 	client->limits = (struct tc_wait_limits){ server->args->timeout, server->args->idle_timeout,
 						  running->stop_signals };
 	client->ctx = (struct tc_context){ .log = log_for_client, .user = &client->address };
-	return cli_report_error(tc_error_wrap(server->serve(client, server->context), "%s",
-					      tc_address_show(&client->address).text));
+	return cli_report_error(
+		tc_error_wrap(serve(server, client), "%s", tc_address_show(&client->address).text));
+}
+
+static bool host_has_room(const struct running *running, const struct tc_address *address)
+{
+	const struct server_args *args = running->server->args;
+	int64_t most = args->max_per_host ?: TC_MAX(args->max_clients / 2, LEAST_PER_HOST),
+		count = 0;
+
+	for (size_t i = 0; i < running->nr_children; i++)
+		count += tc_address_same_host(&running->children[i].address, address);
+	if (count >= most)
+		cli_warn("%s: refused: --max-per-host is %" PRId64, tc_address_show(address).text,
+			 most);
+	return count < most;
 }
 
 static struct tc_error *admit(struct running *running)
 {
 	const struct server *server = running->server;
-	struct server_client client = { 0 };
+	struct server_client client = { .key = running->key };
 	TC_AUTO_CLOSE int fd = -1;
 	pid_t parent = getpid(), pid;
 
@@ -225,13 +288,15 @@ static struct tc_error *admit(struct running *running)
 			 tc_address_show(&client.address).text, server->args->max_clients);
 		return NULL;
 	}
+	if (!host_has_room(running, &client.address))
+		return NULL;
 	client.fd = fd;
 	pid = fork();
 	if (pid < 0)
 		return tc_error_errno(errno, "cannot start a process for a client");
 	if (pid == 0)
 		exit(run_child(running, &client, parent));
-	running->children[running->nr_children++] = pid;
+	running->children[running->nr_children++] = (struct child){ pid, client.address };
 	return NULL;
 }
 
@@ -245,7 +310,7 @@ static void reap(struct running *running, int flags)
 		continue;
 	while (running->nr_children && (pid = waitpid(-1, &status, flags)) > 0) {
 		for (size_t i = 0; i < running->nr_children; i++) {
-			if (running->children[i] == pid)
+			if (running->children[i].pid == pid)
 				running->children[i] = running->children[--running->nr_children];
 		}
 		if (WIFSIGNALED(status))
@@ -281,7 +346,7 @@ struct tc_error *server_run(const struct server *server)
 	}
 	close(tc_take_fd(&running.listener));
 	for (size_t i = 0; i < running.nr_children; i++)
-		kill(running.children[i], SIGTERM);
+		kill(running.children[i].pid, SIGTERM);
 	reap(&running, 0);
 	return NULL;
 }

@@ -11,12 +11,14 @@ struct agent_args {
 	struct server_args server;
 	const char *client, *instance;
 	int64_t proxy_cid;
+	bool tcp;
 };
 
 static const struct cli_option agent_options[] = {
 	CLI_INCLUDE(struct agent_args, server, server_options),
 	CLI_STR(struct agent_args, client, 'N', "client", "HOST",
 		"listen on TCP, not a vsock, and serve only HOST"),
+	CLI_FLAG(struct agent_args, tcp, 0, "tcp", "listen on TCP, and serve whoever has the key"),
 	CLI_INT(struct agent_args, proxy_cid, 'P', "proxy", "CID", 0, UINT32_MAX - 1,
 		"on a host: serve only this guest, which runs record --proxy"),
 	CLI_STR(struct agent_args, instance, 'B', "instance", "INSTANCE",
@@ -31,7 +33,9 @@ static struct tc_error *serve(const struct server_client *client, void *context)
 						  .instance = args->instance,
 						  .proxy = args->proxy_cid >= 0,
 						  .limits = client->limits,
-						  .ctx = &client->ctx };
+						  .ctx = &client->ctx,
+						  .key = client->key,
+						  .tls = client->tls };
 
 	server_say("Connected with %s", tc_address_show(&client->address).text);
 	TC_TRY(tc_agent_serve(client->fd, &options));
@@ -44,14 +48,18 @@ static struct tc_error *agent_run(void *parsed, int argc TC_UNUSED, char **argv 
 	struct agent_args *args = parsed;
 	struct tc_addresses allowed = { 0 };
 	struct server server = { .args = &args->server,
-				 .vsock = !args->client,
+				 .vsock = !args->client && !args->tcp,
 				 .serve = serve,
 				 .clean_up = tc_stamper_sweep,
 				 .context = args };
 	const char *root;
 
-	if (args->client && args->proxy_cid >= 0)
-		return tc_error_new(TC_EUSAGE, "agent: -P needs a vsock, so it cannot go with -N");
+	if (args->tcp && !args->server.keys.key)
+		return tc_error_new(TC_EUSAGE,
+				    "agent: --tcp needs --key; without one, use -N HOST");
+	if (!server.vsock && args->proxy_cid >= 0)
+		return tc_error_new(TC_EUSAGE,
+				    "agent: -P needs a vsock, so it cannot go with -N or --tcp");
 	if (args->instance && (!args->instance[0] || strchr(args->instance, '/')))
 		return tc_error_new(TC_EUSAGE, "agent: '%s' cannot name an instance",
 				    args->instance);

@@ -39,6 +39,9 @@ static struct tc_error *check_args(const struct record_args *args)
 	}
 	if (remote->host && remote->vsock)
 		return tc_error_new(TC_EUSAGE, "-N and -V cannot go together");
+	if ((remote->keys.key || remote->keys.cert || remote->keys.ca) && !listener &&
+	    !remote->nr_agents)
+		return tc_error_new(TC_EUSAGE, "--key, --cert and --ca need -N, -V, -A or --hosts");
 	if (remote->tcp && !remote->host)
 		return tc_error_new(TC_EUSAGE, "-t needs -N");
 	if (!*args->output)
@@ -69,6 +72,8 @@ static struct tc_error *record_run(void *context, int argc, char **argv)
 	TC_TRY(record_args_finish(context, argc > 0));
 	TC_TRY(check_args(context));
 	TC_TRY(settle_pipe(context));
+	if (((struct record_args *)context)->quiet)
+		((struct record_args *)context)->remote.synced = NULL;
 	if (((struct record_args *)context)->persistent)
 		return starting_run_persistent(context, argv);
 	return recording_run(context, argv, NULL);

@@ -95,6 +95,16 @@ static void choose_offers(struct tc_agent_client *client, const struct tc_meta *
 				       (options->proxy ? !err : tc_guest_has_tsc(options->guest));
 }
 
+static struct tc_error *secure(const struct tc_agent_client *client, int fd, struct tc_tls **tls)
+{
+	const struct tc_agent_client_options *options = &client->options;
+
+	*tls = NULL;
+	return options->key ?
+		       tc_tls_connect(options->key, fd, options->host.text, &options->limits, tls) :
+		       NULL;
+}
+
 static struct tc_error *negotiate(struct tc_agent_client *client, const struct tc_meta *local,
 				  struct tc_trace_request *request)
 {
@@ -102,6 +112,7 @@ static struct tc_error *negotiate(struct tc_agent_client *client, const struct t
 	TC_AUTO_BUF bytes = { 0 };
 	struct tc_message message;
 	struct tc_error *err;
+	struct tc_tls *tls;
 	int fd;
 
 	open_fifos(client);
@@ -111,6 +122,8 @@ static struct tc_error *negotiate(struct tc_agent_client *client, const struct t
 	TC_TRY(tc_trace_request_encode(request, &bytes));
 	TC_TRY(tc_socket_connect(&client->options.addresses, &client->options.limits, &fd));
 	TC_TRY(tc_link_new(fd, &client->options.limits, &client->link));
+	TC_TRY(secure(client, fd, &tls));
+	tc_link_set_tls(client->link, tls);
 	tc_link_set_extended(client->link, request->extended, &client->ctx);
 	TC_TRY(tc_link_send(client->link, &bytes));
 	err = tc_link_expect(client->link, TC_MSG_TRACE_RESP, &message);
@@ -122,6 +135,8 @@ static struct tc_error *negotiate(struct tc_agent_client *client, const struct t
 	if ((response->protocol != TC_SYNC_NONE && !request->offers[response->protocol]) ||
 	    (response->extended && !request->extended))
 		return tc_error_new(TC_ECORRUPT, "it chose a protocol that was not offered");
+	if (client->options.key && (!response->extended || response->ports.count))
+		return tc_error_new(TC_ECORRUPT, "it wants to send the events outside TLS");
 	if (response->fifos && client->nr_fifos < response->nr_cpus)
 		return tc_error_hint(tc_error_new(TC_EFAILED,
 						  "it has %u CPUs, but there are %u FIFOs",
@@ -142,7 +157,7 @@ static struct tc_error *connect_port(struct tc_agent_client *client, uint32_t po
 static struct tc_error *start_sync(struct tc_agent_client *client, const struct tc_meta *local)
 {
 	const struct tc_agent_client_options *given = &client->options;
-	const struct tc_sync_options options = {
+	struct tc_sync_options options = {
 		.protocol = client->response.protocol,
 		.drive = !given->proxy,
 		.nr_cpus = given->proxy ? local->nr_cpus : client->response.nr_cpus,
@@ -152,7 +167,7 @@ static struct tc_error *start_sync(struct tc_agent_client *client, const struct 
 		.limits = given->limits,
 		.ctx = &client->ctx,
 	};
-	int fd;
+	TC_AUTO_CLOSE int fd = -1;
 
 	if (options.protocol == TC_SYNC_NONE) {
 		if (given->sync_interval_ms >= 0)
@@ -162,7 +177,8 @@ static struct tc_error *start_sync(struct tc_agent_client *client, const struct 
 	tc_log(&client->ctx, TC_LOG_INFO, "time sync by %s",
 	       tc_sync_protocol_name(options.protocol));
 	TC_TRY(tc_error_wrap(connect_port(client, client->response.sync_port, &fd), "time sync"));
-	return tc_sync_start(fd, &options, &client->sync);
+	TC_TRY(tc_error_wrap(secure(client, fd, &options.tls), "time sync"));
+	return tc_sync_start(tc_take_fd(&fd), &options, &client->sync);
 }
 
 static struct tc_error *open_lanes(struct tc_agent_client *client)
@@ -318,6 +334,14 @@ static struct tc_error *link_files(struct tc_agent_client *client, struct tc_met
 				 tc_meta_trace_id(remote), client->response.nr_cpus, local);
 }
 
+static void tell_sync_error(struct tc_agent_client *client, const struct tc_meta *shifted)
+{
+	const struct tc_option *option = tc_meta_option(shifted, TC_OPTION_SYNC_ERROR);
+
+	if (option && client->options.synced)
+		client->options.synced(client->options.name, option->payload.data);
+}
+
 struct tc_error *tc_agent_client_finish(struct tc_agent_client *client, struct tc_meta *local)
 {
 	struct tc_error *err, *unsaved;
@@ -326,6 +350,7 @@ struct tc_error *tc_agent_client_finish(struct tc_agent_client *client, struct t
 	tc_sync_finish(client->sync, !client->err);
 	unsaved = tc_intake_note_incomplete(client->intake, client->err, client->cut_short);
 	err = tc_error_first(TC_TAKE(client->err), link_files(client, local));
+	tell_sync_error(client, client->options.proxy ? local : tc_intake_meta(client->intake));
 	unsaved = unsaved ?: tc_intake_end(client->intake);
 	err = tc_error_first(unsaved, tc_error_hint(err, "what had arrived is in its file"));
 	return tc_error_wrap(err, "agent %s", client->options.name);

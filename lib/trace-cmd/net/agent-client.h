@@ -4,7 +4,7 @@
 
 #include "capture/sink.h"
 #include "net/guests.h"
-#include "net/socket.h"
+#include "net/tls.h"
 
 struct tc_agent_client;
 
@@ -15,12 +15,15 @@ struct tc_agent_client_options {
 	const struct tc_guest *guest; /* if the agent runs in a guest of this machine */
 	const char *fifo_folder; /* to try first; NULL for sockets */
 	bool proxy; /* the agent runs on this machine's host */
+	const struct tc_key *key; /* or NULL */
+	struct tc_address_text host; /* that its certificate must be for; may be empty */
 	bool plain; /* do not offer the extensions */
 	const struct tc_strings *words; /* options of record */
 	int64_t sync_interval_ms; /* 0: at the start and the end; below 0: never */
 	struct tc_sink *sink; /* for the agent's recording */
 	struct tc_wait_limits limits; /* `stop_fd` counts only until the agent has answered */
 	const struct tc_context *ctx;
+	void (*synced)(const char *name, const char *error); /* optional */
 };
 
 /* Returns once the agent is tracing. `local` is the metadata of this machine's recording. */

@@ -102,6 +102,10 @@ static struct tc_error *hear_request(struct agent *agent)
 	}
 	TC_TRY(tc_trace_request_decode(&message, &agent->request));
 	tc_link_set_extended(agent->link, agent->request.extended, NULL);
+	if (agent->options->key && (!agent->request.extended || agent->request.fifos))
+		return tc_error_new(
+			TC_EFAILED,
+			"with a key, events cannot go through FIFOs or ports of their own");
 	if (agent->request.proxy && !agent->options->proxy)
 		return tc_error_new(TC_EFAILED,
 				    "this agent is no proxy: it was started without -P");
@@ -200,10 +204,29 @@ static struct tc_error *open_ports(struct agent *agent, int *sync_listener)
 	return tc_socket_bind_beside(control, SOCK_STREAM, &response->sync_port, sync_listener);
 }
 
+/* A stranger who comes to the port first is turned away, and the client is still awaited. */
+static struct tc_error *accept_sync(struct agent *agent, int listener, int *fd, struct tc_tls **tls)
+{
+	const struct tc_agent_options *options = agent->options;
+
+	for (uint64_t deadline = tc_deadline(options->limits.timeout); tc_now() < deadline;) {
+		TC_AUTO(tc_error) *refusal = NULL;
+
+		TC_TRY(tc_socket_accept(listener, &agent->peer, &options->limits, fd));
+		if (options->key)
+			refusal = tc_tls_accept(options->key, *fd, &options->limits, tls);
+		if (!refusal)
+			return NULL;
+		close(tc_take_fd(fd));
+		tc_log(options->ctx, TC_LOG_WARNING, "time sync: %s", refusal->text);
+	}
+	return tc_error_silent(options->limits.timeout);
+}
+
 static struct tc_error *start_sync(struct agent *agent, int listener)
 {
 	const struct tc_trace_request *request = &agent->request;
-	const struct tc_sync_options options = {
+	struct tc_sync_options options = {
 		.protocol = agent->response.protocol,
 		.drive = request->proxy,
 		.nr_cpus = request->proxy ? request->nr_cpus : agent->response.nr_cpus,
@@ -213,10 +236,9 @@ static struct tc_error *start_sync(struct agent *agent, int listener)
 		.limits = agent->options->limits,
 		.ctx = agent->options->ctx,
 	};
-	int fd;
+	int fd = -1;
 
-	TC_TRY(tc_error_wrap(tc_socket_accept(listener, &agent->peer, &options.limits, &fd),
-			     "time sync"));
+	TC_TRY(tc_error_wrap(accept_sync(agent, listener, &fd, &options.tls), "time sync"));
 	return tc_sync_start(fd, &options, &agent->sync);
 }
 
@@ -327,9 +349,10 @@ static struct tc_error *await_close(struct agent *agent)
 	struct tc_message message = { .command = TC_MSG_BEAT };
 
 	while (tc_message_is_filler(&message)) {
-		bool session_failed;
+		bool session_failed = false;
 
-		TC_TRY(await_word(agent, &session_failed));
+		if (!tc_link_pending(agent->link))
+			TC_TRY(await_word(agent, &session_failed));
 		if (session_failed)
 			return NULL;
 		TC_TRY(tc_link_receive(agent->link, &message));
@@ -386,10 +409,12 @@ static struct tc_error *serve(struct agent *agent)
 
 struct tc_error *tc_agent_serve(int fd, const struct tc_agent_options *options)
 {
+	TC_AUTO(tc_tls) *tls = options->tls;
 	TC_AUTO(tc_link) *link = NULL;
 	TC_AUTO(agent) *agent = NULL;
 
 	TC_TRY(tc_link_new(fd, &options->limits, &link));
+	tc_link_set_tls(link, TC_TAKE(tls));
 	agent = malloc(sizeof(*agent));
 	TC_TRY_ALLOC(agent);
 	*agent = (struct agent){

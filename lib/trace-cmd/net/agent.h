@@ -3,7 +3,7 @@
 #pragma once
 
 #include "capture/session.h"
-#include "net/socket.h"
+#include "net/tls.h"
 
 struct tc_agent_options {
 	/* Turns the client's words into a plan, and refuses all that a client must not ask. */
@@ -14,6 +14,8 @@ struct tc_agent_options {
 		     */
 	struct tc_wait_limits limits;
 	const struct tc_context *ctx;
+	const struct tc_key *key; /* or NULL */
+	struct tc_tls *tls; /* taken over: the connection, if there is a key */
 };
 
 /* Takes over `fd`. However it ends, the kernel is put back. SIGPIPE is to be ignored. */

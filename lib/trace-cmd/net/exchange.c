@@ -116,8 +116,13 @@ static struct tc_error *send_results(struct tc_exchange *exchange, uint32_t coun
 	return tell(exchange, TC_SYNC_PTP, PTP_RESULTS, tc_buf_str(&results), results.len);
 }
 
+/*
+ * From one probe's arrival to the next lie a way back and a way out. The true offset is between the
+ * bounds that those give, so the estimate is wrong by at most half of the shortest such time.
+ */
 struct tc_error *tc_ptp_drive(struct tc_exchange *exchange, struct tc_shift_sample *sample)
 {
+	uint64_t shortest = UINT64_MAX, previous = 0;
 	struct tc_sync_message message;
 	struct tc_blob payload;
 	uint32_t count;
@@ -126,10 +131,19 @@ struct tc_error *tc_ptp_drive(struct tc_exchange *exchange, struct tc_shift_samp
 	exchange->series = tc_load32(payload.data, TC_NET_SWAP);
 	TC_TRY(tell(exchange, TC_SYNC_PTP, PTP_START, payload.data, payload.size));
 	for (count = 0;; count++) {
+		uint64_t arrival;
+
 		TC_TRY(tc_sync_message_receive(exchange->link, TC_SYNC_PTP, &message));
 		if (message.id != PTP_PROBE || count == PTP_PROBES)
 			break;
+		arrival = tc_now();
 		exchange->stamper->stamp(exchange->stamper, count);
+		if (count) {
+			uint64_t trip = tc_now() - previous;
+
+			shortest = TC_MIN(shortest, trip);
+		}
+		previous = arrival;
 		TC_TRY(tc_sync_message_send(exchange->link, &message));
 	}
 	TC_TRY(tc_sync_message_check(&message, PTP_END, 0));
@@ -140,6 +154,8 @@ struct tc_error *tc_ptp_drive(struct tc_exchange *exchange, struct tc_shift_samp
 		.offset = (int64_t)tc_load64((const char *)payload.data + 8, TC_NET_SWAP),
 		.scale = 1,
 	};
+	if (sample->time && count > 1)
+		exchange->error = TC_MAX(exchange->error, shortest / 2 + 1);
 	return NULL;
 }
 

@@ -16,6 +16,7 @@ struct tc_exchange {
 	const struct tc_guest *guest; /* for kvm's driver */
 	uint64_t budget; /* the ns after which ptp's follower stops probing */
 	uint32_t series;
+	uint64_t error; /* for ptp's driver: the most ns by which any sample so far can be wrong */
 };
 
 struct tc_sync_message {

@@ -11,6 +11,9 @@
 #define TC_VERSION_MAGIC "766679\0"
 #define TC_VERSION_AGREED "OK"
 
+/* A listener with a key says this instead, and TLS takes the place of the rest. */
+#define TC_GREETING_TLS "tracetls"
+
 #define TC_AGENT_PORT 823
 
 enum tc_transport { TC_TRANSPORT_UDP, TC_TRANSPORT_TCP, TC_TRANSPORT_VSOCK };

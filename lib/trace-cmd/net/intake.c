@@ -21,6 +21,7 @@ struct tc_intake {
 	size_t late_bytes;
 
 	struct tc_sink *sink; /* once it has begun */
+	struct tc_quota quota;
 	struct lane *lanes;
 	size_t *first_lanes; /* by buffer */
 
@@ -53,6 +54,11 @@ void tc_intake_free(struct tc_intake *intake)
 	tc_coder_free(intake->coder);
 	tc_buf_free(&intake->unpacked);
 	free(intake);
+}
+
+void tc_intake_set_quota(struct tc_intake *intake, struct tc_quota quota)
+{
+	intake->quota = quota;
 }
 
 void tc_intake_expect_datagrams(struct tc_intake *intake, uint64_t token)
@@ -171,6 +177,9 @@ static struct tc_error *deliver(struct tc_intake *intake, size_t buffer, uint32_
 	const struct tc_layout layout = layout_of(intake, buffer);
 	TC_AUTO_BUF marked = { 0 };
 
+	if (intake->quota.check)
+		TC_TRY(intake->quota.check(intake->quota.context,
+					   intake->totals.page_bytes + pages.size));
 	intake->totals.page_bytes += pages.size;
 	if (lost) {
 		TC_TRY(tc_page_append_with_loss(&marked, &layout, pages.data, lost));

@@ -24,6 +24,13 @@ struct tc_error *tc_intake_new(uint32_t nr_cpus, struct tc_intake **out);
 void tc_intake_free(struct tc_intake *intake);
 TC_DEFINE_AUTO(tc_intake, tc_intake_free)
 
+/* Is asked before pages are stored, with the bytes that there will then be. An error ends it. */
+struct tc_quota {
+	struct tc_error *(*check)(void *context, uint64_t page_bytes);
+	void *context;
+};
+
+void tc_intake_set_quota(struct tc_intake *intake, struct tc_quota quota);
 /* From now on pages come in datagrams with this token, and some may not come. */
 void tc_intake_expect_datagrams(struct tc_intake *intake, uint64_t token);
 /* Sets `taken` if the message is one that carries a recording, and is in its turn. */

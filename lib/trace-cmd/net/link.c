@@ -13,6 +13,7 @@
 
 struct tc_link {
 	int fd;
+	struct tc_tls *tls; /* or NULL */
 	struct tc_wait_limits limits;
 	bool extended;
 	const struct tc_context *ctx;
@@ -53,10 +54,21 @@ void tc_link_free(struct tc_link *link)
 		pthread_join(link->heart, NULL);
 		close(link->heart_stop);
 	}
+	tc_tls_free(link->tls);
 	close(link->fd);
 	tc_buf_free(&link->received);
 	tc_error_free(link->failure);
 	free(link);
+}
+
+void tc_link_set_tls(struct tc_link *link, struct tc_tls *tls)
+{
+	link->tls = tls;
+}
+
+bool tc_link_pending(const struct tc_link *link)
+{
+	return link->tls && tc_tls_pending(link->tls);
 }
 
 int tc_link_fd(const struct tc_link *link)
@@ -133,7 +145,9 @@ struct tc_error *tc_link_send(struct tc_link *link, struct tc_buf *bytes)
 	TC_TRY(tc_buf_error(bytes));
 	pthread_mutex_lock(&link->lock);
 	if (!link->failure)
-		link->failure = tc_socket_write(link->fd, bytes->data, size, &link->limits);
+		link->failure = link->tls ?
+					tc_tls_write(link->tls, bytes->data, size, &link->limits) :
+					tc_socket_write(link->fd, bytes->data, size, &link->limits);
 	err = copy_failure(link);
 	pthread_mutex_unlock(&link->lock);
 	return err;
@@ -189,7 +203,8 @@ static struct tc_error *read_message(struct tc_link *link, struct tc_message *me
 		char *to = tc_buf_reserve(in, step);
 
 		TC_TRY_ALLOC(to);
-		TC_TRY(tc_socket_read(link->fd, to, step, &link->limits));
+		TC_TRY(link->tls ? tc_tls_read(link->tls, to, step, &link->limits) :
+				   tc_socket_read(link->fd, to, step, &link->limits));
 		in->len += step;
 		if (in->len == TC_MESSAGE_HEADER)
 			TC_TRY(tc_message_size(in->data, link->extended, &size));
@@ -247,7 +262,7 @@ struct tc_error *tc_link_explain(struct tc_link *link, struct tc_error *err)
 	if (!err || !link->extended)
 		return err;
 	pthread_mutex_lock(&link->lock);
-	while (!link->out_of_step && tc_readable(link->fd, 0)) {
+	while (!link->out_of_step && (tc_link_pending(link) || tc_readable(link->fd, 0))) {
 		TC_AUTO(tc_error) *reason = tc_link_receive(link, &(struct tc_message){ 0 });
 
 		if (reason && reason->code == TC_EUNSUPPORTED)

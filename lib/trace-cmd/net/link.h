@@ -3,7 +3,7 @@
 #pragma once
 
 #include "net/message.h"
-#include "net/socket.h"
+#include "net/tls.h"
 
 struct tc_link;
 
@@ -12,6 +12,10 @@ struct tc_error *tc_link_new(int fd, const struct tc_wait_limits *limits, struct
 void tc_link_free(struct tc_link *link);
 TC_DEFINE_AUTO(tc_link, tc_link_free)
 
+/* Takes over `tls`, which may be NULL. All messages then go through it. */
+void tc_link_set_tls(struct tc_link *link, struct tc_tls *tls);
+/* Whether there is something to receive that a wait on the descriptor would not see. */
+bool tc_link_pending(const struct tc_link *link);
 int tc_link_fd(const struct tc_link *link);
 const struct tc_wait_limits *tc_link_limits(const struct tc_link *link);
 /*

@@ -98,6 +98,23 @@ static struct tc_error *hear_old_request(struct client *client, const char *cpus
 	return NULL;
 }
 
+/* Data ports would be outside TLS. */
+static struct tc_error *hear_secure_request(struct client *client)
+{
+	struct tc_message message;
+
+	tc_link_set_extended(client->link, true, NULL);
+	TC_TRY(tc_link_receive(client->link, &message));
+	if (message.command != TC_MSG_TINIT)
+		return tc_message_unexpected(&message);
+	TC_TRY(tc_upload_request_decode(&message, &client->request));
+	if (!client->request.extended || client->request.transport == TC_TRANSPORT_UDP)
+		return tc_error_new(
+			TC_EFAILED,
+			"with a key, events cannot come by UDP or on ports of their own");
+	return NULL;
+}
+
 static struct tc_error *hear_request(struct client *client)
 {
 	char word[MAX_WORD];
@@ -189,12 +206,13 @@ static struct tc_error *begin(struct client *client)
 	static const char *const transports[] = { "UDP", "TCP", "vsock" };
 	const struct tc_listener_options *options = client->options;
 
-	TC_TRY(hear_request(client));
+	TC_TRY(options->tls ? hear_secure_request(client) : hear_request(client));
 	tc_log(options->ctx, TC_LOG_INFO, "%u CPUs, pages of %u bytes, over %s%s",
 	       client->request.nr_cpus, client->request.page_size,
 	       transports[client->request.transport],
 	       client->request.extended ? ", compressed" : "");
 	TC_TRY(tc_intake_new(client->request.nr_cpus, &client->intake));
+	tc_intake_set_quota(client->intake, options->quota);
 	TC_TRY(tc_receiver_new(client->link, client->intake, &client->receiver));
 	TC_TRY(respond(client));
 	if (client->old) {
@@ -270,8 +288,10 @@ struct tc_error *tc_listener_serve(int fd, const struct tc_listener_options *opt
 				   struct tc_listener_outcome *outcome)
 {
 	__attribute__((cleanup(client_free))) struct client client = { .options = options };
+	TC_AUTO(tc_tls) *tls = options->tls;
 
 	*outcome = (struct tc_listener_outcome){ 0 };
 	TC_TRY(tc_link_new(fd, &options->limits, &client.link));
+	tc_link_set_tls(client.link, TC_TAKE(tls));
 	return tc_link_say_goodbye(client.link, serve(&client, outcome));
 }

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "net/intake.h"
-#include "net/socket.h"
+#include "net/tls.h"
 
 struct tc_listener_options {
 	/* Called once the client has described its recording. */
@@ -11,6 +11,8 @@ struct tc_listener_options {
 	void *context;
 	struct tc_wait_limits limits;
 	const struct tc_context *ctx;
+	struct tc_quota quota; /* optional */
+	struct tc_tls *tls; /* taken over; NULL for a plain client */
 };
 
 struct tc_listener_outcome {

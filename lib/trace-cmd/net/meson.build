@@ -16,6 +16,8 @@ core_sources += files(
   'socket.c',
   'stamper.c',
   'sync.c',
+  'text-file.c',
   'timeline.c',
   'upload.c',
 )
+core_sources += files(openssl.found() ? 'tls.c' : 'tls-absent.c')

@@ -256,11 +256,14 @@ struct tc_error *tc_receiver_run(struct tc_receiver *receiver, int wake_fd, bool
 
 	receiver->end_is_early = wake_fd >= 0;
 	for (bool taken = true; taken;) {
+		bool pending = tc_link_pending(receiver->link);
+
 		if (due)
 			TC_TRY(tc_link_check_busy(receiver->link, since));
-		TC_TRY(wait_for(receiver, tc_link_fd(receiver->link), wake_fd,
-				due || tc_link_extended(receiver->link)));
-		if (receiver->fds[POLL_WAKE].revents) {
+		if (!pending)
+			TC_TRY(wait_for(receiver, tc_link_fd(receiver->link), wake_fd,
+					due || tc_link_extended(receiver->link)));
+		if (!pending && receiver->fds[POLL_WAKE].revents) {
 			*message = (struct tc_message){ .command = TC_MSG_BEAT };
 			return NULL;
 		}

@@ -7,6 +7,7 @@
 #include <sys/eventfd.h>
 
 #include "base/pool.h"
+#include "base/units.h"
 
 enum { COMMAND_EXCHANGE = 1, COMMAND_STOP };
 
@@ -18,6 +19,7 @@ struct tc_sync {
 	struct tc_sync_options options;
 	struct tc_exchange exchange;
 	struct tc_time_shift shift;
+	size_t rounds; /* that the driver completed */
 	pthread_t thread;
 	bool running;
 	atomic_bool broken_off;
@@ -29,10 +31,12 @@ struct tc_sync {
 static bool pause_for(const struct tc_sync *sync, uint64_t limit)
 {
 	int ready = -1;
-	TC_AUTO(tc_error) *err =
-		tc_wait_readable((int[]){ sync->stop, tc_link_fd(sync->exchange.link) }, 2, limit,
-				 &TC_WAIT_LIMITS_DEFAULT, &ready);
+	TC_AUTO(tc_error) *err = NULL;
 
+	if (tc_link_pending(sync->exchange.link))
+		return false;
+	err = tc_wait_readable((int[]){ sync->stop, tc_link_fd(sync->exchange.link) }, 2, limit,
+			       &TC_WAIT_LIMITS_DEFAULT, &ready);
 	return !err && ready == 0;
 }
 
@@ -55,6 +59,7 @@ static struct tc_error *drive_round(struct tc_sync *sync)
 		if (sample.time)
 			TC_TRY(tc_time_shift_add(&sync->shift, cpu, &sample));
 	}
+	sync->rounds++;
 	return NULL;
 }
 
@@ -119,18 +124,20 @@ static void *run(void *argument)
 
 struct tc_error *tc_sync_start(int fd, const struct tc_sync_options *options, struct tc_sync **out)
 {
+	TC_AUTO(tc_tls) *tls = options->tls;
 	TC_AUTO(tc_link) *link = NULL;
 	TC_AUTO(tc_sync) *sync = NULL;
 	eventfd_t ignored;
 
 	TC_TRY(tc_link_new(fd, &options->limits, &link));
+	tc_link_set_tls(link, TC_TAKE(tls));
 	sync = malloc(sizeof(*sync));
 	TC_TRY_ALLOC(sync);
 	*sync = (struct tc_sync){
 		.options = *options,
 		.exchange = { TC_TAKE(link), options->stamper, options->guest,
 			      TC_MIN(EXCHANGE_BUDGET, ROUND_BUDGET / TC_MAX(options->nr_cpus, 1)),
-			      0 },
+			      0, 0 },
 		.shift.interpolate = options->protocol == TC_SYNC_PTP,
 		.stop = eventfd(0, EFD_CLOEXEC),
 		.progress = eventfd(0, EFD_CLOEXEC),
@@ -176,7 +183,18 @@ void tc_sync_finish(struct tc_sync *sync, bool order)
 struct tc_error *tc_sync_save(const struct tc_sync *sync, uint64_t driver_id,
 			      struct tc_meta *follower)
 {
-	return sync ? tc_meta_add_time_shift(follower, driver_id, &sync->shift) : NULL;
+	char text[96];
+
+	if (!sync)
+		return NULL;
+	TC_TRY(tc_meta_add_time_shift(follower, driver_id, &sync->shift));
+	if (!tc_meta_option(follower, TC_OPTION_TIME_SHIFT))
+		return NULL;
+	snprintf(text, sizeof(text), "sync error at most %s (%s, %zu round%s)",
+		 tc_show_duration(sync->exchange.error).text,
+		 tc_sync_protocol_name(sync->options.protocol), sync->rounds,
+		 sync->rounds == 1 ? "" : "s");
+	return tc_meta_add_text_option(follower, TC_OPTION_SYNC_ERROR, text);
 }
 
 void tc_sync_free(struct tc_sync *sync)

@@ -19,6 +19,7 @@ struct tc_sync_options {
 	const struct tc_guest *guest;
 	struct tc_wait_limits limits;
 	const struct tc_context *ctx;
+	struct tc_tls *tls; /* taken over; or NULL */
 };
 
 /* Takes over `fd`, and returns after the first round. */
@@ -31,6 +32,6 @@ TC_DEFINE_AUTO(tc_sync, tc_sync_free)
 void tc_sync_stop(struct tc_sync *sync);
 /* Waits for the last round or, without good `order`, breaks off. */
 void tc_sync_finish(struct tc_sync *sync, bool order);
-/* Once finished, adds a driver's samples to the follower's file. */
+/* Once finished, adds a driver's samples and their error to the follower's file. */
 struct tc_error *tc_sync_save(const struct tc_sync *sync, uint64_t driver_id,
 			      struct tc_meta *follower);

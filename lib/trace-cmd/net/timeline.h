@@ -6,6 +6,9 @@
 #include "kernel/clock.h"
 #include "stream/clock.h"
 
+/* Ours, and a text: how far the times that TIME_SHIFT gives can be wrong. */
+#define TC_OPTION_SYNC_ERROR 0x4010
+
 /* Zeroed is empty. */
 struct tc_time_shift {
 	bool interpolate; /* the offset drifts between samples, instead of stepping */

@@ -17,7 +17,8 @@ struct upload {
 	struct tc_sink sink;
 	struct tc_upload_options options;
 	struct tc_address_text name;
-	int early_fd;
+	struct tc_key *key; /* or NULL */
+	struct tc_link *early;
 	uint64_t early_time;
 	/* By buffer. A listener with the extensions needs only one, `first`, for them all. */
 	struct connection *connections;
@@ -41,32 +42,65 @@ static struct tc_error *hear(int fd, const char *expected, size_t size,
 	return NULL;
 }
 
-static struct tc_error *dial(const struct upload *upload, int *out)
+static struct tc_error *hear_greeting(const struct upload *upload, int fd)
+{
+	char heard[sizeof(TC_GREETING)] = "";
+	struct tc_error *err =
+		tc_socket_read(fd, heard, strlen(TC_GREETING), &upload->options.limits);
+
+	if (err && err->errnum == EPIPE)
+		return tc_error_hint(err, "it may have too many clients: see its log");
+	if (err || tc_streq(heard, upload->key ? TC_GREETING_TLS : TC_GREETING))
+		return err;
+	if (tc_streq(heard, TC_GREETING_TLS))
+		return tc_error_new(TC_EFAILED,
+				    "it serves only clients that have its key: give --key");
+	if (tc_streq(heard, TC_GREETING))
+		return tc_error_new(TC_EFAILED,
+				    "this listener has no key, so nothing is sent to it");
+	return tc_error_new(TC_EFORMAT, "this is not a listener of protocol version 3");
+}
+
+static struct tc_error *dial(const struct upload *upload, struct tc_link **out)
 {
 	const struct tc_wait_limits *limits = &upload->options.limits;
-	TC_AUTO_CLOSE int fd = -1;
+	TC_AUTO(tc_link) *link = NULL;
+	struct tc_tls *tls = NULL;
+	struct tc_error *err;
+	int fd;
 
 	TC_TRY(tc_socket_connect(&upload->options.addresses, limits, &fd));
-	TC_TRY(tc_error_wrap(hear(fd, TC_GREETING, strlen(TC_GREETING), limits), "%s",
-			     upload->name.text));
-	*out = tc_take_fd(&fd);
+	TC_TRY(tc_link_new(fd, limits, &link));
+	err = hear_greeting(upload, fd);
+	if (!err && upload->key)
+		err = tc_tls_connect(upload->key, fd, upload->options.host.text, limits, &tls);
+	TC_TRY(tc_error_wrap(err, "%s", upload->name.text));
+	tc_link_set_tls(link, tls);
+	tc_link_ignore_stop(link);
+	*out = TC_TAKE(link);
 	return NULL;
 }
 
 static struct tc_error *open_link(struct upload *upload, struct tc_link **link)
 {
 	const struct tc_wait_limits *limits = &upload->options.limits;
-	TC_AUTO_CLOSE int fd = tc_take_fd(&upload->early_fd);
+	int fd;
 
-	if (fd >= 0 && (tc_now() - upload->early_time > STALE_CONNECTION || tc_readable(fd, 0)))
-		close(tc_take_fd(&fd));
-	if (fd < 0)
-		TC_TRY(dial(upload, &fd));
+	if (upload->early && (tc_now() - upload->early_time > STALE_CONNECTION ||
+			      tc_readable(tc_link_fd(upload->early), 0)))
+		tc_link_free(TC_TAKE(upload->early));
+	*link = TC_TAKE(upload->early);
+	if (!*link)
+		TC_TRY(dial(upload, link));
+	if (upload->key) {
+		tc_link_set_extended(*link, true, upload->options.ctx);
+		return NULL;
+	}
+	fd = tc_link_fd(*link);
 	TC_TRY(tc_socket_write(fd, TC_VERSION_OFFER, sizeof(TC_VERSION_OFFER), limits));
 	TC_TRY(hear(fd, TC_VERSION_ANSWER, sizeof(TC_VERSION_ANSWER), limits));
 	TC_TRY(tc_socket_write(fd, TC_VERSION_MAGIC, sizeof(TC_VERSION_MAGIC), limits));
-	TC_TRY(hear(fd, TC_VERSION_AGREED, strlen(TC_VERSION_AGREED), limits));
-	return tc_link_new(tc_take_fd(&fd), limits, link);
+	return hear(fd, TC_VERSION_AGREED, strlen(TC_VERSION_AGREED), limits);
 }
 
 static struct tc_error *negotiate(struct upload *upload, struct connection *connection,
@@ -83,6 +117,8 @@ static struct tc_error *negotiate(struct upload *upload, struct connection *conn
 	TC_TRY(tc_link_send(connection->link, &bytes));
 	TC_TRY(tc_link_expect(connection->link, TC_MSG_RINIT, &message));
 	TC_TRY(tc_upload_response_decode(&message, response));
+	if (upload->key && (!response->extended || response->ports.count))
+		return tc_error_new(TC_ECORRUPT, "the listener wants the events outside TLS");
 	if (response->extended ? !offer : response->ports.count != request.nr_cpus)
 		return tc_error_new(TC_ECORRUPT, "the listener gave %u ports for %u CPUs",
 				    response->ports.count, request.nr_cpus);
@@ -240,7 +276,8 @@ static void upload_release(struct tc_sink *sink)
 		tc_link_free(upload->connections[i].link);
 	}
 	free(upload->connections);
-	tc_auto_close(&upload->early_fd);
+	tc_link_free(upload->early);
+	tc_key_free(upload->key);
 	free(upload);
 }
 
@@ -258,11 +295,13 @@ struct tc_error *tc_upload_sink_new(const struct tc_upload_options *options, str
 			  .release = upload_release },
 		.options = *options,
 		.name = tc_address_show(&options->addresses.items[0]),
-		.early_fd = -1,
 		.early_time = tc_now(),
 	};
 	sink = &upload->sink;
-	TC_TRY(dial(upload, &upload->early_fd));
+	if (options->keys.key && options->transport == TC_TRANSPORT_UDP)
+		return tc_error_new(TC_EUSAGE, "a key cannot protect UDP: add -t");
+	TC_TRY(tc_key_load(&options->keys, &upload->key));
+	TC_TRY(dial(upload, &upload->early));
 	upload->options.limits.stop_fd = -1;
 	*out = TC_TAKE(sink);
 	return NULL;

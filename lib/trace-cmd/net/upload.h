@@ -4,12 +4,14 @@
 
 #include "capture/sink.h"
 #include "net/handshake.h"
-#include "net/socket.h"
+#include "net/tls.h"
 
 struct tc_upload_options {
 	struct tc_addresses addresses; /* of the listener */
 	enum tc_transport transport; /* for the pages */
 	struct tc_file_format format; /* of the file that the listener is to make */
+	struct tc_key_files keys;
+	struct tc_address_text host; /* that its certificate must be for; may be empty */
 	bool plain; /* do not offer the extensions */
 	struct tc_wait_limits limits; /* `stop_fd` counts only until the listener has answered */
 	const struct tc_context *ctx;

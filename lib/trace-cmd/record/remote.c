@@ -5,10 +5,14 @@
 #include <sys/signalfd.h>
 
 #include "base/io.h"
+#include "base/pool.h"
 #include "capture/spool-sink.h"
 #include "kernel/clock.h"
 #include "net/agent-client.h"
+#include "net/text-file.h"
 #include "net/upload.h"
+
+#define MAX_AGENTS 1024
 
 struct agent {
 	struct tc_agent_client_options options;
@@ -16,11 +20,16 @@ struct agent {
 	struct tc_guest *guest;
 	struct tc_sink *sink;
 	struct tc_agent_client *client;
+	struct tc_error *failure; /* why it takes no part */
+	struct tc_meta *local;
+	pthread_t starter;
+	bool starting;
 };
 
 struct tc_agents {
 	struct agent *agents;
 	size_t count;
+	struct tc_key *key; /* or NULL */
 	struct tc_file_format format;
 	const struct tc_context *ctx;
 };
@@ -63,6 +72,7 @@ struct tc_error *tc_remote_sink_new(const struct tc_remote_options *remote,
 							  remote->tcp	? TC_TRANSPORT_TCP :
 									  TC_TRANSPORT_UDP,
 					     .format = file->format,
+					     .keys = remote->keys,
 					     .limits = TC_WAIT_LIMITS_DEFAULT,
 					     .ctx = file->ctx };
 	const char *given = tc_remote_listener(remote);
@@ -82,6 +92,8 @@ struct tc_error *tc_remote_sink_new(const struct tc_remote_options *remote,
 	if (!options.addresses.count)
 		return tc_error_new(TC_EUSAGE, "'%s' is neither a context ID nor a guest",
 				    host.text);
+	if (!remote->vsock)
+		options.host = host;
 	tc_raise_file_limit();
 	options.limits.stop_fd = interrupts;
 	return tc_upload_sink_new(&options, out);
@@ -116,9 +128,12 @@ static struct tc_error *locate(struct agent *agent, const struct tc_remote_agent
 	TC_TRY(find_vsock(place, port, &agent->guest, addresses));
 	if (!addresses->count && own->proxy)
 		return tc_error_new(TC_EUSAGE, "a proxy takes a context ID, such as the host's 2");
-	if (!addresses->count)
-		TC_TRY(tc_error_hint(tc_address_resolve(place, port, addresses),
-				     "nor is it the name of a running guest that has a vsock"));
+	if (!addresses->count) {
+		agent->failure =
+			tc_error_hint(tc_address_resolve(place, port, addresses),
+				      "nor is it the name of a running guest that has a vsock");
+		snprintf(agent->options.host.text, sizeof(host.text), "%s", place);
+	}
 	if (!name)
 		name = agent->guest && agent->guest->name[0] ? agent->guest->name : place;
 	if (!name[0] || strchr(name, '/'))
@@ -138,7 +153,7 @@ static struct tc_error *prepare(struct agent *agent, const struct tc_remote_agen
 	TC_TRY(locate(agent, own));
 	agent->path = agent_path(file->output, agent->name);
 	TC_TRY_ALLOC(agent->path);
-	if (!remote->no_fifos && !own->proxy &&
+	if (!remote->no_fifos && !remote->keys.key && !own->proxy &&
 	    options->addresses.items[0].any.sa_family == AF_VSOCK) {
 		agent->fifo_folder = tc_format(
 			TC_FIFO_FOLDER "/%s",
@@ -153,6 +168,7 @@ static struct tc_error *prepare(struct agent *agent, const struct tc_remote_agen
 	options->sync_interval_ms = remote->tsync_interval;
 	options->limits = TC_WAIT_LIMITS_DEFAULT;
 	options->ctx = file->ctx;
+	options->synced = remote->synced;
 	return NULL;
 }
 
@@ -186,6 +202,70 @@ static struct tc_error *check_pair(const struct agent *a, const struct agent *b)
 	return NULL;
 }
 
+static struct tc_error *add_one(struct tc_agents *agents, const struct tc_remote_agent *own,
+				const struct tc_remote_options *remote,
+				const struct tc_spool_options *file)
+{
+	struct agent *agent;
+
+	if (agents->count == MAX_AGENTS)
+		return tc_error_new(TC_ELIMIT, "a recording can have %d agents", MAX_AGENTS);
+	agent = TC_PUSH(agents->agents, agents->count);
+	TC_TRY_ALLOC(agent);
+	agent->options.key = agents->key;
+	TC_TRY(prepare(agent, own, remote, file));
+	for (const struct agent *earlier = agents->agents; earlier < agent; earlier++)
+		TC_TRY(check_pair(earlier, agent));
+	return NULL;
+}
+
+static struct tc_error *add_listed(struct tc_agents *agents, const struct tc_remote_agent *list,
+				   const struct tc_remote_options *remote,
+				   const struct tc_spool_options *file)
+{
+	size_t before = agents->count, number = 1;
+	TC_AUTO_BUF text = { 0 };
+
+	TC_TRY(tc_text_file_read(list->address, false, &text));
+	for (char *rest = text.data; rest && rest < text.data + text.len; number++) {
+		char *line = strsep(&rest, "\n"), *words;
+		struct tc_remote_agent own = { 0 };
+
+		line[strcspn(line, "#")] = 0;
+		own.address = strtok_r(line, " \t", &words);
+		if (!own.address)
+			continue;
+		if (strtok_r(NULL, " \t", &words))
+			return tc_error_new(TC_EUSAGE,
+					    "%s:%zu: a line takes one [NAME@]HOST[:PORT]",
+					    list->address, number);
+		TC_TRY(tc_error_wrap(add_one(agents, &own, remote, file), "%s:%zu", list->address,
+				     number));
+		agents->agents[agents->count - 1].options.words = &list->words;
+	}
+	return agents->count > before ?
+		       NULL :
+		       tc_error_new(TC_EUSAGE, "%s: it names no host", list->address);
+}
+
+static struct tc_error *take_failures(struct tc_agents *agents)
+{
+	struct tc_error *err = NULL;
+
+	for (size_t i = 0; i < agents->count; i++)
+		err = tc_error_join(err, TC_TAKE(agents->agents[i].failure));
+	return err;
+}
+
+static struct tc_error *check_any_left(struct tc_agents *agents)
+{
+	for (size_t i = 0; i < agents->count; i++) {
+		if (!agents->agents[i].failure)
+			return NULL;
+	}
+	return take_failures(agents);
+}
+
 struct tc_error *tc_agents_new(const struct tc_remote_options *remote,
 			       const struct tc_spool_options *file, struct tc_plan *plan,
 			       struct tc_agents **out)
@@ -199,12 +279,17 @@ struct tc_error *tc_agents_new(const struct tc_remote_options *remote,
 	TC_TRY_ALLOC(agents);
 	agents->format = file->format;
 	agents->ctx = file->ctx;
+	TC_TRY(tc_key_load(&remote->keys, &agents->key));
 	for (size_t i = 0; i < remote->nr_agents; i++) {
-		TC_TRY_ALLOC(TC_PUSH(agents->agents, agents->count));
-		TC_TRY(prepare(&agents->agents[i], &remote->agents[i], remote, file));
-		for (size_t earlier = 0; earlier < i; earlier++)
-			TC_TRY(check_pair(&agents->agents[earlier], &agents->agents[i]));
+		const struct tc_remote_agent *own = &remote->agents[i];
+
+		TC_TRY((own->list ? add_listed : add_one)(agents, own, remote, file));
+		if (!own->words.count && i + 1 < remote->nr_agents && own[1].words.count)
+			tc_log(file->ctx, TC_LOG_WARNING,
+			       "no options follow %s, so it records only markers; with --hosts, machines share theirs",
+			       own->address);
 	}
+	TC_TRY(check_any_left(agents));
 	if (remote->tsync_interval >= 0)
 		TC_TRY(choose_clock(agents, plan));
 	tc_raise_file_limit();
@@ -212,43 +297,89 @@ struct tc_error *tc_agents_new(const struct tc_remote_options *remote,
 	return NULL;
 }
 
+static void *start_one(void *argument)
+{
+	struct agent *agent = argument;
+
+	agent->failure = tc_agent_client_start(&agent->options, agent->local, &agent->client);
+	return NULL;
+}
+
+static struct tc_error *open_file(const struct tc_agents *agents, struct agent *agent)
+{
+	const struct tc_spool_options spool = { .output = agent->path,
+						.format = agents->format,
+						.ctx = agents->ctx };
+
+	TC_TRY(tc_spool_sink_new(&spool, &agent->sink));
+	agent->options.sink = agent->sink;
+	return NULL;
+}
+
+static void start_together(struct tc_agents *agents)
+{
+	struct agent *end = agents->agents + agents->count;
+
+	for (struct agent *agent = agents->agents; agent < end; agent++) {
+		struct tc_error *err;
+
+		if (agent->failure || agent->client)
+			continue;
+		err = tc_thread_start(&agent->starter, start_one, agent);
+		agent->starting = !err;
+		if (err)
+			agent->failure = err;
+	}
+	for (struct agent *agent = agents->agents; agent < end; agent++) {
+		if (agent->starting)
+			pthread_join(agent->starter, NULL);
+	}
+}
+
 struct tc_error *tc_agents_start(struct tc_agents *agents, struct tc_meta *local)
 {
 	TC_AUTO_CLOSE int interrupts = agents ? watch_interrupts() : -1;
 
-	for (size_t i = 0; agents && i < agents->count; i++) {
+	if (!agents)
+		return NULL;
+	for (size_t i = 0; i < agents->count; i++) {
 		struct agent *agent = &agents->agents[i];
-		const struct tc_spool_options spool = { .output = agent->path,
-							.format = agents->format,
-							.ctx = agents->ctx };
 
-		TC_TRY(tc_spool_sink_new(&spool, &agent->sink));
-		agent->options.sink = agent->sink;
+		agent->local = local;
 		agent->options.limits.stop_fd = interrupts;
-		TC_TRY(tc_agent_client_start(&agent->options, local, &agent->client));
+		agent->failure = agent->failure ?: open_file(agents, agent);
+		/* A proxy changes `local`, which the others only read. */
+		if (!agent->failure && agent->options.proxy)
+			start_one(agent);
+	}
+	start_together(agents);
+	TC_TRY(check_any_left(agents));
+	for (size_t i = 0; i < agents->count; i++) {
+		struct agent *agent = &agents->agents[i];
+
+		if (!agent->failure)
+			continue;
+		tc_sink_free(TC_TAKE(agent->sink));
+		tc_log(agents->ctx, TC_LOG_WARNING, "going on without %s: %s", agent->name,
+		       agent->failure->text);
 	}
 	return NULL;
 }
 
 struct tc_error *tc_agents_stop(struct tc_agents *agents, struct tc_meta *local)
 {
-	struct tc_error *err = NULL;
-
 	for (size_t i = 0; agents && i < agents->count; i++) {
 		if (agents->agents[i].client)
 			tc_agent_client_stop(agents->agents[i].client);
 	}
 	for (size_t i = 0; agents && i < agents->count; i++) {
 		struct agent *agent = &agents->agents[i];
-		struct tc_error *own =
-			agent->client ? tc_agent_client_finish(agent->client, local) : NULL;
 
+		if (agent->client)
+			agent->failure = tc_agent_client_finish(agent->client, local);
 		tc_agent_client_free(TC_TAKE(agent->client));
-		if (err && own)
-			tc_log(agents->ctx, TC_LOG_WARNING, "%s", own->text);
-		err = tc_error_first(err, own);
 	}
-	return err;
+	return agents ? take_failures(agents) : NULL;
 }
 
 void tc_agents_free(struct tc_agents *agents)
@@ -261,10 +392,12 @@ void tc_agents_free(struct tc_agents *agents)
 		tc_agent_client_free(agent->client);
 		tc_sink_free(agent->sink);
 		tc_guest_free(agent->guest);
+		tc_error_free(agent->failure);
 		free(agent->name);
 		free(agent->path);
 		free(agent->fifo_folder);
 	}
+	tc_key_free(agents->key);
 	free(agents->agents);
 	free(agents);
 }
