@@ -102,6 +102,11 @@ struct tc_error *record_args_intercept(void *context, const struct cli_option *r
 	if (row->name && (tc_streq(row->name, "uprobe") || tc_streq(row->name, "usdt") ||
 			  tc_streq(row->name, "vmlinux")))
 		return tc_error_new(TC_EUSAGE, "an agent opens no file that a client names");
+	/* After an agent, this is its name, and not the --name of --when. */
+	if (row->name && tc_streq(row->name, "name") && !is_in(record_remote_options, row)) {
+		*taken = true;
+		return name_agent(args, value);
+	}
 	/* How to read applies on both machines, and what to trace only on the agent's. */
 	*taken = is_in(record_plan_options, row);
 	if (!*taken && !is_in(record_reader_options, row))
