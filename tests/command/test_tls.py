@@ -188,3 +188,11 @@ def test_a_recording_ends_at_the_size_limit_and_the_next_is_whole(source):
         finish(listener.replay(source))
         assert report(listener.saved(2)[1]) == report(source)
         assert "--key" not in listener.log
+
+
+def test_an_agents_file_states_its_sync_error():
+    path = harness.fixture("written/sync-error/trace-b.dat")
+    ours("convert", "-i", path, "-o", "v6.dat", "--file-version", "6")
+    for name in path, "v6.dat":
+        assert "sync error at most 639 us (ptp, 2 rounds)" in ours("dump", "--options", name).stdout
+        assert "mark 0 0" in harness.debian("report", name).stdout
