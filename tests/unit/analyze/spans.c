@@ -133,7 +133,7 @@ Test(spans, are_the_same_however_they_are_asked_for)
 	}
 }
 
-/* Every value of every table, but for the causes, which need a trace to read again. */
+/* Every value of every table, but for causes and paths, which need a trace to read again. */
 static char *tables_of(struct tc_analysis *analysis)
 {
 	TC_AUTO_RESULT result = { 0 };
@@ -143,7 +143,8 @@ static char *tables_of(struct tc_analysis *analysis)
 	for (const struct tc_table *t = result.tables; t < result.tables + result.nr_tables; t++) {
 		TC_AUTO_CURSOR cursor = { .table = t };
 
-		while (!t->detail && !tc_streq(t->name, "causes") && tc_table_next(&cursor)) {
+		while (!t->detail && !tc_streq(t->name, "causes") && !tc_streq(t->name, "paths") &&
+		       tc_table_next(&cursor)) {
 			for (size_t i = 0; i < t->nr_columns; i++) {
 				struct tc_datum value = cursor.row[i];
 				struct tc_blob bytes = { &value.number, sizeof(value.number) };
