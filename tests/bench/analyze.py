@@ -12,13 +12,15 @@ QUESTIONS = {
     "wakeups": ["summary", "latency wakeup", "latency sleep", "top"],
 }
 FLAT = 1.5
+AS_FAST, AS_FAST_AGAIN, MOST_MIB = 80, 1000, 32
+UNCACHED = {"XDG_CACHE_HOME": "/dev/null"}
 
 
 def ask(bench: Bench, question: str, name: str) -> Measure:
     argv: list[Word] = [*question.split(), bench.input(name)]
     answer = harness.ours(*argv, status=None)
     status = 1 if name.startswith("sched") and "has no wakeup events" in answer.stderr else 0
-    return bench.command(harness.program(), *argv, status=status)
+    return bench.command(harness.program(), *argv, status=status, env=UNCACHED)
 
 
 def last_window(bench: Bench) -> None:
@@ -54,9 +56,11 @@ def other_kinds(bench: Bench) -> None:
     detail = f"{ours:.3f} s against {wakeup:.3f} s"
     bench.figure("wakeups: latency sleep", ours / wakeup, "x wakeup", at_most=1.5, detail=detail)
     reference = ask(bench, "latency wakeup", "kinds").seconds
+    theirs = bench.debian("report", bench.input("kinds"))
     for kind in "lock timerlat osnoise irqsoff kvm workqueue reclaim".split():
         once, tenfold = (ask(bench, f"latency {kind}", name) for name in ("kinds", "kinds-x10"))
         label = f"kinds: latency {kind}"
+        bench.compare(label, once, theirs, at_least=AS_FAST)
         bench.figure(label, once.seconds / reference, "x wakeup", at_most=1.5)
         bench.figure(label, tenfold.peak_mib / once.peak_mib, "x memory", at_most=FLAT)
 
@@ -66,6 +70,14 @@ def many_files(bench: Bench) -> None:
     argv: list[Word] = [harness.program(), "summary", "--format", "json"]
     few, many = (bench.command(*argv, *[path] * count, repeat=1) for count in (3, 30))
     bench.figure("summary of 30 files", many.peak_mib / few.peak_mib, "x memory", at_most=FLAT)
+
+
+def second_summary(bench: Bench, name: str, theirs: Measure) -> None:
+    argv: list[Word] = [harness.program(), "summary", bench.input(name)]
+    cache = {"XDG_CACHE_HOME": str(bench.scratch)}
+    bench.command(*argv, env=cache, repeat=1)
+    again = bench.command(*argv, env=cache, repeat=10)
+    bench.compare(f"{name}: summary, again", again, theirs, at_least=AS_FAST_AGAIN)
 
 
 def run(bench: Bench) -> None:
@@ -82,13 +94,16 @@ def run(bench: Bench) -> None:
             theirs = bench.debian("report", bench.input(name))
             for question in questions:
                 label = f"{name}: {question}"
-                bench.compare(label, ask(bench, question, name), theirs, at_least=20)
+                target = 20 if question == "top" else AS_FAST
+                bench.compare(label, ask(bench, question, name), theirs, at_least=target)
+            second_summary(bench, name, theirs)
         for question in questions if bench.wants(f"memory {name}") else []:
             once, tenfold = (ask(bench, question, each).peak_mib for each in (name, f"{name}-x10"))
             detail = f"{tenfold:.1f} MiB against {once:.1f} MiB"
             label = f"{name}-x10: {question}"
             bench.figure(label, tenfold / once, "x memory", at_most=FLAT, detail=detail)
+            bench.figure(label, tenfold, "MiB", at_most=MOST_MIB)
     if bench.wants("speed graph"):
         theirs = bench.debian("report", bench.input("graph"))
-        for question in "latency function", "flamegraph":
-            bench.compare(f"graph: {question}", ask(bench, question, "graph"), theirs)
+        for question, least in ("latency function", AS_FAST), ("flamegraph", None):
+            bench.compare(f"graph: {question}", ask(bench, question, "graph"), theirs, least)

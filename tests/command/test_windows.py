@@ -1,5 +1,6 @@
 """Time ranges read through checkpoints, which never change an answer."""
 
+import json
 import os
 import random
 import shutil
@@ -7,6 +8,7 @@ from pathlib import Path
 
 import harness
 import pytest
+import traces
 from harness import ours
 
 EVENTS = [
@@ -113,6 +115,39 @@ def test_the_cache_is_bounded():
     os.utime(old, (1, 1))
     compare(generate(script(5, 3000)), 4)
     assert cached() and not old.exists()
+
+
+def long_trace(length=1000):
+    """Just long enough for checkpoints."""
+    trace, tasks = traces.Trace(), [(7, "one"), (8, "other")]
+    for n in range(1200):
+        trace.marker(10**6 + length * n, 0, tasks[n % 2][0], "x" * 3000)
+        trace.switch(10**6 + length * n + n // 2, 0, tasks[n % 2], tasks[1 - n % 2], state=0)
+    return trace.write()
+
+
+def ask(*words, cache="cache"):
+    return ours(*words, env={"XDG_CACHE_HOME": str(Path(cache).absolute())}).stdout
+
+
+def test_latency_builds_no_checkpoints_by_a_second_pass():
+    assert json.loads(ask("latency", "preempt", "--format", "json", long_trace()))["paths"]
+    assert not cached()
+
+
+def test_a_kept_summary_is_that_of_a_fresh_pass():
+    long_trace()
+    for options in "", "--format json", "-n 1", "--table findings", "--pid 7", "--by process":
+        words = ["summary", *options.split()]
+        assert ask(*words) == ask(*words) == ask(*words, cache="/dev/null")
+    before = {path: path.stat().st_ino for path in cached()}
+    expected = ask("summary")
+    assert len(before) == 3 and before == {path: path.stat().st_ino for path in cached()}
+    for path in before:
+        path.write_bytes(path.read_bytes().replace(b"other", b"wrong"))
+    assert ask("summary") == expected
+    long_trace(2000)
+    assert expected != ask("summary") == ask("summary", cache="/dev/null")
 
 
 def answers(path):

@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 
 #include "analyze/guest.h"
+#include "analyze/kept.h"
 #include "cli/output.h"
 #include "sql/query.h"
 #include "stream/absent.h"
@@ -150,16 +151,37 @@ static struct tc_error *ask_sql(struct asking *a, const char *path, struct cli_a
 	return answer(a, path, &(struct tc_result){ .tables = &table, .nr_tables = 1 });
 }
 
+/* 0 if the answer is not to be kept. */
+static uint64_t key_of(const struct cli_question *q, const struct tc_trace *trace)
+{
+	const struct tc_selection *selection = &q->args->selection;
+
+	if (!q->kept_as || q->baseline || q->args->instance || selection->from.set ||
+	    selection->to.set || selection->nr_cpus || tc_selection_nr_tasks(selection) ||
+	    selection->nr_filters)
+		return 0;
+	return tc_kept_key(trace, q->kept_as);
+}
+
 static struct tc_error *ask_analysis(struct asking *a, const char *path, struct cli_analysis *input)
 {
 	const struct cli_question *q = a->q;
 	TC_AUTO(tc_trace) *host = q->type->uses_host ? open_host(&q->args->inputs, input->trace) :
 						       NULL;
 	TC_AUTO(tc_analysis) *analysis = NULL;
+	__attribute__((cleanup(tc_kept_free))) struct tc_kept kept = { 0 };
+	unsigned int nr_warnings = cli_nr_warnings();
+	uint64_t key = key_of(q, input->trace);
 	TC_AUTO_RESULT result = { 0 };
 
+	if (key && tc_kept_load(key, &kept))
+		return answer(a, path, &kept.result);
 	TC_TRY(measure(q, input, host, &analysis));
 	TC_TRY(tc_analysis_result(analysis, a->before, &result));
+	/* A kept answer would tell of no damage or warning, nor of binaries that have changed. */
+	if (key && key == key_of(q, input->trace) && nr_warnings == cli_nr_warnings() &&
+	    tc_file_is_intact(input->trace->files[0]) && !tc_result_table(&result, "functions"))
+		tc_kept_save(key, &result);
 	return answer(a, path, &result);
 }
 

@@ -19,6 +19,9 @@ struct cli_question {
 	struct tc_error *(*print)(const struct cli_question *q, struct cli_tables *t,
 				  const struct tc_result *result);
 	void *context;
+	/* Unless 0, a hash of the options: the result for a whole trace may be kept in the cache.
+	 */
+	uint64_t kept_as;
 };
 
 /* Adds the operands to the inputs, which are trace.dat if there are none. */

@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
+#include <stdatomic.h>
 
 #include "base/escape.h"
 #include "base/io.h"
@@ -20,6 +21,7 @@ enum { LEVEL_WARNING = 3, LEVEL_INFO };
 
 static unsigned int verbosity = LEVEL_WARNING;
 static volatile sig_atomic_t caught;
+static atomic_uint nr_warnings;
 static bool status_shown; /* under the lock of stderr */
 
 struct tc_error *cli_set_verbosity(void *args TC_UNUSED, const char *level)
@@ -69,11 +71,17 @@ static void print_message(const char *kind, const char *text)
 
 static void write_log(void *context TC_UNUSED, enum tc_log_level level, const char *text)
 {
+	nr_warnings += level == TC_LOG_WARNING;
 	if (LEVEL_WARNING + level <= verbosity)
 		print_message(level == TC_LOG_WARNING ? "warning: " : "", text);
 }
 
 struct tc_context cli_context = { .log = write_log, .import_core = tc_import_core };
+
+unsigned int cli_nr_warnings(void)
+{
+	return nr_warnings;
+}
 
 void cli_warn(const char *fmt, ...)
 {

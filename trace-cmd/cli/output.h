@@ -10,6 +10,8 @@ extern struct tc_context cli_context;
 struct tc_error *cli_set_verbosity(void *args, const char *level);
 struct tc_error *cli_set_threads(void *args, const char *text);
 void cli_warn(const char *fmt, ...) TC_PRINTF(1, 2);
+/* So far, whether they were shown or not. */
+unsigned int cli_nr_warnings(void);
 /* Prints and frees `err`, and returns the exit status for it: 0 for NULL. */
 int cli_report_error(struct tc_error *err);
 

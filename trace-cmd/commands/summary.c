@@ -2,6 +2,7 @@
 #include "analyze/summary.h"
 
 #include "cli/inputs.h"
+#include "dat/index.h"
 
 #define ROWS_ON_A_SCREEN 8
 
@@ -45,9 +46,9 @@ static struct tc_error *summary_run(void *parsed, int argc, char **argv)
 						    .by = args->by };
 
 	TC_TRY(cli_add_inputs(&args->analysis, argc, argv));
-	return cli_ask(&(struct cli_question){ &args->analysis, &args->tables, "tasks",
-					       &tc_summary_analysis, &options, args->baseline,
-					       .print = print });
+	return cli_ask(&(struct cli_question){
+		&args->analysis, &args->tables, "tasks", &tc_summary_analysis, &options,
+		args->baseline, .print = print, .kept_as = TC_HASH(options.top, options.by) });
 }
 
 static void summary_cleanup(void *args)

@@ -123,6 +123,7 @@ static struct tc_error *new_engine(struct tc_analysis *analysis)
 	if (!analysis->spans.kinds)
 		return NULL;
 	analysis->stream.keep_hidden = analysis->stream.mark_gaps = true;
+	analysis->spans.to_the_end = true;
 	return tc_spans_new(analysis->trace, &analysis->spans, &analysis->engine);
 }
 

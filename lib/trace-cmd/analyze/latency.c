@@ -478,6 +478,7 @@ static struct tc_error *latency_start(struct tc_analysis *analysis, const void *
 		return tc_error_new(TC_EUSAGE, "at most %d worst cases can be kept",
 				    TC_LATENCY_MAX_WORST);
 	analysis->spans.revisit = options->worst && !options->compared;
+	analysis->spans.revisit_all = analysis->spans.revisit && tc_latency_delays_a_task(kind);
 	latency->sort = options->compared ? TC_FIGURE_P99 : TC_FIGURE_MAX;
 	if (options->sort)
 		latency->sort = options->sort - 1;

@@ -9,6 +9,7 @@ core_sources += files(
   'guest.c',
   'history.c',
   'hottest.c',
+  'kept.c',
   'latency-bins.c',
   'latency-code.c',
   'latency-kinds.c',

@@ -29,19 +29,9 @@ static uint64_t dropped_bits(uint64_t offset, uint32_t bits)
 	return length > bits ? (UINT64_C(1) << (length - bits)) - 1 : 0;
 }
 
-static bool count(struct tc_map *counts, uint64_t offset, uint32_t bits, uintptr_t more)
+static inline bool count(struct tc_map *counts, uint64_t offset, uint32_t bits, uintptr_t more)
 {
-	uint64_t key = offset & ~dropped_bits(offset, bits);
-
-	if (counts->cap) {
-		struct tc_map_entry *home = &counts->entries[tc_map_home(counts, key)];
-
-		if (home->key == key && home->value) {
-			home->value = (void *)(COUNT_OF(home->value) + more);
-			return true;
-		}
-	}
-	return tc_map_put(counts, key, (void *)(COUNT_OF(tc_map_get(counts, key)) + more));
+	return tc_count_in_map(counts, offset & ~dropped_bits(offset, bits), more);
 }
 
 static bool coarsen(struct tc_sketch *sketch)

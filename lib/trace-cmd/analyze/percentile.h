@@ -30,6 +30,20 @@ struct tc_rank {
 /* The nearest-rank percentile of `count` values, of which there is at least one. */
 struct tc_rank tc_rank_of_percentile(uint64_t count, unsigned int percent);
 
+/* For a map whose values are counts, not pointers. False when out of memory. */
+static inline bool tc_count_in_map(struct tc_map *counts, uint64_t key, uintptr_t more)
+{
+	for (size_t i = tc_map_home(counts, key); counts->cap && counts->entries[i].value;
+	     i = (i + 1) & (counts->cap - 1)) {
+		if (counts->entries[i].key == key) {
+			counts->entries[i].value =
+				(void *)((uintptr_t)counts->entries[i].value + more);
+			return true;
+		}
+	}
+	return tc_map_put(counts, key, (void *)more);
+}
+
 struct tc_sketch {
 	struct tc_map counts; /* by the leading bits of value - low */
 	uint64_t low, high;

@@ -101,9 +101,12 @@ static struct tc_error *feed(struct tc_power *power, const struct tc_row *rows, 
 
 	for (size_t i = 0; (one || other) && i < nr_rows; i++) {
 		const struct tc_row *row = &rows[i];
-		bool tells = row->event == one || row->event == other;
+		bool tells;
 
-		if ((!tells && !row->lost) || row->ts < from || row->ts > idle->summary->to)
+		if (TC_LIKELY(row->event != one && row->event != other && !row->lost))
+			continue;
+		tells = row->event == one || row->event == other;
+		if (row->ts < from || row->ts > idle->summary->to)
 			continue;
 		if (row->lost)
 			forget_states(power, row->cpu);

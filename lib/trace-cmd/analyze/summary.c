@@ -123,11 +123,50 @@ static struct tc_error *count_row(struct tc_summary *s, const struct tc_row *row
 	return NULL;
 }
 
+/* Counts the rows up to the first that needs more than that, and returns it. */
+static const struct tc_row *count_plain_rows(struct tc_summary *s, const struct tc_row *row,
+					     const struct tc_row *end)
+{
+	const uint64_t slot_start = s->slot_start, step = s->step;
+	const uint16_t source = row->source;
+	uint64_t *by_type = s->buffers[source].by_type, last = s->last;
+	struct tc_summary_cpu *cpus = s->cpus;
+	const size_t slot = s->slot;
+
+	if (!s->started || !s->buffers[source].on_timeline)
+		return row;
+	for (; row < end && row->ts - slot_start < step && row->source == source && !row->lost &&
+	       !row->flags && row->event;
+	     row++) {
+		last = TC_MAX(last, row->ts);
+		by_type[row->event->index]++;
+		cpus[row->cpu].events++;
+		cpus[row->cpu].event_line[slot]++;
+	}
+	s->last = last;
+	return row;
+}
+
+static struct tc_error *count_rows(struct tc_summary *s, const struct tc_row *row,
+				   const struct tc_row *end)
+{
+	while (row < end) {
+		row = s->has_runs ? count_plain_rows(s, row, end) : row;
+		if (row < end)
+			TC_TRY(count_row(s, row++));
+	}
+	return NULL;
+}
+
 static void spread(struct tc_summary *s, uint64_t *line, const struct tc_span *run)
 {
 	uint64_t end = run->end, start = TC_MAX(run->start, s->start);
 	size_t slot = slot_of(s, end);
 
+	if (TC_LIKELY(start >= s->slot_start && end >= start)) {
+		line[slot] += end - start;
+		return;
+	}
 	for (uint64_t edge = s->slot_start; end > start; slot--, edge -= s->step) {
 		line[slot] += end - TC_MAX(start, edge);
 		end = edge;
@@ -251,8 +290,8 @@ static struct tc_error *summary_feed(struct tc_analysis *analysis,
 		s->has_runs = true;
 		forget_tasks(s);
 	}
-	for (size_t i = 0; i < batch->nr_rows; i++)
-		TC_TRY(count_row(s, &batch->rows[i]));
+	if (batch->nr_rows)
+		TC_TRY(count_rows(s, batch->rows, batch->rows + batch->nr_rows));
 	for (size_t i = 0; i < batch->nr_spans; i++)
 		TC_TRY(count_span(s, &batch->spans[i]));
 	end_tasks(s, batch);
@@ -379,6 +418,7 @@ static struct tc_error *summary_start(struct tc_analysis *analysis, const void *
 	analysis->spans.kinds = TC_SPAN_BIT(TC_SPAN_RUN) | TC_SPANS_INTERRUPT |
 				TC_SPAN_BIT(TC_SPAN_WAKEUP) | TC_SPAN_BIT(TC_SPAN_PREEMPT) |
 				TC_SPAN_BIT(TC_SPAN_LOCK);
+	analysis->spans.shortest_wait = TC_STARVED_NS;
 	analysis->spans.all_rows = analysis->spans.clip = true;
 	return NULL;
 }

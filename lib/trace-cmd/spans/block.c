@@ -118,7 +118,8 @@ static void forget_stale_notes(struct tc_spans *e, struct pendings *inserted)
 	*inserted = fresh;
 	if (fresh.count > MAX_INSERTED / 2) {
 		tc_pendings_free(inserted);
-		e->counts.limit = "32,768 queued requests whose tasks are remembered";
+		tc_spans_hit_limit(e, TC_SPAN_BLOCK,
+				   "32,768 queued requests whose tasks are remembered");
 	}
 }
 
@@ -186,7 +187,7 @@ static void on_issue(struct tc_spans *e, const struct handler *h)
 		count++;
 	if (count >= MAX_ALIKE) {
 		give_up(e, &request, first);
-		e->counts.limit = "1,024 open requests for one sector";
+		tc_spans_hit_limit(e, TC_SPAN_BLOCK, "1,024 open requests for one sector");
 	}
 	tc_pendings_add(e, &machine->requests, key_of(&request), pending);
 }

@@ -8,6 +8,7 @@
 #include <sys/stat.h>
 
 #define MAX_BYTES (UINT64_C(1) << 30)
+#define WORTH_CACHING (4U << 20) /* bytes of events */
 #define MAX_FILES 1000
 #define SUFFIX ".checkpoints"
 
@@ -15,6 +16,19 @@ struct cached_file {
 	const char *path;
 	struct stat status;
 };
+
+bool tc_cache_suits(const struct tc_trace *trace)
+{
+	uint64_t size = 0;
+
+	for (size_t i = 0; i < trace->nr_sources; i++) {
+		const struct tc_source *source = &trace->sources[i];
+
+		for (uint32_t cpu = 0; cpu < source->buffer->nr_cpus; cpu++)
+			size += tc_file_cpu_size(source->file, source->buffer_index, cpu);
+	}
+	return size >= WORTH_CACHING;
+}
 
 /* NULL if there is none. The XDG specification has a relative path ignored. */
 static char *path_of(uint64_t name)

@@ -3,6 +3,10 @@
 #pragma once
 
 #include "base/io.h"
+#include "stream/trace.h"
+
+/* A shorter trace is read from its start in a few milliseconds. */
+bool tc_cache_suits(const struct tc_trace *trace);
 
 /* The file of this name, open for reading, or -1. The caller frees `path` in either case. */
 int tc_cache_open(uint64_t name, char **path, uint64_t *size);

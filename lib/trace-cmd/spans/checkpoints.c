@@ -10,10 +10,6 @@
 #include "spans/transfer.h"
 #include "stream/clock.h"
 
-/* Fewer bytes of events than this are read from their start in a few milliseconds. */
-#define WORTH_CHECKPOINTS (4U << 20)
-#define EVERY_KIND (TC_SPAN_BIT(TC_NR_SPAN_KINDS) - 1)
-
 static uint64_t hash_clock(uint64_t hash, const struct tc_clock *clock)
 {
 	hash = TC_HASH(hash, clock->interpolate, clock->multiplier, clock->shift, clock->offset,
@@ -75,15 +71,7 @@ static uint64_t identity_of(const struct tc_trace *trace)
 
 static bool is_long(const struct tc_spans *e)
 {
-	uint64_t size = 0;
-
-	for (size_t i = 0; i < e->trace->nr_sources; i++) {
-		const struct tc_source *source = &e->trace->sources[i];
-
-		for (uint32_t cpu = 0; cpu < source->buffer->nr_cpus; cpu++)
-			size += tc_file_cpu_size(source->file, source->buffer_index, cpu);
-	}
-	return size >= WORTH_CHECKPOINTS || e->options.dense_checkpoints;
+	return e->options.dense_checkpoints || tc_cache_suits(e->trace);
 }
 
 /* Whether the engine would have come to the same state as one that followed these kinds. */
@@ -190,7 +178,8 @@ static struct tc_error *build(const struct tc_spans *e, bool general, int fd,
 	options.selection = NULL;
 	options.nr_ranges = 0;
 	options.paths |= general;
-	options.revisit = options.all_rows = false;
+	options.to_the_end = true;
+	options.revisit = options.revisit_all = options.all_rows = false;
 	TC_TRY(tc_spans_new(e->trace, &options, &builder));
 	builder->tracked = general ? EVERY_KIND : e->tracked;
 	builder->naming = e->naming;
@@ -269,11 +258,37 @@ struct tc_error *tc_checkpoints_leave(struct tc_spans *e)
 	return fd < 0 ? NULL : tc_checkpointer_start(e, fd, key);
 }
 
+static bool has_switch(const struct tc_batch *batch)
+{
+	for (size_t i = 0; i < batch->nr_rows; i++) {
+		if (batch->rows[i].event && tc_streq(batch->rows[i].event->name, "sched_switch"))
+			return true;
+	}
+	return false;
+}
+
+void tc_checkpoints_widen(struct tc_spans *e, const struct tc_batch *first)
+{
+	struct tc_directory *d = e->checkpointer->directory;
+
+	/* Among several buffers, more kinds could change whose losses count. */
+	if (!e->options.revisit_all || !has_one_buffer(e))
+		return;
+	/* The paths of calls are dear, and without switches there is no critical path. */
+	if (wants(e, TC_SPAN_CALL) && !has_switch(first))
+		return;
+	e->borrowed = EVERY_KIND & ~e->tracked;
+	d->tracked = e->tracked = EVERY_KIND;
+	d->paths = e->options.paths = true;
+}
+
 void tc_checkpoints_keep(struct tc_spans *e)
 {
-	uint64_t name = name_of(e, e->checkpointer->directory->key, false);
+	uint64_t name = name_of(e, e->checkpointer->directory->key, e->borrowed);
 
 	keep(e, name, tc_checkpointer_finish(e));
+	e->tracked &= ~e->borrowed;
+	tc_spans_forget_untracked(e);
 }
 
 static struct tc_error *append(int fd, const struct tc_context *ctx, bool dense)

@@ -177,14 +177,15 @@ struct tc_error *tc_checkpointer_start(struct tc_spans *e, int fd, uint64_t key)
 static void try_checkpoint(struct tc_spans *e)
 {
 	struct tc_checkpointer *c = e->checkpointer;
-	uint64_t read = (uint64_t)(tc_stream_progress(e->stream) * (double)c->trace_size), spent;
+	uint64_t read = (uint64_t)(tc_ahead_place(e->stream).progress * (double)c->trace_size),
+		 spent;
 	TC_AUTO_BUF bytes = { 0 };
 	TC_AUTO_TRANSFER t = { e, .out = &bytes };
 
 	if (!e->options.dense_checkpoints && (e->nr_rows < c->next_row || read < c->next_byte))
 		return;
 	tc_transfer_state(&t);
-	c->failed |= t.failed || !quietly(tc_stream_tell(e->stream, &bytes));
+	c->failed |= t.failed || !quietly(tc_ahead_tell(e->stream, &bytes));
 	spent = c->size + bytes.len + (c->directory->nr_slices + 2) * MAX_SLICE_SIZE;
 	c->next_row = e->nr_rows + TC_MAX(MIN_ROWS, ROWS_PER_BYTE * bytes.len);
 	/* The state may be growing, so the next try waits until there is room to spare. */
@@ -215,7 +216,7 @@ void tc_checkpointer_see(struct tc_spans *e, const struct tc_batch *batch)
 	}
 	c->earliest_row = earliest;
 	e->reached = reached;
-	if (tc_stream_next_time(e->stream) != UINT64_MAX)
+	if (!tc_ahead_place(e->stream).at_end)
 		try_checkpoint(e);
 }
 

@@ -58,5 +58,7 @@ void tc_checkpointer_free(struct tc_checkpointer *checkpointer);
 struct tc_error *tc_checkpoints_get(struct tc_spans *e, const struct tc_directory **out);
 /* Has an engine that is to read the whole trace make them, unless they exist. */
 struct tc_error *tc_checkpoints_leave(struct tc_spans *e);
+/* Before its first rows: has it follow every kind, if that spares a later reader a whole pass. */
+void tc_checkpoints_widen(struct tc_spans *e, const struct tc_batch *first);
 /* Keeps those that it has made for as long as the trace is open. */
 void tc_checkpoints_keep(struct tc_spans *e);

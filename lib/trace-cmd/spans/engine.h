@@ -2,7 +2,10 @@
 /* The inside of the span engine, for spans/ alone. What it keeps between rows is in state.c. */
 #pragma once
 
+#include "spans/ahead.h"
 #include "spans/spans.h"
+
+#define ALWAYS_INLINE inline __attribute__((always_inline))
 
 #define COMM_SIZE 16
 #define MAX_RULE_FIELDS 7
@@ -19,6 +22,8 @@
 #define INTERRUPTS (TC_SPANS_INTERRUPT | (SCHED_KINDS & ~TC_SPAN_BIT(TC_SPAN_PREEMPT)))
 /* A sleep's path is a stack trace, or else the calls that are open. */
 #define PATH_KINDS (TC_SPAN_BIT(TC_SPAN_STACK) | TC_SPAN_BIT(TC_SPAN_CALL))
+
+#define EVERY_KIND (TC_SPAN_BIT(TC_NR_SPAN_KINDS) - 1)
 
 /* Events that belong together. For each CPU, one buffer supplies a whole family. */
 enum family {
@@ -230,6 +235,7 @@ struct tc_spans {
 	bool started, saw_interrupt_exit, saw_wakeup;
 	bool sweep_due;
 	uint32_t tracked; /* the kinds whose events are handled */
+	uint32_t borrowed; /* those of them that are followed only for the checkpoints' sake */
 	uint32_t shaping; /* those without which the state of the others would differ */
 	/* For checkpoints: of the spans that have ended, wanted or not, the first start and last
 	 * end. */
@@ -256,7 +262,7 @@ struct tc_spans {
 
 	/* Of tc_spans_next(). */
 	struct tc_selection row_selection;
-	struct tc_stream *stream;
+	struct tc_ahead *stream;
 	struct tc_batch *rows;
 	size_t next_row;
 	uint64_t nr_rows; /* before the next, from the trace's start */
@@ -275,8 +281,11 @@ struct handler {
 	/* Of each field that is an int in this machine's byte order, as most are; otherwise 0. */
 	uint32_t int_offsets[MAX_RULE_FIELDS];
 	uint32_t min_size; /* a shorter record lacks one of them, and is passed over */
+	/* Likewise where each 64-bit number ends, and each task's name. */
+	uint32_t long_ends[MAX_RULE_FIELDS], comm_ends[MAX_RULE_FIELDS];
 	const struct tc_field *flags; /* common_flags */
-	bool starts_pair, ends_pair;
+	uint32_t flags_end; /* if that is one byte */
+	bool starts_pair, ends_pair, is_stack;
 	const char *name; /* what the * of the rule's pattern stood for */
 };
 
@@ -301,6 +310,11 @@ static inline bool wants(const struct tc_spans *e, enum tc_span_kind kind)
 	return e->options.kinds & TC_SPAN_BIT(kind);
 }
 
+static inline bool has_one_buffer(const struct tc_spans *e)
+{
+	return e->trace->nr_sources == e->trace->nr_files;
+}
+
 static inline bool reads_past_range(const struct tc_spans *e)
 {
 	return e->options.clip || e->options.nr_ranges;
@@ -312,11 +326,21 @@ static inline void note_start(struct tc_spans *e, enum tc_span_kind kind, uint64
 	e->earliest[kind] = TC_MIN(e->earliest[kind], start);
 }
 
+/* Whether the row has a field that ends there; 0 is none. */
+static inline bool reaches(const struct tc_spans *e, uint32_t end)
+{
+	return end - 1 < e->row->size;
+}
+
+uint64_t tc_spans_any_number(const struct tc_spans *e, const struct tc_field *field);
+
 static inline uint64_t number_of(const struct tc_spans *e, const struct handler *h, size_t field)
 {
 	if (TC_LIKELY(h->int_offsets[field]))
 		return (uint64_t)(int32_t)tc_load32(e->row->data + h->int_offsets[field], false);
-	return tc_field_number(h->fields[field], e->row->data, e->row->size);
+	if (TC_LIKELY(reaches(e, h->long_ends[field])))
+		return tc_load64(e->row->data + h->long_ends[field] - sizeof(uint64_t), false);
+	return tc_spans_any_number(e, h->fields[field]);
 }
 
 static inline struct tc_blob string_of(const struct tc_spans *e, const struct handler *h,
@@ -334,7 +358,8 @@ static inline uint64_t difference(uint64_t larger, uint64_t smaller)
 
 static inline enum tc_irq_context context_of(const struct tc_spans *e, const struct handler *h)
 {
-	uint64_t flags = tc_field_number(h->flags, e->row->data, e->row->size);
+	uint64_t flags = reaches(e, h->flags_end) ? e->row->data[h->flags_end - 1] :
+						    tc_spans_any_number(e, h->flags);
 
 	return flags & TC_FLAG_HARDIRQ ? TC_CONTEXT_IRQ :
 	       flags & TC_FLAG_SOFTIRQ ? TC_CONTEXT_SOFTIRQ :
@@ -357,6 +382,8 @@ static inline bool watch_holds(const struct tc_spans *e, const struct watch *wat
 
 /* Back to the state before the first row. Texts, paths and the counts of spans stay. */
 void tc_spans_reset(struct tc_spans *e);
+/* Clears the counts of the events of kinds that it does not follow. */
+void tc_spans_forget_untracked(struct tc_spans *e);
 
 /* read.c */
 
@@ -374,10 +401,52 @@ const char *tc_spans_remember(struct tc_spans *e, struct tc_map *names, uint64_t
 const char *tc_spans_frame_name(struct tc_spans *e, struct tc_frame frame);
 const char *tc_spans_symbol(struct tc_spans *e, uint64_t address);
 struct tc_path *tc_spans_path(struct tc_spans *e, struct tc_path *parent, const char *name);
+void tc_spans_hit_limit(struct tc_spans *e, enum tc_span_kind kind, const char *limit);
+struct tc_span *tc_spans_make_room(struct tc_spans *e);
+/* Whether any of a span that is not inside the time range is to be delivered. */
+bool tc_spans_clip(struct tc_spans *e, struct tc_span *span);
+
 /* Room for a span that ends now, on the present CPU. Fill in the rest, then add it. */
-struct tc_span *tc_spans_draft(struct tc_spans *e, enum tc_span_kind kind,
-			       const struct identity *who, uint64_t start);
-void tc_spans_add(struct tc_spans *e, struct tc_span *draft, bool task_selected);
+static ALWAYS_INLINE struct tc_span *tc_spans_draft(struct tc_spans *e, enum tc_span_kind kind,
+						    const struct identity *who, uint64_t start)
+{
+	static const struct tc_span blank;
+	struct tc_span *span = TC_LIKELY(e->nr_spans < e->capacity) ? &e->spans[e->nr_spans] :
+								      tc_spans_make_room(e);
+	uint64_t now = e->now;
+
+	/* The compiler would clear all of it with a slow string instruction. */
+	memcpy(&span->pair, &blank.pair, sizeof(*span) - offsetof(struct tc_span, pair));
+	span->path = NULL;
+	span->depth = 0;
+	span->start = start = TC_MIN(start, now);
+	span->end = now;
+	span->duration = span->self = now - start;
+	span->task = who->id;
+	span->name = span->comm = who->comm;
+	span->pid = who->pid;
+	span->cpu = span->start_cpu = e->cpu->number;
+	span->source = e->source;
+	span->kind = kind;
+	span->flags = e->cpu->machine->source->in_ns ? 0 : TC_SPAN_TICKS;
+	return span;
+}
+
+static ALWAYS_INLINE void tc_spans_add(struct tc_spans *e, struct tc_span *draft,
+				       bool task_selected)
+{
+	uint8_t kind = draft->kind;
+
+	note_start(e, kind, draft->start);
+	if (TC_UNLIKELY(!task_selected || !wants(e, kind) || e->failed ||
+			(e->selected_cpus && !e->selected_cpus[draft->cpu])))
+		return;
+	if (TC_UNLIKELY(draft->start < e->from || draft->end > e->to) && !tc_spans_clip(e, draft))
+		return;
+	e->counts.whole[kind] += !(draft->flags & TC_SPAN_BROKEN);
+	e->nr_spans++;
+}
+
 void tc_spans_count_broken(struct tc_spans *e, enum tc_span_kind kind, const struct identity *who,
 			   uint32_t cpu);
 
@@ -386,6 +455,9 @@ void tc_spans_count_broken(struct tc_spans *e, enum tc_span_kind kind, const str
 bool tc_spans_selects(const struct tc_spans *e, const struct identity *who);
 struct span_task *tc_spans_new_task(struct tc_spans *e, int32_t pid);
 void tc_spans_rename(struct tc_spans *e, struct span_task *task, struct tc_blob comm);
+/* From a field of the row at hand. */
+void tc_spans_name_task(struct tc_spans *e, struct span_task *task, const struct handler *h,
+			size_t index);
 void tc_spans_use_saved_name(struct tc_spans *e, struct span_task *task);
 /* Gives up on what the task has open, as after a loss. */
 void tc_spans_break_task(struct tc_spans *e, struct span_task *task);
@@ -402,28 +474,22 @@ static inline struct span_task *find_task(struct tc_spans *e, int32_t pid)
 {
 	struct span_task *task = pid ? tc_map_get(&e->cpu->machine->tasks, pid) : e->cpu->idle;
 
-	return task ? task : tc_spans_new_task(e, pid);
+	return TC_LIKELY(task) ? task : tc_spans_new_task(e, pid);
 }
 
 static inline void name_task(struct tc_spans *e, struct span_task *task, const struct handler *h,
 			     size_t index)
 {
-	const struct tc_field *field = h->fields[index];
+	uint32_t end = h->comm_ends[index];
 
-	if (!task->who.pid || !field)
-		return;
-	if (field->size == COMM_SIZE && (uint64_t)field->offset + COMM_SIZE <= e->row->size) {
-		if (memcmp(task->raw_comm, e->row->data + field->offset, COMM_SIZE) == 0)
-			return;
-		tc_spans_rename(e, task, string_of(e, h, index));
-		memcpy(task->raw_comm, e->row->data + field->offset, COMM_SIZE);
-	} else {
-		tc_spans_rename(e, task, string_of(e, h, index));
-	}
+	if (task->who.pid &&
+	    TC_UNLIKELY(!reaches(e, end) ||
+			memcmp(task->raw_comm, e->row->data + end - COMM_SIZE, COMM_SIZE) != 0))
+		tc_spans_name_task(e, task, h, index);
 }
 
 /* The task with this pid, which is on the present CPU. */
-static inline struct span_task *task_here(struct tc_spans *e, int32_t pid)
+static ALWAYS_INLINE struct span_task *task_here(struct tc_spans *e, int32_t pid)
 {
 	struct span_task *task = e->cpu->current;
 
@@ -515,6 +581,22 @@ void tc_pendings_make_room(struct tc_spans *e, struct pendings *set, enum tc_spa
 
 /* Sees each row before its handler does, if stacks are wanted. */
 void tc_spans_track_stacks(struct tc_spans *e, const struct handler *h);
+
+/* The same, quickly while no stack is near. */
+static inline void track_stacks(struct tc_spans *e, const struct handler *h)
+{
+	struct span_lane *lane = e->lane;
+
+	if (TC_UNLIKELY(h->is_stack || lane->samples[TC_CONTEXT_TASK].held ||
+			lane->samples[TC_CONTEXT_SOFTIRQ].held ||
+			lane->samples[TC_CONTEXT_IRQ].held)) {
+		tc_spans_track_stacks(e, h);
+		return;
+	}
+	lane->last_event[context_of(e, h)] = e->row->event;
+	lane->left = NULL;
+}
+
 /* Delivers what is held of `context`, and of those that can interrupt it. */
 void tc_spans_flush_samples(struct tc_spans *e, struct span_lane *lane,
 			    enum tc_irq_context context);

@@ -104,7 +104,7 @@ void tc_pendings_make_room(struct tc_spans *e, struct pendings *set, enum tc_spa
 	if (set->count < MAX_PENDING)
 		return;
 	tc_pendings_drop(e, set, kind);
-	e->counts.limit = "1,048,576 open requests or pairs";
+	tc_spans_hit_limit(e, kind, "1,048,576 open requests or pairs");
 }
 
 struct span_pending *tc_pendings_take_first(struct tc_spans *e, struct pendings *set, uint64_t key)

@@ -1,4 +1,5 @@
 core_sources += files(
+  'ahead.c',
   'block.c',
   'cache.c',
   'checkpoints.c',

@@ -8,8 +8,8 @@
 #define ENTRY_SLACK (10 * TC_NSEC_PER_USEC)
 
 /* Counts and removes the frames above the first `count`. */
-static void unwind(struct tc_spans *e, struct span_task *task, struct span_stack *stack,
-		   uint32_t count)
+static inline void unwind(struct tc_spans *e, struct span_task *task, struct span_stack *stack,
+			  uint32_t count)
 {
 	for (uint32_t i = TC_MAX(count, stack->nr_broken); i < stack->count; i++)
 		tc_spans_count_broken(e, stack->frames[i].kind, &task->who, stack->frames[i].cpu);
@@ -31,8 +31,9 @@ static struct span_frame *parent_of(const struct span_stack *stack, const struct
 }
 
 /* NULL when out of memory. */
-static struct span_frame *push(struct tc_spans *e, struct span_task *task, struct span_stack *stack,
-			       enum tc_span_kind kind, uint64_t key, const char *name)
+static ALWAYS_INLINE struct span_frame *push(struct tc_spans *e, struct span_task *task,
+					     struct span_stack *stack, enum tc_span_kind kind,
+					     uint64_t key, const char *name)
 {
 	const struct span_frame *parent;
 	struct span_frame *frame;
@@ -40,9 +41,10 @@ static struct span_frame *push(struct tc_spans *e, struct span_task *task, struc
 	e->counts.events[kind]++;
 	if (stack->count == MAX_DEPTH) {
 		unwind(e, task, stack, 0);
-		e->counts.limit = kind == TC_SPAN_CALL	 ? "1,024 nested calls" :
-				  kind == TC_SPAN_MARKER ? "1,024 nested markers" :
-							   "1,024 nested interrupts";
+		tc_spans_hit_limit(e, kind,
+				   kind == TC_SPAN_CALL	  ? "1,024 nested calls" :
+				   kind == TC_SPAN_MARKER ? "1,024 nested markers" :
+							    "1,024 nested interrupts");
 	}
 	if (!stack->frames || stack->count == stack->capacity) {
 		uint32_t capacity = TC_MAX(stack->capacity * 2, 2);
@@ -73,8 +75,9 @@ static struct span_frame *push(struct tc_spans *e, struct span_task *task, struc
  * Closes the `count`th frame, 0 meaning that the end has no frame. Returns its span without
  * `self`, or NULL if it is broken. The frame stays readable, just above the stack's top.
  */
-static struct tc_span *pop(struct tc_spans *e, struct span_task *task, struct span_stack *stack,
-			   enum tc_span_kind kind, uint32_t count)
+static ALWAYS_INLINE struct tc_span *pop(struct tc_spans *e, struct span_task *task,
+					 struct span_stack *stack, enum tc_span_kind kind,
+					 uint32_t count)
 {
 	const struct span_frame *frame;
 	struct tc_span *span;
@@ -98,8 +101,8 @@ static struct tc_span *pop(struct tc_spans *e, struct span_task *task, struct sp
 	return span;
 }
 
-static void add_popped(struct tc_spans *e, struct span_task *task, struct span_stack *stack,
-		       struct tc_span *span)
+static ALWAYS_INLINE void add_popped(struct tc_spans *e, struct span_task *task,
+				     struct span_stack *stack, struct tc_span *span)
 {
 	const struct span_frame *frame = &stack->frames[stack->count];
 	struct span_frame *parent = parent_of(stack, frame);

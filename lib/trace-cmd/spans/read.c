@@ -6,6 +6,13 @@
 /* Few enough that their spans are still in the CPU's cache when the caller reads them. */
 #define ROWS_AT_ONCE 128U
 
+static enum tc_ahead_mode ahead_mode(const struct tc_spans *e)
+{
+	if (!e->options.to_the_end || e->wanted_slices)
+		return TC_AHEAD_NEVER;
+	return e->checkpointer ? TC_AHEAD_POSITIONS : TC_AHEAD_ROWS;
+}
+
 /* The stream leaves out no CPU, task or event: any row may show where a task or a loss was. */
 static struct tc_error *open_stream(struct tc_spans *e, struct tc_blob position)
 {
@@ -20,8 +27,8 @@ static struct tc_error *open_stream(struct tc_spans *e, struct tc_blob position)
 	};
 
 	tc_batch_free(TC_TAKE(e->rows));
-	tc_stream_free(TC_TAKE(e->stream));
-	return tc_stream_new(e->trace, &options, &e->stream);
+	tc_ahead_free(TC_TAKE(e->stream));
+	return tc_ahead_new(e->trace, &options, ahead_mode(e), &e->stream);
 }
 
 /* `rows` is NULL afterwards at the end. */
@@ -31,7 +38,7 @@ static struct tc_error *next_batch(struct tc_spans *e)
 		tc_checkpointer_see(e, e->rows);
 	tc_batch_free(TC_TAKE(e->rows));
 	e->next_row = 0;
-	TC_TRY(tc_stream_next(e->stream, &e->rows));
+	TC_TRY(tc_ahead_next(e->stream, &e->rows));
 	if (!e->rows || !e->options.all_rows ||
 	    (!e->from && e->to == UINT64_MAX && !e->selected_cpus))
 		return NULL;
@@ -219,7 +226,7 @@ static size_t count_before_range(struct tc_spans *e, const struct tc_row *rows, 
 static struct tc_error *finish(struct tc_spans *e, const struct tc_span_batch **out)
 {
 	e->finished = true;
-	tc_stream_free(TC_TAKE(e->stream));
+	tc_ahead_free(TC_TAKE(e->stream));
 	if (e->before_range)
 		enter_range(e);
 	TC_TRY(tc_spans_finish(e, out));
@@ -248,6 +255,8 @@ struct tc_error *tc_spans_next(struct tc_spans *spans, const struct tc_span_batc
 		TC_TRY(next_batch(spans));
 	if (!spans->rows)
 		return finish(spans, out);
+	if (spans->checkpointer && !spans->started)
+		tc_checkpoints_widen(spans, spans->rows);
 	rows = spans->rows->rows + spans->next_row;
 	count = TC_MIN(spans->rows->nr_rows - spans->next_row, ROWS_AT_ONCE);
 	count = TC_MIN(count, rows_left_in_slice(spans));

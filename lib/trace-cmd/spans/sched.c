@@ -14,7 +14,7 @@ static const char *state_name(struct tc_spans *e, uint64_t state)
 	const char *name = tc_map_get(names, state);
 	struct tc_shown letters;
 
-	if (name)
+	if (TC_LIKELY(name))
 		return name;
 	letters = tc_task_state_letters(e->row->event, state);
 	return tc_spans_remember(e, names, state, letters.text, strlen(letters.text));
@@ -28,18 +28,6 @@ static inline uint64_t run_start(const struct tc_spans *e)
 						  TC_MAX(cpu->loss_end, e->first_ts);
 }
 
-static inline struct tc_span *draft_run(struct tc_spans *e, const struct span_task *task,
-					uint64_t end)
-{
-	const struct span_cpu *cpu = e->cpu;
-	struct tc_span *span = tc_spans_draft(e, TC_SPAN_RUN, &task->who, run_start(e));
-
-	span->end = TC_MAX(end, span->start);
-	span->duration = span->end - span->start;
-	span->self = difference(span->duration, cpu->interrupt_time);
-	return span;
-}
-
 static void keep_broken_run(struct tc_spans *e, const struct span_task *task, uint64_t end,
 			    const char *state, int32_t prio)
 {
@@ -48,7 +36,10 @@ static void keep_broken_run(struct tc_spans *e, const struct span_task *task, ui
 	note_start(e, TC_SPAN_RUN, run_start(e));
 	if (!e->options.keep_broken_runs)
 		return;
-	span = draft_run(e, task, end);
+	span = tc_spans_draft(e, TC_SPAN_RUN, &task->who, run_start(e));
+	span->end = TC_MAX(end, span->start);
+	span->duration = span->end - span->start;
+	span->self = difference(span->duration, e->cpu->interrupt_time);
 	span->flags |= TC_SPAN_BROKEN;
 	span->sched.state = state;
 	span->sched.prio = prio;
@@ -75,13 +66,14 @@ static void end_run(struct tc_spans *e, struct span_task *task, const char *stat
 	struct span_cpu *cpu = e->cpu;
 	struct span_task *expected = cpu->running;
 
-	if (expected == task && !cpu->run_broken && task->state == TASK_RUNNING) {
+	if (TC_LIKELY(expected == task && !cpu->run_broken && task->state == TASK_RUNNING)) {
 		struct tc_span *span;
 
 		note_start(e, TC_SPAN_RUN, cpu->run_start);
 		if (!wants(e, TC_SPAN_RUN))
 			return;
-		span = draft_run(e, task, e->now);
+		span = tc_spans_draft(e, TC_SPAN_RUN, &task->who, cpu->run_start);
+		span->self = difference(span->duration, cpu->interrupt_time);
 		span->sched.state = state;
 		span->sched.prio = TC_MIN(cpu->prio, prio);
 		tc_spans_add(e, span, task->who.selected);
@@ -191,7 +183,7 @@ static void check_visit(struct tc_spans *e, struct span_task *task, uint64_t num
 }
 
 /* Whether the CPU that the task was last moved to has had events missing since. */
-static bool check_move(struct tc_spans *e, struct span_task *task)
+static inline bool check_move(struct tc_spans *e, struct span_task *task)
 {
 	const struct span_cpu *cpu = TC_TAKE(task->moved.cpu);
 
@@ -216,6 +208,11 @@ static void on_migrate(struct tc_spans *e, const struct handler *h)
 		task->moved = watch_on(e, &machine->cpus[destination]);
 }
 
+static bool is_long_enough(const struct tc_spans *e, uint64_t start)
+{
+	return difference(e->now, start) >= e->options.shortest_wait;
+}
+
 static void switch_in(struct tc_spans *e, struct span_task *task, int32_t prio)
 {
 	bool strayed = check_move(e, task);
@@ -228,14 +225,15 @@ static void switch_in(struct tc_spans *e, struct span_task *task, int32_t prio)
 		note_start(e, absence_of(task), task->left_at);
 	if (woken && whole) {
 		note_start(e, TC_SPAN_WAKEUP, task->woken_at);
-		if (wants(e, TC_SPAN_WAKEUP))
+		if (wants(e, TC_SPAN_WAKEUP) && is_long_enough(e, task->woken_at))
 			add_wakeup(e, task, prio);
 	} else if (woken || (task->state == TASK_ASLEEP && e->saw_wakeup)) {
 		tc_spans_count_broken(e, TC_SPAN_WAKEUP, &task->who, e->cpu->number);
 	}
 	if (absent && (task->off_broken || !whole))
 		tc_spans_count_broken(e, absence_of(task), &task->who, e->cpu->number);
-	else if (absent && wants(e, absence_of(task)))
+	else if (absent && wants(e, absence_of(task)) &&
+		 (task->state == TASK_ASLEEP || is_long_enough(e, task->left_at)))
 		add_absence(e, task, prio, woken);
 	if (absent && softirq)
 		softirq->nested += difference(e->now, task->left_at);

@@ -136,11 +136,6 @@ static struct tc_error *apply_selection(struct tc_spans *e, const struct tc_sele
 	return NULL;
 }
 
-static bool has_one_buffer(const struct tc_spans *e)
-{
-	return e->trace->nr_sources == e->trace->nr_files;
-}
-
 static uint32_t kinds_to_track(const struct tc_spans *e)
 {
 	uint32_t kinds = e->options.kinds;
@@ -220,6 +215,18 @@ void tc_spans_reset(struct tc_spans *e)
 	e->started = e->saw_interrupt_exit = e->saw_wakeup = false;
 }
 
+void tc_spans_forget_untracked(struct tc_spans *e)
+{
+	uint32_t counted = e->tracked | SCHED_KINDS | TC_SPAN_BIT(TC_SPAN_PAIR);
+
+	for (size_t kind = 0; kind < TC_NR_SPAN_KINDS; kind++) {
+		if (!(counted & TC_SPAN_BIT(kind)))
+			e->counts.events[kind] = 0;
+	}
+	if (!(counted & TC_SPAN_BIT(TC_SPAN_CALL)))
+		e->counts.call_entries = 0;
+}
+
 static void free_machine(struct span_machine *machine)
 {
 	size_t nr_events = tc_schema_nr_events(machine->source->schema);
@@ -243,7 +250,7 @@ void tc_spans_free(struct tc_spans *spans)
 	if (!spans)
 		return;
 	tc_batch_free(spans->rows);
-	tc_stream_free(spans->stream);
+	tc_ahead_free(spans->stream);
 	for (size_t i = 0; i < spans->nr_machines; i++)
 		free_machine(&spans->machines[i]);
 	tc_spans_free_conditions(spans);

@@ -3,6 +3,7 @@
 #include "spans/engine.h"
 
 #include "base/digits.h"
+#include "spans/directory.h"
 
 #define SCHED_RECORD_LINE "trace-cmd record --preset sched"
 
@@ -81,7 +82,20 @@ struct tc_path *tc_spans_path(struct tc_spans *e, struct tc_path *parent, const 
 	return path;
 }
 
-static struct tc_span *make_room(struct tc_spans *e)
+uint64_t tc_spans_any_number(const struct tc_spans *e, const struct tc_field *field)
+{
+	return tc_field_number(field, e->row->data, e->row->size);
+}
+
+void tc_spans_hit_limit(struct tc_spans *e, enum tc_span_kind kind, const char *limit)
+{
+	if (e->borrowed & TC_SPAN_BIT(kind))
+		e->checkpointer->failed = true;
+	else
+		e->counts.limit = limit;
+}
+
+struct tc_span *tc_spans_make_room(struct tc_spans *e)
 {
 	size_t capacity = TC_MAX(e->capacity * 2, 256);
 	struct tc_span *spans = reallocarray(e->spans, capacity, sizeof(*spans));
@@ -95,26 +109,6 @@ static struct tc_span *make_room(struct tc_spans *e)
 	return &spans[e->nr_spans];
 }
 
-struct tc_span *tc_spans_draft(struct tc_spans *e, enum tc_span_kind kind,
-			       const struct identity *who, uint64_t start)
-{
-	static const struct tc_span blank;
-	struct tc_span *span = e->nr_spans < e->capacity ? &e->spans[e->nr_spans] : make_room(e);
-
-	*span = blank;
-	span->start = TC_MIN(start, e->now);
-	span->end = e->now;
-	span->duration = span->self = difference(e->now, start);
-	span->task = who->id;
-	span->name = span->comm = who->comm;
-	span->pid = who->pid;
-	span->cpu = span->start_cpu = e->cpu->number;
-	span->source = e->source;
-	span->kind = kind;
-	span->flags = e->cpu->machine->source->in_ns ? 0 : TC_SPAN_TICKS;
-	return span;
-}
-
 /* A call's own times may stray a little past its events, which then decide. */
 static bool is_call_in_range(const struct tc_spans *e, const struct tc_span *span)
 {
@@ -122,8 +116,7 @@ static bool is_call_in_range(const struct tc_spans *e, const struct tc_span *spa
 	       e->task->calls.frames[e->task->calls.count].start >= e->from;
 }
 
-/* Whether any of a span that is not inside the time range is to be delivered. */
-static bool clip(struct tc_spans *e, struct tc_span *span)
+bool tc_spans_clip(struct tc_spans *e, struct tc_span *span)
 {
 	bool touches = span->end >= e->from && span->start <= e->to;
 
@@ -142,18 +135,6 @@ static bool clip(struct tc_spans *e, struct tc_span *span)
 	span->duration = TC_MIN(span->duration, span->end - span->start);
 	span->self = TC_MIN(span->self, span->duration);
 	return true;
-}
-
-void tc_spans_add(struct tc_spans *e, struct tc_span *draft, bool task_selected)
-{
-	note_start(e, draft->kind, draft->start);
-	if (!task_selected || !wants(e, draft->kind) || e->failed ||
-	    (e->selected_cpus && !e->selected_cpus[draft->cpu]))
-		return;
-	if ((draft->start < e->from || draft->end > e->to) && !clip(e, draft))
-		return;
-	e->counts.whole[draft->kind] += !(draft->flags & TC_SPAN_BROKEN);
-	e->nr_spans++;
 }
 
 void tc_spans_count_broken(struct tc_spans *e, enum tc_span_kind kind, const struct identity *who,
@@ -203,8 +184,13 @@ static const struct rule *find_rule(const struct tc_spans *e, const char *system
 static void set_field(struct handler *h, size_t index, const struct tc_field *field)
 {
 	h->fields[index] = field;
-	if (field && field->size == sizeof(int32_t) && field->flags == TC_FIELD_SIGNED &&
-	    !field->swap && field->offset <= UINT16_MAX) {
+	if (!field || field->offset > UINT16_MAX)
+		return;
+	if (field->size == COMM_SIZE)
+		h->comm_ends[index] = field->offset + field->size;
+	if (field->size == sizeof(uint64_t) && !field->swap)
+		h->long_ends[index] = field->offset + field->size;
+	if (field->size == sizeof(int32_t) && field->flags == TC_FIELD_SIGNED && !field->swap) {
 		h->int_offsets[index] = field->offset;
 		h->min_size = TC_MAX(h->min_size, field->offset + field->size);
 	}
@@ -220,6 +206,8 @@ static struct handler *new_handler(struct tc_spans *e, const struct tc_event *ev
 		return NULL;
 	}
 	h->flags = tc_event_field(event, "common_flags");
+	if (h->flags && h->flags->size == 1 && h->flags->offset <= UINT16_MAX)
+		h->flags_end = h->flags->offset + 1;
 	h->starts_pair = event == e->options.between[0].event;
 	h->ends_pair = event == e->options.between[1].event;
 	if (e->tracked & TC_SPAN_BIT(TC_SPAN_CALL))
@@ -235,6 +223,7 @@ static struct handler *new_handler(struct tc_spans *e, const struct tc_event *ev
 	/* Without its first field it is some other event, such as a probe, of the same name. */
 	if (h->rule->fields[0] && !h->fields[0])
 		h->rule = NULL;
+	h->is_stack = h->rule && h->rule->kinds == TC_SPAN_BIT(TC_SPAN_STACK);
 	return h;
 }
 
@@ -267,34 +256,52 @@ static void note_loss(struct tc_spans *e)
 	e->cpu->loss_end = e->now;
 }
 
-static inline void handle_row(struct tc_spans *e, const struct handler *h, bool stacks)
+/* For a lane's first rows, and those after a gap. False if the row is of no use. */
+static bool enter_lane(struct tc_spans *e, const struct handler *h)
 {
-	const struct tc_row *row = e->row;
-	bool lost = row->lost || row->flags & TC_ROW_AFTER_DAMAGE;
+	bool lost = e->row->lost || e->row->flags & TC_ROW_AFTER_DAMAGE;
 
-	if (stacks)
-		tc_spans_track_stacks(e, h);
 	/* The losses of a buffer that holds none of the events that matter break nothing. */
 	if (!e->lane->used) {
 		e->lane->lost |= lost;
 		if (!h->rule && !h->ends_pair && !h->starts_pair)
-			return;
+			return false;
 		e->lane->used = true;
 		note_shaping(e, h->rule);
 		lost = e->lane->lost;
 	}
-	if (TC_UNLIKELY(lost))
+	if (lost)
 		note_loss(e);
-	e->cpu->in_loss = false;
-	e->task = task_here(e, row->pid);
-	if (h->rule && row->size >= h->min_size && owns(e, h->rule->family, h->rule))
-		h->rule->handle(e, h);
+	return true;
+}
+
+static void handle_pair(struct tc_spans *e, const struct handler *h)
+{
 	if (h->ends_pair && owns(e, FAMILY_PAIR_END, NULL))
 		tc_spans_pair_end(e);
 	if (h->starts_pair && owns(e, FAMILY_PAIR_START, NULL))
 		tc_spans_pair_start(e);
-	e->cpu->last_ts = e->now;
-	e->cpu->in_loss = row->flags & TC_ROW_BEFORE_LOSS || e->now >= e->lane->full_at;
+}
+
+static inline void handle_row(struct tc_spans *e, const struct handler *h, bool stacks)
+{
+	const struct tc_row *row = e->row;
+	const struct span_lane *lane = e->lane;
+	struct span_cpu *cpu = e->cpu;
+
+	if (stacks)
+		track_stacks(e, h);
+	if (TC_UNLIKELY(row->lost || row->flags || !lane->used) && !enter_lane(e, h))
+		return;
+	cpu->in_loss = false;
+	e->task = task_here(e, row->pid);
+	if (h->rule && TC_LIKELY(row->size >= h->min_size) && owns(e, h->rule->family, h->rule))
+		h->rule->handle(e, h);
+	if (TC_UNLIKELY(h->ends_pair || h->starts_pair))
+		handle_pair(e, h);
+	cpu->last_ts = row->ts;
+	if (TC_UNLIKELY(row->flags & TC_ROW_BEFORE_LOSS || row->ts >= lane->full_at))
+		cpu->in_loss = true;
 }
 
 /* A task that is forgotten loses its name, so this must not depend on where batches end. */
@@ -333,26 +340,26 @@ struct tc_error *tc_spans_feed(struct tc_spans *spans, const struct tc_row *rows
 		spans->first_ts = rows->ts;
 		spans->started = true;
 	}
-	for (const struct tc_row *row = rows; row && row < rows + nr_rows && !spans->failed;
-	     row++) {
+	for (const struct tc_row *row = rows, *end = nr_rows ? rows + nr_rows : rows;
+	     row != end && !spans->failed; row++) {
+		struct span_lane *lane = &spans->lanes[sources[row->source].first_lane + row->cpu];
 		const struct handler *h = &unknown_event;
 
-		spans->lane = &spans->lanes[sources[row->source].first_lane + row->cpu];
-		spans->cpu = spans->lane->cpu;
-		if (!spans->cpu)
+		spans->lane = lane;
+		spans->cpu = lane->cpu;
+		if (TC_UNLIKELY(!lane->cpu))
 			continue;
 		spans->row = row;
 		spans->now = row->ts;
 		spans->source = row->source;
-		if (row->event) {
-			struct handler **slot = &spans->lane->handlers[row->event->index];
+		if (TC_LIKELY(row->event)) {
+			struct handler **slot = &lane->handlers[row->event->index];
 
-			if (TC_UNLIKELY(!*slot))
-				*slot = new_handler(spans, row->event);
+			if (TC_UNLIKELY(!*slot) && !(*slot = new_handler(spans, row->event)))
+				break;
 			h = *slot;
 		}
-		if (h)
-			handle_row(spans, h, stacks);
+		handle_row(spans, h, stacks);
 		if (TC_UNLIKELY(spans->sweep_due))
 			sweep(spans);
 	}

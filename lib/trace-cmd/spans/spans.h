@@ -185,6 +185,7 @@ struct tc_span_options {
 	bool paths;
 	/* Also the known part of each run that lacks an end, marked TC_SPAN_BROKEN. */
 	bool keep_broken_runs;
+	uint64_t shortest_wait; /* shorter wakeups and preemptions are neither given nor counted */
 	bool bare_exits; /* each funcgraph_exit is a whole call, as under tracing_thresh */
 	/* A pair runs from the first event to the next second one with an equal key. */
 	struct tc_span_end between[2];
@@ -196,6 +197,8 @@ struct tc_span_options {
 	const struct tc_time_range *ranges;
 	size_t nr_ranges;
 	bool revisit; /* causes will be asked for, so a whole pass leaves checkpoints for them */
+	bool revisit_all; /* so will critical paths, which need those to follow every kind */
+	bool to_the_end; /* the caller takes every batch, so another thread may read ahead */
 	bool from_start, dense_checkpoints; /* for tests: use none, or make one for each batch */
 	bool all_rows; /* batches hold every row, with those not selected marked TC_ROW_HIDDEN */
 	struct tc_pool *pool;

@@ -2,8 +2,6 @@
 /* Stack traces, as samples and as the place where a task went to sleep. */
 #include "spans/engine.h"
 
-static void on_stack(struct tc_spans *e, const struct handler *h);
-
 void tc_spans_flush_samples(struct tc_spans *e, struct span_lane *lane, enum tc_irq_context context)
 {
 	static const struct identity nobody;
@@ -28,7 +26,7 @@ void tc_spans_track_stacks(struct tc_spans *e, const struct handler *h)
 
 	if (e->row->lost || e->row->flags & TC_ROW_AFTER_DAMAGE)
 		tc_spans_flush_samples(e, e->lane, TC_CONTEXT_TASK);
-	if (h->rule && h->rule->handle == on_stack)
+	if (h->is_stack)
 		return;
 	/* An interrupt's events may come between an event and either half of its stack. */
 	tc_spans_flush_samples(e, e->lane, context);

@@ -382,16 +382,11 @@ void tc_transfer_counts(struct tc_transfer *t)
 {
 	COVERS(tc_span_counts, 512);
 	struct tc_span_counts *counts = &t->engine->counts;
-	uint32_t counted = t->engine->tracked | SCHED_KINDS | TC_SPAN_BIT(TC_SPAN_PAIR);
 
-	for (size_t kind = 0; kind < TC_NR_SPAN_KINDS; kind++) {
+	for (size_t kind = 0; kind < TC_NR_SPAN_KINDS; kind++)
 		TRANSFER(t, counts->events[kind]);
-		if (!(counted & TC_SPAN_BIT(kind)))
-			counts->events[kind] = 0;
-	}
 	TRANSFER(t, counts->call_entries);
-	if (!(counted & TC_SPAN_BIT(TC_SPAN_CALL)))
-		counts->call_entries = 0;
+	tc_spans_forget_untracked(t->engine);
 	TRANSFER(t, counts->repeated);
 	TRANSFER_TEXT(t, counts->limit);
 }

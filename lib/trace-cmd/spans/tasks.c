@@ -28,6 +28,14 @@ void tc_spans_rename(struct tc_spans *e, struct span_task *task, struct tc_blob 
 	memset(task->raw_comm, 0, COMM_SIZE);
 }
 
+void tc_spans_name_task(struct tc_spans *e, struct span_task *task, const struct handler *h,
+			size_t index)
+{
+	tc_spans_rename(e, task, string_of(e, h, index));
+	if (reaches(e, h->comm_ends[index]))
+		memcpy(task->raw_comm, e->row->data + h->comm_ends[index] - COMM_SIZE, COMM_SIZE);
+}
+
 void tc_spans_use_saved_name(struct tc_spans *e, struct span_task *task)
 {
 	const char *name = "<idle>";
