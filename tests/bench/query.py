@@ -6,6 +6,7 @@ QUERIES = {
     "events by name": "SELECT name, count(*) FROM events GROUP BY name",
     "switches by task": "SELECT next_comm, count(*) FROM sched_switch GROUP BY next_comm",
     "CPU time by task": "SELECT comm, sum(duration) FROM runs GROUP BY comm",
+    "p99 of runs by task": "SELECT comm, percentile(duration, 99) FROM runs GROUP BY comm",
 }
 
 
@@ -14,7 +15,8 @@ def run(bench: Bench) -> None:
         path = bench.input("sched")
         theirs = bench.debian("report", path)
         for label, sql in QUERIES.items():
-            bench.compare(label, bench.ours("query", sql, path), theirs, at_least=20)
+            target = 40 if "percentile" in sql else 80
+            bench.compare(label, bench.ours("query", sql, path), theirs, at_least=target)
     if bench.wants("memory"):
         for label, sql in QUERIES.items():
             once = bench.ours("query", sql, bench.input("sched"), repeat=1)
@@ -22,3 +24,4 @@ def run(bench: Bench) -> None:
             detail = f"{once.peak_mib:.1f} MiB, then {tenfold.peak_mib:.1f}"
             growth = tenfold.peak_mib / once.peak_mib
             bench.figure(f"{label}: memory at x10", growth, "x", at_most=1.5, detail=detail)
+            bench.figure(f"{label}: memory at x10", tenfold.peak_mib, "MiB", at_most=32)

@@ -297,6 +297,28 @@ def test_answers_are_those_of_plain_tables(busy, sql):
     assert wanted and answer == wanted
 
 
+@pytest.mark.parametrize(
+    "sql",
+    [
+        "SELECT cpu, percentile(duration{0}, 99.5), median(self{0}), count(*) FROM runs GROUP BY 1",
+        "SELECT name, percentile(ts{0}, 0), percentile(e.pid{0}, 75) FROM events e GROUP BY name",
+        "SELECT median(number{0}), sum(number) FROM spans",
+        "SELECT median(ts{0}), count(*) FROM events WHERE pid = -1",
+        "SELECT ts % 3, median(duration{0}) FROM runs GROUP BY 1",
+    ],
+)
+def test_the_percentile_of_a_column_is_that_of_an_expression(busy, sql):
+    assert query(sql.format(""), busy[0]) == query(sql.format(" + 0"), busy[0])
+
+
+def test_groups_of_each_cpu_outgrow_their_memory():
+    trace = traces.Trace()
+    for n in range(24000):
+        trace.add(1000 + n, n % 2, 7, "sys_exit", id=n // 3, ret=n)
+    sql = "SELECT id, count(*), sum(ret), median(ret) FROM sys_exit GROUP BY id"
+    assert query(sql, trace.write()) == [[n, 3, 9 * n + 3, 3 * n + 1] for n in range(8000)]
+
+
 def test_a_sum_overflows_only_if_it_must():
     trace = traces.Trace().define("test/big", "s64 x; int key")
     for time, (key, x) in enumerate([(0, 2**62), (0, 2**62 - 1), (1, 2**62), (1, 2**62)]):

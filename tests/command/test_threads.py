@@ -64,6 +64,8 @@ def assert_same_for_any_threads(command, path, status=0):
         "latency function",
         "flamegraph --folded",
         "query select/**/comm,count(*)/**/from/**/events/**/group/**/by/**/1",
+        "query select/**/name,count(*),median(ts)/**/from/**/events/**/group/**/by/**/1",
+        "query select/**/comm,median(duration)/**/from/**/runs/**/group/**/by/**/1",
         "convert -o out.dat",
         "convert --compression zlib -o out.dat",
         "split --trim -o out.dat",

@@ -8,6 +8,7 @@
 #include "base/suggest.h"
 #include "spans/checkpoints.h"
 #include "sql/events.h"
+#include "sql/rows.h"
 
 /* An event's stack comes a little after it, so a part reads this much beyond its own times. */
 #define MARGIN TC_NSEC_PER_MSEC
@@ -244,7 +245,7 @@ static struct tc_error *choose_columns(struct table_source *t,
 
 static struct tc_error *open_scan(struct table_source *t)
 {
-	struct tc_sql_request request = { 0, INT64_MIN, INT64_MAX, INT64_MAX, -1, NULL };
+	struct tc_sql_request request = tc_sql_request_for(0, NULL, 0);
 	struct tc_sql_context *context = &t->context;
 
 	for (size_t i = 0; i < t->nr_chosen; i++)

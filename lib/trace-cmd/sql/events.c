@@ -108,13 +108,15 @@ static struct tc_datum take_text(struct event_scan *s)
 	return tc_datum_bytes(TC_DATUM_TEXT, s->text.data, s->text.len);
 }
 
-static struct tc_datum get_text(struct event_scan *s, const struct tc_row *row)
+static __attribute__((noinline)) struct tc_datum get_text(struct event_scan *s,
+							  const struct tc_row *row)
 {
 	s->scan.err = tc_error_first(s->scan.err, tc_formatter_body(s->formatter, row, &s->text));
 	return take_text(s);
 }
 
-static struct tc_datum get_stack(struct event_scan *s, const struct stack *stack)
+static __attribute__((noinline)) struct tc_datum get_stack(struct event_scan *s,
+							   const struct stack *stack)
 {
 	struct tc_event_stack *joined = &s->joined;
 
@@ -136,8 +138,9 @@ static struct tc_datum get_stack(struct event_scan *s, const struct stack *stack
 	return take_text(s);
 }
 
-static struct tc_datum get_field(struct event_scan *s, const struct tc_row *row,
-				 const struct tc_event_column *column)
+static __attribute__((noinline)) struct tc_datum get_field(struct event_scan *s,
+							   const struct tc_row *row,
+							   const struct tc_event_column *column)
 {
 	const struct tc_field *field = column->field;
 	struct tc_datum value;
@@ -296,7 +299,7 @@ static struct tc_error *read_batch(struct event_scan *s)
 	return NULL;
 }
 
-static void tell_empty(struct tc_sql_table *table)
+void tc_sql_tell_no_events(struct tc_sql_table *table)
 {
 	const struct tc_event *event = table->event;
 
@@ -328,7 +331,7 @@ static struct tc_error *next_events(struct tc_sql_scan *scan, size_t *count)
 		TC_TRY(read_batch(s));
 	while (s->batch && !s->nr_rows);
 	if (!s->batch && !s->started && s->tells_if_empty)
-		tell_empty(s->table);
+		tc_sql_tell_no_events(s->table);
 	*count = s->nr_rows;
 	return NULL;
 }
@@ -371,6 +374,7 @@ static struct tc_error *start_stream(struct event_scan *s, const struct tc_sql_r
 		.nr_events = events[0] ? 1 : 0,
 		.only_source = context->options.only_source,
 		.naming = uses(s->table, request, COMM) ? TC_NAMING_SAVED : TC_NAMING_NONE,
+		.no_threads = request->part_of,
 	};
 
 	if (uses(s->table, request, STACK)) {
@@ -394,7 +398,7 @@ static struct tc_error *start_stream(struct event_scan *s, const struct tc_sql_r
 
 		TC_TRY(tc_formatter_new(context->trace, &text, &s->formatter));
 	}
-	return tc_stream_new(context->trace, &options, &s->stream);
+	return tc_stream_new(request->part_of ?: context->trace, &options, &s->stream);
 }
 
 static struct tc_error *open_events(struct tc_sql_table *table,
@@ -418,6 +422,25 @@ static struct tc_error *open_events(struct tc_sql_table *table,
 		TC_TRY(start_stream(s, request));
 	*out = TC_TAKE(scan);
 	return NULL;
+}
+
+/* The names of tasks, and so the choice of them, depend on what other CPUs did before. */
+static bool splits(const struct tc_sql_table *table, const struct tc_sql_request *request)
+{
+	const struct tc_selection *selection = table->context->options.selection;
+
+	if (request->cpu >= 0 ||
+	    (selection && (tc_selection_nr_tasks(selection) || selection->nr_filters)))
+		return false;
+	for (size_t i = 0; i < table->nr_columns; i++) {
+		const struct tc_event_column *field = table->columns[i].field;
+
+		if (tc_sql_uses(request->columns, i) && field && field->kind != TC_COLUMN_NUMBER &&
+		    field->kind != TC_COLUMN_STRING)
+			return false;
+	}
+	return !uses(table, request, COMM) && !uses(table, request, TGID) &&
+	       !uses(table, request, TEXT) && !uses(table, request, STACK);
 }
 
 static bool is_taken(const struct tc_sql_table *table, const char *name)
@@ -470,6 +493,7 @@ struct tc_error *tc_sql_describe_events(struct tc_sql_table *table, const struct
 	table->event = event;
 	table->in_time_order = true;
 	table->open = open_events;
+	table->splits = splits;
 	for (size_t i = 0; i < TC_ARRAY_SIZE(leading_columns); i++)
 		TC_TRY(tc_sql_add_column(table, leading_columns[i]));
 	for (size_t i = 0; !event && i < TC_ARRAY_SIZE(naming_columns); i++)

@@ -62,7 +62,7 @@ static struct tc_scan name_of(struct tc_scan token)
 
 static bool is_among(struct tc_scan word, const char *list)
 {
-	char lower[16];
+	char lower[24];
 	size_t length = tc_scan_left(word);
 
 	if (!length || length > sizeof(lower))
@@ -91,8 +91,8 @@ static bool is_one_table(struct tc_scan token)
 	return true;
 }
 
-/* Passes "*", "column" or "table.column", if ")" follows. The first stands for ts: never NULL. */
-static bool pass_operand(struct tc_scan *token, struct tc_scan *column)
+/* Passes "*", "column" or "table.column", if `next` follows. The first stands for ts. */
+static bool pass_operand(struct tc_scan *token, char next, struct tc_scan *column)
 {
 	struct tc_scan ahead = *token;
 
@@ -100,7 +100,7 @@ static bool pass_operand(struct tc_scan *token, struct tc_scan *column)
 		*column = *ahead.at == '*' ? token_at("ts") : name_of(ahead);
 		ahead = token_at(ahead.end);
 	} while (accept_among(&ahead, " . "));
-	if (*ahead.at != ')' || !tc_scan_left(*column))
+	if (*ahead.at != next || !tc_scan_left(*column))
 		return false;
 	*token = ahead;
 	return true;
@@ -125,15 +125,42 @@ static bool put_fold(struct rewriter *r, const char *pattern, enum tc_sql_fold f
 	return true;
 }
 
+/* Whether the token is a comma, a plain number and the end of a call. */
+static bool is_last_number(struct tc_scan token)
+{
+	const char *at = token_at(token.end).at;
+	size_t length = strspn(at, "0123456789.");
+
+	return length && *token_at(at + length).at == ')';
+}
+
+static bool rewrite_percentile(struct rewriter *r, struct tc_scan called, bool is_median)
+{
+	struct tc_scan after = r->token, column;
+
+	if (*after.at == '*' || !pass_operand(&after, is_median ? ')' : ',', &column) ||
+	    (!is_median && !is_last_number(after)))
+		return false;
+	tc_buf_add(r->out, r->copied, called.at - r->copied);
+	r->token = after;
+	r->copied = after.at;
+	r->is_worthwhile = true;
+	return put_fold(r, is_median ? "percentile_of_lists(?, 50" : "percentile_of_lists(?",
+			TC_SQL_LIST, column);
+}
+
 /* The token is past "function(". */
 static bool rewrite_call(struct rewriter *r, struct tc_scan called)
 {
 	struct tc_scan function = name_of(called), column;
 	bool counts = is_among(function, " count ");
 
+	if (is_among(function, " percentile median "))
+		return rewrite_percentile(r, called, is_among(function, " median "));
 	if (counts && is_among(r->token, " distinct "))
 		return true;
-	if (!is_among(function, " count sum avg min max ") || !pass_operand(&r->token, &column))
+	if (!is_among(function, " count sum avg min max ") ||
+	    !pass_operand(&r->token, ')', &column))
 		return !is_among(function, " count sum avg total ");
 	tc_buf_add(r->out, r->copied, called.at - r->copied);
 	r->copied = r->token.end;
@@ -188,7 +215,7 @@ bool tc_sql_function_suits_folds(const char *name)
 		token_at(name),
 		" count sum total min max abs coalesce errno_name format glob hex ifnull iif"
 		" instr ksym length like lower nullif printf replace round substr syscall_name"
-		" trim upper ");
+		" trim upper percentile_of_lists ");
 }
 
 struct tc_error *tc_sql_add_fold_columns(struct tc_sql_table *table)
@@ -206,6 +233,8 @@ struct tc_error *tc_sql_add_fold_columns(struct tc_sql_table *table)
 			if (strcasecmp(column.name, wanted->column) != 0 ||
 			    (column.type != TC_DATUM_INT && wanted->fold != TC_SQL_COUNT))
 				continue;
+			column.counts_all = wanted->fold == TC_SQL_COUNT &&
+					    column.role == TC_SQL_TIME;
 			column.name = wanted->name;
 			column.type = TC_DATUM_INT;
 			column.role = TC_SQL_MEASURE;

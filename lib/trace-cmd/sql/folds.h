@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /*
  * Passing a row through SQLite costs several times as much as reading it. So the commonest kind
- * of query, which only counts, adds up or takes the extremes of one table, is rewritten to read
- * columns that hold such results in part:
+ * of query, which only counts, adds up or takes extremes or percentiles of one table, is rewritten
+ *to read columns that hold such results in part:
  *
  *	SELECT comm, count(*), max(duration) FROM runs GROUP BY comm
  *	SELECT comm, ifnull(sum("fold 0"), 0), max("fold 1") FROM runs GROUP BY comm
@@ -26,7 +26,8 @@ bool tc_sql_is_blank(const char *sql);
 /* Adds hidden columns for the context's folds, but not for one that this table cannot have. */
 struct tc_error *tc_sql_add_fold_columns(struct tc_sql_table *table);
 
-/* Folds `value` into `total`. False, with `total` as it was, if that would overflow. */
+/* For any but a list: folds `value` into `total`. False, with `total` as it was, if that would
+ * overflow. */
 static inline bool tc_sql_fold(enum tc_sql_fold fold, struct tc_datum *total, struct tc_datum value)
 {
 	int64_t sum;

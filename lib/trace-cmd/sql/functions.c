@@ -5,7 +5,8 @@
 #include <inttypes.h>
 #include <math.h>
 
-#include "base/map.h"
+#include "analyze/percentile.h"
+#include "base/endian.h"
 #include "schema/syscalls.h"
 #include "sql/sqlite.h"
 
@@ -41,24 +42,41 @@ static bool is_number(sqlite3_context *call, sqlite3_value *value, const char *f
 	return type == SQLITE_INTEGER || type == SQLITE_FLOAT;
 }
 
-static void percentile_step(sqlite3_context *call, int argc, sqlite3_value **argv)
+/* NULL after an error. */
+static struct percentile *percentile_of(sqlite3_context *call, int argc, sqlite3_value **argv)
 {
 	struct percentile *p = sqlite3_aggregate_context(call, sizeof(*p));
-	double percent = argc > 1 ? sqlite3_value_double(argv[1]) : 50, real;
-	bool is_real;
-	uint64_t bits;
-	uintptr_t count;
+	double percent = argc > 1 ? sqlite3_value_double(argv[1]) : 50;
 
 	if (!p) {
 		sqlite3_result_error_nomem(call);
-		return;
+		return NULL;
 	}
 	if ((argc > 1 && sqlite3_value_numeric_type(argv[1]) > SQLITE_FLOAT) || percent < 0 ||
 	    percent > 100 || (p->total && percent != p->percent)) {
 		sqlite3_result_error(call, "percentile() takes one percentage, from 0 to 100", -1);
-		return;
+		return NULL;
 	}
-	if (!is_number(call, argv[0], argc > 1 ? "percentile" : "median"))
+	p->percent = percent;
+	return p;
+}
+
+static inline void count_value(sqlite3_context *call, struct percentile *p, bool is_real,
+			       uint64_t bits)
+{
+	if (!tc_count_in_map(&p->counts[is_real], bits, 1))
+		sqlite3_result_error_nomem(call);
+	p->total++;
+}
+
+static void percentile_step(sqlite3_context *call, int argc, sqlite3_value **argv)
+{
+	struct percentile *p = percentile_of(call, argc, argv);
+	bool is_real;
+	uint64_t bits;
+	double real;
+
+	if (!p || !is_number(call, argv[0], argc > 1 ? "percentile" : "median"))
 		return;
 	is_real = sqlite3_value_type(argv[0]) == SQLITE_FLOAT;
 	bits = sqlite3_value_int64(argv[0]);
@@ -66,11 +84,24 @@ static void percentile_step(sqlite3_context *call, int argc, sqlite3_value **arg
 		real = sqlite3_value_double(argv[0]);
 		memcpy(&bits, &real, sizeof(bits));
 	}
-	count = (uintptr_t)tc_map_get(&p->counts[is_real], bits) + 1;
-	if (!tc_map_put(&p->counts[is_real], bits, (void *)count))
-		sqlite3_result_error_nomem(call);
-	p->percent = percent;
-	p->total++;
+	count_value(call, p, is_real, bits);
+}
+
+/* Of a column of TC_SQL_LIST. */
+static void percentile_of_lists_step(sqlite3_context *call, int argc, sqlite3_value **argv)
+{
+	struct percentile *p;
+	const uint8_t *list;
+
+	if (sqlite3_value_type(argv[0]) != SQLITE_BLOB) {
+		percentile_step(call, argc, argv);
+		return;
+	}
+	p = percentile_of(call, argc, argv);
+	list = sqlite3_value_blob(argv[0]);
+	for (size_t i = 0, count = sqlite3_value_bytes(argv[0]) / sizeof(int64_t); p && i < count;
+	     i++)
+		count_value(call, p, false, tc_load64(list + i * sizeof(int64_t), false));
 }
 
 static long double value_of(const struct counted *counted)
@@ -243,6 +274,7 @@ int tc_sql_register_functions(sqlite3 *db, struct tc_sql_context *context)
 		void (*final)(sqlite3_context *call); /* of an aggregate */
 	} functions[] = {
 		{ "percentile", 2, percentile_step, percentile_final },
+		{ "percentile_of_lists", 2, percentile_of_lists_step, percentile_final },
 		{ "median", 1, percentile_step, percentile_final },
 		{ "quantize", 1, quantize_step, quantize_final },
 		{ "quantize", 2, quantize_step, quantize_final },

@@ -12,9 +12,11 @@
 #include "base/map.h"
 #include "sql/folds.h"
 
-#define MEMORY_BUDGET (8U << 20)
 #define READ_SIZE (32U << 10)
 #define WRITE_SIZE (256U << 10)
+#define LIST_SIZE (16U << 10) /* of the blob in one row */
+#define FIRST_LIST_SIZE 256U /* what a buffer takes at least */
+#define ROWS_PER_CHECK 1024U
 #define MAX_ENCODED_FIXED 9
 #define SCRATCH_NAME "the query's temporary file"
 
@@ -22,6 +24,7 @@ struct group {
 	struct group *same_hash;
 	uint64_t nr_rows;
 	char *rows;
+	struct tc_buf *lists; /* for each of the other columns, if any is TC_SQL_LIST */
 	size_t rows_size, rows_capacity, key_size;
 	char key[];
 };
@@ -43,11 +46,13 @@ struct tc_sql_groups {
 	size_t nr_keys;
 	uint32_t *others; /* the columns that are no keys */
 	size_t nr_others;
+	uint8_t *folding; /* the enum tc_sql_fold of each of them */
 	bool folds;
+	const struct tc_context *ctx;
 
 	struct tc_map by_hash;
 	struct group **groups;
-	size_t nr_groups, memory;
+	size_t nr_groups, memory, budget;
 	struct tc_buf key_texts[TC_SQL_MAX_TERMS];
 
 	int fd;
@@ -110,9 +115,56 @@ static int compare_groups(const void *a, const void *b, void *g)
 	return compare_keys(g, (*(struct group *const *)a)->key, (*(struct group *const *)b)->key);
 }
 
+static inline bool add_value(struct tc_sql_groups *g, struct group *group, struct tc_datum value)
+{
+	size_t size = encoded_size(&value);
+
+	if (TC_UNLIKELY(size > group->rows_capacity - group->rows_size)) {
+		size_t more = size + group->rows_capacity / 2;
+		char *grown = realloc(group->rows, group->rows_capacity + more);
+
+		if (!grown)
+			return false;
+		group->rows = grown;
+		group->rows_capacity += more;
+		g->memory += more;
+	}
+	encode(group->rows + group->rows_size, &value);
+	group->rows_size += size;
+	return true;
+}
+
+static void free_lists(const struct tc_sql_groups *g, struct group *group)
+{
+	for (size_t i = 0; group->lists && i < g->nr_others; i++)
+		tc_buf_free(&group->lists[i]);
+	free(TC_TAKE(group->lists));
+}
+
+/* Each piece of a list becomes a row, whose other folds are NULL and so count for nothing. */
+static bool add_lists_as_rows(struct tc_sql_groups *g, struct group *group)
+{
+	for (size_t i = 0; group->lists && i < g->nr_others; i++) {
+		const struct tc_buf *list = &group->lists[i];
+
+		for (size_t at = 0; at < list->len; at += LIST_SIZE, group->nr_rows++) {
+			struct tc_datum piece = tc_datum_bytes(TC_DATUM_BLOB, list->data + at,
+							       TC_MIN(list->len - at, LIST_SIZE));
+
+			for (size_t j = 0; j < g->nr_others; j++) {
+				if (!add_value(g, group, j == i ? piece : tc_datum_name(NULL)))
+					return false;
+			}
+		}
+	}
+	free_lists(g, group);
+	return true;
+}
+
 static void drop_groups(struct tc_sql_groups *g)
 {
 	for (size_t i = 0; i < g->nr_groups; i++) {
+		free_lists(g, g->groups[i]);
 		free(g->groups[i]->rows);
 		free(g->groups[i]);
 	}
@@ -147,6 +199,8 @@ static struct tc_error *make_run(struct tc_sql_groups *g, bool is_last)
 
 	TC_TRY_ALLOC(run);
 	run->at = g->file_size;
+	for (size_t i = 0; i < g->nr_groups; i++)
+		TC_TRY_ALLOC(add_lists_as_rows(g, g->groups[i]));
 	if (g->nr_groups)
 		qsort_r(g->groups, g->nr_groups, sizeof(*g->groups), compare_groups, g);
 	for (size_t i = 0; i < g->nr_groups; i++) {
@@ -224,82 +278,143 @@ static bool keep_text(struct tc_buf *copy, struct tc_datum *value)
 	return !copy->failed;
 }
 
-static inline struct group *find_group(struct tc_sql_groups *g, struct tc_sql_rows *rows)
+static inline uint64_t mix_key(uint64_t hash, const struct tc_datum *key)
 {
-	struct tc_datum key[TC_SQL_MAX_TERMS];
-	uint64_t hash = 0;
+	return tc_sql_mix(hash, has_bytes(key->type) ? tc_hash_bytes(key->bytes, key->size) :
+						       key->unsigned_number);
+}
 
-	for (size_t i = 0; i < g->nr_keys; i++) {
-		key[i] = tc_sql_rows_get(rows, g->keys[i].column);
-		if (!has_bytes(key[i].type)) {
-			hash = tc_sql_mix(hash, key[i].number);
-			continue;
-		}
-		hash = tc_sql_mix(hash, tc_hash_bytes(key[i].bytes, key[i].size));
-		if (i + 1 < g->nr_keys && !keep_text(&g->key_texts[i], &key[i]))
-			return NULL;
-	}
+static inline struct group *find_group(struct tc_sql_groups *g, uint64_t hash,
+				       const struct tc_datum *key)
+{
 	for (struct group *group = tc_map_get(&g->by_hash, hash); group; group = group->same_hash) {
-		if (has_key(group, key, g->nr_keys))
+		if (TC_LIKELY(has_key(group, key, g->nr_keys)))
 			return group;
 	}
 	return add_group(g, hash, key);
 }
 
-static inline bool add_value(struct tc_sql_groups *g, struct group *group, struct tc_datum value)
+static inline bool add_to_list(struct tc_sql_groups *g, struct group *group, size_t other,
+			       struct tc_datum value)
 {
-	size_t size = encoded_size(&value);
+	struct tc_buf *list;
 
-	if (TC_UNLIKELY(size > group->rows_capacity - group->rows_size)) {
-		size_t more = size + group->rows_capacity / 2;
-		char *grown = realloc(group->rows, group->rows_capacity + more);
-
-		if (!grown)
+	if (TC_UNLIKELY(!group->lists)) {
+		group->lists = calloc(g->nr_others, sizeof(*group->lists));
+		g->memory += g->nr_others * (sizeof(*list) + FIRST_LIST_SIZE);
+		if (!group->lists)
 			return false;
-		group->rows = grown;
-		group->rows_capacity += more;
-		g->memory += more;
 	}
-	encode(group->rows + group->rows_size, &value);
-	group->rows_size += size;
-	return true;
+	list = &group->lists[other];
+	if (value.type == TC_DATUM_BLOB)
+		tc_buf_add(list, value.bytes, value.size);
+	else
+		tc_buf_add(list, &value.number, sizeof(value.number));
+	/* It is copied once more before it is let go. */
+	g->memory += 2 * (value.type == TC_DATUM_BLOB ? value.size : sizeof(value.number));
+	return !list->failed;
 }
 
-/* Folds the row in hand into the group's last one. False if it needs a row of its own. */
-static inline bool fold_row(struct tc_sql_groups *g, struct group *group, struct tc_sql_rows *rows)
+/* Adds a row with no values yet, into which others can be folded. */
+static bool add_empty_row(struct tc_sql_groups *g, struct group *group)
 {
-	const struct tc_sql_column *columns = rows->scan->table->columns;
-	char *last = group->rows + group->rows_size - g->nr_others * MAX_ENCODED_FIXED;
-	struct tc_datum totals[TC_SQL_MAX_FOLDS];
-
 	for (size_t i = 0; i < g->nr_others; i++) {
-		decode(last + i * MAX_ENCODED_FIXED, &totals[i]);
-		if (!tc_sql_fold(columns[g->others[i]].fold, &totals[i],
-				 tc_sql_rows_get(rows, g->others[i])))
+		if (!add_value(g, group, tc_datum_name(NULL)))
 			return false;
 	}
-	for (size_t i = 0; i < g->nr_others; i++)
-		encode(last + i * MAX_ENCODED_FIXED, &totals[i]);
+	group->nr_rows++;
 	return true;
 }
 
-static struct tc_error *gather(struct tc_sql_groups *g, struct tc_sql_rows *rows)
+/* Folds a value into the group's last row or, if that would overflow, into a new one. */
+static inline bool fold_value(struct tc_sql_groups *g, struct group *group, size_t other,
+			      struct tc_datum value)
 {
-	while (rows->count) {
-		struct group *group = find_group(g, rows);
+	size_t back = (g->nr_others - other) * MAX_ENCODED_FIXED;
+	struct tc_datum total = { 0 };
+	char *at;
 
-		TC_TRY_ALLOC(group);
-		if (!g->folds || !group->rows_size || !fold_row(g, group, rows)) {
-			for (size_t i = 0; i < g->nr_others; i++)
-				TC_TRY_ALLOC(
-					add_value(g, group, tc_sql_rows_get(rows, g->others[i])));
-			group->nr_rows++;
+	if (value.type == TC_DATUM_NULL)
+		return true;
+	if (g->folding[other] == TC_SQL_LIST)
+		return add_to_list(g, group, other, value);
+	at = group->rows + group->rows_size - back;
+	total.type = *at;
+	memcpy(&total.number, at + 1, sizeof(total.number));
+	if (TC_UNLIKELY(!tc_sql_fold(g->folding[other], &total, value))) {
+		if (!add_empty_row(g, group))
+			return false;
+		at = group->rows + group->rows_size - back;
+		total = value;
+	}
+	*at = TC_DATUM_INT;
+	memcpy(at + 1, &total.number, sizeof(total.number));
+	return true;
+}
+
+/* Before the values of `count` equal rows, of which there is one unless they have only keys. */
+static inline bool begin_row(struct tc_sql_groups *g, struct group *group, uint64_t count)
+{
+	if (g->folds && g->nr_others)
+		return TC_LIKELY(group->nr_rows) || add_empty_row(g, group);
+	group->nr_rows += count;
+	return true;
+}
+
+struct tc_error *tc_sql_groups_add_rows(struct tc_sql_groups *groups, struct tc_sql_rows *rows)
+{
+	const size_t nr_keys = groups->nr_keys, nr_others = groups->nr_others;
+
+	while (rows->count) {
+		struct tc_datum key[TC_SQL_MAX_TERMS];
+		struct group *group;
+		uint64_t hash = 0;
+
+		for (size_t i = 0; i < nr_keys; i++) {
+			key[i] = tc_sql_rows_get(rows, groups->keys[i].column);
+			hash = mix_key(hash, &key[i]);
+			if (i + 1 < nr_keys && has_bytes(key[i].type))
+				TC_TRY_ALLOC(keep_text(&groups->key_texts[i], &key[i]));
 		}
-		if (TC_UNLIKELY(g->memory > MEMORY_BUDGET))
-			TC_TRY(make_run(g, false));
+		group = find_group(groups, hash, key);
+		TC_TRY_ALLOC(group && begin_row(groups, group, 1));
+		for (size_t i = 0; i < nr_others; i++) {
+			struct tc_datum value = tc_sql_rows_get(rows, groups->others[i]);
+
+			TC_TRY_ALLOC(groups->folds ? fold_value(groups, group, i, value) :
+						     add_value(groups, group, value));
+		}
+		if (TC_UNLIKELY(groups->memory > groups->budget))
+			TC_TRY(make_run(groups, false));
 		TC_TRY(tc_sql_rows_advance(rows));
 	}
-	return make_run(g, true);
+	return NULL;
+}
+
+struct tc_error *tc_sql_groups_add_groups(struct tc_sql_groups *groups, struct tc_sql_groups *other)
+{
+	for (uint64_t done = 1;; done++) {
+		struct tc_datum key[TC_SQL_MAX_TERMS];
+		const struct tc_datum *row;
+		uint64_t hash = 0, repeats;
+		struct group *group;
+
+		TC_TRY(tc_sql_groups_next(other, &row, &repeats));
+		if (!repeats)
+			return NULL;
+		for (size_t i = 0; i < groups->nr_keys; i++) {
+			key[i] = row[groups->keys[i].column];
+			hash = mix_key(hash, &key[i]);
+		}
+		group = find_group(groups, hash, key);
+		TC_TRY_ALLOC(group && begin_row(groups, group, repeats));
+		for (size_t i = 0; i < groups->nr_others; i++)
+			TC_TRY_ALLOC(fold_value(groups, group, i, row[groups->others[i]]));
+		if (groups->memory > groups->budget)
+			TC_TRY(make_run(groups, false));
+		if (done % ROWS_PER_CHECK == 0)
+			TC_TRY(tc_context_check(groups->ctx));
+	}
 }
 
 static struct tc_error *refill(struct tc_sql_groups *g, struct run *run, size_t size)
@@ -390,31 +505,43 @@ static bool is_key(const struct tc_sql_groups *g, size_t column)
 	return false;
 }
 
-struct tc_error *tc_sql_groups_new(struct tc_sql_rows *rows, uint64_t columns,
-				   const struct tc_sql_key *keys, size_t nr_keys,
+struct tc_error *tc_sql_groups_new(const struct tc_sql_grouping *grouping, size_t budget,
 				   struct tc_sql_groups **out)
 {
 	TC_AUTO(tc_sql_groups) *g = calloc(1, sizeof(*g));
-	size_t nr_columns = rows->scan->table->nr_columns;
+	const struct tc_sql_table *table = grouping->table;
 
 	TC_TRY_ALLOC(g);
 	g->fd = -1;
-	g->nr_keys = nr_keys;
-	memcpy(g->keys, keys, nr_keys * sizeof(*keys));
-	g->row = calloc(nr_columns, sizeof(*g->row));
-	g->others = calloc(nr_columns, sizeof(*g->others));
-	TC_TRY_ALLOC(g->row && g->others);
+	g->budget = budget;
+	g->ctx = table->context->trace->ctx;
+	g->nr_keys = grouping->nr_keys;
+	memcpy(g->keys, grouping->keys, g->nr_keys * sizeof(*g->keys));
+	g->row = calloc(table->nr_columns, sizeof(*g->row));
+	g->others = calloc(table->nr_columns, sizeof(*g->others));
+	g->folding = calloc(table->nr_columns, sizeof(*g->folding));
+	TC_TRY_ALLOC(g->row && g->others && g->folding);
 	g->folds = true;
-	for (size_t i = 0; i < nr_columns; i++) {
-		if (!tc_sql_uses(columns, i) || is_key(g, i))
+	for (size_t i = 0; i < table->nr_columns; i++) {
+		if (!tc_sql_uses(grouping->columns, i) || is_key(g, i))
 			continue;
+		g->folding[g->nr_others] = table->columns[i].fold;
 		g->others[g->nr_others++] = i;
-		g->folds &= rows->scan->table->columns[i].fold != TC_SQL_NO_FOLD;
+		g->folds &= table->columns[i].fold != TC_SQL_NO_FOLD;
 	}
-	TC_TRY(gather(g, rows));
-	TC_TRY(start_merging(g));
 	*out = TC_TAKE(g);
 	return NULL;
+}
+
+bool tc_sql_groups_fold(const struct tc_sql_groups *groups)
+{
+	return groups->folds;
+}
+
+struct tc_error *tc_sql_groups_finish(struct tc_sql_groups *groups)
+{
+	TC_TRY(make_run(groups, true));
+	return start_merging(groups);
 }
 
 void tc_sql_groups_free(struct tc_sql_groups *groups)
@@ -432,6 +559,7 @@ void tc_sql_groups_free(struct tc_sql_groups *groups)
 	free(groups->runs);
 	free(groups->heap);
 	free(groups->others);
+	free(groups->folding);
 	free(groups->row);
 	free(groups);
 }

@@ -14,15 +14,32 @@ struct tc_sql_key {
 	bool descending;
 };
 
+#define TC_SQL_GROUPS_BUDGET (8U << 20)
+
+/* Which columns of which rows, in the order of which keys. */
+struct tc_sql_grouping {
+	struct tc_sql_table *table;
+	uint64_t columns;
+	const struct tc_sql_condition *conditions;
+	size_t nr_conditions;
+	const struct tc_sql_key *keys;
+	size_t nr_keys;
+};
+
 struct tc_sql_groups;
 
-/*
- * Reads all of `rows`, which must stay open, and keeps their `columns`. If all but the keys are
- * folds, a group's rows are folded together.
- */
-struct tc_error *tc_sql_groups_new(struct tc_sql_rows *rows, uint64_t columns,
-				   const struct tc_sql_key *keys, size_t nr_keys,
+/* `budget` is the bytes that they may take in memory. */
+struct tc_error *tc_sql_groups_new(const struct tc_sql_grouping *grouping, size_t budget,
 				   struct tc_sql_groups **out);
+/* Whether all columns but the keys are folds, so that a group's rows are folded together. */
+bool tc_sql_groups_fold(const struct tc_sql_groups *groups);
+/* Reads all of `rows`. Values of TC_DATUM_NAME are not copied. */
+struct tc_error *tc_sql_groups_add_rows(struct tc_sql_groups *groups, struct tc_sql_rows *rows);
+/* Reads all of `other`, which is finished and has the same grouping. */
+struct tc_error *tc_sql_groups_add_groups(struct tc_sql_groups *groups,
+					  struct tc_sql_groups *other);
+/* Between the last addition and tc_sql_groups_next(). */
+struct tc_error *tc_sql_groups_finish(struct tc_sql_groups *groups);
 void tc_sql_groups_free(struct tc_sql_groups *groups);
 TC_DEFINE_AUTO(tc_sql_groups, tc_sql_groups_free)
 

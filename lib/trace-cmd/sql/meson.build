@@ -7,6 +7,7 @@ core_sources += files(
   'lookup.c',
   'module.c',
   'needs.c',
+  'parts.c',
   'plan.c',
   'query.c',
   'rows.c',

@@ -5,6 +5,7 @@
 #include <math.h>
 
 #include "sql/folds.h"
+#include "sql/parts.h"
 #include "sql/sqlite.h"
 
 /* What a table's name stands for, until a statement uses it. */
@@ -274,12 +275,17 @@ static struct tc_error *start(struct cursor *c, struct tc_sql_plan *plan, sqlite
 	if (plan->wants_lookup)
 		return start_lookup(c, plan, conditions);
 	plan->wants_lookup = !plan->groups;
+	if (plan->groups) {
+		const struct tc_sql_grouping grouping = { table,      plan->columns,
+							  conditions, plan->nr_terms,
+							  plan->keys, plan->nr_keys };
+
+		TC_TRY(tc_sql_gather(&grouping, &c->rows, &c->groups));
+		return next_in_groups(c);
+	}
 	TC_TRY(tc_sql_rows_open(&c->rows, table, plan->columns, conditions, plan->nr_terms));
 	c->at_end = !c->rows.count;
-	if (!plan->groups)
-		return NULL;
-	TC_TRY(tc_sql_groups_new(&c->rows, plan->columns, plan->keys, plan->nr_keys, &c->groups));
-	return next_in_groups(c);
+	return NULL;
 }
 
 static int filter(sqlite3_vtab_cursor *base, int plan, const char *unused TC_UNUSED,

@@ -17,12 +17,31 @@ static void narrow(struct tc_sql_request *request, const struct tc_sql_condition
 	}
 }
 
+struct tc_sql_request tc_sql_request_for(uint64_t columns,
+					 const struct tc_sql_condition *conditions,
+					 size_t nr_conditions)
+{
+	struct tc_sql_request request = { columns, INT64_MIN, INT64_MAX, INT64_MAX, .cpu = -1 };
+
+	for (size_t i = 0; i < nr_conditions; i++)
+		narrow(&request, &conditions[i]);
+	return request;
+}
+
 struct tc_error *tc_sql_rows_open(struct tc_sql_rows *rows, struct tc_sql_table *table,
 				  uint64_t columns, const struct tc_sql_condition *conditions,
 				  size_t nr_conditions)
 {
-	struct tc_sql_request request = { columns, INT64_MIN, INT64_MAX, INT64_MAX, -1, NULL };
+	struct tc_sql_request request = tc_sql_request_for(columns, conditions, nr_conditions);
 
+	return tc_sql_rows_open_request(rows, table, &request, conditions, nr_conditions);
+}
+
+struct tc_error *tc_sql_rows_open_request(struct tc_sql_rows *rows, struct tc_sql_table *table,
+					  const struct tc_sql_request *request,
+					  const struct tc_sql_condition *conditions,
+					  size_t nr_conditions)
+{
 	for (size_t i = 0; i < nr_conditions; i++) {
 		struct tc_sql_condition *kept = &rows->conditions[i];
 
@@ -34,9 +53,8 @@ struct tc_error *tc_sql_rows_open(struct tc_sql_rows *rows, struct tc_sql_table 
 			kept->text.bytes = memcpy(copy, kept->text.bytes, kept->text.size);
 		}
 		rows->nr_conditions++;
-		narrow(&request, kept);
 	}
-	TC_TRY(table->open(table, &request, &rows->scan));
+	TC_TRY(table->open(table, request, &rows->scan));
 	return tc_sql_rows_settle(rows);
 }
 
@@ -74,6 +92,7 @@ struct tc_error *tc_sql_rows_settle(struct tc_sql_rows *rows)
 			TC_TRY(scan->next(scan, &rows->count));
 			if (!rows->count)
 				return NULL;
+			scan->has_given_rows = true;
 		}
 		while (next < end && meets(next, scan->get(scan, rows->index, next->column)))
 			next++;

@@ -29,6 +29,14 @@ struct tc_sql_rows {
 struct tc_error *tc_sql_rows_open(struct tc_sql_rows *rows, struct tc_sql_table *table,
 				  uint64_t columns, const struct tc_sql_condition *conditions,
 				  size_t nr_conditions);
+/* The same in two steps, for a caller that adds to the request. It borrows from the conditions. */
+struct tc_sql_request tc_sql_request_for(uint64_t columns,
+					 const struct tc_sql_condition *conditions,
+					 size_t nr_conditions);
+struct tc_error *tc_sql_rows_open_request(struct tc_sql_rows *rows, struct tc_sql_table *table,
+					  const struct tc_sql_request *request,
+					  const struct tc_sql_condition *conditions,
+					  size_t nr_conditions);
 void tc_sql_rows_close(struct tc_sql_rows *rows);
 
 /* Moves on from `index` to a row that meets the conditions. */
@@ -44,7 +52,10 @@ static inline struct tc_error *tc_sql_rows_advance(struct tc_sql_rows *rows)
 static inline struct tc_datum tc_sql_rows_get(struct tc_sql_rows *rows, size_t column)
 {
 	const struct tc_sql_column *described = &rows->scan->table->columns[column];
-	struct tc_datum value = rows->scan->get(rows->scan, rows->index, described);
+	struct tc_datum value;
 
+	if (described->counts_all)
+		return tc_datum_int(1);
+	value = rows->scan->get(rows->scan, rows->index, described);
 	return described->fold == TC_SQL_COUNT ? tc_datum_int(value.type != TC_DATUM_NULL) : value;
 }

@@ -105,7 +105,8 @@ static struct tc_datum number_if(bool has_one, int64_t number)
 	return has_one ? tc_datum_int(number) : tc_datum_name(NULL);
 }
 
-static struct tc_datum get_path(struct span_scan *s, const struct tc_path *path)
+static __attribute__((noinline)) struct tc_datum get_path(struct span_scan *s,
+							  const struct tc_path *path)
 {
 	if (!path)
 		return tc_datum_name(NULL);
@@ -291,7 +292,8 @@ static struct tc_error *start_engine(struct span_scan *s, const struct tc_sql_re
 					   .only_source = query->only_source,
 					   .only_clock_of = query->only_clock_of,
 					   .ranges = query->ranges,
-					   .nr_ranges = query->nr_ranges };
+					   .nr_ranges = query->nr_ranges,
+					   .to_the_end = request->to_the_end };
 	int64_t from = request->from > MARGIN ? request->from - MARGIN : INT64_MIN;
 	int64_t to = request->last_end < INT64_MAX - MARGIN ? request->last_end + MARGIN :
 							      INT64_MAX;

@@ -28,7 +28,14 @@ enum tc_sql_role {
 };
 
 /* What a column holds of all the rows that one row stands for: see folds.h. */
-enum tc_sql_fold { TC_SQL_NO_FOLD, TC_SQL_COUNT, TC_SQL_SUM, TC_SQL_MIN, TC_SQL_MAX };
+enum tc_sql_fold {
+	TC_SQL_NO_FOLD,
+	TC_SQL_COUNT,
+	TC_SQL_SUM,
+	TC_SQL_MIN,
+	TC_SQL_MAX,
+	TC_SQL_LIST, /* an integer, or a blob of int64_t */
+};
 
 #define TC_SQL_MAX_FOLDS 16
 
@@ -45,6 +52,7 @@ struct tc_sql_column {
 	uint8_t what; /* for its table's own use, as is `field` */
 	bool hidden; /* from SELECT * */
 	uint8_t fold;
+	bool counts_all; /* it counts a column that is never NULL */
 	const struct tc_event_column *field;
 };
 
@@ -71,6 +79,9 @@ struct tc_sql_request {
 	int64_t last_end; /* of TC_SQL_END_TIME */
 	int64_t cpu; /* -1 for any */
 	const char *kind; /* NULL for any */
+	bool to_the_end; /* every row will be read */
+	/* Set for one CPU of a table that `splits`: the trace to read, on any thread. */
+	struct tc_trace *part_of;
 };
 
 static inline bool tc_sql_uses(uint64_t columns, size_t column)
@@ -84,6 +95,7 @@ struct tc_sql_table;
 struct tc_sql_scan {
 	const struct tc_sql_table *table;
 	struct tc_error *err; /* of the calls that cannot return one */
+	bool has_given_rows;
 	/* Moves to the next batch, which has `count` rows: 0 only at the end. */
 	struct tc_error *(*next)(struct tc_sql_scan *scan, size_t *count);
 	/* Text and blobs are valid until the next call. */
@@ -110,6 +122,8 @@ struct tc_sql_table {
 	bool told_empty;
 	struct tc_error *(*open)(struct tc_sql_table *table, const struct tc_sql_request *request,
 				 struct tc_sql_scan **out);
+	/* Optional: whether scans of each CPU, side by side, would give the same rows. */
+	bool (*splits)(const struct tc_sql_table *table, const struct tc_sql_request *request);
 };
 
 /* These fill in a table whose `context` is set. Release it on failure too. */
@@ -117,6 +131,8 @@ struct tc_sql_table {
 struct tc_error *tc_sql_describe_events(struct tc_sql_table *table, const struct tc_event *event);
 /* `name` is "runs", "wakeups" or "spans". */
 struct tc_error *tc_sql_describe_spans(struct tc_sql_table *table, const char *name);
+/* Warns, once, that the trace has no events for this table. */
+void tc_sql_tell_no_events(struct tc_sql_table *table);
 void tc_sql_table_release(struct tc_sql_table *table);
 struct tc_error *tc_sql_add_column(struct tc_sql_table *table, struct tc_sql_column column);
 
