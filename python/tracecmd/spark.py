@@ -11,8 +11,8 @@ import json
 import math
 import os
 import sys
-from collections.abc import Iterable, Iterator
-from typing import Any, NamedTuple, Optional
+from collections.abc import Iterator
+from typing import NamedTuple, Optional
 
 import pyarrow
 from pyspark.sql import SparkSession, datasource
@@ -24,18 +24,10 @@ from ._fleet import FILES, ORIGIN, Member, expand, merge, printable
 
 __all__ = ["TraceDataSource", "register"]
 
-_OPTIONS = ("table", "columns", "all_columns", "partition_bytes", "path", "paths")
+_OPTIONS = ("table", "columns", "all_columns", "ts_start", "ts_end", "partition_bytes")
 _PARTITION_BYTES = 64 << 20
 # Opening a file costs about as much as reading this many bytes of it.
 _OPENING_BYTES = 1 << 20
-# Of the value that ts is compared with: what to add for the start, and for the end.
-_BOUNDS = {
-    datasource.EqualTo: (0, 1),
-    datasource.GreaterThan: (1, None),
-    datasource.GreaterThanOrEqual: (0, None),
-    datasource.LessThan: (None, 0),
-    datasource.LessThanOrEqual: (None, 1),
-}
 
 
 class _Part(NamedTuple):
@@ -52,25 +44,16 @@ def _report(member: Member) -> None:
 
 
 class _Reader(datasource.DataSourceReader):
-    def __init__(self, paths: list[str], table: str, schema: StructType, size: int) -> None:
-        self.paths, self.table, self.schema, self.size = paths, table, schema, size
-        self.start: Optional[int] = None
-        self.end: Optional[int] = None
+    """It has no pushFilters(): Spark 4.1 keeps the parts that it planned with one query's filters
+    for the frame's next query that has none, which would then silently lack rows.
+    """
 
-    def pushFilters(self, filters: list[Any]) -> Iterable[Any]:
-        """Spark tests every row again. A negative time stands for one of 2^63 or more."""
-        for test in filters:
-            if type(test) not in _BOUNDS or test.attribute != ("ts",):
-                continue
-            if not isinstance(test.value, int) or test.value < 0:
-                continue
-            to_start, to_end = _BOUNDS[type(test)]
-            if to_start is not None:
-                self.start = max(self.start or 0, test.value + to_start)
-            if to_end is not None:
-                end = test.value + to_end
-                self.end = end if self.end is None else min(self.end, end)
-        return filters
+    def __init__(self, source: TraceDataSource, schema: StructType) -> None:
+        self.paths, self.table, self.schema = source.paths, source.table, schema
+        self.size = source.number("partition_bytes", least=1) or _PARTITION_BYTES
+        self.start, self.end = source.number("ts_start"), source.number("ts_end")
+        if self.table == "files" and (self.start, self.end) != (None, None):
+            raise UsageError("the table files has no ts")
 
     def _split(self, path: str, size: int) -> list[_Part]:
         if self.table == "files":
@@ -114,8 +97,8 @@ class TraceDataSource(datasource.DataSource):
     def __init__(self, options: dict[str, str]) -> None:
         super().__init__(options)
         for key in options:
-            if key.lower() not in _OPTIONS:
-                raise UsageError(f"tracedat has no option '{key}', only {', '.join(_OPTIONS[:4])}")
+            if key.lower() not in (*_OPTIONS, "path", "paths"):
+                raise UsageError(f"tracedat has no option '{key}', only {', '.join(_OPTIONS)}")
         self.table = options.get("table", "events")
         self.paths: list[str] = []
         for pattern in (
@@ -156,14 +139,17 @@ class TraceDataSource(datasource.DataSource):
                 raise UsageError(f"{self.table} has no '{name}', only {', '.join(schema.names)}")
         return from_arrow_schema(pyarrow.schema(map(schema.field, names)) if names else schema)
 
+    def number(self, key: str, least: int = 0) -> Optional[int]:
+        if key not in self.options:
+            return None
+        if not (text := str(self.options[key])).isdecimal() or int(text) < least:
+            raise UsageError(f"{key} is a whole number from {least} up, not '{text}'")
+        return int(text)
+
     def reader(self, schema: StructType) -> datasource.DataSourceReader:
-        size = str(self.options.get("partition_bytes", _PARTITION_BYTES))
-        if not size.isdecimal() or not int(size):
-            raise UsageError(f"partition_bytes is a number above 0, not '{size}'")
-        return _Reader(self.paths, self.table, schema, int(size))
+        return _Reader(self, schema)
 
 
 def register(spark: SparkSession) -> None:
-    """Adds the format "tracedat" to a session, and lets that push filters down to Python."""
-    spark.conf.set("spark.sql.python.filterPushdown.enabled", "true")
+    """Adds the format "tracedat" to a session."""
     spark.dataSource.register(TraceDataSource)

@@ -23,7 +23,8 @@ def with_spark(questions):
         "spark.driver.bindAddress": "127.0.0.1",
         "spark.driver.host": "127.0.0.1",
         "spark.ui.enabled": "false",
-        "spark.sql.shuffle.partitions": "2",
+        "spark.sql.shuffle.partitions": "1",
+        "spark.sql.adaptive.enabled": "false",
         "spark.scheduler.minRegisteredResourcesRatio": "1",
     }
     spark = SparkSession.builder.config(map=settings).getOrCreate()

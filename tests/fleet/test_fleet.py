@@ -124,6 +124,8 @@ def test_spark_agrees_with_query(fleet):
         (home / part.name).symlink_to(part)
     env = dict(SPARK_HOME=str(home), SPARK_SCALA_VERSION="2.13", PYSPARK_PYTHON="python3")
     env.update(SPARK_LOCAL_IP="127.0.0.1", SPARK_LOCAL_HOSTNAME="127.0.0.1")
+    # Three JVMs that live for a minute would spend most of it in the optimizing compiler.
+    env.update(JAVA_TOOL_OPTIONS="-XX:TieredStopAtLevel=1 -XX:+UseSerialGC")
     answers = ask(fleet, "spark", env=env)
     columns, (tasks, *sums) = answers["split"]
     assert answers["workers"] == 2 and columns == ["ts", "duration"] and tasks > 1
@@ -133,14 +135,13 @@ def test_spark_agrees_with_query(fleet):
 
 def test_spark_is_given_only_the_parts_in_a_time_range(fleet):
     script = f"""if True:
-        from pyspark.sql.datasource import GreaterThan, IsNotNull, LessThanOrEqual
         from tracecmd.spark import TraceDataSource
         options = dict(path="{fleet}/traces/large", partition_bytes="1", table="runs")
         source = TraceDataSource(options)
         reader = source.reader(source.schema())
         assert len(reader.partitions()) > 1
-        tests = [GreaterThan(("ts",), 1_100_000), LessThanOrEqual(("ts",), 1_300_000)]
-        assert len(reader.pushFilters([*tests, IsNotNull(("ts",))])) == 3
+        source = TraceDataSource(dict(options, ts_start="1100001", ts_end="1300001"))
+        reader = source.reader(source.schema())
         (part,) = reader.partitions()
         print(*(ts for batch in reader.read(part) for ts in batch["ts"].to_pylist()))
     """
