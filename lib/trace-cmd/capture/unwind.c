@@ -53,6 +53,22 @@ static pid_t next_thread(Dwfl *dwfl TC_UNUSED, void *context, void **thread_cont
 	return u->sample->pid;
 }
 
+/*
+ * arm64 code can sign a return address in its upper bits, and libdw takes that for the address.
+ * Other pointers come back as they are, and a walk uses nothing but pointers.
+ */
+static Dwarf_Word without_signature(Dwarf_Word word)
+{
+#if defined(__aarch64__)
+	register Dwarf_Word link __asm__("x30") = word;
+
+	/* XPACLRI, which does nothing on a CPU that cannot sign. */
+	__asm__("hint #7" : "+r"(link));
+	word = link;
+#endif
+	return word;
+}
+
 static bool read_stack(Dwfl *dwfl TC_UNUSED, Dwarf_Addr address, Dwarf_Word *word, void *context)
 {
 	const struct tc_user_state *state = &((struct tc_unwinder *)context)->sample->state;
@@ -61,15 +77,19 @@ static bool read_stack(Dwfl *dwfl TC_UNUSED, Dwarf_Addr address, Dwarf_Word *wor
 	if (at >= state->stack.size || state->stack.size - at < sizeof(*word))
 		return false;
 	memcpy(word, (const char *)state->stack.data + at, sizeof(*word));
+	*word = without_signature(*word);
 	return true;
 }
 
 static bool set_registers(Dwfl_Thread *thread, void *context)
 {
 	const struct tc_user_state *state = &((struct tc_unwinder *)context)->sample->state;
+	Dwarf_Word registers[TC_ARRAY_SIZE(state->registers)];
 
+	for (size_t i = 0; i < state->nr_registers; i++)
+		registers[i] = without_signature(state->registers[i]);
 	dwfl_thread_state_register_pc(thread, state->pc);
-	return dwfl_thread_state_registers(thread, 0, state->nr_registers, state->registers);
+	return dwfl_thread_state_registers(thread, 0, state->nr_registers, registers);
 }
 
 /* The addresses that its segments were linked for, from where libdw takes them to start. */
