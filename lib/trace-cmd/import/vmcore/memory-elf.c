@@ -69,7 +69,10 @@ static struct tc_error *find_page_tables(struct elf_memory *m)
 	if (m->is_arm) {
 		m->root = number(m, "SYMBOL(swapper_pg_dir)", 16) -
 			  number(m, "NUMBER(kimage_voffset)", 0);
-		m->address_bits = 64 - number(m, "NUMBER(TCR_EL1_T1SZ)", 0);
+		/* With pages of 64 KiB, the top table has its full size on a CPU of fewer bits too.
+		 */
+		m->address_bits = m->page_shift == 16 ? number(m, "NUMBER(VA_BITS)", 0) :
+							64 - number(m, "NUMBER(TCR_EL1_T1SZ)", 0);
 		m->frame_mask = (UINT64_C(1) << 48) - 1;
 	} else {
 		m->root = number(m, "SYMBOL(init_top_pgt)", 16) - X86_KERNEL_MAP +
