@@ -9,7 +9,7 @@ SETTINGS = $(CC) | $(CFLAGS) | $(LDFLAGS) | $(OPTIONS)
 export TRACE_CMD_BUILD = $(BUILD)
 
 .PHONY: all configure install doc demo test-programs test test-threads test-package faults \
-	test-fleet bench fuzz lint deb static clean
+	test-fleet test-arm64 bench fuzz lint deb static clean
 
 all: configure
 	ninja -C $(BUILD)
@@ -67,6 +67,15 @@ test-fleet: test-programs
 	[ -x $(FLEET)/bin/spark-submit ] || micromamba create -y -p $(abspath $(FLEET)) -c conda-forge \
 		python=3.11 'pyspark>=4.1' pyarrow python-duckdb polars
 	TRACE_CMD_FLEET=$(abspath $(FLEET)) $(PYTHON) tests/run.py fleet
+
+# A cross build records in an emulated arm64 guest, and the builds for this machine read its files.
+CROSS = -Dwerror=true -Doptimization=1 -Ddoc=disabled -Dpython=disabled
+test-arm64: test-programs static
+	@$(NEED) arm64
+	@file=$$($(PYTHON) tests/lib/arm64.py) && $(MAKE) --no-print-directory configure \
+		BUILD=$(BUILD)-arm64 OPTIONS="--cross-file=$$file $(CROSS)"
+	ninja -C $(BUILD)-arm64 trace-cmd/trace-cmd test-tools
+	$(PYTHON) tests/run.py arm64
 
 # Counts again how `report` differs from Debian's on the corpus, into tests/faults.txt.
 faults: test-programs

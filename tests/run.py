@@ -24,6 +24,15 @@ RESULTS = BUILD / "results"
 DEFAULT = ["unit", "command", "kernel"]
 # The command tests of the suite `threads`. Criterion cannot start under ThreadSanitizer.
 THREADED = ["listen", "restore", "threads"]
+# The kernel tests of the suite `arm64`, as far as they are for Linux 6.12, and those left out:
+# for their time, or because they need an x86-64 guest or this machine's makedumpfile.
+ARM64 = ["arm64", "probes", "processes", "record", "safety", "sample", "vmcore"]
+NOT_ON_ARM64 = [
+    "test_a_killed_recording_restores_to_an_unbroken_prefix",
+    "damaged_core",
+    "kdump_kernel",
+    "filtered_out",
+]
 
 
 def run_units() -> bool:
@@ -38,7 +47,7 @@ def run_units() -> bool:
 def run_pytest(suite: str, *selection: str | Path) -> bool:
     command = [sys.executable, "-m", "pytest", "-q", f"--junitxml={RESULTS / suite}.xml"]
     # Guests run one at a time, with nothing heavy beside them.
-    if suite not in ("kernel", "package", "fleet"):
+    if suite not in ("kernel", "package", "fleet", "arm64"):
         command += ["--numprocesses", str(len(os.sched_getaffinity(0))), "--dist", "load"]
     return subprocess.call([*command, *selection]) == 0
 
@@ -50,6 +59,9 @@ def run_suite(suite: str) -> bool:
         return run_pytest(suite, "-m", "plain", TESTS / "command")
     if suite == "threads":
         return run_pytest(suite, *(TESTS / f"command/test_{name}.py" for name in THREADED))
+    if suite == "arm64":
+        files = [TESTS / f"kernel/test_{name}.py" for name in ARM64]
+        return run_pytest(suite, "--arm64", "-k", f"not ({' or '.join(NOT_ON_ARM64)})", *files)
     return run_pytest(suite, TESTS / suite)
 
 
@@ -95,7 +107,7 @@ def main() -> int:
         "suites",
         nargs="*",
         metavar="SUITE",
-        help=f"{', '.join(DEFAULT)}, plain, threads, package, fleet",
+        help=f"{', '.join(DEFAULT)}, plain, threads, package, fleet, arm64",
     )
     parser.add_argument("--count", nargs="+", type=Path, metavar="BUILD")
     args = parser.parse_args()

@@ -6,6 +6,7 @@ import subprocess
 import textwrap
 from pathlib import Path
 
+import arm64
 import guest as runner
 import harness
 import pytest
@@ -33,13 +34,35 @@ class Guest:
         return subprocess.CompletedProcess(name, int(status), out, err)
 
 
+def pytest_addoption(parser):
+    parser.addoption("--arm64", action="store_true", help="run the tests of Linux 6.12 on arm64")
+
+
+def pytest_collection_modifyitems(config, items):
+    def is_wanted(item):
+        marker = item.get_closest_marker("guest")
+        kernel = marker and marker.kwargs.get("kernel", runner.Job.kernel)
+        if config.getoption("arm64", False):
+            return kernel in (runner.Job.kernel, arm64.KERNEL)
+        return kernel != arm64.KERNEL
+
+    config.hook.pytest_deselected(items=[item for item in items if not is_wanted(item)])
+    items[:] = filter(is_wanted, items)
+
+
 def job_of(item):
     marker = item.get_closest_marker("guest")
     if not marker:
         return None
     options = dict(marker.kwargs)
+    if item.config.getoption("arm64", False):
+        options["kernel"] = arm64.KERNEL
+        options["timeout"] = 2 * options.get("timeout", runner.Job.timeout)
+    # A program can be a function that builds it for the guest's platform, and returns its path.
+    platform = runner.platform_of(options.get("kernel", runner.Job.kernel))
     for key in "modules", "programs":
-        options[key] = tuple(str(name) for name in options.get(key, ()))
+        names = options.get(key, ())
+        options[key] = tuple(str(name(platform) if callable(name) else name) for name in names)
     return runner.Job(textwrap.dedent(marker.args[0]), **options)
 
 

@@ -25,7 +25,7 @@ def in_guest(script, **options):
 
 
 CORE = r"""
-    few_symbols ' [tT] (do_syscall_64|entry_SYSCALL_64.*|__x64_sys_read)$'
+    few_symbols ' [tT] (do_syscall_64|entry_SYSCALL_64.*|__x64_sys_read|el0_svc.*)$'
     record c --preset sched --sample sh -c "$c 2000; dd if=/dev/zero of=/dev/null bs=1M count=50"
     record cpp --preset sched --sample=99 --unwind dwarf sh -c "$cpp 2500; sleep 0.1"
     record stacks -e sys_enter_clock_gettime -O userstacktrace -F $c 200
@@ -112,7 +112,7 @@ def test_dwarf_unwinds_code_without_frame_pointers(guest):
 @core
 def test_a_sample_in_the_kernel_has_both_stacks(guest):
     found = stacks(guest.path("c.dat"), "dd", "--cpu-time")
-    assert any(re.search(r";busybox\+0x.*;do_syscall_64", stack) for stack in found)
+    assert any(re.search(r";busybox\+0x.*;(do_syscall_64|el0_svc)", stack) for stack in found)
 
 
 @core
@@ -136,9 +136,9 @@ def test_debian_prints_the_samples(guest):
 @core
 def test_user_stacks_of_events_have_names(guest):
     succeeded(guest, "stacks")
-    assert any(
-        ";main;clock_gettime" in stack for stack in stacks(guest.path("stacks.dat"), "burn-c")
-    )
+    # On x86-64, libc's function has no frame, which hides its caller. On arm64 it is a jump.
+    ending = ";main;(clock_gettime|seventy;__kernel_clock_gettime)"
+    assert any(re.search(ending, stack) for stack in stacks(guest.path("stacks.dat"), "burn-c"))
 
 
 @core

@@ -141,7 +141,8 @@ def test_formats_symbols_clocks_and_losses_are_the_kernels(guest, kernel):
     symbols = set(ours("dump", "--kallsyms").stdout.splitlines())
     # The kernel also lists generated code and labels, and tells which of a module's are exported.
     wanted = guest.text("kallsyms").splitlines()
-    wanted = [line for line in wanted if not re.search(r"\[(bpf|__builtin__\w+)\]| \.L", line)]
+    left_out = re.compile(r"\[(bpf|__builtin__\w+)\]| \.L| \$[dx]\b")
+    wanted = [line for line in wanted if not left_out.search(line)]
     assert {line.lower() for line in wanted} <= {line.lower() for line in symbols}
     stats = ours("report", "--stat").stdout.split("Buffer: one\n")[1].split("CPU: 1")[1]
     assert re.search(r"^overrun: [1-9].*", guest.text("stats"), re.M)[0] in stats

@@ -17,25 +17,27 @@ import sys
 import tempfile
 import time
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
+
+import arm64
+from debian_packages import CACHE, PATH, output_of, own_apt, unpack
 
 TESTS = Path(__file__).resolve().parents[1]
 BUILD = (TESTS.parent / os.environ.get("TRACE_CMD_BUILD", "build")).resolve()
-CACHE = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "trace-guest"
 KERNEL_PACKAGES = {
     "6.1": "linux-image-amd64",
     "6.12": "linux-image-6.12-amd64",
     "6.12-rt": "linux-image-6.12-rt-amd64",
     "newest": "linux-image-amd64",
+    arm64.KERNEL: "linux-image-6.12-arm64",
 }
 NEWEST_SUITE = "trixie-backports"
 DISK_MODULES = ["virtio_blk", "crc32c_generic", "ext4"]
 BOOT_SECONDS = 90
 # QEMU translates code again at each new address, so random ones triple the time that programs take
 # to start. A script that needs them writes 2 to /proc/sys/kernel/randomize_va_space.
-PARAMETERS = "console=ttyS0 quiet panic=-1 mitigations=off norandmaps"
-PATH = os.environ["PATH"] + ":/usr/sbin:/sbin"
+PARAMETERS = "quiet panic=-1 mitigations=off norandmaps"
 
 
 @dataclass(frozen=True)
@@ -55,11 +57,13 @@ class Job:
     reboots: bool = False
     parameters: str = ""  # more for the kernel's command line
     memory: int = 1024  # MiB, and no more than this
+    cpus: int = field(default=2, repr=False)  # and no more than this
+    cpu: str = field(default="", repr=False)  # for QEMU, instead of the platform's usual one
 
     @property
-    def machine(self) -> tuple[str, str, int]:
+    def machine(self) -> tuple[str, str, int, int, str]:
         """Jobs can share a boot if this is equal."""
-        return self.kernel, self.parameters, self.memory
+        return self.kernel, self.parameters, self.memory, self.cpus, self.cpu
 
     @property
     def ends_guest(self) -> bool:
@@ -74,36 +78,43 @@ class Outcome:
     seconds: float
 
 
-def output_of(*argv: str | Path, cwd: Path | None = None) -> str:
-    env = {**os.environ, "PATH": PATH}
-    return subprocess.check_output(argv, cwd=cwd, env=env, text=True)
+class ThisMachine:
+    """Where the files of an x86-64 guest come from. arm64.Sysroot is the same for arm64."""
+
+    emulator = "qemu-system-x86_64"
+    cpu = "max"
+    parameters = "console=ttyS0"
+    compiler = "{}"  # the command for gcc or g++
+
+    def __init__(self, build: Path) -> None:
+        self.build = build
+        self.root = Path("/")
+
+    def program(self, name: str) -> tuple[Path, Path]:
+        """Where a program or another file is here, and where it goes in the guest."""
+        path = Path(shutil.which(name, path=PATH) or name).absolute()
+        return path, path
+
+    def libraries(self, files: Sequence[Path]) -> dict[Path, Path]:
+        """What these files link: the path in the guest, and the one here."""
+        linked = subprocess.run(["ldd", *files], capture_output=True, text=True).stdout
+        return {Path(library): Path(library) for library in re.findall(r"(/\S+) \(0x", linked)}
 
 
-def apt_for_suite(suite: str, folder: Path) -> list[str]:
-    """Options that give apt package lists of its own in `folder`, for another Debian release."""
-    for name in "lists/partial", "none":
-        (folder / name).mkdir(parents=True, exist_ok=True)
-    mirrors = output_of("apt-get", "indextargets", "--format", "$(REPO_URI)").split()
-    mirror = next(mirror for mirror in mirrors if "security" not in mirror)
-    keys = "/usr/share/keyrings/debian-archive-keyring.gpg"
-    (folder / "sources.list").write_text(f"deb [signed-by={keys}] {mirror} {suite} main\n")
-    settings = {
-        "State::Lists": folder / "lists",
-        "State::status": "/dev/null",
-        "Cache": folder,
-        "Etc::SourceList": folder / "sources.list",
-        "Etc::SourceParts": folder / "none",
-    }
-    return [f"-oDir::{name}={value}" for name, value in settings.items()]
+Platform = ThisMachine | arm64.Sysroot
+
+
+def platform_of(kernel: str) -> Platform:
+    return arm64.Sysroot(BUILD) if kernel == arm64.KERNEL else ThisMachine(BUILD)
 
 
 def download_kernel(kernel: str, folder: Path) -> str:
     """Leaves the packages in `folder`, and returns the kernel's release."""
     options, parts = ["-oAPT::Sandbox::User=root"], ["image"]
     if kernel == "newest":
-        options += apt_for_suite(NEWEST_SUITE, folder / "apt")
-        parts = ["base", "binary", "modules"]
-        output_of("apt-get", "-qq", *options, "update")
+        options, parts = own_apt(folder / "apt", suite=NEWEST_SUITE), ["base", "binary", "modules"]
+    elif kernel == arm64.KERNEL:
+        options = own_apt(folder / "apt", architecture="arm64")
     depends = output_of("apt-cache", *options, "depends", KERNEL_PACKAGES[kernel])
     release: str = re.findall(r"Depends: linux-image-(\S+)", depends)[0]
     print(f"Fetching Linux {release} for the guest", file=sys.stderr)
@@ -125,9 +136,7 @@ def fetch_kernel(kernel: str) -> Path:
         # Debian keeps only its newest kernels, so an old list of packages names one that is gone.
         output_of(*(["sudo"] if os.geteuid() else []), "apt-get", "-qq", "update")
         release = download_kernel(kernel, folder)
-    for package in folder.glob("*.deb"):
-        output_of("dpkg-deb", "-x", package, folder)
-        package.unlink()
+    unpack(folder, folder)
     image = f"boot/vmlinuz-{release}"
     if kernel == "newest":
         (folder / "lib").symlink_to("usr/lib")
@@ -146,11 +155,10 @@ def add_modules(image: Path, kernel: Path, names: Iterable[str]) -> None:
             subprocess.run(["xz", "-dcf", path], stdout=module, check=True)
 
 
-def place(image: Path, source: Path, target: Path) -> None:
+def place(image: Path, platform: Platform, source: Path, target: Path) -> None:
     """Copies a file or a folder into the image, with the libraries that it links."""
     files = [path for path in source.rglob("*") if path.is_file()] if source.is_dir() else [source]
-    linked = subprocess.run(["ldd", *files], capture_output=True, text=True).stdout
-    copies = {Path(library): Path(library) for library in re.findall(r"(/\S+) \(0x", linked)}
+    copies = platform.libraries(files)
     copies.update({target / path.relative_to(source): path for path in files})
     for inside, outside in copies.items():
         copy = image / inside.relative_to("/")
@@ -159,44 +167,45 @@ def place(image: Path, source: Path, target: Path) -> None:
             shutil.copy(outside, copy)
 
 
-def add_programs(image: Path, names: Iterable[str]) -> None:
-    tools = [BUILD / "tests" / source.stem for source in (TESTS / "tools").glob("*.c")]
-    for built in [BUILD / "trace-cmd/trace-cmd", BUILD / "trace-cmd-static", *tools]:
+def add_programs(image: Path, platform: Platform, names: Iterable[str]) -> None:
+    build, root = platform.build, platform.root
+    tools = [build / "tests" / source.stem for source in (TESTS / "tools").glob("*.c")]
+    for built in [build / "trace-cmd/trace-cmd", build / "trace-cmd-static", *tools]:
         if built.exists():
-            place(image, built, Path("/usr/local/bin") / built.name)
+            place(image, platform, built, Path("/usr/local/bin") / built.name)
     # Debian's agent loads libgcc_s when it ends a thread.
-    loaded = [*Path("/usr/lib").glob("*/traceevent/plugins"), *Path("/lib").glob("*/libgcc_s.so.1")]
-    for path in [Path("/usr/bin/trace-cmd"), *loaded]:
-        if path.exists():
-            place(image, path, path)
+    for pattern in "usr/bin/trace-cmd", "usr/lib/*/traceevent/plugins", "lib/*/libgcc_s.so.1":
+        for path in root.glob(pattern):
+            place(image, platform, path, "/" / path.relative_to(root))
     for name in names:
-        path = Path(shutil.which(name, path=PATH) or name).absolute()
-        place(image, path, path)
+        place(image, platform, *platform.program(name))
 
 
 def make_image(image: Path, kernel: Path, jobs: Sequence[Job]) -> None:
     shutil.copytree(TESTS / "guest-files", image)
     for folder in "busybox", "modules", "jobs":
         (image / folder).mkdir()
-    shutil.copy(shutil.which("busybox") or "busybox", image / "busybox")
+    platform = platform_of(jobs[0].kernel)
+    shutil.copy(platform.program("busybox")[0], image / "busybox")
     disk = DISK_MODULES if any(job.power_cut for job in jobs) else []
     dump = ["qemu_fw_cfg"] if jobs[-1].crash else []
     add_modules(image, kernel, [*disk, *dump, *(name for job in jobs for name in job.modules)])
-    add_programs(image, sorted({name for job in jobs for name in job.programs}))
+    add_programs(image, platform, sorted({name for job in jobs for name in job.programs}))
     for number, job in enumerate(jobs):
         (image / f"jobs/{number:03}-{job.timeout}").write_text(job.script)
 
 
 def emulate(kernel: Path, initrd: Path, shared: Path, disk: Path, seconds: int, last: Job) -> str:
     """Boots the guest, and returns what its console and the emulator said."""
-    console = initrd.with_name("console")
+    console, platform = initrd.with_name("console"), platform_of(last.kernel)
     # One emulator thread: with one a CPU, the guest can panic while ftrace patches its code.
-    command = """qemu-system-x86_64 -accel tcg,thread=single -cpu max -smp 2
-        -nodefaults -display none""".split()
+    command = f"{platform.emulator} -accel tcg,thread=single -smp {min(last.cpus, 2)}".split()
+    command += ["-cpu", last.cpu or platform.cpu, "-nodefaults", "-display", "none"]
     command += [] if last.reboots else ["-no-reboot"]
     command += ["-m", str(min(last.memory, Job.memory))]
     command += ["-serial", f"file:{console}", "-kernel", f"{kernel}/vmlinuz"]
-    command += ["-initrd", str(initrd), "-append", f"{PARAMETERS} {last.parameters}"]
+    command += ["-initrd", str(initrd)]
+    command += ["-append", f"{platform.parameters} {PARAMETERS} {last.parameters}"]
     if last.crash:
         command[-1] += " panic=0"
         command += ["-device", "vmcoreinfo", "-monitor", "stdio"]
@@ -244,7 +253,7 @@ def collect(shared: Path, number: int, folder: Path, console: str) -> Outcome:
 
 def boot(jobs: Sequence[Job], folders: Sequence[Path]) -> list[Outcome]:
     """Runs jobs for one kernel in one boot. Guests queue, so that one runs at a time."""
-    ((version, _, _),) = {job.machine for job in jobs}
+    ((version, *_),) = {job.machine for job in jobs}
     assert not any(job.ends_guest for job in jobs[:-1]), "only the last job can end the guest"
     CACHE.mkdir(parents=True, exist_ok=True)
     with open(CACHE / "lock", "w") as lock, tempfile.TemporaryDirectory() as temporary:

@@ -29,7 +29,7 @@ KEPT long serve(struct request *req, int count)
 {
     long total = req->size * count;
     stock += parse_head(total); // the line
-    return total;
+    return total + req->id;
 }
 KEPT int nest(int depth) { usleep(2000); return depth ? parse_body(nest(depth - 1)) : 0; }
 KEPT void leave(int jump) { if (jump) longjmp(out, 1); }
@@ -66,7 +66,7 @@ OTHERS = {
 
 
 @functools.cache
-def build(folder):
+def build(folder, compiler="{}"):
     (folder / "fs/ext4").mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory() as source:
         for name, text in {**KERNEL, **OTHERS}.items():
@@ -81,7 +81,9 @@ def build(folder):
             "fs/ext4/ext4.ko": "gcc -g -c -ffunction-sections fs/ext4/file.c",
         }
         for name, command in commands.items():
-            subprocess.run([*command.split(), "-o", folder / name], cwd=source, check=True)
+            driver, *words = command.split()
+            words[:0] = compiler.format(driver).split()
+            subprocess.run([*words, "-o", folder / name], cwd=source, check=True)
     return folder
 
 
@@ -90,5 +92,6 @@ class ForGuest:
 
     path = BUILD / "tests/probed"
 
-    def __str__(self):
-        return str(build(self.path))
+    def __call__(self, platform):
+        build(platform.program(str(self.path))[0], platform.compiler)
+        return self.path

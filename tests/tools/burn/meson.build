@@ -1,8 +1,9 @@
 # One program in two languages: C with frame pointers, and C++ without.
 add_languages('cpp', native: false)
+signed_returns = host_machine.cpu_family() == 'aarch64' ? ['-mbranch-protection=pac-ret'] : []
 foreach language, flags : {'c': '-fno-omit-frame-pointer', 'cpp': '-fomit-frame-pointer'}
   settings = {
-    language + '_args': [flags, '-fno-optimize-sibling-calls'],
+    language + '_args': [flags, '-fno-optimize-sibling-calls', signed_returns],
     'override_options': ['b_sanitize=none', 'optimization=2'],
     'build_by_default': false,
   }
