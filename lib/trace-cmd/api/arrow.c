@@ -208,10 +208,10 @@ static int get_next(struct ArrowArrayStream *stream, struct ArrowArray *out)
 
 static void release_schema(struct ArrowSchema *schema)
 {
-	for (int64_t i = 0; i < schema->n_children; i++) {
-		if (schema->children[i]->release)
-			schema->children[i]->release(schema->children[i]);
-		free(schema->children[i]);
+	for (struct ArrowSchema **child = schema->children; child && *child; child++) {
+		if ((*child)->release)
+			(*child)->release(*child);
+		free(*child);
 	}
 	free(schema->children);
 	free(schema->private_data);
@@ -224,10 +224,10 @@ static struct tc_error *make_schema(const struct tc_arrow_source *source, struct
 	for (size_t i = 0; i < source->nr_columns; i++) {
 		const struct tc_arrow_column *column = &source->columns[i];
 		TC_AUTO_BUF name = { 0 };
-		struct ArrowSchema *child = out->children[i] = calloc(1, sizeof(*child));
+		struct ArrowSchema *child = calloc(1, sizeof(*child));
 
 		TC_TRY_ALLOC(child);
-		out->n_children++;
+		out->children[out->n_children++] = child;
 		tc_escape_utf8(&name, column->name, strlen(column->name));
 		*child = (struct ArrowSchema){ .format = formats[column->type],
 					       .flags = ARROW_FLAG_NULLABLE,
