@@ -90,7 +90,8 @@ static void start_pair(struct end ends[2], enum tc_sync_protocol protocol,
 							    &ends[i].clock.stamper,
 							    guest,
 							    TC_WAIT_LIMITS_DEFAULT,
-							    &ctx };
+							    &ctx,
+							    NULL };
 	}
 	assert_ok(tc_thread_start(&thread, start_end, &ends[1]));
 	start_end(&ends[0]);
