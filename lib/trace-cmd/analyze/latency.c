@@ -62,6 +62,8 @@ static struct tc_error *start_search(struct tc_latency_group *group)
 	group->search = calloc(1, sizeof(*group->search));
 	TC_TRY_ALLOC(group->search);
 	tc_sketch_init(&group->search->sketches[0], 0, UINT64_MAX, FIRST_LIMIT);
+	TC_TRY_ALLOC(
+		tc_sketch_expect(&group->search->sketches[0], group->figures[TC_FIGURE_COUNT]));
 	return NULL;
 }
 
@@ -138,6 +140,32 @@ static struct tc_error *find_group(struct tc_latency_pass *pass, const struct tc
 		*out = &latency->dropped;
 	if (pass->first && latency->by == TC_BY_TASK)
 		(*out)->name = span->comm;
+	return NULL;
+}
+
+/* The same for the first pass, in which most spans belong to a group that is known. */
+static inline struct tc_error *find_known_group(struct tc_latency *latency,
+						const struct tc_span *span,
+						struct tc_latency_group **out)
+{
+	struct tc_latency_pass *pass = &latency->pass;
+	uint64_t id;
+
+	if (latency->by == TC_BY_TASK && !latency->options.names.count) {
+		*out = tc_map_get(&latency->by_key, span->task);
+		if (TC_UNLIKELY(!*out))
+			return find_group(pass, span, out);
+		(*out)->name = span->comm;
+		return NULL;
+	}
+	if (latency->by < TC_BY_NAME || latency->options.names.count)
+		return find_group(pass, span, out);
+	id = tc_latency_label_id(span, latency->by);
+	*out = tc_map_get(&pass->groups, id);
+	if (TC_LIKELY(*out))
+		return NULL;
+	TC_TRY(find_group(pass, span, out));
+	TC_TRY_ALLOC(!*out || tc_map_put(&pass->groups, id, *out));
 	return NULL;
 }
 
@@ -237,7 +265,7 @@ static struct tc_error *latency_feed(struct tc_analysis *analysis,
 		const struct tc_span *span = &batch->spans[i];
 		struct tc_latency_group *group;
 
-		TC_TRY(find_group(&latency->pass, span, &group));
+		TC_TRY(find_known_group(latency, span, &group));
 		if (!group)
 			continue;
 		add_figures(group->figures, 1, span->duration, span->duration, span->self);
@@ -254,6 +282,7 @@ static void clear_pass(struct tc_latency_pass *pass)
 {
 	tc_map_free(&pass->names, NULL);
 	tc_map_free(&pass->labels, NULL);
+	tc_map_free(&pass->groups, NULL);
 	tc_buf_free(&pass->text);
 }
 
@@ -290,7 +319,7 @@ static struct tc_error *narrow(struct tc_latency_group *group)
 
 	if (!search->narrowed) {
 		group->buckets = calloc(TC_NR_BUCKETS, sizeof(*group->buckets));
-		TC_TRY_ALLOC(group->buckets);
+		TC_TRY_ALLOC(group->buckets && tc_sketch_settle(&search->sketches[0]));
 		tc_sketch_histogram(&search->sketches[0], group->buckets);
 	}
 	for (size_t i = 0; i < NR_PERCENTILES; i++) {
@@ -314,7 +343,7 @@ static struct tc_error *narrow(struct tc_latency_group *group)
 }
 
 /* `context` has the search of each group by its number, after that of the whole. */
-static bool sketch_sample(void *context, uint32_t group, uint64_t duration)
+static inline bool sketch_sample(void *context, uint32_t group, uint64_t duration)
 {
 	struct tc_latency_search **searches = context;
 

@@ -116,6 +116,7 @@ struct tc_latency_pass {
 	bool first;
 	struct tc_map names; /* its engine's names to the result's, or to `unwanted` */
 	struct tc_map labels; /* the same, if the rows are not by name */
+	struct tc_map groups; /* by tc_latency_label_id(), where that alone decides */
 	struct tc_buf text;
 };
 

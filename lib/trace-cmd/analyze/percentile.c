@@ -4,6 +4,10 @@
 /* The map's values are counts, not pointers. */
 #define COUNT_OF(value) ((uintptr_t)(value))
 
+/* Each bit more in a value's length adds this many places to a dense sketch. */
+#define DENSE_STEP (UINT64_C(1) << (TC_DENSE_BITS - 1))
+#define DENSE_SIZE ((64 - TC_DENSE_BITS + 2) * DENSE_STEP)
+
 struct tc_rank tc_rank_of_percentile(uint64_t count, unsigned int percent)
 {
 	uint64_t rank = count / 100 * percent + (count % 100 * percent + 99) / 100;
@@ -16,8 +20,32 @@ void tc_sketch_init(struct tc_sketch *sketch, uint64_t low, uint64_t high, uint3
 	*sketch = (struct tc_sketch){ .low = low, .high = high, .limit = limit, .bits = 64 };
 }
 
+bool tc_sketch_expect(struct tc_sketch *sketch, uint64_t count)
+{
+	if (count < DENSE_SIZE)
+		return true;
+	sketch->bits = TC_DENSE_BITS;
+	sketch->dense = calloc(DENSE_SIZE, sizeof(*sketch->dense));
+	return sketch->dense;
+}
+
+bool tc_sketch_settle(struct tc_sketch *sketch)
+{
+	TC_AUTO_FREE uint64_t *dense = TC_TAKE(sketch->dense);
+
+	for (uint64_t i = 0; dense && i < DENSE_SIZE; i++) {
+		uint64_t shift = i < DENSE_STEP ? 0 : i / DENSE_STEP - 1;
+
+		if (dense[i] &&
+		    !tc_count_in_map(&sketch->counts, (i - shift * DENSE_STEP) << shift, dense[i]))
+			return false;
+	}
+	return true;
+}
+
 void tc_sketch_free(struct tc_sketch *sketch)
 {
+	free(TC_TAKE(sketch->dense));
 	tc_map_free(&sketch->counts, NULL);
 }
 

@@ -44,20 +44,36 @@ static inline bool tc_count_in_map(struct tc_map *counts, uint64_t key, uintptr_
 	return tc_map_put(counts, key, (void *)more);
 }
 
+#define TC_DENSE_BITS 7U
+
 struct tc_sketch {
 	struct tc_map counts; /* by the leading bits of value - low */
+	uint64_t *dense; /* NULL, or where they are counted until tc_sketch_settle() */
 	uint64_t low, high;
 	uint32_t limit, bits;
 };
 
 /* It ignores values outside [low, high], and keeps at most `limit` counts: 1,024 or more. */
 void tc_sketch_init(struct tc_sketch *sketch, uint64_t low, uint64_t high, uint32_t limit);
+/*
+ * For a new one of all values that is to get `count`: if those are many, it counts their leading
+ * bits in an array from the start. False when out of memory, here and below.
+ */
+bool tc_sketch_expect(struct tc_sketch *sketch, uint64_t count);
+/* After the last value. */
+bool tc_sketch_settle(struct tc_sketch *sketch);
 void tc_sketch_free(struct tc_sketch *sketch);
 bool tc_sketch_count(struct tc_sketch *sketch, uint64_t value);
 
-/* False when out of memory. */
 static inline bool tc_sketch_add(struct tc_sketch *sketch, uint64_t value)
 {
+	if (sketch->dense) {
+		unsigned int shift =
+			64 - TC_DENSE_BITS - __builtin_clzll(value | 1U << (TC_DENSE_BITS - 1));
+
+		sketch->dense[(shift << (TC_DENSE_BITS - 1)) + (value >> shift)]++;
+		return true;
+	}
 	return value - sketch->low > sketch->high - sketch->low || tc_sketch_count(sketch, value);
 }
 

@@ -3,14 +3,7 @@
 
 #include "base/io.h"
 
-#define BLOCK_SIZE (128U << 10)
 #define FILE_NAME "a temporary file"
-/* In an entry's owner: its value is the upper half of the next entry's. */
-#define UPPER_HALF (1U << 31)
-
-struct entry {
-	uint32_t owner, value;
-};
 
 void tc_spill_free(struct tc_spill *spill)
 {
@@ -31,50 +24,34 @@ static void write_out(struct tc_spill *spill)
 	spill->block.failed |= err != NULL;
 }
 
-static void add_entry(struct tc_spill *spill, struct entry entry)
+static void add_entry(struct tc_spill *spill, struct tc_spill_entry entry)
 {
 	tc_buf_add(&spill->block, &entry, sizeof(entry));
-	if (spill->block.len == BLOCK_SIZE)
+	if (spill->block.len == TC_SPILL_BLOCK_SIZE)
 		write_out(spill);
 }
 
-void tc_spill_add(struct tc_spill *spill, uint32_t owner, uint64_t value)
+void tc_spill_add_slowly(struct tc_spill *spill, uint32_t owner, uint64_t value)
 {
 	if (spill->dropped)
 		return;
 	if (value >> 32)
-		add_entry(spill, (struct entry){ UPPER_HALF, value >> 32 });
-	add_entry(spill, (struct entry){ owner, (uint32_t)value });
+		add_entry(spill, (struct tc_spill_entry){ TC_SPILL_UPPER_HALF, value >> 32 });
+	add_entry(spill, (struct tc_spill_entry){ owner, (uint32_t)value });
 	if (spill->block.failed) {
 		tc_spill_free(spill);
 		spill->dropped = true;
 	}
 }
 
-struct tc_error *tc_spill_replay(const struct tc_spill *spill,
-				 bool (*each)(void *context, uint32_t owner, uint64_t value),
-				 void *context)
+struct tc_error *tc_spill_read(const struct tc_spill *spill, uint64_t index, void *room,
+			       const struct tc_spill_entry **entries, size_t *count)
 {
-	TC_AUTO_FREE struct entry *read_back = malloc(BLOCK_SIZE);
-	uint64_t upper = 0;
+	bool in_file = index < spill->nr_blocks;
 
-	TC_TRY_ALLOC(read_back);
-	for (uint64_t block = 0; block <= spill->nr_blocks; block++) {
-		bool in_file = block < spill->nr_blocks;
-		const struct entry *entries = in_file ? read_back : (void *)spill->block.data;
-		size_t count = (in_file ? BLOCK_SIZE : spill->block.len) / sizeof(*entries);
-
-		if (in_file)
-			TC_TRY(tc_pread_all(spill->fd, read_back, BLOCK_SIZE, block * BLOCK_SIZE,
-					    FILE_NAME));
-		for (size_t i = 0; i < count; i++) {
-			if (entries[i].owner == UPPER_HALF) {
-				upper = (uint64_t)entries[i].value << 32;
-				continue;
-			}
-			TC_TRY_ALLOC(each(context, entries[i].owner, upper | entries[i].value));
-			upper = 0;
-		}
-	}
-	return NULL;
+	*entries = in_file ? room : (void *)spill->block.data;
+	*count = (in_file ? TC_SPILL_BLOCK_SIZE : spill->block.len) / sizeof(**entries);
+	return in_file ? tc_pread_all(spill->fd, room, TC_SPILL_BLOCK_SIZE,
+				      index * TC_SPILL_BLOCK_SIZE, FILE_NAME) :
+			 NULL;
 }

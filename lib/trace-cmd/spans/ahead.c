@@ -42,7 +42,7 @@ static bool is_stopped(void *user)
 
 	if (!b->detached && pthread_equal(pthread_self(), b->asker) && b->asker_ctx &&
 	    b->asker_ctx->cancelled && b->asker_ctx->cancelled(b->asker_ctx->user))
-		return true;
+		b->stopped = true;
 	return b->stopped;
 }
 
@@ -64,11 +64,11 @@ struct tc_error *tc_background_wait(const struct tc_background *background, sem_
 	for (;;) {
 		struct timespec until;
 
-		clock_gettime(CLOCK_MONOTONIC, &until);
+		clock_gettime(CLOCK_REALTIME, &until);
 		until.tv_nsec += POLL_NS;
 		until.tv_sec += until.tv_nsec / (long)TC_NSEC_PER_SEC;
 		until.tv_nsec %= (long)TC_NSEC_PER_SEC;
-		if (sem_clockwait(done, CLOCK_MONOTONIC, &until) == 0)
+		if (sem_timedwait(done, &until) == 0)
 			return NULL;
 		TC_TRY(tc_context_check(background->asker_ctx));
 	}

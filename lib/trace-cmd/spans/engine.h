@@ -415,7 +415,7 @@ static ALWAYS_INLINE struct tc_span *tc_spans_draft(struct tc_spans *e, enum tc_
 								      tc_spans_make_room(e);
 	uint64_t now = e->now;
 
-	/* The compiler would clear all of it with a slow string instruction. */
+	/* Clears what is not set below. */
 	memcpy(&span->pair, &blank.pair, sizeof(*span) - offsetof(struct tc_span, pair));
 	span->path = NULL;
 	span->depth = 0;
@@ -581,22 +581,6 @@ void tc_pendings_make_room(struct tc_spans *e, struct pendings *set, enum tc_spa
 
 /* Sees each row before its handler does, if stacks are wanted. */
 void tc_spans_track_stacks(struct tc_spans *e, const struct handler *h);
-
-/* The same, quickly while no stack is near. */
-static inline void track_stacks(struct tc_spans *e, const struct handler *h)
-{
-	struct span_lane *lane = e->lane;
-
-	if (TC_UNLIKELY(h->is_stack || lane->samples[TC_CONTEXT_TASK].held ||
-			lane->samples[TC_CONTEXT_SOFTIRQ].held ||
-			lane->samples[TC_CONTEXT_IRQ].held)) {
-		tc_spans_track_stacks(e, h);
-		return;
-	}
-	lane->last_event[context_of(e, h)] = e->row->event;
-	lane->left = NULL;
-}
-
 /* Delivers what is held of `context`, and of those that can interrupt it. */
 void tc_spans_flush_samples(struct tc_spans *e, struct span_lane *lane,
 			    enum tc_irq_context context);

@@ -256,6 +256,21 @@ static void note_loss(struct tc_spans *e)
 	e->cpu->loss_end = e->now;
 }
 
+/* tc_spans_track_stacks(), quickly while no stack is near. */
+static inline void track_stacks(struct tc_spans *e, const struct handler *h)
+{
+	struct span_lane *lane = e->lane;
+
+	if (TC_UNLIKELY(h->is_stack || lane->samples[TC_CONTEXT_TASK].held ||
+			lane->samples[TC_CONTEXT_SOFTIRQ].held ||
+			lane->samples[TC_CONTEXT_IRQ].held)) {
+		tc_spans_track_stacks(e, h);
+		return;
+	}
+	lane->last_event[context_of(e, h)] = e->row->event;
+	lane->left = NULL;
+}
+
 /* For a lane's first rows, and those after a gap. False if the row is of no use. */
 static bool enter_lane(struct tc_spans *e, const struct handler *h)
 {

@@ -108,6 +108,7 @@ static struct tc_datum take_text(struct event_scan *s)
 	return tc_datum_bytes(TC_DATUM_TEXT, s->text.data, s->text.len);
 }
 
+/* These three stay out of line, so that the plain columns need no registers saved. */
 static __attribute__((noinline)) struct tc_datum get_text(struct event_scan *s,
 							  const struct tc_row *row)
 {

@@ -1,27 +1,16 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/*
- * Groups gather in memory until that is full, and are then sorted and written out as one run. At
- * the end the runs are merged. A run holds, for each group, a header, its key, and its other
- * columns row by row. A value is its type, then 8 bytes, or a size and the bytes.
- */
-#include "sql/groups.h"
-
-#include <errno.h>
-
+/* Deals rows into groups, and writes those out as runs. */
 #include "base/io.h"
-#include "base/map.h"
 #include "sql/folds.h"
+#include "sql/group-runs.h"
 
-#define READ_SIZE (32U << 10)
 #define WRITE_SIZE (256U << 10)
 #define LIST_SIZE (16U << 10) /* of the blob in one row */
-#define FIRST_LIST_SIZE 256U /* what a buffer takes at least */
+#define FIRST_LIST_SIZE 96U /* what a buffer takes at least */
 #define ROWS_PER_CHECK 1024U
-#define MAX_ENCODED_FIXED 9
-#define SCRATCH_NAME "the query's temporary file"
 
-struct group {
-	struct group *same_hash;
+struct tc_sql_group {
+	struct tc_sql_group *same_hash;
 	uint64_t nr_rows;
 	char *rows;
 	struct tc_buf *lists; /* for each of the other columns, if any is TC_SQL_LIST */
@@ -29,93 +18,14 @@ struct group {
 	char key[];
 };
 
-struct group_header {
-	uint64_t key_size, nr_rows;
-};
-
-struct run {
-	uint64_t at, end; /* what is still in the file */
-	struct tc_buf bytes;
-	size_t used; /* of `bytes` */
-	struct tc_buf key; /* of the group in hand */
-	uint64_t rows_left;
-};
-
-struct tc_sql_groups {
-	struct tc_sql_key keys[TC_SQL_MAX_TERMS];
-	size_t nr_keys;
-	uint32_t *others; /* the columns that are no keys */
-	size_t nr_others;
-	uint8_t *folding; /* the enum tc_sql_fold of each of them */
-	bool folds;
-	const struct tc_context *ctx;
-
-	struct tc_map by_hash;
-	struct group **groups;
-	size_t nr_groups, memory, budget;
-	struct tc_buf key_texts[TC_SQL_MAX_TERMS];
-
-	int fd;
-	uint64_t file_size;
-	struct run *runs;
-	size_t nr_runs;
-	struct run **heap; /* the runs that are not finished, with the next on top */
-	size_t heap_size;
-	bool in_group;
-	struct tc_datum *row;
-};
-
-static inline bool has_bytes(uint8_t type)
-{
-	return type == TC_DATUM_TEXT || type == TC_DATUM_BLOB;
-}
-
-static inline size_t encoded_size(const struct tc_datum *value)
-{
-	return has_bytes(value->type) ? 1 + sizeof(value->size) + value->size : MAX_ENCODED_FIXED;
-}
-
-static inline char *encode(char *to, const struct tc_datum *value)
-{
-	*to++ = (char)value->type;
-	if (!has_bytes(value->type))
-		return mempcpy(to, &value->number, sizeof(value->number));
-	return mempcpy(mempcpy(to, &value->size, sizeof(value->size)), value->bytes, value->size);
-}
-
-static inline const char *decode(const char *from, struct tc_datum *value)
-{
-	*value = (struct tc_datum){ .type = *from++ };
-	if (!has_bytes(value->type)) {
-		memcpy(&value->number, from, sizeof(value->number));
-		return from + sizeof(value->number);
-	}
-	memcpy(&value->size, from, sizeof(value->size));
-	value->bytes = from + sizeof(value->size);
-	return value->bytes + value->size;
-}
-
-static int compare_keys(const struct tc_sql_groups *g, const char *a, const char *b)
-{
-	for (size_t i = 0; i < g->nr_keys; i++) {
-		struct tc_datum x, y;
-		int order;
-
-		a = decode(a, &x);
-		b = decode(b, &y);
-		order = tc_datum_compare(&x, &y);
-		if (order)
-			return g->keys[i].descending == (order < 0) ? 1 : -1;
-	}
-	return 0;
-}
-
 static int compare_groups(const void *a, const void *b, void *g)
 {
-	return compare_keys(g, (*(struct group *const *)a)->key, (*(struct group *const *)b)->key);
+	return compare_keys(g, (*(struct tc_sql_group *const *)a)->key,
+			    (*(struct tc_sql_group *const *)b)->key);
 }
 
-static inline bool add_value(struct tc_sql_groups *g, struct group *group, struct tc_datum value)
+static inline bool add_value(struct tc_sql_groups *g, struct tc_sql_group *group,
+			     struct tc_datum value)
 {
 	size_t size = encoded_size(&value);
 
@@ -134,7 +44,7 @@ static inline bool add_value(struct tc_sql_groups *g, struct group *group, struc
 	return true;
 }
 
-static void free_lists(const struct tc_sql_groups *g, struct group *group)
+static void free_lists(const struct tc_sql_groups *g, struct tc_sql_group *group)
 {
 	for (size_t i = 0; group->lists && i < g->nr_others; i++)
 		tc_buf_free(&group->lists[i]);
@@ -142,7 +52,7 @@ static void free_lists(const struct tc_sql_groups *g, struct group *group)
 }
 
 /* Each piece of a list becomes a row, whose other folds are NULL and so count for nothing. */
-static bool add_lists_as_rows(struct tc_sql_groups *g, struct group *group)
+static bool add_lists_as_rows(struct tc_sql_groups *g, struct tc_sql_group *group)
 {
 	for (size_t i = 0; group->lists && i < g->nr_others; i++) {
 		const struct tc_buf *list = &group->lists[i];
@@ -195,7 +105,7 @@ static struct tc_error *flush(struct tc_sql_groups *g, struct tc_buf *bytes)
 static struct tc_error *make_run(struct tc_sql_groups *g, bool is_last)
 {
 	bool to_file = !is_last || g->nr_runs;
-	struct run *run = TC_PUSH(g->runs, g->nr_runs);
+	struct tc_sql_run *run = TC_PUSH(g->runs, g->nr_runs);
 
 	TC_TRY_ALLOC(run);
 	run->at = g->file_size;
@@ -204,8 +114,8 @@ static struct tc_error *make_run(struct tc_sql_groups *g, bool is_last)
 	if (g->nr_groups)
 		qsort_r(g->groups, g->nr_groups, sizeof(*g->groups), compare_groups, g);
 	for (size_t i = 0; i < g->nr_groups; i++) {
-		const struct group *group = g->groups[i];
-		const struct group_header header = { group->key_size, group->nr_rows };
+		const struct tc_sql_group *group = g->groups[i];
+		const struct tc_sql_group_header header = { group->key_size, group->nr_rows };
 		bool is_large = to_file && group->rows_size >= WRITE_SIZE;
 
 		tc_buf_add(&run->bytes, &header, sizeof(header));
@@ -225,9 +135,10 @@ static struct tc_error *make_run(struct tc_sql_groups *g, bool is_last)
 	return tc_buf_error(&run->bytes);
 }
 
-static struct group *add_group(struct tc_sql_groups *g, uint64_t hash, const struct tc_datum *key)
+static struct tc_sql_group *add_group(struct tc_sql_groups *g, uint64_t hash,
+				      const struct tc_datum *key)
 {
-	struct group *group;
+	struct tc_sql_group *group;
 	size_t size = 0;
 	char *to;
 
@@ -249,7 +160,8 @@ static struct group *add_group(struct tc_sql_groups *g, uint64_t hash, const str
 }
 
 /* Names go by their address. Two groups for one text still end up side by side. */
-static inline bool has_key(const struct group *group, const struct tc_datum *key, size_t nr_keys)
+static inline bool has_key(const struct tc_sql_group *group, const struct tc_datum *key,
+			   size_t nr_keys)
 {
 	const char *from = group->key;
 
@@ -284,17 +196,18 @@ static inline uint64_t mix_key(uint64_t hash, const struct tc_datum *key)
 						       key->unsigned_number);
 }
 
-static inline struct group *find_group(struct tc_sql_groups *g, uint64_t hash,
-				       const struct tc_datum *key)
+static inline struct tc_sql_group *find_group(struct tc_sql_groups *g, uint64_t hash,
+					      const struct tc_datum *key)
 {
-	for (struct group *group = tc_map_get(&g->by_hash, hash); group; group = group->same_hash) {
+	for (struct tc_sql_group *group = tc_map_get(&g->by_hash, hash); group;
+	     group = group->same_hash) {
 		if (TC_LIKELY(has_key(group, key, g->nr_keys)))
 			return group;
 	}
 	return add_group(g, hash, key);
 }
 
-static inline bool add_to_list(struct tc_sql_groups *g, struct group *group, size_t other,
+static inline bool add_to_list(struct tc_sql_groups *g, struct tc_sql_group *group, size_t other,
 			       struct tc_datum value)
 {
 	struct tc_buf *list;
@@ -316,7 +229,7 @@ static inline bool add_to_list(struct tc_sql_groups *g, struct group *group, siz
 }
 
 /* Adds a row with no values yet, into which others can be folded. */
-static bool add_empty_row(struct tc_sql_groups *g, struct group *group)
+static bool add_empty_row(struct tc_sql_groups *g, struct tc_sql_group *group)
 {
 	for (size_t i = 0; i < g->nr_others; i++) {
 		if (!add_value(g, group, tc_datum_name(NULL)))
@@ -327,7 +240,7 @@ static bool add_empty_row(struct tc_sql_groups *g, struct group *group)
 }
 
 /* Folds a value into the group's last row or, if that would overflow, into a new one. */
-static inline bool fold_value(struct tc_sql_groups *g, struct group *group, size_t other,
+static inline bool fold_value(struct tc_sql_groups *g, struct tc_sql_group *group, size_t other,
 			      struct tc_datum value)
 {
 	size_t back = (g->nr_others - other) * MAX_ENCODED_FIXED;
@@ -353,7 +266,7 @@ static inline bool fold_value(struct tc_sql_groups *g, struct group *group, size
 }
 
 /* Before the values of `count` equal rows, of which there is one unless they have only keys. */
-static inline bool begin_row(struct tc_sql_groups *g, struct group *group, uint64_t count)
+static inline bool begin_row(struct tc_sql_groups *g, struct tc_sql_group *group, uint64_t count)
 {
 	if (g->folds && g->nr_others)
 		return TC_LIKELY(group->nr_rows) || add_empty_row(g, group);
@@ -367,7 +280,7 @@ struct tc_error *tc_sql_groups_add_rows(struct tc_sql_groups *groups, struct tc_
 
 	while (rows->count) {
 		struct tc_datum key[TC_SQL_MAX_TERMS];
-		struct group *group;
+		struct tc_sql_group *group;
 		uint64_t hash = 0;
 
 		for (size_t i = 0; i < nr_keys; i++) {
@@ -397,7 +310,7 @@ struct tc_error *tc_sql_groups_add_groups(struct tc_sql_groups *groups, struct t
 		struct tc_datum key[TC_SQL_MAX_TERMS];
 		const struct tc_datum *row;
 		uint64_t hash = 0, repeats;
-		struct group *group;
+		struct tc_sql_group *group;
 
 		TC_TRY(tc_sql_groups_next(other, &row, &repeats));
 		if (!repeats)
@@ -415,85 +328,6 @@ struct tc_error *tc_sql_groups_add_groups(struct tc_sql_groups *groups, struct t
 		if (done % ROWS_PER_CHECK == 0)
 			TC_TRY(tc_context_check(groups->ctx));
 	}
-}
-
-static struct tc_error *refill(struct tc_sql_groups *g, struct run *run, size_t size)
-{
-	size_t kept = run->bytes.len - run->used;
-	size_t more = TC_MIN(TC_MAX(size - kept, READ_SIZE), run->end - run->at);
-	char *to;
-
-	if (kept)
-		memmove(run->bytes.data, run->bytes.data + run->used, kept);
-	run->bytes.len = kept;
-	run->used = 0;
-	to = tc_buf_reserve(&run->bytes, more);
-	TC_TRY_ALLOC(to);
-	TC_TRY(tc_pread_all(g->fd, to, more, run->at, SCRATCH_NAME));
-	run->at += more;
-	run->bytes.len += more;
-	return NULL;
-}
-
-/* Makes the next `size` bytes of a run, or all that are left, lie at `used`. */
-static inline struct tc_error *need(struct tc_sql_groups *g, struct run *run, size_t size)
-{
-	if (TC_LIKELY(run->bytes.len - run->used >= size || run->at == run->end))
-		return NULL;
-	return refill(g, run, size);
-}
-
-/* Leaves `rows_left` at 0 if the run has no more groups. */
-static struct tc_error *read_group(struct tc_sql_groups *g, struct run *run)
-{
-	struct group_header header;
-
-	TC_TRY(need(g, run, sizeof(header)));
-	if (run->used == run->bytes.len)
-		return NULL;
-	memcpy(&header, run->bytes.data + run->used, sizeof(header));
-	run->used += sizeof(header);
-	TC_TRY(need(g, run, header.key_size));
-	run->key.len = 0;
-	tc_buf_add(&run->key, run->bytes.data + run->used, header.key_size);
-	run->used += header.key_size;
-	run->rows_left = header.nr_rows;
-	return tc_buf_error(&run->key);
-}
-
-static bool comes_first(const struct tc_sql_groups *g, const struct run *a, const struct run *b)
-{
-	int order = compare_keys(g, a->key.data, b->key.data);
-
-	return order ? order < 0 : a < b;
-}
-
-static void sift_down(struct tc_sql_groups *g, size_t at)
-{
-	for (size_t child = 2 * at + 1; child < g->heap_size; at = child, child = 2 * at + 1) {
-		struct run *run = g->heap[at];
-
-		child += child + 1 < g->heap_size &&
-			 comes_first(g, g->heap[child + 1], g->heap[child]);
-		if (comes_first(g, run, g->heap[child]))
-			break;
-		g->heap[at] = g->heap[child];
-		g->heap[child] = run;
-	}
-}
-
-static struct tc_error *start_merging(struct tc_sql_groups *g)
-{
-	g->heap = calloc(g->nr_runs, sizeof(*g->heap));
-	TC_TRY_ALLOC(g->heap);
-	for (size_t i = 0; i < g->nr_runs; i++) {
-		TC_TRY(read_group(g, &g->runs[i]));
-		if (g->runs[i].rows_left)
-			g->heap[g->heap_size++] = &g->runs[i];
-	}
-	for (size_t i = g->heap_size / 2; i--;)
-		sift_down(g, i);
-	return NULL;
 }
 
 static bool is_key(const struct tc_sql_groups *g, size_t column)
@@ -541,7 +375,7 @@ bool tc_sql_groups_fold(const struct tc_sql_groups *groups)
 struct tc_error *tc_sql_groups_finish(struct tc_sql_groups *groups)
 {
 	TC_TRY(make_run(groups, true));
-	return start_merging(groups);
+	return tc_sql_groups_start_merging(groups);
 }
 
 void tc_sql_groups_free(struct tc_sql_groups *groups)
@@ -562,66 +396,4 @@ void tc_sql_groups_free(struct tc_sql_groups *groups)
 	free(groups->folding);
 	free(groups->row);
 	free(groups);
-}
-
-static struct tc_error *next_group(struct tc_sql_groups *g)
-{
-	const char *key;
-
-	if (g->in_group) {
-		TC_TRY(read_group(g, g->heap[0]));
-		if (!g->heap[0]->rows_left)
-			g->heap[0] = g->heap[--g->heap_size];
-		sift_down(g, 0);
-	}
-	g->in_group = g->heap_size;
-	key = g->in_group ? g->heap[0]->key.data : NULL;
-	for (size_t i = 0; key && i < g->nr_keys; i++) {
-		struct tc_datum *value = &g->row[g->keys[i].column];
-
-		key = decode(key, value);
-		/* It is measured once for the group, instead of for each row. */
-		if (value->type == TC_DATUM_NAME)
-			*value = tc_datum_bytes(TC_DATUM_TEXT, value->bytes, strlen(value->bytes));
-	}
-	return NULL;
-}
-
-static struct tc_error *read_row(struct tc_sql_groups *g, struct run *run)
-{
-	const char *from;
-	size_t size = 0;
-
-	/* A refill moves the bytes, so the whole row must be there before any of it is decoded. */
-	for (size_t i = 0; i < g->nr_others && run->at < run->end; i++) {
-		uint32_t length;
-
-		TC_TRY(need(g, run, size + MAX_ENCODED_FIXED));
-		from = run->bytes.data + run->used + size;
-		memcpy(&length, from + 1, sizeof(length));
-		size += has_bytes(*from) ? 1 + sizeof(length) + length : MAX_ENCODED_FIXED;
-	}
-	TC_TRY(need(g, run, size));
-	from = run->bytes.data + run->used;
-	for (size_t i = 0; i < g->nr_others; i++)
-		from = decode(from, &g->row[g->others[i]]);
-	run->used = from - run->bytes.data;
-	return NULL;
-}
-
-struct tc_error *tc_sql_groups_next(struct tc_sql_groups *groups, const struct tc_datum **row,
-				    uint64_t *repeats)
-{
-	struct run *run;
-
-	*row = groups->row;
-	*repeats = 0;
-	if (!groups->in_group || !groups->heap[0]->rows_left)
-		TC_TRY(next_group(groups));
-	if (!groups->in_group)
-		return NULL;
-	run = groups->heap[0];
-	*repeats = groups->nr_others ? 1 : run->rows_left;
-	run->rows_left -= *repeats;
-	return read_row(groups, run);
 }

@@ -3,6 +3,7 @@ core_sources += files(
   'events.c',
   'folds.c',
   'functions.c',
+  'group-runs.c',
   'groups.c',
   'lookup.c',
   'module.c',

@@ -105,7 +105,7 @@ static struct tc_error *add_parts(struct tc_sql_groups *groups,
 	}
 	TC_TRY(list_cpus(&w, trace));
 	threads = TC_MIN(TC_MIN(tc_context_threads(trace->ctx), w.nr_cpus), PARTS_AT_ONCE);
-	/* The caller runs no part beside them: it could not be cancelled while it waited. */
+	/* The caller is not one of them, since it must watch for a cancellation. */
 	TC_TRY(tc_pool_new(threads > 1 ? threads + 1 : 1, &w.pool));
 	for (size_t i = 0; i < w.nr_cpus; i++) {
 		struct part *part = &w.parts[i % PARTS_AT_ONCE];
