@@ -25,15 +25,16 @@ def run(bench: Bench) -> None:
     for name in "sched", "graph", "mixed", "sched-x10":
         if not bench.wants(name):
             continue
-        bench.ours("report", "-t", bench.input(name), output=text, repeat=1)
+        # Debian's report would take a minute over the largest.
+        report = bench.ours if name == "sched-x10" else bench.debian
+        report("report", "-t", bench.input(name), output=text, repeat=1)
         ours = bench.ours("import", text)
         peaks[name] = ours.peak_mib
         speed = text.stat().st_size / ours.seconds / 2**20
         bench.figure(f"{name}: text read", speed, "MiB/s", detail=f"{ours.peak_mib:.0f} MiB")
         if name != "sched-x10":
-            bench.compare(
-                f"{name}: Debian's report", ours, bench.debian("report", bench.input(name))
-            )
+            theirs = bench.debian("report", bench.input(name))
+            bench.compare(f"{name}: Debian's report", ours, theirs, at_least=4)
     if "sched" in peaks and "sched-x10" in peaks:
         growth = peaks["sched-x10"] / peaks["sched"]
         bench.figure("sched-x10: peak memory", growth, "x sched's", at_most=1.25)

@@ -74,9 +74,20 @@ static const struct item *item_at(const struct tc_buf *items, size_t offset)
 	return (const struct item *)(items->data + offset);
 }
 
+static struct tc_error *write_items(struct tc_sorter *sorter, struct tc_buf *items)
+{
+	TC_TRY(tc_buf_error(items));
+	TC_TRY(tc_scratch_hint(sorter->output,
+			       tc_write_all(sorter->fd, items->data, items->len, spill_name)));
+	sorter->file_size += items->len;
+	items->len = 0;
+	return NULL;
+}
+
 static struct tc_error *spill(struct tc_sorter *sorter)
 {
 	TC_AUTO_BUF out = { 0 };
+	bool in_order = !sorter->disordered;
 	size_t count;
 	const struct key *keys = sort_keys(sorter, &count);
 
@@ -88,18 +99,14 @@ static struct tc_error *spill(struct tc_sorter *sorter)
 		TC_TRY_ALLOC(run);
 		run->offset = sorter->file_size;
 	}
-	for (size_t i = 0; i < count; i++) {
+	for (size_t i = 0; i < count && !in_order; i++) {
 		const struct item *item = item_at(&sorter->items, keys[i].offset);
 
 		tc_buf_add(&out, item, stored_size(item));
-		if (out.len < WRITE_SIZE && i + 1 < count)
-			continue;
-		TC_TRY(tc_buf_error(&out));
-		TC_TRY(tc_scratch_hint(sorter->output,
-				       tc_write_all(sorter->fd, out.data, out.len, spill_name)));
-		sorter->file_size += out.len;
-		out.len = 0;
+		if (out.len >= WRITE_SIZE)
+			TC_TRY(write_items(sorter, &out));
 	}
+	TC_TRY(write_items(sorter, in_order ? &sorter->items : &out));
 	sorter->runs[sorter->nr_runs - 1].end = sorter->file_size;
 	sorter->last_ts = keys[count - 1].ts;
 	sorter->items.len = sorter->keys.len = 0;

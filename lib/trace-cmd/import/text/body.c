@@ -62,7 +62,8 @@ void tc_body_identify(const char *text, struct tc_buf *scratch, struct tc_body *
 
 	/* A number is the address that a trace_printk() was at, but 9p_client_req is an event. */
 	if (name.size && name.size <= MAX_NAME && is_name_end(p) && !tc_text_is(name, MARKER) &&
-	    !tc_starts_with(text, "0x") && strspn(text, "0123456789") < name.size) {
+	    !tc_starts_with(text, "0x") &&
+	    (!tc_is_digit(*text) || strspn(text, "0123456789") < name.size)) {
 		p++;
 		tc_take_blanks(&p);
 		*out = (struct tc_body){ .name = name, .text = p };
@@ -144,6 +145,8 @@ enum tc_stack_kind tc_body_stack(const char *text, struct tc_blob *frame)
 	else if (tc_take_literal(&text, "user_stack:"))
 		kind = TC_STACK_USER;
 	tc_take_blanks(&text);
+	if (!kind && *text != '<')
+		return TC_STACK_NONE;
 	if (tc_streq(text, "<stack trace>") || tc_streq(text, "<stack trace >"))
 		return kind ? kind : TC_STACK_KERNEL;
 	if (tc_streq(text, "<user stack trace>"))

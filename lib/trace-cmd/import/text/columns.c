@@ -322,7 +322,11 @@ static bool parse_graph(const char *p, struct tc_line_columns *head)
 
 bool tc_line_columns_parse(const char *line, struct tc_line_columns *head)
 {
-	return parse_graph(line, head) || parse_event(line, head) || parse_perf(line, head);
+	const char *first = line;
+
+	tc_take_blanks(&first);
+	return (tc_is_digit(*first) && parse_graph(line, head)) || parse_event(line, head) ||
+	       parse_perf(line, head);
 }
 
 bool tc_line_columns_resembles(const char *line)

@@ -23,6 +23,7 @@ struct tc_lines {
 	const char *damage;
 
 	struct tc_buf text; /* one block, in UTF-8 */
+	bool is_plain; /* it is known to be ASCII, without escapes */
 	size_t pos;
 	struct tc_buf line;
 	uint64_t number;
@@ -129,6 +130,19 @@ static struct tc_error *find_deflated(const struct tc_lines *lines, size_t size,
 	return NULL;
 }
 
+static bool is_plain(const void *text, size_t size)
+{
+	const uint8_t *bytes = text;
+	uint64_t bits = 0;
+	size_t i = 0;
+
+	for (; i + sizeof(bits) <= size; i += sizeof(bits))
+		bits |= tc_load64(bytes + i, false);
+	for (; i < size; i++)
+		bits |= bytes[i];
+	return !(bits & UINT64_C(0x8080808080808080)) && !memchr(text, ESCAPE, size);
+}
+
 /* Replaces `text` by the next block, which is empty only at the end. */
 static struct tc_error *refill(struct tc_lines *lines)
 {
@@ -136,6 +150,7 @@ static struct tc_error *refill(struct tc_lines *lines)
 	size_t size, plain;
 
 	lines->text.len = lines->pos = 0;
+	lines->is_plain = false;
 	if (lines->deflated)
 		return inflate_block(lines);
 	TC_TRY(read_block(lines, &size));
@@ -157,11 +172,12 @@ static struct tc_error *refill(struct tc_lines *lines)
 		lines->inflater.avail_in = size - plain;
 	}
 	tc_buf_add(&lines->text, lines->raw, plain);
+	lines->is_plain = is_plain(lines->raw, plain);
 	return tc_buf_error(&lines->text);
 }
 
 /* The next byte without taking it, or EOF. */
-static struct tc_error *peek(struct tc_lines *lines, int *c)
+static inline struct tc_error *peek(struct tc_lines *lines, int *c)
 {
 	if (lines->pos == lines->text.len)
 		TC_TRY(refill(lines));
@@ -226,14 +242,11 @@ static bool take_run(struct tc_lines *lines, struct tc_line *line)
 {
 	const char *start = tc_buf_str(&lines->text) + lines->pos;
 	size_t length = strcspn(start, "\r\n"), room = TC_MAX_LINE - lines->line.len;
-	uint8_t bits = 0;
 
-	for (size_t i = 0; i < length; i++)
-		bits |= (uint8_t)start[i];
 	line->too_long |= length > room;
 	tc_buf_add(&lines->line, start, TC_MIN(length, room));
 	lines->pos += length ? length : 1;
-	return bits < 0x80 && !memchr(start, ESCAPE, length);
+	return lines->is_plain || is_plain(start, length);
 }
 
 /* A terminal shows the key that stopped `cat trace_pipe` wherever the output had got to. */

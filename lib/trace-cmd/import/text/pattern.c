@@ -5,6 +5,7 @@
 
 /* Tries at the ends of texts, for one body. No real one comes near it. */
 #define MAX_TRIES 256
+#define MAX_SAFE_DIGITS 9
 
 /* The word before the "=" that `text` ends with. */
 static struct tc_blob last_key(struct tc_blob text)
@@ -101,11 +102,33 @@ bool tc_pattern_of_keys(const char *body, tc_kind_finder *find, const void *cont
 	return true;
 }
 
-static bool take_text(const char **at, struct tc_blob text)
+/* Most are a few bytes long, or differ at once, so a call would cost more. */
+static inline bool take_text(const char **at, struct tc_blob text)
 {
-	if (strncmp(*at, text.data, text.size) != 0)
-		return false;
-	*at += text.size;
+	const char *p = *at;
+
+	for (size_t i = 0; i < text.size; i++) {
+		if (p[i] != tc_chars(text)[i])
+			return false;
+	}
+	*at = p + text.size;
+	return true;
+}
+
+/* The commonest value is a decimal number that fits any field. */
+static inline bool take_value(const char **at, const struct tc_step *step, uint64_t *value)
+{
+	const char *p = *at;
+	uint32_t number = 0;
+
+	if (step->kind->syntax == TC_SYNTAX_DECIMAL) {
+		for (; tc_is_digit(*p); p++)
+			number = number * 10 + (uint32_t)(*p - '0');
+	}
+	if (p == *at || p - *at > MAX_SAFE_DIGITS || *p == 'x')
+		return tc_take_value(at, step->kind, step->words, value);
+	*at = p;
+	*value = number;
 	return true;
 }
 
@@ -120,7 +143,7 @@ static bool match_end(const struct matcher *m, const char *p)
 {
 	if (!take_text(&p, m->pattern->after))
 		return false;
-	m->match->extra = tc_text_of(p);
+	m->match->extra = *p ? tc_text_of(p) : tc_text_between(p, p);
 	return !*p ||
 	       (m->with_extra && tc_take_char(&p, ' ') && tc_take_word(&p).size && *p == '=');
 }
@@ -160,7 +183,7 @@ static bool match_from(struct matcher *m, size_t index, const char *p)
 		if (step->kind->syntax >= TC_SYNTAX_CHARS)
 			return match_text(m, index, p);
 		start = p;
-		if (!tc_take_value(&p, step->kind, step->words, &numbers[index]) ||
+		if (!take_value(&p, step, &numbers[index]) ||
 		    (step->same_as >= 0 && numbers[step->same_as] != numbers[index]))
 			return false;
 		m->match->texts[index] = tc_text_between(start, p);

@@ -74,10 +74,11 @@ static bool scan_stamp(const char **at)
 {
 	static const char parts[] = "0123456789-/:.,+TZ";
 	const char *p = *at;
-	size_t length = strspn(p, parts);
+	size_t length;
 
 	if (!tc_is_digit(*p))
 		return false;
+	length = strspn(p, parts);
 	if (!has_time_of_day(p, length) && p[length] == ' ' && memchr(p, '-', length))
 		length += 1 + strspn(p + length + 1, parts);
 	if (!has_time_of_day(p, length) || (p[length] && !tc_is_blank(p[length])))
@@ -86,27 +87,37 @@ static bool scan_stamp(const char **at)
 	return true;
 }
 
+static const char syslog_tag[] = "kernel:";
+
+/* An event's body may hold the tag too, but a colon and a space come before that. */
+static const char *find_syslog_tag(const char *text)
+{
+	const size_t length = strlen(syslog_tag);
+
+	for (const char *end = text; (end = strchr(end, ':')) && ++end - text <= MAX_SYSLOG;) {
+		if ((size_t)(end - text) >= length && !memcmp(end - length, syslog_tag, length))
+			return end - length;
+		if (*end == ' ')
+			break;
+	}
+	return NULL;
+}
+
 /* "Jan  1 10:00:00 host kernel:", and what the journal prints after any other stamp. */
 static bool scan_syslog(const char **at, bool after_stamp)
 {
-	static const char tag[] = "kernel:";
-	const char *start = *at, *found;
+	const char *start = *at, *found = tc_is_word(*start) ? find_syslog_tag(start) : NULL;
 	size_t before;
 	int words = 0;
 
-	if (!tc_is_word(*start))
-		return false;
-	found = memmem(start, strnlen(start, MAX_SYSLOG), tag, sizeof(tag) - 1);
 	if (!found || (found > start && found[-1] != ' '))
 		return false;
 	before = found - start;
 	for (size_t i = 0; i < before; i++)
 		words += start[i] == ' ';
-	/* An event's body may hold the tag too, but a colon and a space come before that. */
-	if (memmem(start, before, ": ", 2) ||
-	    (words > 2 * after_stamp && !has_time_of_day(start, before)))
+	if (words > 2 * after_stamp && !has_time_of_day(start, before))
 		return false;
-	*at = found + sizeof(tag) - 1;
+	*at = found + strlen(syslog_tag);
 	return true;
 }
 

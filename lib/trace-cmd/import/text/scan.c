@@ -11,7 +11,10 @@ bool tc_take_dec(const char **at, uint64_t *value)
 	if (!tc_is_digit(*p))
 		return false;
 	for (; tc_is_digit(*p); p++) {
-		if (__builtin_mul_overflow(v, 10, &v) || __builtin_add_overflow(v, *p - '0', &v))
+		if (TC_LIKELY(v < UINT64_MAX / 10))
+			v = v * 10 + (uint64_t)(*p - '0');
+		else if (__builtin_mul_overflow(v, 10, &v) ||
+			 __builtin_add_overflow(v, *p - '0', &v))
 			return false;
 	}
 	*at = p;

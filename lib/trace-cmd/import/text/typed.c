@@ -154,14 +154,25 @@ static struct tc_error *add_keyed_layout(struct tc_typed *typed, const char *bod
 	return NULL;
 }
 
+static inline bool fits_layout(const struct layout *layout, const char *body, bool with_extra,
+			       struct tc_match *match)
+{
+	struct tc_blob start = layout->pattern.steps[0].before;
+
+	/* The first letter rules out most. */
+	if (layout->pattern.nr_steps && start.size && *body != *tc_chars(start))
+		return false;
+	return tc_pattern_match(&layout->pattern, body, with_extra, match);
+}
+
 static const struct layout *find_layout(const struct tc_typed *typed, const char *body,
 					struct tc_match *match)
 {
-	if (typed->printing && tc_pattern_match(&typed->printing->pattern, body, false, match))
+	if (typed->printing && fits_layout(typed->printing, body, false, match))
 		return typed->printing;
 	for (int with_extra = 0; with_extra < 2; with_extra++) {
 		for (size_t i = 0; i < typed->nr_layouts; i++) {
-			if (tc_pattern_match(&typed->layouts[i].pattern, body, with_extra, match))
+			if (fits_layout(&typed->layouts[i], body, with_extra, match))
 				return &typed->layouts[i];
 		}
 	}
