@@ -22,7 +22,7 @@ def run(bench: Bench) -> None:
     if wanted:
         theirs = bench.debian("report", bench.input("sched"))
     for name in wanted:
-        bench.compare(name, export(bench, name, bench.input("sched")), theirs, at_least=5)
+        bench.compare(name, export(bench, name, bench.input("sched")), theirs, at_least=35)
     for name in FORMATS:
         if bench.wants(f"memory-{name}"):
             once, tenfold = (export(bench, name, bench.input(i)) for i in ("sched", "sched-x10"))

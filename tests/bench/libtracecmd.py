@@ -22,7 +22,7 @@ def with_each_library(bench: Bench, mode: str, path: Path) -> list[tuple[Measure
     return results
 
 
-def random_reads(bench: Bench, label: str, path: Path, target: float | None = 1) -> None:
+def random_reads(bench: Bench, label: str, path: Path, target: float = 1) -> None:
     (ours, our_seconds), (theirs, their_seconds) = with_each_library(bench, "random", path)
     detail = f"{our_seconds:.3f} s against {their_seconds:.3f} s"
     bench.figure(label, their_seconds / our_seconds, "x as fast", at_least=target, detail=detail)
@@ -68,6 +68,6 @@ def run(bench: Bench) -> None:
         # Debian's best case: few chunks to search, all still in memory from the first pass.
         converted = bench.scratch / "ours.dat"
         harness.ours("convert", "-i", bench.input("sched"), "-o", converted)
-        random_reads(bench, "read_at, sched as we compress it", converted, target=None)
+        random_reads(bench, "read_at, sched as we compress it", converted, target=2)
     if bench.wants("dataframe") or bench.wants("arrow"):
         frames(bench)

@@ -3,15 +3,19 @@
 import harness
 from framework import Bench, Measure
 
-LARGE = ["sched", "sched-zstd", "function", "graph", "mixed", "bprint"]
+# How many times as fast as Debian's each should be.
+LARGE = {"sched": 35, "sched-zstd": 35, "function": 50, "graph": 50, "mixed": 50, "bprint": 50}
 
 
 def speed(bench: Bench, name: str) -> None:
     path = bench.input(name)
     theirs = bench.debian("report", path)
-    bench.compare(name, bench.ours("report", path), theirs, at_least=15)
+    bench.compare(name, bench.ours("report", path), theirs, at_least=LARGE[name])
     one = bench.ours("report", "--threads", 1, path)
     bench.compare(f"{name}, one thread", one, theirs, at_least=8)
+    if name == "sched":
+        gain = one.seconds / bench.ours("report", "--threads", 2, path).seconds
+        bench.figure(f"{name}, two threads over one", gain, "x as fast", at_least=1.7)
 
 
 def median(runs: list[Measure]) -> Measure:
@@ -25,7 +29,7 @@ def small(bench: Bench) -> None:
     for _ in range(15):
         mine.append(bench.ours("report", path, repeat=1))
         theirs.append(bench.debian("report", path, repeat=1))
-    bench.compare("small, the median", median(mine), median(theirs), at_least=8)
+    bench.compare("small, the median", median(mine), median(theirs), at_least=12)
 
 
 def scale(bench: Bench, suffix: str) -> None:

@@ -7,7 +7,7 @@
 /* Room for any 64-bit number in decimal, with its sign. */
 #define TC_DIGITS_MAX 21
 
-extern const char tc_digit_pairs[200];
+extern const char tc_digit_pairs[200], tc_digit_quads[40000];
 extern const uint64_t tc_powers_of_ten[20];
 
 static inline unsigned int tc_dec_length(uint64_t v)

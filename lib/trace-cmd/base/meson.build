@@ -7,6 +7,7 @@ core_sources += files(
   'io.c',
   'map.c',
   'pool.c',
+  'relay.c',
   'shared-library.c',
   'suggest.c',
   'units.c',

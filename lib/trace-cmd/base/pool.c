@@ -3,14 +3,22 @@
 
 #include <sched.h>
 #include <signal.h>
+#include <stdatomic.h>
+#include <time.h>
+
+#define NAP_NS 20000000
+#define LINGER_YIELDS 300
 
 enum { JOB_IDLE, JOB_QUEUED, JOB_RUNNING };
 
 struct tc_pool {
 	pthread_mutex_t lock;
-	pthread_cond_t queued, finished;
+	pthread_cond_t queued, changed; /* for workers, and for those who wait for a job */
 	struct tc_job *first, **last;
+	unsigned int nr_idle; /* workers that wait for `queued` */
 	bool closing;
+	atomic_uint nr_queued;
+	atomic_bool lingering; /* one thread at a time does */
 	unsigned int nr_workers;
 	pthread_t workers[];
 };
@@ -51,12 +59,13 @@ static void run_queued(struct tc_pool *pool, struct tc_job *job)
 	*link = job->next;
 	if (!*link)
 		pool->last = link;
+	pool->nr_queued--;
 	job->state = JOB_RUNNING;
 	pthread_mutex_unlock(&pool->lock);
 	job->run(job);
 	pthread_mutex_lock(&pool->lock);
 	job->state = JOB_IDLE;
-	pthread_cond_broadcast(&pool->finished);
+	pthread_cond_broadcast(&pool->changed);
 }
 
 static void *work(void *argument)
@@ -65,10 +74,13 @@ static void *work(void *argument)
 
 	pthread_mutex_lock(&pool->lock);
 	while (pool->first || !pool->closing) {
-		if (pool->first)
+		if (pool->first) {
 			run_queued(pool, pool->first);
-		else
-			pthread_cond_wait(&pool->queued, &pool->lock);
+			continue;
+		}
+		pool->nr_idle++;
+		pthread_cond_wait(&pool->queued, &pool->lock);
+		pool->nr_idle--;
 	}
 	pthread_mutex_unlock(&pool->lock);
 	return NULL;
@@ -91,7 +103,7 @@ struct tc_error *tc_pool_new(unsigned int threads, struct tc_pool **out)
 	TC_TRY_ALLOC(pool);
 	pthread_mutex_init(&pool->lock, NULL);
 	pthread_cond_init(&pool->queued, NULL);
-	pthread_cond_init(&pool->finished, NULL);
+	pthread_cond_init(&pool->changed, NULL);
 	pool->last = &pool->first;
 	for (; pool->nr_workers < threads - 1; pool->nr_workers++)
 		TC_TRY(tc_thread_start(&pool->workers[pool->nr_workers], work, pool));
@@ -109,7 +121,7 @@ void tc_pool_free(struct tc_pool *pool)
 	pthread_mutex_unlock(&pool->lock);
 	for (unsigned int i = 0; i < pool->nr_workers; i++)
 		pthread_join(pool->workers[i], NULL);
-	pthread_cond_destroy(&pool->finished);
+	pthread_cond_destroy(&pool->changed);
 	pthread_cond_destroy(&pool->queued);
 	pthread_mutex_destroy(&pool->lock);
 	free(pool);
@@ -128,25 +140,58 @@ void tc_pool_submit(struct tc_pool *pool, struct tc_job *job)
 	}
 	pthread_mutex_lock(&pool->lock);
 	job->state = JOB_QUEUED;
-	job->next = NULL;
-	*pool->last = job;
-	pool->last = &job->next;
-	pthread_cond_signal(&pool->queued);
+	if (job->urgent && pool->first) {
+		job->next = pool->first;
+		pool->first = job;
+	} else {
+		job->next = NULL;
+		*pool->last = job;
+		pool->last = &job->next;
+	}
+	pool->nr_queued++;
+	pthread_cond_signal(pool->nr_idle ? &pool->queued : &pool->changed);
 	pthread_mutex_unlock(&pool->lock);
+}
+
+void tc_pool_linger(struct tc_pool *pool)
+{
+	if (!pool || atomic_exchange(&pool->lingering, true))
+		return;
+	for (int i = 0; i < LINGER_YIELDS && !pool->nr_queued; i++)
+		sched_yield();
+	pool->lingering = false;
+}
+
+static void nap(struct tc_pool *pool)
+{
+	struct timespec until;
+
+	clock_gettime(CLOCK_REALTIME, &until);
+	until.tv_sec += (until.tv_nsec + NAP_NS) / (long)TC_NSEC_PER_SEC;
+	until.tv_nsec = (until.tv_nsec + NAP_NS) % (long)TC_NSEC_PER_SEC;
+	pthread_cond_timedwait(&pool->changed, &pool->lock, &until);
+}
+
+bool tc_pool_step(struct tc_pool *pool, struct tc_job *job)
+{
+	bool done;
+
+	if (!pool)
+		return true;
+	pthread_mutex_lock(&pool->lock);
+	if (job->state == JOB_QUEUED)
+		run_queued(pool, job);
+	else if (job->state == JOB_RUNNING && pool->first)
+		run_queued(pool, pool->first);
+	else if (job->state == JOB_RUNNING)
+		nap(pool);
+	done = job->state == JOB_IDLE;
+	pthread_mutex_unlock(&pool->lock);
+	return done;
 }
 
 void tc_pool_wait(struct tc_pool *pool, struct tc_job *job)
 {
-	if (!pool)
-		return;
-	pthread_mutex_lock(&pool->lock);
-	while (job->state != JOB_IDLE) {
-		if (job->state == JOB_QUEUED)
-			run_queued(pool, job);
-		else if (pool->first)
-			run_queued(pool, pool->first);
-		else
-			pthread_cond_wait(&pool->finished, &pool->lock);
-	}
-	pthread_mutex_unlock(&pool->lock);
+	while (!tc_pool_step(pool, job))
+		continue;
 }

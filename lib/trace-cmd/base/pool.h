@@ -13,6 +13,7 @@ struct tc_job {
 	void (*run)(struct tc_job *job);
 	struct tc_job *next;
 	int state;
+	bool urgent; /* it goes before those in the queue */
 };
 
 /* The CPUs that this process may run on. */
@@ -34,5 +35,12 @@ TC_DEFINE_AUTO(tc_pool, tc_pool_free)
 
 unsigned int tc_pool_threads(const struct tc_pool *pool);
 void tc_pool_submit(struct tc_pool *pool, struct tc_job *job);
-/* Returns once `job` has run; at once if it was never submitted. Jobs must not call it. */
+/*
+ * Returns once `job` has run; at once if it was never submitted. It runs other jobs meanwhile, so a
+ * job may call it only if no job that waits is in the queue.
+ */
 void tc_pool_wait(struct tc_pool *pool, struct tc_job *job);
+/* For a thread that expects a job at any moment, sooner than it could sleep and be woken. */
+void tc_pool_linger(struct tc_pool *pool);
+/* A part of tc_pool_wait(): runs one job, or sleeps a little. Whether `job` has run. */
+bool tc_pool_step(struct tc_pool *pool, struct tc_job *job);

@@ -25,7 +25,7 @@ static bool has_instances(const struct tc_trace *trace)
 	return trace->nr_sources > trace->nr_files;
 }
 
-static inline void put_text(struct tc_buf *out, struct tc_blob text)
+static TC_ALWAYS_INLINE void put_text(struct tc_buf *out, struct tc_blob text)
 {
 	char first = text.size ? *(const char *)text.data : 'a';
 	bool may_be_formula = first == '=' || first == '+' || first == '-' || first == '@' ||
@@ -50,9 +50,12 @@ static void put_place_heading(struct tc_buf *out, const struct tc_trace *trace)
 static inline void put_place(struct tc_buf *out, const struct tc_trace *trace,
 			     const struct tc_row *row)
 {
-	tc_buf_udec(out, row->ts);
-	tc_buf_putc(out, ',');
-	tc_buf_udec(out, row->cpu);
+	char *to = tc_buf_reserve(out, 2 * TC_DIGITS_MAX);
+
+	if (!to)
+		return;
+	to = TC_PUT_LITERAL(tc_put_long_number(to, row->ts), ",");
+	out->len = tc_put_short_number(to, row->cpu) - out->data;
 	if (trace->nr_files > 1)
 		put_name(out, tc_file_name(trace->sources[row->source].file));
 	if (has_instances(trace))
@@ -99,31 +102,46 @@ static struct tc_error *csv_add_type(struct tc_exporter *e, struct tc_export_typ
 	return add_file(e, type);
 }
 
-static inline void put_number(struct tc_buf *out, uint64_t v, bool is_signed)
+static TC_ALWAYS_INLINE void put_number(struct tc_buf *out, uint64_t v, bool is_signed)
 {
 	char *to = tc_buf_reserve(out, 1 + TC_DIGITS_MAX);
 
 	if (!to)
 		return;
 	*to++ = ',';
-	out->len = (is_signed ? tc_put_sdec(to, (int64_t)v) : tc_put_udec(to, v)) - out->data;
+	out->len = tc_export_put_integer(to, (int64_t)v, is_signed) - out->data;
 }
 
 static inline void put_value(struct tc_export_job *job, const struct tc_event_columns *columns,
 			     const struct tc_event_column *column, const struct tc_row *row)
 {
 	struct tc_buf *out = &job->out;
-	struct tc_datum value = tc_column_value(&job->reader, columns, column, row);
+	struct tc_datum value;
 
-	if (value.type == TC_DATUM_INT) {
-		put_number(out, value.number, column->is_signed);
-	} else if (value.type == TC_DATUM_BLOB) {
+	if (tc_column_has_number(column, row)) {
+		put_number(out, tc_field_number(column->field, row->data, row->size),
+			   column->is_signed);
+		return;
+	}
+	value = tc_column_value(&job->reader, columns, column, row);
+	if (value.type == TC_DATUM_BLOB) {
 		/* The brackets also keep "-1 2" from being a formula. */
 		tc_buf_putc(out, ',');
 		tc_column_put_array(out, column, value, ' ', column->is_signed);
 	} else {
 		put_text(out, tc_datum_blob(value));
 	}
+}
+
+static inline void put_flags(struct tc_buf *out, const struct tc_row *row)
+{
+	char *to = tc_buf_reserve(out, 2 * TC_DIGITS_MAX);
+
+	if (!to)
+		return;
+	to = tc_put_short_number(TC_PUT_LITERAL(to, ","), tc_export_flags(row));
+	to = tc_put_short_number(TC_PUT_LITERAL(to, ","), tc_export_preempt_count(row));
+	out->len = to - out->data;
 }
 
 static void put_tgid(struct tc_buf *out, int32_t tgid)
@@ -145,8 +163,7 @@ static void csv_format(const struct tc_exporter *e, struct tc_export_job *job)
 		put_place(out, e->trace, row);
 		put_number(out, row->pid, true);
 		put_name(out, row->comm);
-		put_number(out, tc_export_flags(row), false);
-		put_number(out, tc_export_preempt_count(row), false);
+		put_flags(out, row);
 		for (size_t j = 0; j < columns->count; j++)
 			put_value(job, columns, &columns->items[j], row);
 		if (((const struct csv_type *)job->types[i])->has_tgid)
@@ -175,13 +192,18 @@ static struct tc_error *write_loss(struct csv_exporter *csv, const struct tc_row
 
 static struct tc_error *csv_commit(struct tc_exporter *e, const struct tc_export_job *job)
 {
-	for (size_t i = 0; i < job->batch->nr_rows; i++) {
+	size_t start = 0, count = job->batch->nr_rows;
+
+	for (size_t i = 0; i < count; i++) {
 		const struct csv_type *type = (const struct csv_type *)job->types[i];
-		struct tc_blob line = tc_export_row_bytes(job, i);
 
 		if (TC_UNLIKELY(tc_export_lost(&job->batch->rows[i])))
 			TC_TRY(write_loss((struct csv_exporter *)e, &job->batch->rows[i]));
-		TC_TRY(tc_folder_write(e->folder, type->file, line.data, line.size));
+		if (i + 1 < count && job->types[i + 1] == job->types[i])
+			continue;
+		TC_TRY(tc_folder_write(e->folder, type->file, job->out.data + start,
+				       job->ends[i] - start));
+		start = job->ends[i];
 	}
 	return NULL;
 }

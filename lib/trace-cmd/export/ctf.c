@@ -54,7 +54,7 @@ static inline void put_number(struct tc_buf *out, size_t width, uint64_t v)
 	}
 }
 
-static inline void put_text(struct tc_buf *out, struct tc_blob text)
+static TC_ALWAYS_INLINE void put_text(struct tc_buf *out, struct tc_blob text)
 {
 	if (TC_UNLIKELY(!tc_export_put_plain(out, text)))
 		tc_escape_utf8(out, text.data, text.size);

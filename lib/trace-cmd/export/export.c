@@ -3,6 +3,7 @@
 
 #include <sys/stat.h>
 
+#include "base/relay.h"
 #include "base/suggest.h"
 #include "export/exporter.h"
 #include "export/folder.h"
@@ -27,10 +28,12 @@ static const struct {
 struct run {
 	struct tc_exporter *exporter;
 	struct tc_pool *pool;
+	struct tc_relay *relay;
+	pthread_mutex_t output_lock; /* between a new type and a commit */
 	struct tc_stream *stream;
 	/* For each input: by the event's index, and then that of all unknown events. */
 	struct tc_export_type ***types;
-	struct tc_export_job *jobs[2 * MAX_THREADS]; /* a ring */
+	struct tc_export_job **jobs; /* one for each of the relay's slots */
 	size_t nr_jobs;
 	uint64_t events;
 };
@@ -92,12 +95,12 @@ static void free_run(struct run *r)
 
 	if (!e)
 		return;
-	for (size_t i = 0; i < r->nr_jobs; i++) {
-		tc_pool_wait(r->pool, &r->jobs[i]->job);
+	for (size_t i = 0; i < r->nr_jobs; i++)
 		free_job(e->ops, r->jobs[i]);
-	}
+	free(r->jobs);
 	tc_stream_free(r->stream);
 	tc_pool_free(r->pool);
+	tc_relay_free(r->relay);
 	if (e->ops->release)
 		e->ops->release(e);
 	for (size_t i = 0; i < e->nr_types; i++) {
@@ -117,32 +120,32 @@ static void free_run(struct run *r)
 	free(e);
 }
 
-static void format_job(struct tc_job *base)
+static void format_job(void *user, size_t slot)
 {
-	struct tc_export_job *job = TC_CONTAINER_OF(base, struct tc_export_job, job);
+	const struct run *r = user;
 
-	job->out.len = 0;
-	if (job->exporter->ops->format)
-		job->exporter->ops->format(job->exporter, job);
+	r->jobs[slot]->out.len = 0;
+	if (r->exporter->ops->format)
+		r->exporter->ops->format(r->exporter, r->jobs[slot]);
 }
 
-static struct tc_error *make_jobs(struct run *r)
+static struct tc_error *make_jobs(struct run *r, size_t count)
 {
 	struct tc_exporter *e = r->exporter;
 
 	r->types = calloc(e->trace->nr_files + 1, sizeof(*r->types));
-	TC_TRY_ALLOC(r->types);
+	r->jobs = calloc(count, sizeof(*r->jobs));
+	TC_TRY_ALLOC(r->types && r->jobs);
+	pthread_mutex_init(&r->output_lock, NULL);
 	for (size_t i = 0; i < e->trace->nr_files; i++) {
 		r->types[i] = calloc(1 + tc_schema_nr_events(tc_file_schema(e->trace->files[i])),
 				     sizeof(*r->types[i]));
 		TC_TRY_ALLOC(r->types[i]);
 	}
-	while (r->nr_jobs < (r->pool ? 2 * tc_pool_threads(r->pool) : 1)) {
+	while (r->nr_jobs < count) {
 		struct tc_export_job *job = calloc(1, e->ops->job_size);
 
 		TC_TRY_ALLOC(job);
-		job->job.run = format_job;
-		job->exporter = e;
 		job->reader.trace = e->trace;
 		r->jobs[r->nr_jobs++] = job;
 	}
@@ -159,9 +162,11 @@ static struct tc_error *start(struct run *r, const char *path)
 	unsigned int threads = tc_context_threads(e->options->ctx);
 
 	TC_TRY(tc_pool_new(TC_MIN(threads, MAX_THREADS), &r->pool));
+	TC_TRY(tc_relay_new(r->pool, e->trace->ctx, &r->relay));
 	reading.pool = r->pool;
+	reading.ctx = tc_relay_context(r->relay);
 	TC_TRY(tc_stream_new(e->trace, &reading, &r->stream));
-	TC_TRY(make_jobs(r));
+	TC_TRY(make_jobs(r, tc_relay_nr_slots(r->relay)));
 	TC_TRY(e->ops->makes_folder ? tc_folder_open(path, e->options->ctx, &e->folder) :
 				      tc_outfile_open(path, &e->file));
 	if (e->file)
@@ -216,47 +221,48 @@ static struct tc_error *prepare(struct run *r, struct tc_export_job *job)
 		struct tc_export_type **slot = &r->types[e->trace->sources[row->source].input]
 							[row->event ? 1 + row->event->index : 0];
 
-		if (TC_UNLIKELY(!*slot))
-			TC_TRY(add_type(e, row, slot));
+		if (TC_UNLIKELY(!*slot)) {
+			struct tc_error *err;
+
+			pthread_mutex_lock(&r->output_lock);
+			err = add_type(e, row, slot);
+			pthread_mutex_unlock(&r->output_lock);
+			TC_TRY(err);
+		}
 		job->types[i] = *slot;
 		r->events += !(row->flags & TC_ROW_HIDDEN);
 	}
 	return e->ops->prepare ? e->ops->prepare(e, job) : NULL;
 }
 
-static struct tc_error *retire(struct run *r, struct tc_export_job *job)
+static struct tc_error *read_job(void *user, size_t slot, bool *found)
 {
-	struct tc_exporter *e = r->exporter;
+	struct run *r = user;
+	struct tc_export_job *job = r->jobs[slot];
 
-	if (!job->batch)
-		return NULL;
-	tc_pool_wait(r->pool, &job->job);
-	TC_TRY_ALLOC(!job->out.failed && !job->reader.text.failed);
-	TC_TRY(e->ops->commit ?
-		       e->ops->commit(e, job) :
-		       tc_write_all(e->file->fd, job->out.data, job->out.len, e->file->path));
 	tc_batch_free(TC_TAKE(job->batch));
-	return NULL;
+	TC_TRY(tc_stream_next(r->stream, &job->batch));
+	*found = job->batch;
+	return job->batch ? prepare(r, job) : NULL;
 }
 
-static struct tc_error *export_batches(struct run *r)
+static struct tc_error *commit_job(void *user, size_t slot)
 {
-	size_t next = 0;
+	struct run *r = user;
+	struct tc_exporter *e = r->exporter;
+	const struct tc_export_job *job = r->jobs[slot];
+	struct tc_error *err;
 
-	for (;; next = (next + 1) % r->nr_jobs) {
-		struct tc_export_job *job = r->jobs[next];
-
-		TC_TRY(retire(r, job));
-		TC_TRY(tc_stream_next(r->stream, &job->batch));
-		if (!job->batch)
-			break;
-		TC_TRY(prepare(r, job));
-		tc_pool_submit(r->pool, &job->job);
-	}
-	for (size_t i = 1; i < r->nr_jobs; i++)
-		TC_TRY(retire(r, r->jobs[(next + i) % r->nr_jobs]));
-	return NULL;
+	TC_TRY_ALLOC(!job->out.failed && !job->reader.text.failed);
+	if (!e->ops->commit)
+		return tc_write_all(e->file->fd, job->out.data, job->out.len, e->file->path);
+	pthread_mutex_lock(&r->output_lock);
+	err = e->ops->commit(e, job);
+	pthread_mutex_unlock(&r->output_lock);
+	return err;
 }
+
+static const struct tc_relay_ops steps = { read_job, format_job, commit_job };
 
 static void warn_of_sources(const struct tc_trace *trace, const struct tc_export_options *options)
 {
@@ -304,7 +310,7 @@ struct tc_error *tc_export(struct tc_trace *trace, const char *path,
 	TC_TRY(protect_inputs(trace, path));
 	TC_TRY(start(&r, path));
 	warn_of_sources(trace, options);
-	TC_TRY(export_batches(&r));
+	TC_TRY(tc_relay_run(r.relay, &steps, &r));
 	if (ops->finish)
 		TC_TRY(ops->finish(e));
 	*events = r.events;
@@ -325,7 +331,7 @@ struct tc_error *tc_json_lines_new(struct tc_trace *trace, struct tc_json_lines 
 	r = &(*out)->run;
 	TC_TRY_ALLOC(r->exporter = calloc(1, ops->exporter_size));
 	*r->exporter = (struct tc_exporter){ .ops = ops, .trace = trace, .options = &options };
-	TC_TRY(make_jobs(r));
+	TC_TRY(make_jobs(r, 1));
 	return ops->begin(r->exporter);
 }
 
@@ -346,7 +352,7 @@ struct tc_error *tc_json_lines_add(struct tc_json_lines *lines, struct tc_row *r
 	job->batch = &batch;
 	err = prepare(&lines->run, job);
 	if (!err)
-		format_job(&job->job);
+		format_job(&lines->run, 0);
 	job->batch = NULL;
 	TC_TRY(err);
 	TC_TRY_ALLOC(!job->out.failed && !job->reader.text.failed);

@@ -1,12 +1,13 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /*
- * What the formats share. One thread reads batches and prepares them, workers format them, and the
- * results are committed in order by the first thread.
+ * What the formats share. One thread at a time reads a batch and prepares it, and then formats it.
+ * The first thread commits the results in order, meanwhile, but never during an `add_type`.
  */
 #pragma once
 
 #include "base/io.h"
 #include "export/export.h"
+#include "render/piece.h"
 #include "render/values.h"
 
 /* One event type of one input. A format embeds it, first, in a struct of its own. */
@@ -19,9 +20,7 @@ struct tc_export_type {
 
 /* One batch on its way. A format embeds it, first, in a struct of its own, which is used again. */
 struct tc_export_job {
-	struct tc_job job;
-	struct tc_exporter *exporter;
-	struct tc_batch *batch; /* NULL while the job is free */
+	struct tc_batch *batch; /* the last that it was given, or NULL */
 	const struct tc_export_type **types; /* of each row */
 	size_t *ends; /* in `out`, of each row's bytes, if the format sets them */
 	size_t capacity;
@@ -87,24 +86,71 @@ static inline struct tc_blob tc_export_row_bytes(const struct tc_export_job *job
 	return (struct tc_blob){ job->out.data + start, job->ends[row] - start };
 }
 
-/*
- * Appends the text, and returns true, if it is only printable ASCII that means nothing special in
- * JSON or CSV, as nearly all is. Otherwise it appends nothing.
- */
-static inline bool tc_export_put_plain(struct tc_buf *out, struct tc_blob text)
+/* It needs room for TC_DIGITS_MAX bytes. */
+static TC_ALWAYS_INLINE char *tc_export_put_integer(char *to, int64_t value, bool is_signed)
 {
-	const uint64_t special = UINT64_C(0xffffffff) | UINT64_C(1) << '"' | UINT64_C(1) << ',' |
-				 UINT64_C(1) << ';';
+	return TC_UNLIKELY(value < 0 && is_signed) ? tc_put_sdec(to, value) :
+						     tc_put_long_number(to, value);
+}
+
+/* Whether these are all printable ASCII that means nothing special in JSON or CSV. */
+static inline bool tc_export_are_plain(uint64_t some, uint64_t more)
+{
+	typedef uint64_t words __attribute__((vector_size(16)));
+	typedef uint8_t bytes __attribute__((vector_size(16)));
+	typedef int8_t signed_bytes __attribute__((vector_size(16)));
+	bytes c = (bytes)(words){ some, more };
+	/* Adding one makes DEL and all past it negative, or zero. */
+	words odd = (words)(((signed_bytes)(c + 1) <= ' ') | (c == '"') | (c == ',') | (c == ';') |
+			    (c == '\\'));
+
+	return !(odd[0] | odd[1]);
+}
+
+/* Copies the text, and returns whether it is all plain. The last piece overlaps the one before. */
+static TC_ALWAYS_INLINE bool tc_export_copy_plain(char *to, struct tc_blob text)
+{
 	const uint8_t *from = text.data;
+	size_t size = text.size;
+	uint64_t first, last;
+
+	for (; TC_UNLIKELY(size > 16); from += 8, to += 8, size -= 8) {
+		first = tc_load64(from, false);
+		tc_store64(to, first, false);
+		if (!tc_export_are_plain(first, first))
+			return false;
+	}
+	if (size >= 8) {
+		first = tc_load64(from, false);
+		last = tc_load64(from + size - 8, false);
+		tc_store64(to, first, false);
+		tc_store64(to + size - 8, last, false);
+		return tc_export_are_plain(first, last);
+	}
+	if (size >= 4) {
+		first = tc_load32(from, false);
+		last = tc_load32(from + size - 4, false);
+		tc_store32(to, first, false);
+		tc_store32(to + size - 4, last, false);
+		return tc_export_are_plain(first << 32 | last, first << 32 | last);
+	}
+	first = UINT64_C(0x2020202020202020);
+	for (size_t i = 0; i < size; i++) {
+		to[i] = (char)from[i];
+		first = first << 8 | from[i];
+	}
+	return tc_export_are_plain(first, first);
+}
+
+/* Appends the text, and returns true, if it is plain, as nearly all is. Otherwise nothing. */
+static TC_ALWAYS_INLINE bool tc_export_put_plain(struct tc_buf *out, struct tc_blob text)
+{
 	char *to = tc_buf_reserve(out, text.size);
 
-	for (size_t i = 0; to && i < text.size; i++) {
-		uint8_t c = from[i];
-
-		if (c < 64 ? special >> c & 1 : c == '\\' || c >= 0x7f)
-			return false;
-		to[i] = (char)c;
-	}
-	out->len += to ? text.size : 0;
+	if (TC_UNLIKELY(!to))
+		return true;
+	if (TC_UNLIKELY(!tc_export_copy_plain(to, text)))
+		return false;
+	out->len += text.size;
 	return true;
 }

@@ -5,14 +5,12 @@
 #include "export/exporter.h"
 #include "stream/processes.h"
 
-#define PUT_LITERAL(to, text) ((char *)mempcpy(to, text, sizeof(text) - 1))
 #define ADD_LITERAL(out, text) tc_buf_add(out, text, sizeof(text) - 1)
 
 /* The text that is the same in every line of a type. */
 struct json_type {
 	struct tc_export_type base;
-	struct tc_buf text; /* the members that name the event, and then each column's key */
-	size_t *ends; /* of those pieces */
+	struct tc_piece **pieces; /* the members that name the event, and then each column's key */
 };
 
 struct json_exporter {
@@ -48,29 +46,30 @@ static struct tc_error *json_add_type(struct tc_exporter *e TC_UNUSED, struct tc
 {
 	struct json_type *type = (struct json_type *)base;
 	const struct tc_event_columns *columns = &base->columns;
+	TC_AUTO_BUF text = { 0 };
 
-	type->ends = calloc(columns->count + 1, sizeof(*type->ends));
-	TC_TRY_ALLOC(type->ends);
-	put_member(&type->text, "system", columns->event ? columns->event->system : base->system);
-	put_member(&type->text, "event", columns->event ? columns->event->name : base->name);
-	tc_buf_puts(&type->text, ",\"fields\":{");
-	type->ends[0] = type->text.len;
+	type->pieces = calloc(columns->count + 1, sizeof(*type->pieces));
+	TC_TRY_ALLOC(type->pieces);
+	put_member(&text, "system", columns->event ? columns->event->system : base->system);
+	put_member(&text, "event", columns->event ? columns->event->name : base->name);
+	tc_buf_puts(&text, ",\"fields\":{");
+	TC_TRY_ALLOC(type->pieces[0] = tc_piece_new(&text));
 	for (size_t i = 0; i < columns->count; i++) {
-		tc_buf_printf(&type->text, "%s\"%s\":", i ? "," : "", columns->items[i].name);
-		type->ends[i + 1] = type->text.len;
+		text.len = 0;
+		tc_buf_printf(&text, "%s\"%s\":", i ? "," : "", columns->items[i].name);
+		TC_TRY_ALLOC(type->pieces[i + 1] = tc_piece_new(&text));
 	}
-	return tc_buf_error(&type->text);
+	return NULL;
 }
 
-static inline void put_text(struct tc_buf *out, struct tc_blob text)
+static TC_ALWAYS_INLINE void put_text(struct tc_buf *out, struct tc_blob text)
 {
-	size_t start = out->len;
+	char *to = tc_buf_reserve(out, text.size + 2);
 
-	tc_buf_putc(out, '"');
-	if (TC_LIKELY(tc_export_put_plain(out, text))) {
-		tc_buf_putc(out, '"');
+	if (TC_LIKELY(to && tc_export_copy_plain(to + 1, text))) {
+		to[0] = to[text.size + 1] = '"';
+		out->len += text.size + 2;
 	} else {
-		out->len = start;
 		tc_escape_json(out, text.data, text.size);
 	}
 }
@@ -92,17 +91,27 @@ static void put_list(struct tc_buf *out, struct tc_blob text, char separator)
 	tc_buf_putc(out, ']');
 }
 
-static inline void put_value(struct tc_export_job *job, const struct tc_event_columns *columns,
+static inline void put_value(struct tc_export_job *job, const struct tc_piece *key,
+			     const struct tc_event_columns *columns,
 			     const struct tc_event_column *column, const struct tc_row *row)
 {
 	struct tc_buf *out = &job->out;
-	struct tc_datum value = tc_column_value(&job->reader, columns, column, row);
+	char *to = tc_buf_reserve(out, key->length + TC_PIECE_BLOCK + TC_DIGITS_MAX);
+	struct tc_datum value;
 
-	if (value.type == TC_DATUM_INT && column->is_signed)
-		tc_buf_sdec(out, value.number);
-	else if (value.type == TC_DATUM_INT)
-		tc_buf_udec(out, value.number);
-	else if (value.type == TC_DATUM_NULL)
+	if (TC_UNLIKELY(!to))
+		return;
+	to = tc_put_piece(to, key);
+	if (tc_column_has_number(column, row)) {
+		uint64_t number = tc_field_number(column->field, row->data, row->size);
+
+		out->len =
+			tc_export_put_integer(to, (int64_t)number, column->is_signed) - out->data;
+		return;
+	}
+	out->len = to - out->data;
+	value = tc_column_value(&job->reader, columns, column, row);
+	if (value.type == TC_DATUM_NULL)
 		ADD_LITERAL(out, "null");
 	else if (value.type == TC_DATUM_BLOB)
 		tc_column_put_array(out, column, value, ',', column->is_signed);
@@ -118,16 +127,17 @@ static void put_common(struct tc_buf *out, const struct tc_row *row, int32_t tgi
 
 	if (!to)
 		return;
-	to = tc_put_udec(PUT_LITERAL(to, "{\"ts\":"), row->ts);
-	to = tc_put_udec(PUT_LITERAL(to, ",\"cpu\":"), row->cpu);
-	to = tc_put_sdec(PUT_LITERAL(to, ",\"pid\":"), row->pid);
-	to = tc_put_udec(PUT_LITERAL(to, ",\"flags\":"), tc_export_flags(row));
-	to = tc_put_udec(PUT_LITERAL(to, ",\"preempt_count\":"), tc_export_preempt_count(row));
+	to = tc_put_long_number(TC_PUT_LITERAL(to, "{\"ts\":"), row->ts);
+	to = tc_put_short_number(TC_PUT_LITERAL(to, ",\"cpu\":"), row->cpu);
+	to = tc_put_number(TC_PUT_LITERAL(to, ",\"pid\":"), row->pid);
+	to = tc_put_short_number(TC_PUT_LITERAL(to, ",\"flags\":"), tc_export_flags(row));
+	to = tc_put_short_number(TC_PUT_LITERAL(to, ",\"preempt_count\":"),
+				 tc_export_preempt_count(row));
 	if (tc_export_lost(row))
-		to = tc_put_sdec(PUT_LITERAL(to, ",\"lost\":"), tc_export_lost(row));
+		to = tc_put_sdec(TC_PUT_LITERAL(to, ",\"lost\":"), tc_export_lost(row));
 	if (tgid != TC_NO_PROCESS)
-		to = tc_put_sdec(PUT_LITERAL(to, ",\"tgid\":"), tgid);
-	out->len = PUT_LITERAL(to, ",\"comm\":") - out->data;
+		to = tc_put_number(TC_PUT_LITERAL(to, ",\"tgid\":"), tgid);
+	out->len = TC_PUT_LITERAL(to, ",\"comm\":") - out->data;
 	put_text(out, (struct tc_blob){ row->comm, strlen(row->comm) });
 }
 
@@ -143,12 +153,9 @@ static void json_format(const struct tc_exporter *e, struct tc_export_job *job)
 
 		put_common(out, row, tc_trace_tgid(e->trace, row->source, row->pid));
 		tc_buf_add(out, origins[row->source].data, origins[row->source].len);
-		tc_buf_add(out, type->text.data, type->ends[0]);
-		for (size_t j = 0; j < columns->count; j++) {
-			tc_buf_add(out, type->text.data + type->ends[j],
-				   type->ends[j + 1] - type->ends[j]);
-			put_value(job, columns, &columns->items[j], row);
-		}
+		tc_buf_add(out, type->pieces[0]->text, type->pieces[0]->length);
+		for (size_t j = 0; j < columns->count; j++)
+			put_value(job, type->pieces[j + 1], columns, &columns->items[j], row);
 		ADD_LITERAL(out, "}}\n");
 	}
 }
@@ -157,8 +164,9 @@ static void json_release_type(struct tc_export_type *base)
 {
 	struct json_type *type = (struct json_type *)base;
 
-	tc_buf_free(&type->text);
-	free(type->ends);
+	for (size_t i = 0; type->pieces && i <= base->columns.count; i++)
+		free(type->pieces[i]);
+	free(type->pieces);
 }
 
 static void json_release(struct tc_exporter *e)

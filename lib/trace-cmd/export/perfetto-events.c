@@ -148,7 +148,7 @@ static void put_native(struct tc_buf *out, const struct perfetto_type *type, uin
 		if (!field)
 			continue;
 		if (field->flags & TC_FIELD_STRING) {
-			struct tc_blob text = tc_field_string(field, row->data, row->size);
+			struct tc_blob text = tc_row_string(row, field);
 
 			tc_perfetto_put_text(out, i + 1,
 					     type->role == ROLE_MARKER ? without_blanks(text) :

@@ -169,7 +169,8 @@ static inline size_t tc_perfetto_begin_packet(struct tc_buf *out, uint32_t input
 	return packet;
 }
 
-static inline void tc_perfetto_put_text(struct tc_buf *out, uint32_t field, struct tc_blob text)
+static TC_ALWAYS_INLINE void tc_perfetto_put_text(struct tc_buf *out, uint32_t field,
+						  struct tc_blob text)
 {
 	size_t start = tc_pb_begin(out, field);
 

@@ -87,6 +87,9 @@ static struct tc_label *find_current(struct tc_labels *labels, int32_t pid)
 	struct tc_label *task = find_task(labels, pid);
 	const char *name;
 
+	if (task && task->named)
+		labels->recent[(uint32_t)pid % TC_RECENT_LABELS] =
+			(struct tc_recent_label){ (uint64_t)(uint32_t)pid + 1, task->label };
 	if (!task || task->named || !labels->bridge)
 		return task;
 	name = tc_bridge_task_name(labels->bridge, pid);

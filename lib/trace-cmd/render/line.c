@@ -59,8 +59,7 @@ static void set_seconds(struct tc_line_writer *writer, uint64_t seconds)
 static inline char *put_six_digits(char *to, uint32_t value)
 {
 	memcpy(to, tc_digit_pairs + 2 * (value / 10000), 2);
-	memcpy(to + 2, tc_digit_pairs + 2 * (value / 100 % 100), 2);
-	memcpy(to + 4, tc_digit_pairs + 2 * (value % 100), 2);
+	memcpy(to + 2, tc_digit_quads + 4 * (value % 10000), 4);
 	return to + 6;
 }
 

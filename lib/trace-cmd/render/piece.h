@@ -42,26 +42,64 @@ static inline char *tc_put_piece(char *to, const struct tc_piece *piece)
 	return to + length;
 }
 
+#define TC_EIGHT_DIGITS 100000000U
+#define TC_ZERO_DIGITS UINT64_C(0x3030303030303030)
+
+/* A number's eight digits, the first in the lowest byte. */
+static TC_ALWAYS_INLINE uint64_t tc_eight_digits(uint32_t value)
+{
+	uint64_t high = tc_load32(tc_digit_quads + (size_t)(value / 10000) * 4, TC_HOST_BIG_ENDIAN);
+	uint64_t low = tc_load32(tc_digit_quads + (size_t)(value % 10000) * 4, TC_HOST_BIG_ENDIAN);
+
+	return high | low << 32;
+}
+
+static TC_ALWAYS_INLINE char *tc_put_digits(char *to, uint64_t digits)
+{
+	unsigned int zeros = __builtin_ctzll((digits ^ TC_ZERO_DIGITS) | UINT64_C(1) << 56) / 8;
+
+	tc_store64(to, digits >> 8 * zeros, TC_HOST_BIG_ENDIAN);
+	return to + 8 - zeros;
+}
+
 /*
  * tc_put_sdec() without a branch on the length, which no predictor could learn for pids and
  * durations. It writes at least eight bytes.
  */
-static inline char *tc_put_number(char *to, int64_t value)
+static TC_ALWAYS_INLINE char *tc_put_number(char *to, int64_t value)
 {
-	uint64_t v = value, tens;
-	unsigned int zeros;
-
-	if (TC_UNLIKELY(v >= 100000000))
+	if (TC_UNLIKELY((uint64_t)value >= TC_EIGHT_DIGITS))
 		return tc_put_sdec(to, value);
-	/* Halves, quarters and eighths of a word each take their share of the digits at once. */
-	v = v / 10000 | v % 10000 << 32;
-	tens = v * 10486 >> 20 & UINT64_C(0x0000007f0000007f);
-	v = tens | (v - 100 * tens) << 16;
-	tens = v * 103 >> 10 & UINT64_C(0x000f000f000f000f);
-	v = tens | (v - 10 * tens) << 8;
-	zeros = __builtin_ctzll(v | UINT64_C(1) << 56) / 8;
-	tc_store64(to, (v | UINT64_C(0x3030303030303030)) >> 8 * zeros, TC_HOST_BIG_ENDIAN);
-	return to + 8 - zeros;
+	return tc_put_digits(to, tc_eight_digits(value));
+}
+
+/* The same for tc_put_udec(), and for numbers as long as times. */
+static TC_ALWAYS_INLINE char *tc_put_long_number(char *to, uint64_t value)
+{
+	if (value < TC_EIGHT_DIGITS)
+		return tc_put_number(to, (int64_t)value);
+	to = tc_put_number(to, (int64_t)(value / TC_EIGHT_DIGITS));
+	tc_store64(to, tc_eight_digits(value % TC_EIGHT_DIGITS), TC_HOST_BIG_ENDIAN);
+	return to + 8;
+}
+
+/* And for those that mostly have one digit. */
+static TC_ALWAYS_INLINE char *tc_put_short_number(char *to, uint32_t value)
+{
+	if (value > 9)
+		return tc_put_number(to, value);
+	*to = (char)('0' + value);
+	return to + 1;
+}
+
+/* strnlen() of eight bytes. */
+static inline size_t tc_before_nul(const uint8_t *text)
+{
+	const uint64_t each = UINT64_C(0x0101010101010101);
+	uint64_t word = tc_load64(text, TC_HOST_BIG_ENDIAN);
+	uint64_t nuls = (word - each) & ~word & each << 7;
+
+	return (__builtin_ctzll(nuls >> 7 | UINT64_C(1) << 63) + 1) / 8;
 }
 
 /* Copies a string literal, and returns its end. */

@@ -5,14 +5,13 @@
 
 #include "base/escape.h"
 #include "base/io.h"
+#include "base/relay.h"
 #include "render/line.h"
 #include "render/twins.h"
 #include "render/wakeups.h"
 
 /* The serial step cannot feed more workers than this, and each holds memory. */
 #define MAX_THREADS 16U
-/* Enough that workers have some left while the first thread formats one or writes. */
-#define JOBS_PER_THREAD 3U
 /*
  * How many batches a graph entry looks ahead for the next row of its buffer. It takes a busy
  * second buffer to need more than one, and past the limit the call is shown in two lines.
@@ -21,8 +20,7 @@
 
 /* One batch on its way to the output. */
 struct job {
-	struct tc_job job;
-	struct tc_batch *batch; /* NULL while the job is free */
+	struct tc_batch *batch; /* until it is formatted */
 	struct tc_note *notes;
 	size_t notes_cap;
 	struct tc_line_writer writer;
@@ -41,6 +39,7 @@ struct pipeline {
 	int fd;
 	const char *name;
 	struct tc_pool *pool;
+	struct tc_relay *relay;
 	struct tc_stream *stream;
 	struct tc_renderer *renderer;
 	struct tc_wakeups *wakeups;
@@ -55,7 +54,7 @@ struct pipeline {
 	struct tc_job symbols_job;
 	struct tc_schema *symbols_schema;
 
-	struct job *jobs; /* a ring */
+	struct job *jobs; /* one for each of the relay's slots */
 	size_t nr_jobs;
 };
 
@@ -64,9 +63,7 @@ static void free_pipeline(struct pipeline *p)
 	for (size_t i = 0; i < p->nr_jobs; i++) {
 		struct job *job = &p->jobs[i];
 
-		tc_pool_wait(p->pool, &job->job);
-		if (job->batch)
-			tc_batch_free(job->batch);
+		tc_batch_free(job->batch);
 		free(job->notes);
 		tc_line_writer_free(&job->writer);
 		tc_buf_free(&job->text);
@@ -80,16 +77,18 @@ static void free_pipeline(struct pipeline *p)
 	if (p->stream)
 		tc_stream_free(p->stream);
 	tc_pool_free(p->pool);
+	tc_relay_free(p->relay);
 }
 
-static void format_batch(struct tc_job *base)
+static void format_batch(void *user, size_t slot)
 {
-	struct job *job = TC_CONTAINER_OF(base, struct job, job);
+	struct job *job = &((struct pipeline *)user)->jobs[slot];
 	/* A copy, since it changes with every line, and shares a cache line with the next job. */
 	struct tc_buf text = job->text;
 
 	tc_line_write(&job->writer, job->batch->rows, job->notes, job->batch->nr_rows, &text);
 	job->text = text;
+	tc_batch_free(TC_TAKE(job->batch));
 }
 
 /* The batch that is `index` after the current one, or NULL. */
@@ -141,7 +140,9 @@ static struct tc_error *start(struct pipeline *p)
 
 	threads = TC_MIN(threads, MAX_THREADS);
 	TC_TRY(tc_pool_new(threads, &p->pool));
+	TC_TRY(tc_relay_new(p->pool, p->trace->ctx, &p->relay));
 	reading.pool = p->pool;
+	reading.ctx = tc_relay_context(p->relay);
 	TC_TRY(tc_stream_new(p->trace, &reading, &p->stream));
 	if (p->pool && !options->text.raw)
 		TC_TRY(foresee_symbols(p));
@@ -149,13 +150,11 @@ static struct tc_error *start(struct pipeline *p)
 	if (options->wakeups)
 		TC_TRY(tc_wakeups_new(p->trace, &p->wakeups));
 	p->lanes = calloc(p->trace->nr_lanes + 1, sizeof(*p->lanes));
-	p->jobs = calloc(JOBS_PER_THREAD * threads, sizeof(*p->jobs));
+	p->jobs = calloc(tc_relay_nr_slots(p->relay), sizeof(*p->jobs));
 	TC_TRY_ALLOC(p->lanes && p->jobs);
-	p->nr_jobs = threads > 1 ? JOBS_PER_THREAD * threads : 1;
-	for (size_t i = 0; i < p->nr_jobs; i++) {
-		p->jobs[i].job.run = format_batch;
+	p->nr_jobs = tc_relay_nr_slots(p->relay);
+	for (size_t i = 0; i < p->nr_jobs; i++)
 		TC_TRY(tc_line_writer_init(&p->jobs[i].writer, p->renderer));
-	}
 	return NULL;
 }
 
@@ -279,33 +278,24 @@ static struct tc_error *prepare_batch(struct pipeline *p, struct job *job)
 	return NULL;
 }
 
-static struct tc_error *finish_job(const struct pipeline *p, struct job *job)
+static struct tc_error *read_batch(void *user, size_t slot, bool *found)
 {
-	if (!job->batch)
-		return NULL;
-	tc_pool_wait(p->pool, &job->job);
-	tc_batch_free(TC_TAKE(job->batch));
-	return write_text(p, &job->text);
+	struct pipeline *p = user;
+	struct job *job = &p->jobs[slot];
+
+	TC_TRY(take_batch(p, &job->batch));
+	*found = job->batch;
+	return job->batch ? prepare_batch(p, job) : NULL;
 }
 
-static struct tc_error *write_events(struct pipeline *p)
+static struct tc_error *write_batch(void *user, size_t slot)
 {
-	size_t next = 0;
+	struct pipeline *p = user;
 
-	for (;; next++) {
-		struct job *job = &p->jobs[next % p->nr_jobs];
-
-		TC_TRY(finish_job(p, job));
-		TC_TRY(take_batch(p, &job->batch));
-		if (!job->batch)
-			break;
-		TC_TRY(prepare_batch(p, job));
-		tc_pool_submit(p->pool, &job->job);
-	}
-	for (size_t i = 1; i < p->nr_jobs; i++)
-		TC_TRY(finish_job(p, &p->jobs[(next + i) % p->nr_jobs]));
-	return NULL;
+	return write_text(p, &p->jobs[slot].text);
 }
+
+static const struct tc_relay_ops steps = { read_batch, format_batch, write_batch };
 
 struct tc_error *tc_pipeline_run(struct tc_trace *trace, const struct tc_pipeline_options *options,
 				 int fd, const char *name)
@@ -317,7 +307,7 @@ struct tc_error *tc_pipeline_run(struct tc_trace *trace, const struct tc_pipelin
 
 	TC_TRY(start(&p));
 	TC_TRY(write_start(&p));
-	TC_TRY(write_events(&p));
+	TC_TRY(tc_relay_run(p.relay, &steps, &p));
 	if (p.wakeups)
 		tc_wakeups_summarize(p.wakeups, &summary);
 	return write_text(&p, &summary);

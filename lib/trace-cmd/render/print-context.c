@@ -21,6 +21,7 @@ void tc_print_context_free(struct tc_print_context *context)
 		return;
 	tc_map_free(&context->bprint_formats, free);
 	tc_map_free(&context->field_plans, tc_print_free_field_plan);
+	free(context->task_texts);
 	free(context);
 }
 

@@ -20,6 +20,7 @@ struct tc_print_context {
 	bool swap, big_endian;
 	struct tc_map bprint_formats; /* by address */
 	struct tc_map field_plans; /* by event */
+	struct tc_task_text *task_texts; /* a cache of the scheduler's twins, or NULL */
 
 	/* The record in hand. */
 	const uint8_t *data;

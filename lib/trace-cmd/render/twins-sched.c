@@ -1,16 +1,29 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /* The twin of plugin_sched_switch, which also learns task names. */
 #include "base/digits.h"
+#include "render/print.h"
 #include "render/twins.h"
+#include "render/values.h"
 
 #define COMM_SIZE 16
 /* A kernel has a few dozen task states; a damaged file may have any number. */
 #define MAX_CACHED_STATES 1024
 #define MAX_RECORD_SIZE 4096
 #define MAX_STATE_LENGTH 64
+#define TASK_CACHE_BITS 9
+/* A name, a pid and a priority, which every kernel stores one after the other. */
+#define TASK_SIZE (COMM_SIZE + 2 * sizeof(int32_t))
 
 enum { PREV_COMM, PREV_PID, PREV_PRIO, PREV_STATE, NEXT_COMM, NEXT_PID, NEXT_PRIO };
 enum { COMM, PID, PRIO, SUCCESS, TARGET_CPU };
+
+/* What was last printed for some bytes of a record. */
+struct tc_task_text {
+	const struct tc_field *comm;
+	uint8_t bytes[TASK_SIZE];
+	char text[48];
+	size_t length;
+};
 
 struct tc_task_states {
 	struct tc_map by_value;
@@ -105,38 +118,13 @@ static bool prepare_wakeup(struct tc_print_context *context TC_UNUSED, const str
 	return tc_labels_learn(&style->input->labels, row, style->fields[PID], style->fields[COMM]);
 }
 
-/* strnlen() of eight bytes. */
-static inline size_t before_nul(const uint8_t *text)
-{
-	const uint64_t each = UINT64_C(0x0101010101010101);
-	uint64_t word = tc_load64(text, TC_HOST_BIG_ENDIAN);
-	uint64_t nuls = (word - each) & ~word & each << 7;
-
-	return (__builtin_ctzll(nuls >> 7 | UINT64_C(1) << 63) + 1) / 8;
-}
-
-/* It writes no more than the record's size, plus COMM_SIZE. */
-static inline char *put_comm(char *to, const struct tc_field *field, const struct tc_row *row)
-{
-	struct tc_blob name;
-
-	if (TC_LIKELY(field->size == COMM_SIZE &&
-		      (uint64_t)field->offset + COMM_SIZE <= row->size)) {
-		const uint8_t *from = row->data + field->offset;
-		size_t first = before_nul(from), second = before_nul(from + 8);
-
-		memcpy(to, from, COMM_SIZE);
-		return to + first + (first >> 3) * second;
-	}
-	name = tc_field_string(field, row->data, row->size);
-	return mempcpy(to, name.data, name.size);
-}
-
 /* "comm:pid [prio]", from three fields that follow each other in the twin's list. */
-static TC_ALWAYS_INLINE char *put_task(char *to, const struct tc_row *row,
-				       const struct tc_note *note, unsigned int first)
+static char *spell_task(char *to, const struct tc_row *row, const struct tc_note *note,
+			unsigned int first)
 {
-	to = put_comm(to, note->style->fields[first], row);
+	struct tc_blob name = tc_row_string(row, note->style->fields[first]);
+
+	to = mempcpy(to, name.data, name.size);
 	*to++ = ':';
 	to = tc_put_number(to, (int64_t)tc_twin_number(note, row, first + 1));
 	if (!note->style->fields[first + 2])
@@ -147,35 +135,82 @@ static TC_ALWAYS_INLINE char *put_task(char *to, const struct tc_row *row,
 	return to;
 }
 
+static bool is_int_at(const struct tc_field *field, uint32_t offset)
+{
+	return field && field->offset == offset && field->size == sizeof(int32_t);
+}
+
+static char *spell_and_keep(struct tc_task_text *kept, char *to, const struct tc_row *row,
+			    const struct tc_note *note, unsigned int first)
+{
+	const struct tc_field *const *fields = note->style->fields + first, *comm = fields[0];
+	char *end = spell_task(to, row, note, first);
+
+	if (comm->size == COMM_SIZE && !(comm->flags & TC_FIELD_DYNAMIC) &&
+	    is_int_at(fields[1], comm->offset + COMM_SIZE) &&
+	    is_int_at(fields[2], fields[1]->offset + sizeof(int32_t))) {
+		kept->comm = comm;
+		kept->length = end - to;
+		memcpy(kept->bytes, row->data + comm->offset, TASK_SIZE);
+		memcpy(kept->text, to, kept->length);
+	}
+	return end;
+}
+
+/* The same few tasks come again and again. */
+static TC_ALWAYS_INLINE char *put_task(struct tc_print_context *context, char *to,
+				       const struct tc_row *row, const struct tc_note *note,
+				       unsigned int first)
+{
+	const struct tc_field *comm = note->style->fields[first];
+	struct tc_task_text *kept;
+	const uint8_t *bytes;
+	uint64_t key;
+
+	if (TC_UNLIKELY(!context->task_texts))
+		context->task_texts = calloc(1 << TASK_CACHE_BITS, sizeof(*kept));
+	if (TC_UNLIKELY(!context->task_texts || (uint64_t)comm->offset + TASK_SIZE > row->size))
+		return spell_task(to, row, note, first);
+	bytes = row->data + comm->offset;
+	/* The idle tasks share a pid, and differ in the second half of their names. */
+	key = tc_load64(bytes + COMM_SIZE, false) + (tc_load64(bytes + 8, false) << 16) +
+	      ((uintptr_t)comm << 8);
+	kept = &context->task_texts[key * UINT64_C(0x9e3779b97f4a7c15) >> (64 - TASK_CACHE_BITS)];
+	if (TC_UNLIKELY(kept->comm != comm || memcmp(kept->bytes, bytes, TASK_SIZE) != 0))
+		return spell_and_keep(kept, to, row, note, first);
+	memcpy(to, kept->text, sizeof(kept->text));
+	return to + kept->length;
+}
+
 static inline char *reserve(const struct tc_row *row, struct tc_buf *out)
 {
 	return tc_buf_reserve(out, 2 * ((size_t)row->size + COMM_SIZE) + MAX_STATE_LENGTH +
 					   8 * TC_DIGITS_MAX);
 }
 
-static void print_switch(struct tc_print_context *context TC_UNUSED, const struct tc_row *row,
+static void print_switch(struct tc_print_context *context, const struct tc_row *row,
 			 const struct tc_note *note, struct tc_buf *out)
 {
 	char *to = reserve(row, out);
 
 	if (!to)
 		return;
-	to = put_task(to, row, note, PREV_COMM);
+	to = put_task(context, to, row, note, PREV_COMM);
 	*to++ = ' ';
 	for (const char *letter = note->sched.state; *letter; letter++)
 		*to++ = *letter;
 	to = TC_PUT_LITERAL(to, " ==> ");
-	out->len = put_task(to, row, note, NEXT_COMM) - out->data;
+	out->len = put_task(context, to, row, note, NEXT_COMM) - out->data;
 }
 
-static void print_wakeup(struct tc_print_context *context TC_UNUSED, const struct tc_row *row,
+static void print_wakeup(struct tc_print_context *context, const struct tc_row *row,
 			 const struct tc_note *note, struct tc_buf *out)
 {
 	char *to = reserve(row, out);
 
 	if (!to)
 		return;
-	to = put_task(to, row, note, COMM);
+	to = put_task(context, to, row, note, COMM);
 	if (note->style->fields[SUCCESS]) {
 		to = TC_PUT_LITERAL(to, " success=");
 		to = tc_put_number(to, (int64_t)tc_twin_number(note, row, SUCCESS));

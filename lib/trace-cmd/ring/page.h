@@ -31,6 +31,7 @@ void tc_page_cut(void *data, const struct tc_layout *layout, uint32_t end);
 
 /* The largest record type that gives the payload's size, in words. */
 #define TC_RECORD_MAX_SHORT 28U
+#define TC_PAGE_PREFETCH 768
 
 /* tc_page_next() for hot loops: the common record, a short little-endian event, needs no call. */
 static inline bool tc_page_next_inline(struct tc_page *page, struct tc_record *record)
@@ -43,6 +44,9 @@ static inline bool tc_page_next_inline(struct tc_page *page, struct tc_record *r
 	size = (word & 31) * 4;
 	if (TC_UNLIKELY(size - 1 >= TC_RECORD_MAX_SHORT * 4 || size > left - 4))
 		return tc_page_next(page, record);
+	/* Each header tells where the next is, and another processor may have read the page. */
+	__builtin_prefetch(page->data + page->pos + TC_PAGE_PREFETCH);
+	__builtin_prefetch(page->data + page->pos + TC_PAGE_PREFETCH + 64);
 	page->ts += word >> 5;
 	*record = (struct tc_record){ page->ts, page->data + page->pos + 4, size, page->pos };
 	page->pos += 4 + size;

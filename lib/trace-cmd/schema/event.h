@@ -64,6 +64,10 @@ static inline uint64_t tc_field_number(const struct tc_field *field, const uint8
 
 	if (TC_UNLIKELY(!field || (uint64_t)field->offset + field->size > size))
 		return 0;
+	if (TC_LIKELY(field->size == sizeof(uint32_t) && !field->swap)) {
+		v = tc_load32(data + field->offset, false);
+		return field->flags & TC_FIELD_SIGNED ? (uint64_t)(int32_t)v : v;
+	}
 	v = tc_load(data + field->offset, field->size, field->swap);
 	return field->flags & TC_FIELD_SIGNED ? (uint64_t)tc_sign_extend(v, field->size) : v;
 }

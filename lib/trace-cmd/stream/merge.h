@@ -47,6 +47,7 @@ struct tc_stream {
 	size_t nr_runners;
 	struct tc_lane **lanes; /* by the trace's numbers; NULL for those that are not read */
 	struct tc_tournament order; /* of the runners */
+	const struct tc_runner *last_runner; /* to have won */
 	uint64_t horizon; /* only records with lower keys may be delivered yet */
 	/* For a live stream: the next two horizons, and the time of the last row. */
 	uint64_t next_horizon, fed_horizon, now;

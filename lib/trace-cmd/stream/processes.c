@@ -145,7 +145,7 @@ static struct tc_error *read_events(struct tc_processes *p, struct tc_schema *sc
 	bool all_have_tgid = last && tc_event_field(last, "common_tgid");
 	TC_AUTO_FREE struct process_clue *clues = calloc(count + 1, sizeof(*clues));
 	TC_AUTO_FREE const struct tc_event **events = calloc(count + 1, sizeof(*events));
-	struct tc_stream_options options = { .events = events, .quiet = true };
+	struct tc_stream_options options = { .events = events, .quiet = true, .sparse = true };
 	TC_AUTO(tc_stream) *stream = NULL;
 
 	TC_TRY_ALLOC(clues && events);
@@ -160,12 +160,10 @@ static struct tc_error *read_events(struct tc_processes *p, struct tc_schema *sc
 	return tc_stream_drain(stream, read_rows, &(struct clue_search){ p, clues });
 }
 
-static void load(struct tc_processes *p)
+static void load_once(struct tc_processes *p)
 {
 	struct tc_file *file = p->trace->files[p->input];
 
-	if (TC_LIKELY(p->loaded))
-		return;
 	pthread_mutex_lock(&p->lock);
 	if (!p->loaded) {
 		p->err = read_tables(p, file);
@@ -174,6 +172,12 @@ static void load(struct tc_processes *p)
 		p->loaded = true;
 	}
 	pthread_mutex_unlock(&p->lock);
+}
+
+static inline void load(struct tc_processes *p)
+{
+	if (TC_UNLIKELY(!p->loaded))
+		load_once(p);
 }
 
 bool tc_processes_known(struct tc_processes *p)

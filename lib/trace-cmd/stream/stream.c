@@ -110,6 +110,18 @@ static inline uint64_t next_key(struct tc_stream *s, struct tc_runner *r)
 	return TC_LIKELY(tc_lane_advance(&r->lane)) ? key_of(s, r) : TC_ENDED;
 }
 
+/* next_key() for a sparse stream. */
+static __attribute__((noinline)) uint64_t next_wanted_key(struct tc_stream *s, struct tc_runner *r)
+{
+	while (tc_lane_advance(&r->lane)) {
+		const struct tc_merge_kind *kind = kind_of(s, r);
+
+		if (!kind || kind->wanted)
+			return key_of(s, r);
+	}
+	return TC_ENDED;
+}
+
 static void name_row(struct tc_runner *r, const struct tc_merge_kind *kind, struct tc_row *row)
 {
 	struct tc_tasks *tasks = &r->input->tasks;
@@ -217,8 +229,10 @@ static inline struct tc_row *take_run(struct tc_stream *s, struct batch *batch, 
 {
 	struct tc_entrant winner = s->order.tree[1];
 	struct tc_runner *r = &s->runners[winner.player];
-	uint64_t lead = tc_tournament_lead(s->order, s->horizon);
+	/* Where CPUs take turns, working out the lead would cost more than it saves. */
+	uint64_t lead = r == s->last_runner ? tc_tournament_lead(s->order, s->horizon) : 0;
 
+	s->last_runner = r;
 	do {
 		const struct tc_merge_kind *kind = kind_of(s, r);
 		struct tc_row *filled = row;
@@ -238,7 +252,8 @@ static inline struct tc_row *take_run(struct tc_stream *s, struct batch *batch, 
 				batch->end = row;
 			row++;
 		}
-		winner.key = next_key(s, r);
+		winner.key = TC_UNLIKELY(s->options.sparse) ? next_wanted_key(s, r) :
+							      next_key(s, r);
 		if (TC_UNLIKELY(r->lane.new_gap))
 			row = mark_gap(s, r, filled, row);
 	} while (winner.key < lead && row < batch->end);
@@ -335,8 +350,8 @@ struct tc_error *tc_stream_next(struct tc_stream *stream, struct tc_batch **out)
 		return TC_TAKE(stream->group.err);
 	}
 	TC_TRY(stream->options.quiet ?
-		       tc_context_check(stream->trace->ctx) :
-		       tc_context_progress(stream->trace->ctx, tc_stream_progress(stream)));
+		       tc_context_check(stream->group.ctx) :
+		       tc_context_progress(stream->group.ctx, tc_stream_progress(stream)));
 	if (batch && batch->nr_rows)
 		*out = TC_TAKE(batch);
 	return NULL;
@@ -440,7 +455,7 @@ struct tc_error *tc_stream_new(struct tc_trace *trace, const struct tc_stream_op
 
 	TC_TRY_ALLOC(s);
 	s->trace = trace;
-	s->group.ctx = trace->ctx;
+	s->group.ctx = options && options->ctx ? options->ctx : trace->ctx;
 	if (options)
 		TC_TRY(copy_options(s, options));
 	s->horizon = s->options.live ? 0 : TC_ENDED;

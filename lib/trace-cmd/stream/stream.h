@@ -145,6 +145,12 @@ struct tc_stream_options {
 	 */
 	bool mark_gaps;
 	bool quiet; /* it is not the main pass, so it tells the trace's context of no progress */
+	/*
+	 * The `events` are rare, and others are passed over before the merge. Only for a stream
+	 * without names, a selection, gaps or positions; it marks no orphans.
+	 */
+	bool sparse;
+	const struct tc_context *ctx; /* for progress and cancellation, if not the trace's */
 	enum tc_naming naming;
 	/*
 	 * Where to start, from tc_stream_tell(); borrowed by tc_stream_new() alone. With the same

@@ -1,4 +1,5 @@
 unit_sources = files(
   'base.c',
+  'relay.c',
   'shared-library.c',
 )

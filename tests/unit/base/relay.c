@@ -1,0 +1,99 @@
+/* SPDX-License-Identifier: LGPL-2.1-or-later */
+#include <criterion/criterion.h>
+
+#include "base/relay.h"
+
+#define MAX_THREADS 5U
+#define NR_BATCHES 500U
+#define NEVER UINT32_MAX
+
+struct counting {
+	struct tc_relay *relay;
+	pthread_t caller;
+	uint32_t read, delivered;
+	uint32_t bad_read, bad_delivery, endless_read; /* the batches at which these happen */
+	_Atomic bool wants_to_stop;
+	uint32_t slots[3 * MAX_THREADS];
+};
+
+static struct tc_error *read_number(void *user, size_t slot, bool *found)
+{
+	struct counting *c = user;
+
+	if (c->read == c->bad_read)
+		return tc_error_new(TC_ECORRUPT, "cannot read");
+	while (c->read == c->endless_read) {
+		c->wants_to_stop = true;
+		TC_TRY(tc_context_check(tc_relay_context(c->relay)));
+	}
+	*found = c->read < NR_BATCHES;
+	c->slots[slot] = c->read++;
+	return NULL;
+}
+
+static void triple(void *user, size_t slot)
+{
+	((struct counting *)user)->slots[slot] *= 3;
+}
+
+static struct tc_error *check_number(void *user, size_t slot)
+{
+	struct counting *c = user;
+
+	cr_assert(pthread_equal(pthread_self(), c->caller));
+	cr_assert_eq(c->slots[slot], 3 * c->delivered);
+	if (c->delivered == c->bad_delivery)
+		return tc_error_new(TC_EFAILED, "cannot deliver");
+	c->delivered++;
+	return NULL;
+}
+
+static bool is_cancelled(void *user)
+{
+	struct counting *c = user;
+
+	cr_assert(pthread_equal(pthread_self(), c->caller));
+	return c->wants_to_stop;
+}
+
+/* `delivered` may be NEVER, for any number. */
+static void expect(uint32_t bad_read, uint32_t bad_delivery, uint32_t endless_read, int code,
+		   uint32_t delivered)
+{
+	static const struct tc_relay_ops ops = { read_number, triple, check_number };
+
+	for (unsigned int threads = 1; threads <= MAX_THREADS; threads++) {
+		struct counting c = { .caller = pthread_self(),
+				      .bad_read = bad_read,
+				      .bad_delivery = bad_delivery,
+				      .endless_read = endless_read };
+		struct tc_context ctx = { .user = &c, .cancelled = is_cancelled };
+		TC_AUTO(tc_pool) *pool = NULL;
+		TC_AUTO(tc_error) *err = NULL;
+
+		cr_assert_null(tc_pool_new(threads, &pool));
+		cr_assert_null(tc_relay_new(pool, &ctx, &c.relay));
+		cr_assert_leq(tc_relay_nr_slots(c.relay), TC_ARRAY_SIZE(c.slots));
+		err = tc_relay_run(c.relay, &ops, &c);
+		cr_assert_eq(err ? (int)err->code : -1, code);
+		cr_assert(delivered == NEVER || c.delivered == delivered);
+		tc_relay_free(c.relay);
+	}
+}
+
+Test(relay, delivers_every_batch_in_order_on_the_callers_thread)
+{
+	expect(NEVER, NEVER, NEVER, -1, NR_BATCHES);
+}
+
+Test(relay, delivers_what_came_before_a_failure)
+{
+	expect(77, NEVER, NEVER, TC_ECORRUPT, 77);
+	expect(NEVER, 77, NEVER, TC_EFAILED, 77);
+}
+
+Test(relay, cancels_a_read_on_any_thread)
+{
+	expect(NEVER, NEVER, 40, TC_ECANCELLED, NEVER);
+	expect(NEVER, NEVER, 41, TC_ECANCELLED, NEVER);
+}
