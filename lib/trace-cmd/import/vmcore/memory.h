@@ -14,10 +14,10 @@ struct tc_memory {
 /* The input is borrowed. A flattened core is first laid out in a scratch file beside `output`. */
 struct tc_error *tc_memory_open(const struct tc_input *input, const char *output,
 				const struct tc_context *ctx, struct tc_memory **out);
-void tc_memory_close(struct tc_memory *memory);
+void tc_memory_close(struct tc_memory *base);
 
 /* What VMCOREINFO has for `key`, or NULL. The caller frees it. */
-char *tc_memory_info(struct tc_memory *memory, const char *key);
+char *tc_memory_info(struct tc_memory *base, const char *key);
 
 /* The same for a hexadecimal number. */
 static inline bool tc_memory_info_address(struct tc_memory *memory, const char *key, uint64_t *out)
@@ -29,4 +29,4 @@ static inline bool tc_memory_info_address(struct tc_memory *memory, const char *
 }
 
 /* Returns how many of the first bytes were read. */
-size_t tc_memory_read(struct tc_memory *memory, uint64_t address, void *to, size_t size);
+size_t tc_memory_read(struct tc_memory *base, uint64_t address, void *to, size_t size);

@@ -304,8 +304,9 @@ void tc_vmcore_copy_ring(struct tc_vmcore *vm, const struct tc_dead_ring *ring, 
 
 	c.layout.page_size = ring->page_size;
 	tc_buf_printf(stats, "CPU: %u\n", cpu);
+	tc_vmcore_check(vm, bytes ? NULL : tc_error_nomem());
 	/* A CPU that was never online has no ring. */
-	if (!tc_vmcore_check(vm, bytes ? NULL : tc_error_nomem()) || (!*vm->fault && !c.cpu_buffer))
+	if (!bytes || (!*vm->fault && !c.cpu_buffer))
 		return;
 	reader_page = counter(&c, "ring_buffer_per_cpu.reader_page");
 	overrun = counter(&c, "ring_buffer_per_cpu.overrun");
