@@ -109,13 +109,33 @@ def test_what_is_missing_is_unknown():
     ours("why", "--worst", "irq", status=2)
 
 
-def test_a_guest_is_told_what_its_host_ran():
-    vcpu = (300, "CPU 0/KVM")
+def host_and_guest():
+    """Task 300 of the host runs the guest's CPU 0, whose clock is 10,000 ns behind."""
     host = Scene().option(13, b"vm\0" + struct.pack("<QIII", 77, 1, 0, 300))
+    guest = Scene().option(11, struct.pack("<Q", 77))
+    return host, guest.option(12, struct.pack("<QIIIQqQ", 5, 0, 1, 1, 0, 10000, 1))
+
+
+def test_a_late_interrupt_is_put_down_to_the_host():
+    vcpu, (host, guest) = (300, "CPU 0/KVM"), host_and_guest()
+    host.switch(10000, 2, IDLE, vcpu).switch(12500, 2, vcpu, IDLE, BLOCKED)
+    host.wake(13000, 2, IDLE, vcpu, 2, flags=IN_IRQ).switch(14000, 2, IDLE, HOG)
+    host.switch(17000, 2, HOG, vcpu).switch(30000, 2, vcpu, IDLE).write("host.dat")
+    guest.switch(1000, 0, IDLE, A).switch(2000, 0, A, IDLE, BLOCKED)
+    guest.wake(7500, 0, IDLE, A, 0, flags=IN_IRQ).switch(8000, 0, IDLE, A).write("guest.dat")
+    flags = *between(12000, 17500), "guest.dat", "host.dat"
+    assert columns(ask("why", *flags)["segments"], "start_ns end_ns state host_comm")[:3] == [
+        (12000, 14000, "blocked", None),
+        (14000, 17000, "blocked", "hog"),
+        (17000, 17500, "blocked", None),
+    ]
+    assert "on irq; the vCPU was runnable on the host, behind hog" in ours("why", *flags).stdout
+
+
+def test_a_guest_is_told_what_its_host_ran():
+    vcpu, (host, guest) = (300, "CPU 0/KVM"), host_and_guest()
     host.switch(10000, 2, IDLE, vcpu).switch(12000, 2, vcpu, HOG, PREEMPTED)
     host.switch(17000, 2, HOG, vcpu).switch(30000, 2, vcpu, IDLE).write("host.dat")
-    guest = Scene().option(11, struct.pack("<Q", 77))
-    guest.option(12, struct.pack("<QIIIQqQ", 5, 0, 1, 1, 0, 10000, 1))
     guest.switch(1000, 0, IDLE, A).switch(9000, 0, A, IDLE).write("guest.dat")
     rows = ask("why", *between(11000, 19000), "guest.dat", "host.dat")["segments"]
     assert columns(rows, "file start_ns end_ns state host_cpu host_comm") == [

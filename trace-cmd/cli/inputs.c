@@ -16,6 +16,7 @@ struct asking {
 	struct tc_analysis *before;
 	struct tc_gathering *gathered; /* NULL if each file is printed by itself */
 	size_t nr_printed;
+	bool passed_over; /* the present file */
 };
 
 static void end_asking(struct asking *a)
@@ -68,29 +69,59 @@ struct tc_error *cli_for_each_input(const struct tc_strings *paths,
 }
 
 /* An input that cannot be opened is reported in its own turn. */
-static struct tc_trace *open_host(const struct tc_strings *paths, const struct tc_trace *guest)
+static struct tc_trace *open_quietly(const char *path)
 {
 	static const struct tc_context quiet;
+	struct tc_trace *trace = NULL;
+	struct stat status;
 
+	if (stat(path, &status) == 0 && S_ISREG(status.st_mode))
+		tc_error_free(tc_trace_open_path(path, &quiet, &trace));
+	return trace;
+}
+
+static struct tc_trace *open_host(const struct tc_strings *paths, const struct tc_trace *guest)
+{
 	for (size_t i = 0; i < paths->count && tc_trace_may_be_guest(guest); i++) {
-		TC_AUTO(tc_trace) *trace = NULL;
-		struct stat status;
+		TC_AUTO(tc_trace) *trace = open_quietly(paths->items[i]);
 
-		if (stat(paths->items[i], &status) < 0 || !S_ISREG(status.st_mode))
-			continue;
-		tc_error_free(tc_trace_open_path(paths->items[i], &quiet, &trace));
 		if (trace && tc_trace_is_host_of(trace, guest))
 			return TC_TAKE(trace);
 	}
 	return NULL;
 }
 
-static struct tc_error *measure(const struct cli_question *q, struct cli_analysis *input,
-				struct tc_trace *host, struct tc_analysis **out)
+/* A host's file that lacks the tasks asked about is there for the sake of its guest's. */
+static bool only_serves_a_guest(const struct cli_question *q, const struct tc_trace *host)
 {
+	const struct tc_strings *paths = &q->args->inputs;
+
+	if (!q->type->uses_host || !tc_selection_met_none(&q->args->selection) ||
+	    !tc_meta_option(tc_file_meta(host->files[0]), TC_OPTION_GUEST))
+		return false;
+	for (size_t i = 0; i < paths->count; i++) {
+		TC_AUTO(tc_trace) *trace = open_quietly(paths->items[i]);
+
+		if (trace && tc_trace_is_host_of(host, trace))
+			return true;
+	}
+	return false;
+}
+
+/* With `passed_over`, a file that only serves a guest sets that, and does not fail. */
+static struct tc_error *measure(const struct cli_question *q, struct cli_analysis *input,
+				struct tc_trace *host, bool *passed_over, struct tc_analysis **out)
+{
+	TC_AUTO(tc_error) *err = NULL;
+
 	TC_TRY(tc_analysis_new(q->type, input->trace, &input->spans, q->options, out));
 	(*out)->host = host;
-	TC_TRY(cli_analysis_explain(input, tc_analysis_run(*out)));
+	err = tc_analysis_run(*out);
+	if (err && err->code == TC_EFAILED && passed_over && only_serves_a_guest(q, input->trace)) {
+		*passed_over = true;
+		return NULL;
+	}
+	TC_TRY(cli_analysis_explain(input, TC_TAKE(err)));
 	if ((*out)->engine)
 		cli_warn_of_repeats((*out)->engine);
 	if (q->check)
@@ -176,7 +207,9 @@ static struct tc_error *ask_analysis(struct asking *a, const char *path, struct 
 
 	if (key && tc_kept_load(key, &kept))
 		return answer(a, path, &kept.result);
-	TC_TRY(measure(q, input, host, &analysis));
+	TC_TRY(measure(q, input, host, &a->passed_over, &analysis));
+	if (a->passed_over)
+		return NULL;
 	TC_TRY(tc_analysis_result(analysis, a->before, &result));
 	/* A kept answer would tell of no damage or warning, nor of binaries that have changed. */
 	if (key && key == key_of(q, input->trace) && nr_warnings == cli_nr_warnings() &&
@@ -190,11 +223,12 @@ static struct tc_error *ask_one(void *asking, const char *path)
 	struct asking *a = asking;
 	CLI_AUTO_ANALYSIS input = { 0 };
 
+	a->passed_over = false;
 	/* A task that was met in one trace may be missing from the next. */
 	TC_TRY(tc_selection_watch(&a->q->args->selection));
 	TC_TRY(cli_analysis_open(a->q->args, path, &input));
 	TC_TRY(a->q->sql ? ask_sql(a, path, &input) : ask_analysis(a, path, &input));
-	return cli_analysis_finish(&input);
+	return a->passed_over ? NULL : cli_analysis_finish(&input);
 }
 
 struct tc_error *cli_ask(const struct cli_question *q)
@@ -205,7 +239,7 @@ struct tc_error *cli_ask(const struct cli_question *q)
 
 	if (q->baseline) {
 		TC_TRY(cli_analysis_open(q->args, q->baseline, &a.baseline));
-		TC_TRY(measure(q, &a.baseline, NULL, &a.before));
+		TC_TRY(measure(q, &a.baseline, NULL, NULL, &a.before));
 	}
 	if (q->args->inputs.count > 1 && !prose)
 		TC_TRY(tc_gathering_new(&a.gathered));

@@ -73,6 +73,10 @@ static void put_sentence(struct tc_buf *out, const struct tc_activity *a, const 
 		tc_buf_printf(out, ", behind %s", blocker);
 	else if (a->lock)
 		tc_buf_printf(out, ", waiting for %s %s", a->lock_type, a->lock);
+}
+
+static void put_host(struct tc_buf *out, const struct tc_activity *a)
+{
 	if (a->host_state)
 		tc_buf_printf(out, "; the vCPU was %s on the host", states[a->host_state]);
 	if (a->host_comm) {
@@ -168,6 +172,7 @@ struct tc_error *tc_step_add_row(struct tc_table_cursor *cursor, size_t rank,
 		put_sentence(&sentence, a, tc_buf_str(&blocker));
 	else
 		tc_buf_printf(&sentence, "(%s shorter)", tc_show_count(step->count).text);
+	put_host(&sentence, a);
 	TC_TRY_ALLOC(!blocker.failed && !lock.failed && !stack.failed && !sentence.failed &&
 		     !brief.failed);
 	const struct tc_datum row[1 + TC_NR_STEP_COLUMNS] = {

@@ -96,6 +96,54 @@ static void blame_holder(struct walk *w, struct tc_activity *a, const struct tc_
 	}
 }
 
+static const struct tc_task_history *vcpu_of(const struct walk *w, size_t cpu)
+{
+	return tc_history_task(w->finder->host, w->finder->vcpus[cpu]);
+}
+
+/* The run that keeps a queued task of the host waiting, or NULL. */
+static const struct tc_span *host_run_before(struct walk *w, const struct tc_span *queueing)
+{
+	size_t count;
+	const struct tc_span *run =
+		&tc_history_cpus(w->finder->host, &count)[queueing->start_cpu].run;
+
+	return is_in(&w->at, run) ? run : NULL;
+}
+
+static void blame_host(struct tc_activity *a, const struct tc_span *queueing,
+		       const struct tc_span *run)
+{
+	a->host_state = TC_STEP_RUNNABLE;
+	a->host_cpu = queueing->start_cpu;
+	if (run) {
+		a->host_comm = run->comm;
+		a->host_pid = run->pid;
+	}
+}
+
+static void look_at_host(struct walk *w, struct tc_activity *a)
+{
+	const struct tc_task_history *vcpu = vcpu_of(w, a->cpu);
+	const struct tc_span *queueing = queueing_of(vcpu, &w->at);
+
+	if (queueing)
+		blame_host(a, queueing, host_run_before(w, queueing));
+	else if (is_in(&w->at, &vcpu->absence.span))
+		a->host_state = TC_STEP_BLOCKED;
+}
+
+/* An interrupt cannot end a sleep while another task of the host keeps its virtual CPU waiting. */
+static void look_at_host_of_waker(struct walk *w, struct tc_activity *a,
+				  const struct tc_waker *waker)
+{
+	const struct tc_span *queueing = queueing_of(vcpu_of(w, waker->cpu), &w->at);
+	const struct tc_span *run = queueing ? host_run_before(w, queueing) : NULL;
+
+	if (run && run->pid)
+		blame_host(a, queueing, run);
+}
+
 static void blame_waker(struct walk *w, struct tc_activity *a, const struct tc_episode *wait)
 {
 	const struct tc_waker *waker = tc_span_waker(&wait->span);
@@ -122,6 +170,9 @@ static void blame_waker(struct walk *w, struct tc_activity *a, const struct tc_e
 								    TC_BLOCKER_IRQ;
 		a->blocker_name = waker->interrupt;
 	}
+	if (w->finder->host && waker && a->blocker != TC_BLOCKER_TASK &&
+	    a->blocker != TC_BLOCKER_WAKEUP)
+		look_at_host_of_waker(w, a, waker);
 }
 
 /* A task that is woken was asleep since before the trace, or unborn, if nothing is lost between. */
@@ -175,28 +226,6 @@ static void find_activity(struct walk *w, struct tc_activity *a)
 	}
 	if (is_in(&w->at, &task->work))
 		a->work = task->work.name;
-}
-
-static void look_at_host(struct walk *w, struct tc_activity *a)
-{
-	const struct tc_sched_history *host = w->finder->host;
-	const struct tc_task_history *vcpu = tc_history_task(host, w->finder->vcpus[a->cpu]);
-	const struct tc_span *queueing = queueing_of(vcpu, &w->at);
-	const struct tc_cpu_history *cpus;
-	size_t count;
-
-	if (!queueing) {
-		if (is_in(&w->at, &vcpu->absence.span))
-			a->host_state = TC_STEP_BLOCKED;
-		return;
-	}
-	a->host_state = TC_STEP_RUNNABLE;
-	a->host_cpu = queueing->start_cpu;
-	cpus = tc_history_cpus(host, &count);
-	if (is_in(&w->at, &cpus[a->host_cpu].run)) {
-		a->host_comm = cpus[a->host_cpu].run.comm;
-		a->host_pid = cpus[a->host_cpu].run.pid;
-	}
 }
 
 /* Returns its length. Only events that are missing or out of order make a circle. */

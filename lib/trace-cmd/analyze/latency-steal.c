@@ -73,6 +73,8 @@ static struct tc_error *charge(struct search *s, const struct tc_span *run, stru
 		TC_TRY_ALLOC(added && tc_map_put(&s->places, key, (void *)place));
 		*added = (struct theft){ cut, run->task, 0, run->comm, run->pid };
 	}
+	/* It may have called exec since its first turn. */
+	s->thefts[place - 1].comm = run->comm;
 	s->thefts[place - 1].time += cut.end - cut.start;
 	return NULL;
 }

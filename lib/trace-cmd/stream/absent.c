@@ -42,6 +42,13 @@ struct tc_error *tc_selection_watch(struct tc_selection *selection)
 	return NULL;
 }
 
+bool tc_selection_met_none(const struct tc_selection *selection)
+{
+	size_t count = tc_selection_nr_tasks(selection);
+
+	return count && selection->sightings && selection->sightings->nr_unmet == count;
+}
+
 static bool note(struct tc_sightings *sightings, size_t index)
 {
 	if (sightings && !atomic_exchange(&sightings->met[index], true))

@@ -9,6 +9,8 @@
  * again after adding one, or to forget what was met.
  */
 struct tc_error *tc_selection_watch(struct tc_selection *selection);
+/* Whether it names tasks, of which none has been met. */
+bool tc_selection_met_none(const struct tc_selection *selection);
 /* Whether it picks this task, of the file with `processes`. Thread-safe; not for every row. */
 bool tc_selection_meet(const struct tc_selection *selection, struct tc_processes *processes,
 		       int32_t pid, const char *name);
