@@ -5,7 +5,7 @@ import re
 
 from harness import debian, ours
 
-EVENT = re.compile(r"-(\d+) +\[(\d+)\].*? (\d+)\.?(\d{9}): (\w+): *(.*)")
+EVENT = re.compile(r"-(\d+) +\[(\d+)\] *(\d+)\.?(\d{9}): (\w+): *(.*)")
 
 
 def events(path, *options):
