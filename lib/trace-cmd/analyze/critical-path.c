@@ -396,7 +396,7 @@ static struct tc_error *add_wait(const struct tc_path_step *wait, uint64_t befor
 struct tc_error *tc_critical_path_outline(struct tc_records *path, size_t top,
 					  struct tc_records *out)
 {
-	struct tc_path_step waits[MAX_DEPTH], step, rest = { .kind = TC_STEP_REST };
+	struct tc_path_step waits[MAX_DEPTH] = { 0 }, step, rest = { .kind = TC_STEP_REST };
 	size_t ties = 0, told = 0;
 	uint64_t cut = 0, before[MAX_DEPTH] = { 0 };
 
