@@ -90,8 +90,8 @@ struct tc_error *tc_ahead_new(struct tc_trace *trace, const struct tc_stream_opt
 	struct tc_stream_options own = *options;
 
 	TC_TRY_ALLOC(a);
-	/* What is learnt of tasks is shared with the caller. */
-	if (tc_context_threads(trace->ctx) == 1 || options->naming ||
+	/* Decompressing has first call on a thread. What is learnt of tasks is the caller's too. */
+	if (tc_context_threads(trace->ctx) < (is_compressed(trace) ? 3 : 2) || options->naming ||
 	    tc_selection_nr_tasks(options->selection) ||
 	    (mode == TC_AHEAD_POSITIONS && trace->nr_lanes > MAX_LANES_TOLD))
 		mode = TC_AHEAD_NEVER;
