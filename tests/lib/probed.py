@@ -75,7 +75,8 @@ def build(folder, compiler="{}"):
         kernel = f"gcc -g -nostdlib -static -e start_kernel {' '.join(KERNEL)}"
         commands = {
             "app-O0": "g++ -g -O0 -no-pie app.cc",
-            "app-O2": "g++ -g -O2 -pie -fPIE app.cc",
+            # With anchors, an arm64 USDT note names `stock` by a label that the file does not keep.
+            "app-O2": "g++ -g -O2 -fno-section-anchors -pie -fPIE app.cc",
             "vmlinux": f"{kernel} -Wl,--build-id=none",
             "other-vmlinux": f"{kernel} -Wl,--build-id",
             "fs/ext4/ext4.ko": "gcc -g -c -ffunction-sections fs/ext4/file.c",

@@ -54,6 +54,17 @@ static bool take_register(unsigned int machine, const char **at, struct tc_opera
 	return tc_operand_named_register(machine, name, out);
 }
 
+/* name or name+4, at `offset` more. */
+static bool take_symbol(const char **at, uint64_t offset, struct tc_operand *out,
+			struct tc_blob *symbol)
+{
+	*symbol = (struct tc_blob){ *at, strspn(*at, NAME_CHARACTERS) };
+	*at += symbol->size;
+	take_number(at, &offset);
+	*out = (struct tc_operand){ TC_IN_IMAGE, .offset = (int64_t)offset };
+	return symbol->size;
+}
+
 /* $5, %rax, -8(%rbp), or 4+name(%rip) and name+4, with or without the register. */
 static bool take_x86(const char **at, struct tc_operand *out, struct tc_blob *symbol)
 {
@@ -72,16 +83,14 @@ static bool take_x86(const char **at, struct tc_operand *out, struct tc_blob *sy
 	if (take(at, "(%"))
 		return take_register(EM_X86_64, at, out) && take(at, ")") &&
 		       tc_operand_follow(out, (int64_t)number);
-	*symbol = (struct tc_blob){ *at, strspn(*at, NAME_CHARACTERS) };
-	*at += symbol->size;
-	take_number(at, &number);
+	if (!take_symbol(at, number, out, symbol))
+		return false;
 	take(at, "(%rip)");
-	*out = (struct tc_operand){ TC_IN_IMAGE, .offset = (int64_t)number };
-	return symbol->size;
+	return true;
 }
 
-/* 5, x0, [sp] or [sp, 16]. */
-static bool take_arm64(const char **at, struct tc_operand *out)
+/* 5, x0, [sp], [sp, 16], or [x1, #:lo12:name], where the register has the name's page. */
+static bool take_arm64(const char **at, struct tc_operand *out, struct tc_blob *symbol)
 {
 	uint64_t number = 0;
 
@@ -96,6 +105,8 @@ static bool take_arm64(const char **at, struct tc_operand *out)
 		return false;
 	if (take(at, ",")) {
 		*at += strspn(*at, " #");
+		if (take(at, ":lo12:"))
+			return take_symbol(at, 0, out, symbol) && take(at, "]");
 		take_number(at, &number);
 	}
 	return take(at, "]") && tc_operand_follow(out, (int64_t)number);
@@ -115,7 +126,7 @@ bool tc_usdt_parse(unsigned int machine, const char *text, struct tc_operand *ou
 			return false;
 	}
 	if (machine == EM_X86_64 ? !take_x86(&text, out, symbol) :
-				   machine != EM_AARCH64 || !take_arm64(&text, out))
+				   machine != EM_AARCH64 || !take_arm64(&text, out, symbol))
 		return false;
 	out->type = tc_integer_type(size, is_signed);
 	return out->type && !*text;

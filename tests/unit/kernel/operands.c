@@ -46,6 +46,7 @@ Test(operands, usdt_notes)
 		{ EM_AARCH64, "1@[x29]", "+0(%x29):u8" },
 		{ EM_AARCH64, "4@7", "\\7:u32" },
 		{ EM_AARCH64, "8@[x0, x1]", NULL },
+		{ EM_AARCH64, "8@[x1, #:lo12:]", NULL },
 	};
 
 	for (size_t i = 0; i < TC_ARRAY_SIZE(cases); i++) {
@@ -57,4 +58,14 @@ Test(operands, usdt_notes)
 		if (cases[i].fetch)
 			assert_spelt(&operand, cases[i].fetch);
 	}
+}
+
+Test(operands, an_arm64_note_names_a_variable)
+{
+	struct tc_operand operand;
+	struct tc_blob symbol;
+
+	cr_assert(tc_usdt_parse(EM_AARCH64, "-8@[x1, #:lo12:stock+16]", &operand, &symbol));
+	cr_assert(operand.kind == TC_IN_IMAGE && operand.offset == 16);
+	cr_assert(symbol.size == 5 && memcmp(symbol.data, "stock", 5) == 0);
 }
