@@ -69,8 +69,7 @@ static struct tc_error *find_page_tables(struct elf_memory *m)
 	if (m->is_arm) {
 		m->root = number(m, "SYMBOL(swapper_pg_dir)", 16) -
 			  number(m, "NUMBER(kimage_voffset)", 0);
-		/* With pages of 64 KiB, the top table has its full size on a CPU of fewer bits too.
-		 */
+		/* With 64 KiB pages, the top table keeps its size on a CPU of fewer bits. */
 		m->address_bits = m->page_shift == 16 ? number(m, "NUMBER(VA_BITS)", 0) :
 							64 - number(m, "NUMBER(TCR_EL1_T1SZ)", 0);
 		m->frame_mask = (UINT64_C(1) << 48) - 1;
