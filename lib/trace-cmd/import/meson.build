@@ -13,6 +13,7 @@ core_sources += files(
   'perf/perf.c',
   'perf/record.c',
   'sorter.c',
+  'text/ahead.c',
   'text/body.c',
   'text/calls.c',
   'text/columns.c',

@@ -1,16 +1,15 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /* Decides what each line of a text is, and gathers the lines of each event. */
+#include "base/pool.h"
 #include "base/units.h"
+#include "import/text/ahead.h"
 #include "import/text/graph.h"
 #include "import/text/header.h"
-#include "import/text/lines.h"
 #include "import/text/markup.h"
-#include "import/text/prefix.h"
 
 /* Mailers wrap between these columns. */
 #define MIN_WRAP 64
 #define MAX_WRAP 84
-#define PROGRESS_INTERVAL 4096
 
 /* The last event, which later lines may add to. */
 struct pending {
@@ -448,23 +447,23 @@ static struct tc_error *read_perf_frame(struct reader *r, const struct tc_line *
 	return read_frame(r, line, frame);
 }
 
-/* `text` is the line without its prefix, and is not blank. */
-static struct tc_error *read_text(struct reader *r, const struct tc_line *line, const char *text,
-				  bool logged)
+/* For a line that is not blank. */
+static struct tc_error *read_text(struct reader *r, const struct tc_parsed_line *parsed)
 {
+	const struct tc_line *line = &parsed->line;
+	const char *text = line->text + parsed->prefix.length;
 	struct tc_origin origin = { .line = line->number, .nr_lines = 1 };
+	bool known, logged = parsed->prefix.logged;
 	struct tc_blob frame;
-	struct tc_line_columns head;
 	enum tc_stack_kind kind;
-	bool known;
 
-	if (tc_line_columns_parse(text, &head)) {
+	if (parsed->has_columns) {
 		TC_TRY(flush_held(r));
 		if (line->too_long) {
 			TC_TRY(flush_pending(r));
 			return tc_tally_unused(r->out, line->number, 1, text, "it is too long");
 		}
-		TC_TRY(start_event(r, &head, text, origin, logged));
+		TC_TRY(start_event(r, &parsed->head, text, origin, logged));
 		r->pending.last_length = line->length;
 		r->longest_event_line = TC_MAX(r->longest_event_line, line->length);
 		return NULL;
@@ -482,9 +481,9 @@ static struct tc_error *read_text(struct reader *r, const struct tc_line *line, 
 	return flush_held(r);
 }
 
-static struct tc_error *read_line(struct reader *r, struct tc_line *line)
+static struct tc_error *read_line(struct reader *r, struct tc_parsed_line *parsed)
 {
-	struct tc_prefix prefix;
+	struct tc_line *line = &parsed->line;
 	bool blank;
 
 	if (!r->markup && !r->any_event && tc_markup_starts(line->text))
@@ -499,19 +498,29 @@ static struct tc_error *read_line(struct reader *r, struct tc_line *line)
 		line->text = tc_buf_str(&r->unmarked);
 		line->length = text.size;
 		TC_TRY(tc_buf_error(&r->unmarked));
+		tc_parsed_line_fill(parsed);
 	}
-	prefix = tc_prefix_find(line->text);
-	blank = prefix.length == line->length;
+	blank = parsed->prefix.length == line->length;
 	r->out->result->lines++;
 	r->out->result->other_lines += blank;
 	if (!blank)
-		TC_TRY(read_text(r, line, line->text + prefix.length, prefix.logged));
+		TC_TRY(read_text(r, parsed));
 	if (line->unterminated && !blank && r->pending.origin.lane && !r->pending.closed)
 		tc_line_tally_add(&r->unterminated, line->number);
 	if (line->interrupted && !blank && r->pending.origin.lane && !r->pending.closed)
 		tc_line_tally_add(&r->interrupted, line->number);
 	r->after_blank = blank;
 	return NULL;
+}
+
+static struct tc_error *read_batch(void *user, struct tc_parsed_line *lines, size_t count,
+				   double progress)
+{
+	struct reader *r = user;
+
+	for (size_t i = 0; i < count; i++)
+		TC_TRY(read_line(r, &lines[i]));
+	return tc_output_progress(r->out, progress);
 }
 
 static const char *kind_of(const struct reader *r)
@@ -573,16 +582,7 @@ struct tc_error *tc_import_text(const struct tc_input *input, struct tc_output *
 
 	r.graph.timeline = &r.timeline;
 	TC_TRY(tc_lines_open(input, &lines));
-	for (;;) {
-		struct tc_line line;
-
-		TC_TRY(tc_lines_next(lines, &line));
-		if (!line.text)
-			break;
-		TC_TRY(read_line(&r, &line));
-		if (line.number % PROGRESS_INTERVAL == 0)
-			TC_TRY(tc_output_progress(out, tc_lines_progress(lines)));
-	}
+	TC_TRY(tc_lines_visit(lines, tc_context_threads(out->options->writer.ctx), read_batch, &r));
 	if (tc_lines_damage(lines) && !r.any_event)
 		return tc_error_new(TC_EFAILED, "%s", tc_lines_damage(lines));
 	TC_TRY(write_file(&r));
