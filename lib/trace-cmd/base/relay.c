@@ -8,16 +8,11 @@
 
 /* One batch. A leg starts the next once it has read, so only one reads at a time. */
 struct leg {
-	struct tc_job job;
+	struct tc_job job, work;
 	struct tc_relay *relay;
 	size_t slot;
 	bool found;
 	struct tc_error *err;
-};
-
-struct slot {
-	bool used, busy;
-	pthread_t thread; /* the last to use it */
 };
 
 struct tc_relay {
@@ -33,7 +28,6 @@ struct tc_relay {
 	struct leg *legs; /* a ring */
 
 	pthread_mutex_t lock; /* for the rest */
-	struct slot *slots;
 	size_t started, delivered;
 	bool stalled; /* the next leg waits for a delivery */
 };
@@ -54,26 +48,6 @@ static bool is_stopped(void *user)
 	return relay->stopped;
 }
 
-/* A free one, and if possible one whose memory this thread has in its cache. */
-static size_t take_slot(struct tc_relay *relay)
-{
-	size_t best = 0;
-
-	pthread_mutex_lock(&relay->lock);
-	for (size_t i = 0; i < relay->count; i++) {
-		const struct slot *slot = &relay->slots[i];
-
-		if (slot->busy)
-			continue;
-		best = i;
-		if (!slot->used || pthread_equal(slot->thread, pthread_self()))
-			break;
-	}
-	relay->slots[best] = (struct slot){ true, true, pthread_self() };
-	pthread_mutex_unlock(&relay->lock);
-	return best;
-}
-
 /* Called with the lock held. */
 static void start_leg(struct tc_relay *relay)
 {
@@ -82,12 +56,21 @@ static void start_leg(struct tc_relay *relay)
 		tc_pool_submit(relay->pool, &relay->legs[relay->started++ % relay->count].job);
 }
 
+static void run_work(struct tc_job *job)
+{
+	const struct leg *leg = TC_CONTAINER_OF(job, struct leg, work);
+	struct tc_relay *relay = leg->relay;
+
+	relay->ops->work(relay->user, leg->slot);
+	if (relay->reading)
+		tc_pool_linger(relay->pool);
+}
+
 static void run_leg(struct tc_job *job)
 {
 	struct leg *leg = TC_CONTAINER_OF(job, struct leg, job);
 	struct tc_relay *relay = leg->relay;
 
-	leg->slot = take_slot(relay);
 	leg->found = false;
 	leg->err = tc_context_check(&relay->inner);
 	relay->reading = true;
@@ -96,12 +79,11 @@ static void run_leg(struct tc_job *job)
 	relay->reading = false;
 	if (leg->err || !leg->found)
 		return;
+	/* The next leg is urgent, so this thread mostly reads on, with its state in cache. */
+	tc_pool_submit(relay->pool, &leg->work);
 	pthread_mutex_lock(&relay->lock);
 	start_leg(relay);
 	pthread_mutex_unlock(&relay->lock);
-	relay->ops->work(relay->user, leg->slot);
-	if (relay->reading)
-		tc_pool_linger(relay->pool);
 }
 
 static struct tc_error *deliver_all(struct tc_relay *relay)
@@ -109,7 +91,8 @@ static struct tc_error *deliver_all(struct tc_relay *relay)
 	for (;;) {
 		struct leg *leg = &relay->legs[relay->delivered % relay->count];
 
-		while (!tc_pool_step(relay->pool, &leg->job))
+		while (!tc_pool_step(relay->pool, &leg->job) ||
+		       !tc_pool_step(relay->pool, &leg->work))
 			is_stopped(relay);
 		TC_TRY(TC_TAKE(leg->err));
 		TC_TRY(tc_context_progress(relay->outer, relay->progress));
@@ -117,7 +100,6 @@ static struct tc_error *deliver_all(struct tc_relay *relay)
 			return NULL;
 		TC_TRY(relay->ops->deliver(relay->user, leg->slot));
 		pthread_mutex_lock(&relay->lock);
-		relay->slots[leg->slot].busy = false;
 		relay->delivered++;
 		if (relay->stalled)
 			start_leg(relay);
@@ -157,6 +139,7 @@ struct tc_error *tc_relay_run(struct tc_relay *relay, const struct tc_relay_ops 
 		struct leg *leg = &relay->legs[(relay->delivered + i) % relay->count];
 
 		tc_pool_wait(relay->pool, &leg->job);
+		tc_pool_wait(relay->pool, &leg->work);
 		tc_error_free(TC_TAKE(leg->err));
 	}
 	return err;
@@ -177,13 +160,15 @@ struct tc_error *tc_relay_new(struct tc_pool *pool, const struct tc_context *ctx
 		.lock = PTHREAD_MUTEX_INITIALIZER,
 	};
 	relay->legs = calloc(relay->count, sizeof(*relay->legs));
-	relay->slots = calloc(relay->count, sizeof(*relay->slots));
-	if (!relay->legs || !relay->slots) {
+	if (!relay->legs) {
 		tc_relay_free(relay);
 		return tc_error_nomem();
 	}
 	for (size_t i = 0; i < relay->count; i++)
-		relay->legs[i] = (struct leg){ .job = { run_leg, .urgent = true }, .relay = relay };
+		relay->legs[i] = (struct leg){ .job = { run_leg, .urgent = true },
+					       .work.run = run_work,
+					       .relay = relay,
+					       .slot = i };
 	*out = relay;
 	return NULL;
 }
@@ -193,7 +178,6 @@ void tc_relay_free(struct tc_relay *relay)
 	if (!relay)
 		return;
 	free(relay->legs);
-	free(relay->slots);
 	free(relay);
 }
 

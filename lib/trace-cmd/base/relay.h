@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /*
- * Batches that are read in order, worked on at once, and delivered in order. Threads take turns to
- * read, and each works on what it has read, so that a batch stays in one processor's cache.
+ * Batches that are read in order, worked on at once, and delivered in order. Any thread may read,
+ * and reading goes before all other work, since it sets the pace.
  */
 #pragma once
 

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /*
- * What the formats share. One thread at a time reads a batch and prepares it, and then formats it.
+ * What the formats share. One thread at a time reads a batch and prepares it, and any formats it.
  * The first thread commits the results in order, meanwhile, but never during an `add_type`.
  */
 #pragma once
