@@ -1,6 +1,5 @@
 """record --bpf: the examples, the types of records and maps, and what is refused."""
 
-import os
 import re
 
 import bpf_objects
@@ -184,9 +183,7 @@ FAULTS = """
     run signal trace-cmd record -o signal.dat --destructive --bpf signal-at.o --bpf-set nth=50 \\
         dd if=/dev/zero of=/dev/null
 """
-SLOW = pytest.mark.skipif(
-    "TRACE_CMD_SLOW" not in os.environ, reason="slow; TRACE_CMD_SLOW=1 runs it"
-)
+SLOW = harness.slow
 KERNELS = [
     pytest.param("6.12", marks=job(FAULTS, timeout=40)),
     *(pytest.param(k, marks=[job(FAULTS, kernel=k, timeout=40), SLOW]) for k in ("6.1", "newest")),

@@ -1,17 +1,15 @@
 """A flight recorder that triggers itself, and rotation."""
 
-import os
 import re
 
 import ftrace
+import harness
 import pytest
 from ftrace import succeeded
 from harness import ROOT, debian, ours
 from scenes import ask
 
-slow = pytest.mark.skipif(
-    "TRACE_CMD_SLOW" not in os.environ, reason="slow; TRACE_CMD_SLOW=1 runs it"
-)
+slow = harness.slow
 
 START = """
     few_symbols '_[se]text|tracing_mark_write'

@@ -1,8 +1,8 @@
 """Locks against perf, and timerlat against the kernel's own text."""
 
-import os
 import re
 
+import harness
 import pytest
 from harness import ours
 from scenes import ask, columns
@@ -33,7 +33,7 @@ def perf_rows(result):
         yield int(count), float(total) * UNITS[unit], float(most) * UNITS[its_unit], *rest
 
 
-@pytest.mark.skipif("TRACE_CMD_SLOW" not in os.environ, reason="slow; TRACE_CMD_SLOW=1 runs it")
+@harness.slow
 @pytest.mark.guest(CONTEND + PERF, programs=["perf"], timeout=120)
 def test_locks_agree_with_perf(guest):
     ours("import", guest.path("perf.data"), "--kallsyms", guest.path("kallsyms"))

@@ -2,9 +2,9 @@
 
 import csv
 import json
-import os
 import re
 
+import harness
 import pytest
 from ftrace import succeeded
 from harness import debian, ours
@@ -51,9 +51,7 @@ MORE_COUNTS = rf"""{PRELUDE}
     await 'grep -q lost killed'; kill -9 $pid
     await '! grep -q . $T/synthetic_events'
 {EPILOGUE}"""
-slow = pytest.mark.skipif(
-    "TRACE_CMD_SLOW" not in os.environ, reason="slow; TRACE_CMD_SLOW=1 runs it"
-)
+slow = harness.slow
 counted = pytest.mark.guest(COUNTS)
 more = pytest.mark.guest(MORE_COUNTS, modules=["null_blk"], timeout=150)
 

@@ -1,14 +1,11 @@
 """Persistent ring buffers, across a warm reboot."""
 
-import os
 import re
 
 import harness
 import pytest
 
-SLOW = pytest.mark.skipif(
-    "TRACE_CMD_SLOW" not in os.environ, reason="slow; TRACE_CMD_SLOW=1 runs it"
-)
+SLOW = harness.slow
 # A kernel at a random address can land on what reserve_mem would take, but never on memmap's.
 FIXED = "memmap=2M$0x30000000 trace_instance=persistent^traceoff@0x30000000:2M"
 ADVISED = "reserve_mem=4M:2M:trace trace_instance=persistent^traceoff@trace"

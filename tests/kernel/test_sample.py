@@ -5,6 +5,7 @@ import re
 from collections import Counter
 
 import ftrace
+import harness
 import pytest
 from ftrace import succeeded
 from harness import BUILD, debian, ours
@@ -65,7 +66,7 @@ SLOW = "TRACE_CMD_SLOW" in os.environ
 
 
 def modes(test):
-    skip = pytest.mark.skipif(not SLOW, reason="slow; TRACE_CMD_SLOW=1 runs it")
+    skip = harness.slow
     return skip(in_guest(MODES, kernel="6.1")(test))
 
 

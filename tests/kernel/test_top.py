@@ -1,10 +1,10 @@
 """`top` and the selectors of `stream`, on a running kernel."""
 
 import json
-import os
 import re
 
 import ftrace
+import harness
 import pytest
 from ftrace import succeeded
 from harness import debian, ours
@@ -52,9 +52,7 @@ PROGRAMS = ["tmux", "/lib/x86_64-linux-gnu/libncursesw.so.6", "/lib/terminfo"]
 PROGRAMS += ["/usr/lib/locale/C.utf8"]
 top = pytest.mark.guest(START + KEYS, programs=PROGRAMS)
 signals = pytest.mark.guest(START + SIGNALS, programs=[*PROGRAMS, "chrt"])
-slow = pytest.mark.skipif(
-    "TRACE_CMD_SLOW" not in os.environ, reason="slow; TRACE_CMD_SLOW=1 runs it"
-)
+slow = harness.slow
 
 
 def objects(text):

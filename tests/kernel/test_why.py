@@ -1,7 +1,6 @@
 """Critical paths of real stalls, whose lengths the workloads set."""
 
-import os
-
+import harness
 import pytest
 from scenes import ask, columns
 
@@ -19,7 +18,7 @@ SCRIPT = """
     rmdir $disk
 """
 pytestmark = [
-    pytest.mark.skipif("TRACE_CMD_SLOW" not in os.environ, reason="slow; TRACE_CMD_SLOW=1 runs it"),
+    harness.slow,
     pytest.mark.guest(SCRIPT, modules=["null_blk"]),
 ]
 
