@@ -40,6 +40,7 @@ boot_vm() {
 }
 
 end_vm() {
+	# shellcheck disable=SC2094 # The first is in vm.
 	timeout 10 inside cat agent.log >>agent.log
 	kill "$vm"
 	wait "$vm" || true

@@ -9,7 +9,8 @@ Test(arrow, a_moved_column_outlives_its_batch_its_stream_and_its_file)
 	const struct tracecmd_arrow_options options = {
 		.size = sizeof(options), .columns = (const char *const[]){ "comm", "n", NULL }
 	};
-	struct tracecmd_input *input = open_generated(ticks(TICKS), PLAIN);
+	TC_AUTO(generator) *g = ticks(TICKS);
+	struct tracecmd_input *input = open_generated(g, PLAIN);
 	struct ArrowArray batch, columns[3];
 	struct ArrowArrayStream stream;
 	int64_t next = 0;
@@ -38,7 +39,8 @@ Test(arrow, a_moved_column_outlives_its_batch_its_stream_and_its_file)
 
 Test(arrow, an_analysis_keeps_its_types)
 {
-	TC_AUTO(tracecmd_input) *input = open_generated(ticks(10), PLAIN);
+	TC_AUTO(generator) *g = ticks(10);
+	TC_AUTO(tracecmd_input) *input = open_generated(g, PLAIN);
 	struct tracecmd_analysis *analysis;
 	struct ArrowArrayStream stream;
 	struct tracecmd_query *query;
@@ -65,7 +67,8 @@ Test(arrow, an_analysis_keeps_its_types)
 
 Test(arrow, a_failure_leaves_nothing_to_release)
 {
-	TC_AUTO(tracecmd_input) *input = open_generated(ticks(10), PLAIN);
+	TC_AUTO(generator) *g = ticks(10);
+	TC_AUTO(tracecmd_input) *input = open_generated(g, PLAIN);
 	struct ArrowArrayStream stream;
 
 	memset(&stream, 1, sizeof(stream));
