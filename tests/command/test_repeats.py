@@ -2,6 +2,7 @@
 
 import os
 import re
+from pathlib import Path
 
 import pytest
 import traces
@@ -12,13 +13,14 @@ COMMANDS = sorted(
 )
 RECORDERS = ["record", "start", "set", "stream", "profile"]
 TRACING = "-e --preset --kprobe --kretprobe --uprobe -f -R -l -n -g -P -O -B -H -A --proxy"
-TRACING += " --usdt --process --cgroup"
+TRACING += " --usdt --process --cgroup --bpf --bpf-set"
 SELECTING = "--cpu --pid --comm --process"
 # The options that use each of their values. Any other must say that it drops one.
 ADDS = {
     **dict.fromkeys(RECORDERS, TRACING),
     **dict.fromkeys(["stop", "restart", "clear", "stat"], "-B"),
     **dict.fromkeys(["summary", "hist", "mem", "why"], f"{SELECTING} -i"),
+    "record": f"{TRACING} {SELECTING} --when --hosts",
     "stream": f"{TRACING} {SELECTING} --filter",
     "top": SELECTING,
     "view": "-i",
@@ -28,7 +30,7 @@ ADDS = {
     "show": "--hist --trigger",
     "check-events": "-O",
     "report": f"{SELECTING} -i -F -r -n -O -H",
-    "export": f"{SELECTING} -i -F",
+    "export": f"{SELECTING} -i -F --table",
     "split": f"{SELECTING} -F -C -B",
     "query": f"{SELECTING} -i -e",
     "latency": f"{SELECTING} -i --name",
@@ -43,7 +45,8 @@ AFTER = {
     ("split", "-b"): ["--top"],
 }
 VALUES = {"PRESET": "sched|irq", "PROBE": "/a:b|/a:c", "[LEVEL]": "warning|info"}
-VALUES["DIR"] = "/|."
+VALUES |= {"DIR": "/|.", "SIZE": "4M|8M", "NAME=VALUE": "a=4|b=8"}
+VALUES |= {"CONDITION": "wakeup > 4ms|wakeup > 8ms", "N/TIME": "4/m|8/m", "LIMIT": "4M|8M"}
 
 
 def options_with_values(command):
@@ -59,11 +62,14 @@ def twice(flag, value):
         values = ["vfs_read", "vfs_write"]
     if flag == "--process":
         values = [str(os.getpid()), str(os.getppid())]
+    if flag == "--hosts":
+        for name in values:
+            Path(name).write_text(f"host{name}\n")
     if flag == "--cgroup":
         values = [os.path.abspath(name) for name in ("one", "two")]
         for folder in values:
             os.makedirs(folder, exist_ok=True)
-            open(f"{folder}/cgroup.threads", "w").close()
+            Path(folder, "cgroup.threads").touch()
     if attached:
         return [flag + "=" * flag.startswith("--") + one for one in values]
     return [flag, values[0], flag, values[1]]

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /* The options that involve other machines, as a client takes them and as an agent does. */
 #include "base/escape.h"
+#include "cli/output.h"
 #include "cli/record-args.h"
 #include "cli/server.h"
 #include "version.h"
@@ -104,6 +105,11 @@ struct tc_error *record_args_intercept(void *context, const struct cli_option *r
 		return tc_error_new(TC_EUSAGE, "an agent opens no file that a client names");
 	/* After an agent, this is its name, and not the --name of --when. */
 	if (row->name && tc_streq(row->name, "name") && !is_in(record_remote_options, row)) {
+		const char *earlier = args->remote.agents[args->remote.nr_agents - 1].name;
+
+		if (earlier && !tc_streq(earlier, value))
+			tc_log(&cli_context, TC_LOG_WARNING,
+			       "--name: given again, so '%s' replaces '%s'", value, earlier);
 		*taken = true;
 		return name_agent(args, value);
 	}

@@ -3,6 +3,7 @@
 #include "symbols/binary.h"
 
 #pragma GCC diagnostic ignored "-Wunused-parameter"
+/* NOLINTBEGIN(misc-unused-parameters) */
 
 struct tc_error *tc_binary_open(const char *root, const char *path, struct tc_binary **out)
 {
@@ -42,3 +43,4 @@ UNREACHED(struct Elf *tc_binary_elf(struct tc_binary *binary))
 UNREACHED(struct Dwarf *tc_binary_dwarf(struct tc_binary *binary))
 UNREACHED(size_t tc_binary_lines(struct tc_binary *binary, uint64_t address,
 				 struct tc_source_line *out, size_t max))
+/* NOLINTEND(misc-unused-parameters) */
