@@ -4,10 +4,12 @@ import json
 import re
 import shlex
 
+import bpf_objects
 import harness
 import pytest
 
 MS = 10**6
+OBJECTS = bpf_objects.folder()
 
 HOG = """
     trace-cmd record --preset sched hog 200 >hog.out
@@ -48,7 +50,9 @@ def recipes():
 ANSWERS = {
     "CPU time": r"^hog +\d+ +[\d.]+ ms",
     "burns": r"% +[\d,]+ +keep_cpu$",
+    "opened": r"app-\d+ .* faults: ",
     "late": r"^sleeper +\d+ .* ms (.|\n)* waited for CPU \d\n +Woken by ",
+    "request stall": r"^The worst stall: (.|\n)* of app-\d+, from ",
     "interrupts": r"^irq local_timer +\d",
     "system calls": r"nanosleep = 0 in sleep-\d+.*\n.* asleep \(S\), woken by ",
     "kernel function": r"^vfs_read +\d+ (.|\n)*^app;vfs_read;",
@@ -65,6 +69,7 @@ ANSWERS = {
 
 APP = """#!/bin/sh
 read -r version </proc/version
+read -r setting </etc/app.conf
 hog 30
 dd if=/dev/nullb0 of=/dev/null bs=4k count=4 iflag=direct 2>/dev/null
 sleep 0.2
@@ -80,13 +85,14 @@ for i in 1 2 3 4; do dd if=/dev/zero bs=64k count=300 2>/dev/null & done | cat >
 def cookbook_script():
     lines = [f"printf %s {shlex.quote(APP)} >app", "chmod +x app"]
     lines += [f"printf %s {shlex.quote(SERVER)} >server", "chmod +x server"]
+    lines += ["echo setting >/etc/app.conf", f"cp {OBJECTS}/fail-open.bpf.o ."]
     for number, (_, commands) in enumerate(recipes()):
         lines.append(f"run {number} sh -ec {shlex.quote(chr(10).join(commands))}")
-    return "\n".join([*lines, "rm *.dat"])
+    return "\n".join([*lines, "rm *.dat /etc/app.conf"])
 
 
 @pytest.mark.parametrize("number", range(len(ANSWERS)), ids=list(ANSWERS))
-@pytest.mark.guest(cookbook_script(), modules=["null_blk"], timeout=240)
+@pytest.mark.guest(cookbook_script(), modules=["null_blk"], programs=[OBJECTS], timeout=240)
 def test_cookbook(guest, number):
     assert len(recipes()) == len(ANSWERS)
     question, commands = recipes()[number]

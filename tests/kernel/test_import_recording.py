@@ -214,6 +214,9 @@ def differences(path, recording):
     shared = {name: [field for field in theirs[name] if field in ours[name]] for name in fired}
     shared = {name: names for name, names in shared.items() if names}
     got, wanted = columns(path, shared), columns(recording, shared)
+    # For a probe's string that it could not read, the kernel records none and prints this.
+    for row in got.get(("formats_open", "name"), ()):
+        row[0] = row[0].replace("text:" + b"(fault)".hex().upper(), "text:")
     for (name, field), column in wanted.items():
         if not is_same_column(
             got[name, field], column, "*" in ours[name][field] + theirs[name][field]

@@ -31,7 +31,7 @@ def same_text(name, text, kernel):
         kernel = re.sub(r"(dfd|filename): (\d+)\b", lambda m: f"{m[1]}: {int(m[2]):#x}", kernel)
         text = text if "mode: " in kernel else text.rpartition(", mode: ")[0]
     if name.startswith(("sys_enter_", "sys_exit_")):
-        quoted = [re.findall(r'".*"', either) for either in (text, kernel)]
+        quoted = [re.findall(r'"(?:[^"\\]|\\.)*"', either) for either in (text, kernel)]
         return numbers(text) == numbers(kernel) and quoted[0] == quoted[1]
     if name != "print":
         kernel = kernel.removeprefix(f"{name}:")
