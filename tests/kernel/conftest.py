@@ -71,10 +71,14 @@ def outcomes():
     return {}
 
 
+def will_run(item):
+    return not any(mark.args[0] for mark in item.iter_markers("skipif"))
+
+
 def run_batch(first, session, outcomes):
     """Boots a guest for `first`, and for the jobs of other tests that can share it."""
     batch = {}
-    items = sorted(session.items, key=lambda item: job_of(item) != first)
+    items = sorted(filter(will_run, session.items), key=lambda item: job_of(item) != first)
     for item, job in ((item, job_of(item)) for item in items):
         if job and job.machine == first.machine and job not in outcomes:
             if not batch or sum(other.timeout for other in [*batch, job]) <= BATCH_SECONDS:
