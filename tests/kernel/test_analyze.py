@@ -85,7 +85,7 @@ for i in 1 2 3 4; do dd if=/dev/zero bs=64k count=300 2>/dev/null & done | cat >
 def cookbook_script():
     lines = [f"printf %s {shlex.quote(APP)} >app", "chmod +x app"]
     lines += [f"printf %s {shlex.quote(SERVER)} >server", "chmod +x server"]
-    lines += ["echo setting >/etc/app.conf", f"cp {OBJECTS}/fail-open.bpf.o ."]
+    lines += ["echo setting >/etc/app.conf", f"cp {OBJECTS}/fail-open.o fail-open.bpf.o"]
     for number, (_, commands) in enumerate(recipes()):
         lines.append(f"run {number} sh -ec {shlex.quote(chr(10).join(commands))}")
     return "\n".join([*lines, "rm *.dat /etc/app.conf"])
