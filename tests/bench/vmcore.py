@@ -13,7 +13,8 @@ def run(bench: Bench) -> None:
         if outcome.status != 0:
             raise RuntimeError(outcome.output)
         taken.append(bench.ours("import", "vmcore"))
-        (bench.scratch / "vmcore").unlink()
+        for name in "vmcore", "console":
+            (bench.scratch / name).unlink()
     small, large = taken
     detail = f"{large.seconds:.3f} s against {small.seconds:.3f} s"
     bench.figure("1 GiB: time", large.seconds / small.seconds, "x 256 MiB", None, 1.25, detail)
