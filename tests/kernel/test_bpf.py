@@ -183,10 +183,12 @@ FAULTS = """
     run signal trace-cmd record -o signal.dat --destructive --bpf signal-at.o --bpf-set nth=50 \\
         dd if=/dev/zero of=/dev/null
 """
-SLOW = harness.slow
 KERNELS = [
     pytest.param("6.12", marks=job(FAULTS, timeout=40)),
-    *(pytest.param(k, marks=[job(FAULTS, kernel=k, timeout=40), SLOW]) for k in ("6.1", "newest")),
+    *(
+        pytest.param(k, marks=[job(FAULTS, kernel=k, timeout=40), harness.slow])
+        for k in ("6.1", "newest")
+    ),
 ]
 
 

@@ -9,7 +9,6 @@ from ftrace import succeeded
 from harness import ROOT, debian, ours
 from scenes import ask
 
-slow = harness.slow
 
 START = """
     few_symbols '_[se]text|tracing_mark_write'
@@ -159,7 +158,7 @@ def test_keep_deletes_only_its_own_series(guest):
 
 
 # The emulator runs one CPU at a time, so a second one would be late whenever the first is busy.
-@slow
+@harness.slow
 @pytest.mark.guest(
     START
     + """
@@ -181,7 +180,7 @@ def test_three_stalls_in_a_minute_leave_three_files(guest):
         assert_blames_the_hog(path)
 
 
-@slow
+@harness.slow
 @pytest.mark.guest(
     START
     + """
@@ -200,7 +199,7 @@ def test_a_million_markers_across_twenty_rotations(guest):
     assert_memory_is_flat(guest)
 
 
-@slow
+@harness.slow
 @pytest.mark.guest(
     START
     + """
@@ -225,7 +224,7 @@ UNIT = ROOT / "packaging/systemd/trace-cmd-flight.service"
 
 
 # systemd is the first process of a pid namespace, where /usr/bin/trace-cmd is ours.
-@slow
+@harness.slow
 @pytest.mark.guest(
     START
     + f"""

@@ -51,7 +51,6 @@ MORE_COUNTS = rf"""{PRELUDE}
     await 'grep -q lost killed'; kill -9 $pid
     await '! grep -q . $T/synthetic_events'
 {EPILOGUE}"""
-slow = harness.slow
 counted = pytest.mark.guest(COUNTS)
 more = pytest.mark.guest(MORE_COUNTS, modules=["null_blk"], timeout=150)
 
@@ -102,7 +101,7 @@ def test_wakeups_count_the_same_in_all_three_ways(guest):
     assert_left_as_found(guest)
 
 
-@slow
+@harness.slow
 @more
 def test_requests_and_locks_count_the_same_in_all_three_ways(guest):
     recorded, live, kernel = three_ways(guest, "block")
@@ -111,7 +110,7 @@ def test_requests_and_locks_count_the_same_in_all_three_ways(guest):
     assert recorded and recorded == live == kernel
 
 
-@slow
+@harness.slow
 @more
 def test_every_kind_runs_live_and_leaves_nothing_even_if_killed(guest):
     for path in guest.folder.glob("kind-*.status"):
@@ -135,7 +134,7 @@ TRACERS = r"""
 """
 
 
-@slow
+@harness.slow
 @pytest.mark.guest(TRACERS, kernel="6.12-rt")
 def test_the_kinds_of_tracers_run_live(guest):
     assert re.search(r"^vfs_statx +\d\d ", succeeded(guest, "function"), re.M)

@@ -5,7 +5,6 @@ import re
 import harness
 import pytest
 
-SLOW = harness.slow
 # A kernel at a random address can land on what reserve_mem would take, but never on memmap's.
 FIXED = "memmap=2M$0x30000000 trace_instance=persistent^traceoff@0x30000000:2M"
 ADVISED = "reserve_mem=4M:2M:trace trace_instance=persistent^traceoff@trace"
@@ -32,7 +31,7 @@ ACROSS_A_REBOOT = """
 
 def case(kernel, parameters):
     job = pytest.mark.guest(ACROSS_A_REBOOT, kernel=kernel, parameters=parameters, reboots=True)
-    return pytest.param(parameters, marks=[job, SLOW], id=f"{kernel}-{parameters[:6]}")
+    return pytest.param(parameters, marks=[job, harness.slow], id=f"{kernel}-{parameters[:6]}")
 
 
 def events(text):

@@ -1,6 +1,5 @@
 """record --sample, and the names of user addresses, read where the binaries are absent."""
 
-import os
 import re
 from collections import Counter
 
@@ -62,7 +61,6 @@ MODES = r"""
     await '[ -e burnt ] && grep -rq thirty killed.dat.spool'; sleep 1; kill -KILL $!
     await '! pidof ftrace-guard >/dev/null'; run restore trace-cmd restore
 """
-SLOW = "TRACE_CMD_SLOW" in os.environ
 
 
 def modes(test):

@@ -52,7 +52,6 @@ PROGRAMS = ["tmux", "/lib/x86_64-linux-gnu/libncursesw.so.6", "/lib/terminfo"]
 PROGRAMS += ["/usr/lib/locale/C.utf8"]
 top = pytest.mark.guest(START + KEYS, programs=PROGRAMS)
 signals = pytest.mark.guest(START + SIGNALS, programs=[*PROGRAMS, "chrt"])
-slow = harness.slow
 
 
 def objects(text):
@@ -69,7 +68,7 @@ def test_the_screen_shows_the_hog_first(guest, name, height):
 
 
 @pytest.mark.parametrize(
-    "way", [pytest.param("q", marks=top), pytest.param("SIGTERM", marks=[signals, slow])]
+    "way", [pytest.param("q", marks=top), pytest.param("SIGTERM", marks=[signals, harness.slow])]
 )
 def test_the_terminal_and_the_kernel_are_restored(guest, way):
     assert re.fullmatch(r"trace-cmd-\d+\n", guest.text("instances"))
@@ -104,7 +103,7 @@ def test_json_has_tasks_processes_interrupts_and_system_calls(guest):
     assert "clock_nanosleep" in {row["name"] for row in last["syscalls"]}
 
 
-@slow
+@harness.slow
 @signals
 def test_a_task_that_causes_no_event_still_shows(guest):
     assert guest.text("alone.status") == "0\n"
@@ -113,7 +112,7 @@ def test_a_task_that_causes_no_event_still_shows(guest):
         assert hog["cpu_percent"] > 50 and hog["irqs"] is None and hog["syscalls"] is None
 
 
-@slow
+@harness.slow
 @signals
 def test_it_ends_quietly_with_its_reader(guest):
     assert "% of 2 CPUs" in succeeded(guest, "head") and guest.text("head.err") == ""
