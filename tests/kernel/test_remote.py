@@ -326,7 +326,9 @@ FAULTS = in_guest(
         trace-cmd record -o $1/trace.dat {HOST} -A 127.0.0.1 --name a -C tai -s 1000 {EVENT} \\
             2>$1/client.err >$1/client.out &
         recorder=$!
-        await '[ "$(cat $T/instances/host/tracing_on)" = 1 ]'
+        # A new instance is on until it is set up.
+        host=$T/instances/host
+        await '[ "$(cat $host/events/sched/*_process_exec/enable)$(cat $host/tracing_on)" = 11 ]'
         markers {MARKS}
     }}
     restored() {{

@@ -29,7 +29,7 @@ client() {
 cat >/tmp/once-tracing <<-'END'
 	#!/bin/sh
 	. /etc/helpers.sh
-	await '[ "$(cat $T/tracing_on)$(cat $T/events/sched/sched_process_exit/enable)" = 11 ]' &&
+	await '[ "$(cat $T/events/sched/sched_process_exit/enable)$(cat $T/tracing_on)" = 11 ]' &&
 		exec "$@"
 END
 chmod +x /tmp/once-tracing
