@@ -56,7 +56,7 @@ static struct tc_error *add_task(struct tc_summary *s, uint64_t id, int32_t pid,
 	slot = TC_PUSH(s->tasks, s->nr_tasks);
 	TC_TRY_ALLOC(slot);
 	*out = *slot = calloc(1, sizeof(**slot));
-	TC_TRY_ALLOC(*out && tc_map_put(&s->by_id, id, *out));
+	TC_TRY_ALLOC(*out && tc_map_put_hot(&s->by_id, id, *out));
 	(*out)->id = id;
 	(*out)->pid = pid;
 	return NULL;

@@ -9,7 +9,7 @@
 #include "base/io.h"
 #include "base/map.h"
 
-#define MEMORY_LIMIT (32U << 20)
+#define MEMORY_LIMIT (24U << 20)
 #define SPILL_LIMIT (UINT64_C(1) << 30)
 #define SPILL_NAME "a temporary file"
 

@@ -3,6 +3,9 @@
 
 #include "base/endian.h"
 
+#define HOT_SPARSENESS 16U
+#define HOT_MAX_CAPACITY 8192U
+
 static struct tc_map_entry *find_entry(const struct tc_map *map, uint64_t key)
 {
 	size_t i = tc_map_home(map, key);
@@ -36,6 +39,15 @@ bool tc_map_put(struct tc_map *map, uint64_t key, void *value)
 	map->count += !entry->value;
 	*entry = (struct tc_map_entry){ key, value };
 	return true;
+}
+
+bool tc_map_put_hot(struct tc_map *map, uint64_t key, void *value)
+{
+	while (map->count >= map->cap / HOT_SPARSENESS && map->cap < HOT_MAX_CAPACITY) {
+		if (!grow(map))
+			return false;
+	}
+	return tc_map_put(map, key, value);
 }
 
 void *tc_map_remove(struct tc_map *map, uint64_t key)

@@ -33,6 +33,11 @@ static inline void *tc_map_get(const struct tc_map *map, uint64_t key)
 
 /* Adds or replaces. Returns false when out of memory. */
 bool tc_map_put(struct tc_map *map, uint64_t key, void *value);
+/*
+ * The same for a table that is asked for every event. While it is small it is kept nearly empty,
+ * since the processor cannot foresee which keys lie beside their place.
+ */
+bool tc_map_put_hot(struct tc_map *map, uint64_t key, void *value);
 /* Returns the value that the key had, or NULL. */
 void *tc_map_remove(struct tc_map *map, uint64_t key);
 /* Calls `release`, unless it is NULL, on each value, and empties the map. */

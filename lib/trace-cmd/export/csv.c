@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /* A folder with a CSV file for each event type, and one for the losses if there are any. */
+#include <inttypes.h>
+
 #include "base/digits.h"
 #include "base/escape.h"
 #include "export/exporter.h"
@@ -25,19 +27,21 @@ static bool has_instances(const struct tc_trace *trace)
 	return trace->nr_sources > trace->nr_files;
 }
 
-static TC_ALWAYS_INLINE void put_text(struct tc_buf *out, struct tc_blob text)
+static inline bool may_be_formula(char first)
 {
-	char first = text.size ? *(const char *)text.data : 'a';
-	bool may_be_formula = first == '=' || first == '+' || first == '-' || first == '@' ||
-			      first == ' ';
+	return first == '=' || first == '+' || first == '-' || first == '@' || first == ' ';
+}
 
-	tc_buf_putc(out, ',');
-	if (TC_UNLIKELY(may_be_formula || !tc_export_put_plain(out, text)))
+static void put_text(struct tc_buf *out, struct tc_blob text)
+{
+	if (TC_UNLIKELY((text.size && may_be_formula(*(const char *)text.data)) ||
+			!tc_export_put_plain(out, text)))
 		tc_escape_csv(out, text.data, text.size);
 }
 
 static void put_name(struct tc_buf *out, const char *name)
 {
+	tc_buf_putc(out, ',');
 	put_text(out, (struct tc_blob){ name, strlen(name) });
 }
 
@@ -47,8 +51,8 @@ static void put_place_heading(struct tc_buf *out, const struct tc_trace *trace)
 		      has_instances(trace) ? ",common_instance" : "");
 }
 
-static inline void put_place(struct tc_buf *out, const struct tc_trace *trace,
-			     const struct tc_row *row)
+static TC_ALWAYS_INLINE void put_place(struct tc_buf *out, const struct tc_trace *trace,
+				       const struct tc_row *row)
 {
 	char *to = tc_buf_reserve(out, 2 * TC_DIGITS_MAX);
 
@@ -102,74 +106,86 @@ static struct tc_error *csv_add_type(struct tc_exporter *e, struct tc_export_typ
 	return add_file(e, type);
 }
 
-static TC_ALWAYS_INLINE void put_number(struct tc_buf *out, uint64_t v, bool is_signed)
+static __attribute__((noinline)) void put_value(struct tc_export_job *job,
+						const struct tc_event_columns *columns,
+						const struct tc_event_column *column,
+						const struct tc_row *row)
 {
-	char *to = tc_buf_reserve(out, 1 + TC_DIGITS_MAX);
-
-	if (!to)
-		return;
-	*to++ = ',';
-	out->len = tc_export_put_integer(to, (int64_t)v, is_signed) - out->data;
-}
-
-static inline void put_value(struct tc_export_job *job, const struct tc_event_columns *columns,
-			     const struct tc_event_column *column, const struct tc_row *row)
-{
+	struct tc_datum value = tc_column_value(&job->reader, columns, column, row);
 	struct tc_buf *out = &job->out;
-	struct tc_datum value;
 
-	if (tc_column_has_number(column, row)) {
-		put_number(out, tc_field_number(column->field, row->data, row->size),
-			   column->is_signed);
-		return;
-	}
-	value = tc_column_value(&job->reader, columns, column, row);
-	if (value.type == TC_DATUM_BLOB) {
-		/* The brackets also keep "-1 2" from being a formula. */
-		tc_buf_putc(out, ',');
+	if (value.type == TC_DATUM_INT)
+		tc_export_add_integer(out, value.number, column->is_signed);
+	/* The brackets also keep "-1 2" from being a formula. */
+	else if (value.type == TC_DATUM_BLOB)
 		tc_column_put_array(out, column, value, ' ', column->is_signed);
-	} else {
+	else
 		put_text(out, tc_datum_blob(value));
-	}
 }
 
-static inline void put_flags(struct tc_buf *out, const struct tc_row *row)
+/* Whether a name that was copied to `to` can stay as it is. */
+static inline bool is_plain(const char *to, size_t length)
 {
-	char *to = tc_buf_reserve(out, 2 * TC_DIGITS_MAX);
+	return TC_LIKELY(length != TC_NOT_PLAIN && !may_be_formula(*to));
+}
 
-	if (!to)
-		return;
+static inline void put_row(const struct tc_trace *trace, struct tc_export_job *job,
+			   struct tc_direct_names *names, const struct csv_type *type,
+			   const struct tc_row *row)
+{
+	const struct tc_event_columns *columns = &type->base.columns;
+	const size_t count = columns->count,
+		     room = TC_EXPORT_COMMON_ROOM + count * (1 + TC_DIGITS_MAX);
+	int32_t tgid = type->has_tgid ? tc_trace_tgid(trace, row->source, row->pid) : TC_NO_PROCESS;
+	struct tc_buf *out = &job->out;
+	size_t length;
+	char *to;
+
+	put_place(out, trace, row);
+	TC_EXPORT_RESUME(to, out, room);
+	to = TC_PUT_LITERAL(tc_put_number(TC_PUT_LITERAL(to, ","), row->pid), ",");
+	length = tc_direct_copy_comm(to, names, row);
+	if (is_plain(to, length)) {
+		to += length;
+	} else {
+		put_text(tc_export_pause(out, to),
+			 (struct tc_blob){ row->comm, strlen(row->comm) });
+		TC_EXPORT_RESUME(to, out, room);
+	}
 	to = tc_put_short_number(TC_PUT_LITERAL(to, ","), tc_export_flags(row));
 	to = tc_put_short_number(TC_PUT_LITERAL(to, ","), tc_export_preempt_count(row));
-	out->len = to - out->data;
-}
+	for (size_t i = 0; i < count; i++) {
+		const struct tc_direct *direct = &type->base.direct[i];
 
-static void put_tgid(struct tc_buf *out, int32_t tgid)
-{
-	if (tgid == TC_NO_PROCESS)
-		tc_buf_putc(out, ',');
-	else
-		put_number(out, tgid, true);
+		*to++ = ',';
+		if (tc_direct_is_in(direct, row) && direct->mask) {
+			to = tc_export_put_integer(to, (int64_t)tc_direct_number(direct, row),
+						   columns->items[i].is_signed);
+		} else if (tc_direct_is_in(direct, row) &&
+			   is_plain(to,
+				    length = tc_direct_copy_name(to, row->data + direct->offset))) {
+			to += length;
+		} else {
+			tc_export_pause(out, to);
+			put_value(job, columns, &columns->items[i], row);
+			TC_EXPORT_RESUME(to, out, room);
+		}
+	}
+	if (type->has_tgid)
+		*to++ = ',';
+	if (tgid != TC_NO_PROCESS)
+		to = tc_put_number(to, tgid);
+	tc_export_pause(out, TC_PUT_LITERAL(to, "\n"));
 }
 
 static void csv_format(const struct tc_exporter *e, struct tc_export_job *job)
 {
-	struct tc_buf *out = &job->out;
+	struct tc_direct_names names = { 0 };
 
 	for (size_t i = 0; i < job->batch->nr_rows; i++) {
-		const struct tc_event_columns *columns = &job->types[i]->columns;
-		const struct tc_row *row = &job->batch->rows[i];
-
-		put_place(out, e->trace, row);
-		put_number(out, row->pid, true);
-		put_name(out, row->comm);
-		put_flags(out, row);
-		for (size_t j = 0; j < columns->count; j++)
-			put_value(job, columns, &columns->items[j], row);
-		if (((const struct csv_type *)job->types[i])->has_tgid)
-			put_tgid(out, tc_trace_tgid(e->trace, row->source, row->pid));
-		tc_buf_putc(out, '\n');
-		job->ends[i] = out->len;
+		put_row(e->trace, job, &names, (const struct csv_type *)job->types[i],
+			&job->batch->rows[i]);
+		job->ends[i] = job->out.len;
 	}
 }
 
@@ -184,8 +200,7 @@ static struct tc_error *write_loss(struct csv_exporter *csv, const struct tc_row
 		tc_buf_puts(&text, ",lost\n");
 	}
 	put_place(&text, e->trace, row);
-	put_number(&text, tc_export_lost(row), true);
-	tc_buf_putc(&text, '\n');
+	tc_buf_printf(&text, ",%" PRId64 "\n", tc_export_lost(row));
 	TC_TRY(tc_buf_error(&text));
 	return tc_folder_write(e->folder, csv->losses, text.data, text.len);
 }

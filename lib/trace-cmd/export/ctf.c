@@ -44,17 +44,22 @@ static struct tc_error *ctf_begin(struct tc_exporter *e)
 	return NULL;
 }
 
+/* It needs room for eight bytes. */
+static inline char *store(char *to, size_t width, uint64_t v)
+{
+	tc_store64(to, v, SWAP);
+	return to + width;
+}
+
 static inline void put_number(struct tc_buf *out, size_t width, uint64_t v)
 {
 	char *to = tc_buf_reserve(out, 8);
 
-	if (to) {
-		tc_store64(to, v, SWAP);
-		out->len += width;
-	}
+	if (to)
+		tc_export_pause(out, store(to, width, v));
 }
 
-static TC_ALWAYS_INLINE void put_text(struct tc_buf *out, struct tc_blob text)
+static void put_text(struct tc_buf *out, struct tc_blob text)
 {
 	if (TC_UNLIKELY(!tc_export_put_plain(out, text)))
 		tc_escape_utf8(out, text.data, text.size);
@@ -73,32 +78,67 @@ static void put_array(struct tc_buf *out, const struct tc_event_column *column,
 		put_number(out, column->width, i < count ? tc_column_element(column, array, i) : 0);
 }
 
+static __attribute__((noinline)) void put_value(struct tc_export_job *job,
+						const struct tc_event_columns *columns,
+						const struct tc_event_column *column,
+						const struct tc_row *row)
+{
+	struct tc_datum value = tc_column_value(&job->reader, columns, column, row);
+
+	if (column->kind == TC_COLUMN_NUMBER)
+		put_number(&job->out, column->width, value.number);
+	else if (tc_column_is_text(column))
+		put_text(&job->out, tc_datum_blob(value));
+	else
+		put_array(&job->out, column, value);
+}
+
+static inline void put_row(struct tc_export_job *job, struct tc_direct_names *names,
+			   const struct tc_export_type *type, const struct tc_row *row)
+{
+	const struct tc_event_columns *columns = &type->columns;
+	const size_t count = columns->count,
+		     room = TC_EXPORT_COMMON_ROOM + count * TC_DIRECT_NAME_SIZE;
+	struct tc_buf *out = &job->out;
+	size_t length;
+	char *to;
+
+	TC_EXPORT_RESUME(to, out, room);
+	to = store(store(store(to, 4, type->index), 8, row->ts), 4, row->pid);
+	length = tc_direct_copy_comm(to, names, row);
+	if (TC_LIKELY(length != TC_NOT_PLAIN)) {
+		to += length + 1;
+	} else {
+		put_text(tc_export_pause(out, to),
+			 (struct tc_blob){ row->comm, strlen(row->comm) });
+		TC_EXPORT_RESUME(to, out, room);
+	}
+	to = store(store(to, 1, tc_export_flags(row)), 1, tc_export_preempt_count(row));
+	for (size_t i = 0; i < count; i++) {
+		const struct tc_direct *direct = &type->direct[i];
+
+		if (tc_direct_is_in(direct, row) && direct->mask) {
+			to = store(to, columns->items[i].width, tc_direct_number(direct, row));
+		} else if (tc_direct_is_in(direct, row) &&
+			   (length = tc_direct_copy_name(to, row->data + direct->offset)) !=
+				   TC_NOT_PLAIN) {
+			to += length + 1;
+		} else {
+			tc_export_pause(out, to);
+			put_value(job, columns, &columns->items[i], row);
+			TC_EXPORT_RESUME(to, out, room);
+		}
+	}
+	tc_export_pause(out, to);
+}
+
 static void ctf_format(const struct tc_exporter *e TC_UNUSED, struct tc_export_job *job)
 {
-	struct tc_buf *out = &job->out;
+	struct tc_direct_names names = { 0 };
 
 	for (size_t i = 0; i < job->batch->nr_rows; i++) {
-		const struct tc_event_columns *columns = &job->types[i]->columns;
-		const struct tc_row *row = &job->batch->rows[i];
-
-		put_number(out, 4, job->types[i]->index);
-		put_number(out, 8, row->ts);
-		put_number(out, 4, row->pid);
-		put_text(out, (struct tc_blob){ row->comm, strlen(row->comm) });
-		put_number(out, 1, tc_export_flags(row));
-		put_number(out, 1, tc_export_preempt_count(row));
-		for (size_t j = 0; j < columns->count; j++) {
-			const struct tc_event_column *column = &columns->items[j];
-			struct tc_datum value = tc_column_value(&job->reader, columns, column, row);
-
-			if (column->kind == TC_COLUMN_NUMBER)
-				put_number(out, column->width, value.number);
-			else if (tc_column_is_text(column))
-				put_text(out, tc_datum_blob(value));
-			else
-				put_array(out, column, value);
-		}
-		job->ends[i] = out->len;
+		put_row(job, &names, job->types[i], &job->batch->rows[i]);
+		job->ends[i] = job->out.len;
 	}
 }
 

@@ -107,6 +107,7 @@ static void free_run(struct run *r)
 		if (e->ops->release_type)
 			e->ops->release_type(e->types[i]);
 		tc_event_columns_free(&e->types[i]->columns);
+		free(e->types[i]->direct);
 		free(e->types[i]->system);
 		free(e->types[i]->name);
 		free(e->types[i]);
@@ -185,6 +186,20 @@ static char *plain_name(const char *name)
 	return plain;
 }
 
+static struct tc_error *find_direct(struct tc_export_type *type)
+{
+	TC_TRY_ALLOC(type->direct = calloc(type->columns.count + 1, sizeof(*type->direct)));
+	for (size_t i = 0; i < type->columns.count; i++) {
+		const struct tc_event_column *column = &type->columns.items[i];
+		bool is_text = column->kind == TC_COLUMN_STRING;
+
+		type->direct[i] = tc_direct_of(
+			is_text || column->kind == TC_COLUMN_NUMBER ? column->field : NULL,
+			is_text);
+	}
+	return NULL;
+}
+
 static struct tc_error *add_type(struct tc_exporter *e, const struct tc_row *row,
 				 struct tc_export_type **out)
 {
@@ -200,6 +215,7 @@ static struct tc_error *add_type(struct tc_exporter *e, const struct tc_row *row
 	TC_TRY_ALLOC((*out)->system && (*out)->name);
 	TC_TRY(tc_event_columns_init(&(*out)->columns, tc_file_schema(e->trace->files[input]),
 				     row->event, e->options->all_columns ? TC_COLUMNS_ALL : 0));
+	TC_TRY(find_direct(*out));
 	return e->ops->add_type ? e->ops->add_type(e, *out) : NULL;
 }
 

@@ -6,6 +6,7 @@
 #pragma once
 
 #include "base/io.h"
+#include "export/direct.h"
 #include "export/export.h"
 #include "render/piece.h"
 #include "render/values.h"
@@ -13,6 +14,7 @@
 /* One event type of one input. A format embeds it, first, in a struct of its own. */
 struct tc_export_type {
 	struct tc_event_columns columns;
+	struct tc_direct *direct; /* for each column */
 	char *system, *name; /* of only letters, digits and _.-, and never empty */
 	uint32_t input;
 	uint32_t index; /* types are numbered as they appear */
@@ -86,6 +88,25 @@ static inline struct tc_blob tc_export_row_bytes(const struct tc_export_job *job
 	return (struct tc_blob){ job->out.data + start, job->ends[row] - start };
 }
 
+/*
+ * A format makes room for a whole row at once, and keeps its place in a pointer, `to`. What may
+ * need more goes to the buffer after the first of these, and the second makes that room again.
+ */
+static inline struct tc_buf *tc_export_pause(struct tc_buf *out, const char *to)
+{
+	out->len = to - out->data;
+	return out;
+}
+
+/* For what every row has, and for what quick writers leave past their ends. */
+#define TC_EXPORT_COMMON_ROOM 320U
+
+#define TC_EXPORT_RESUME(to, out, room)                                                            \
+	do {                                                                                       \
+		if (TC_UNLIKELY(!((to) = tc_buf_reserve(out, room))))                              \
+			return;                                                                    \
+	} while (0)
+
 /* It needs room for TC_DIGITS_MAX bytes. */
 static TC_ALWAYS_INLINE char *tc_export_put_integer(char *to, int64_t value, bool is_signed)
 {
@@ -93,18 +114,20 @@ static TC_ALWAYS_INLINE char *tc_export_put_integer(char *to, int64_t value, boo
 						     tc_put_long_number(to, value);
 }
 
+static inline void tc_export_add_integer(struct tc_buf *out, int64_t value, bool is_signed)
+{
+	if (is_signed)
+		tc_buf_sdec(out, value);
+	else
+		tc_buf_udec(out, value);
+}
+
 /* Whether these are all printable ASCII that means nothing special in JSON or CSV. */
 static inline bool tc_export_are_plain(uint64_t some, uint64_t more)
 {
-	typedef uint64_t words __attribute__((vector_size(16)));
-	typedef uint8_t bytes __attribute__((vector_size(16)));
-	typedef int8_t signed_bytes __attribute__((vector_size(16)));
-	bytes c = (bytes)(words){ some, more };
-	/* Adding one makes DEL and all past it negative, or zero. */
-	words odd = (words)(((signed_bytes)(c + 1) <= ' ') | (c == '"') | (c == ',') | (c == ';') |
-			    (c == '\\'));
+	tc_word_pair special = tc_special_bytes((tc_word_pair){ some, more });
 
-	return !(odd[0] | odd[1]);
+	return !(special[0] | special[1]);
 }
 
 /* Copies the text, and returns whether it is all plain. The last piece overlaps the one before. */

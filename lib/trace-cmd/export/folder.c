@@ -11,11 +11,13 @@
 /* Lists what an export made, so that the next can tell that it replaces nothing else. */
 #define MANIFEST ".trace-cmd-export"
 #define FILE_BUFFER ((size_t)256 << 10)
+#define SEND_SIZE ((size_t)4 << 20)
 #define TOTAL_BUFFER ((size_t)16 << 20)
 
 struct tc_folder_file {
 	const char *name;
 	struct tc_buf pending;
+	uint64_t unsent; /* bytes that were written, and not yet set on their way to the disk */
 };
 
 struct tc_folder {
@@ -191,7 +193,9 @@ struct tc_error *tc_folder_add(struct tc_folder *folder, const char *name,
 	return NULL;
 }
 
-static struct tc_error *flush(struct tc_folder *folder, struct tc_folder_file *file)
+/* Writes what is pending, and then `more`. */
+static struct tc_error *flush(struct tc_folder *folder, struct tc_folder_file *file,
+			      struct tc_blob more)
 {
 	TC_AUTO_FREE char *path = tc_format("%s/%s", folder->temp, file->name);
 	TC_AUTO_CLOSE int fd = -1;
@@ -201,6 +205,13 @@ static struct tc_error *flush(struct tc_folder *folder, struct tc_folder_file *f
 	if (fd < 0)
 		return tc_error_errno(errno, "%s: cannot create %s", folder->path, file->name);
 	TC_TRY(tc_write_all(fd, file->pending.data, file->pending.len, folder->path));
+	TC_TRY(tc_write_all(fd, more.data, more.size, folder->path));
+	file->unsent += file->pending.len + more.size;
+	/* The disk can work meanwhile, rather than in the final sync. */
+	if (file->unsent >= SEND_SIZE) {
+		sync_file_range(fd, 0, 0, SYNC_FILE_RANGE_WRITE);
+		file->unsent = 0;
+	}
 	if (close(tc_take_fd(&fd)) < 0)
 		return tc_error_errno(errno, "%s: cannot write", folder->path);
 	folder->pending -= file->pending.len;
@@ -211,14 +222,15 @@ static struct tc_error *flush(struct tc_folder *folder, struct tc_folder_file *f
 struct tc_error *tc_folder_write(struct tc_folder *folder, struct tc_folder_file *file,
 				 const void *data, size_t size)
 {
+	if (TC_UNLIKELY(size >= FILE_BUFFER / 4 || file->pending.len + size >= FILE_BUFFER ||
+			file->pending.failed))
+		return flush(folder, file, (struct tc_blob){ data, size });
 	tc_buf_add(&file->pending, data, size);
 	folder->pending += size;
-	if (TC_UNLIKELY(file->pending.len >= FILE_BUFFER || file->pending.failed))
-		return flush(folder, file);
 	for (size_t i = 0, over = folder->pending > TOTAL_BUFFER; over && i < folder->nr_files;
 	     i++) {
 		if (folder->files[i]->pending.len)
-			TC_TRY(flush(folder, folder->files[i]));
+			TC_TRY(flush(folder, folder->files[i], (struct tc_blob){ 0 }));
 	}
 	return NULL;
 }
@@ -279,7 +291,7 @@ struct tc_error *tc_folder_commit(struct tc_folder *folder)
 	TC_TRY_ALLOC(listing);
 	TC_TRY(tc_folder_write(folder, manifest, listing, strlen(listing)));
 	for (size_t i = 0; i < folder->nr_files; i++)
-		TC_TRY(flush(folder, folder->files[i]));
+		TC_TRY(flush(folder, folder->files[i], (struct tc_blob){ 0 }));
 	copy_mode(folder, 0);
 	TC_TRY(sync_contents(folder));
 	TC_TRY(put_in_place(folder));

@@ -11,6 +11,7 @@
 struct json_type {
 	struct tc_export_type base;
 	struct tc_piece **pieces; /* the members that name the event, and then each column's key */
+	size_t room; /* for a line whose columns are all direct */
 };
 
 struct json_exporter {
@@ -54,10 +55,12 @@ static struct tc_error *json_add_type(struct tc_exporter *e TC_UNUSED, struct tc
 	put_member(&text, "event", columns->event ? columns->event->name : base->name);
 	tc_buf_puts(&text, ",\"fields\":{");
 	TC_TRY_ALLOC(type->pieces[0] = tc_piece_new(&text));
+	type->room = TC_EXPORT_COMMON_ROOM + text.len;
 	for (size_t i = 0; i < columns->count; i++) {
 		text.len = 0;
 		tc_buf_printf(&text, "%s\"%s\":", i ? "," : "", columns->items[i].name);
 		TC_TRY_ALLOC(type->pieces[i + 1] = tc_piece_new(&text));
+		type->room += text.len + TC_DIGITS_MAX;
 	}
 	return NULL;
 }
@@ -91,28 +94,18 @@ static void put_list(struct tc_buf *out, struct tc_blob text, char separator)
 	tc_buf_putc(out, ']');
 }
 
-static inline void put_value(struct tc_export_job *job, const struct tc_piece *key,
-			     const struct tc_event_columns *columns,
-			     const struct tc_event_column *column, const struct tc_row *row)
+static __attribute__((noinline)) void put_value(struct tc_export_job *job,
+						const struct tc_event_columns *columns,
+						const struct tc_event_column *column,
+						const struct tc_row *row)
 {
+	struct tc_datum value = tc_column_value(&job->reader, columns, column, row);
 	struct tc_buf *out = &job->out;
-	char *to = tc_buf_reserve(out, key->length + TC_PIECE_BLOCK + TC_DIGITS_MAX);
-	struct tc_datum value;
 
-	if (TC_UNLIKELY(!to))
-		return;
-	to = tc_put_piece(to, key);
-	if (tc_column_has_number(column, row)) {
-		uint64_t number = tc_field_number(column->field, row->data, row->size);
-
-		out->len =
-			tc_export_put_integer(to, (int64_t)number, column->is_signed) - out->data;
-		return;
-	}
-	out->len = to - out->data;
-	value = tc_column_value(&job->reader, columns, column, row);
 	if (value.type == TC_DATUM_NULL)
 		ADD_LITERAL(out, "null");
+	else if (column->kind == TC_COLUMN_NUMBER)
+		tc_export_add_integer(out, value.number, column->is_signed);
 	else if (value.type == TC_DATUM_BLOB)
 		tc_column_put_array(out, column, value, ',', column->is_signed);
 	else if (column->kind == TC_COLUMN_SYMBOLS)
@@ -121,43 +114,77 @@ static inline void put_value(struct tc_export_job *job, const struct tc_piece *k
 		put_text(out, tc_datum_blob(value));
 }
 
-static void put_common(struct tc_buf *out, const struct tc_row *row, int32_t tgid)
+static inline char *put_common(char *to, const struct tc_row *row, int32_t tgid)
 {
-	char *to = tc_buf_reserve(out, 256);
-
-	if (!to)
-		return;
 	to = tc_put_long_number(TC_PUT_LITERAL(to, "{\"ts\":"), row->ts);
 	to = tc_put_short_number(TC_PUT_LITERAL(to, ",\"cpu\":"), row->cpu);
 	to = tc_put_number(TC_PUT_LITERAL(to, ",\"pid\":"), row->pid);
 	to = tc_put_short_number(TC_PUT_LITERAL(to, ",\"flags\":"), tc_export_flags(row));
 	to = tc_put_short_number(TC_PUT_LITERAL(to, ",\"preempt_count\":"),
 				 tc_export_preempt_count(row));
-	if (tc_export_lost(row))
+	if (TC_UNLIKELY(tc_export_lost(row)))
 		to = tc_put_sdec(TC_PUT_LITERAL(to, ",\"lost\":"), tc_export_lost(row));
 	if (tgid != TC_NO_PROCESS)
 		to = tc_put_number(TC_PUT_LITERAL(to, ",\"tgid\":"), tgid);
-	out->len = TC_PUT_LITERAL(to, ",\"comm\":") - out->data;
-	put_text(out, (struct tc_blob){ row->comm, strlen(row->comm) });
+	return TC_PUT_LITERAL(to, ",\"comm\":");
+}
+
+/* Around a name that was copied to one past `to`. */
+static inline char *put_quotes(char *to, size_t length)
+{
+	to[0] = to[length + 1] = '"';
+	return to + length + 2;
+}
+
+static inline void put_row(const struct json_exporter *json, struct tc_export_job *job,
+			   struct tc_direct_names *names, const struct json_type *type,
+			   const struct tc_row *row)
+{
+	const struct tc_event_columns *columns = &type->base.columns;
+	const struct tc_buf *origin = &json->origins[row->source];
+	struct tc_buf *out = &job->out;
+	size_t length;
+	char *to;
+
+	TC_EXPORT_RESUME(to, out, type->room);
+	to = put_common(to, row, tc_trace_tgid(json->base.trace, row->source, row->pid));
+	length = tc_direct_copy_comm(to + 1, names, row);
+	if (TC_LIKELY(length != TC_NOT_PLAIN && !origin->len)) {
+		to = put_quotes(to, length);
+	} else {
+		put_text(tc_export_pause(out, to),
+			 (struct tc_blob){ row->comm, strlen(row->comm) });
+		tc_buf_add(out, origin->data, origin->len);
+		TC_EXPORT_RESUME(to, out, type->room);
+	}
+	to = tc_put_piece(to, type->pieces[0]);
+	for (size_t i = 0, count = columns->count; i < count; i++) {
+		const struct tc_direct *direct = &type->base.direct[i];
+
+		to = tc_put_piece(to, type->pieces[i + 1]);
+		if (tc_direct_is_in(direct, row) && direct->mask) {
+			to = tc_export_put_integer(to, (int64_t)tc_direct_number(direct, row),
+						   columns->items[i].is_signed);
+		} else if (tc_direct_is_in(direct, row) &&
+			   (length = tc_direct_copy_name(to + 1, row->data + direct->offset)) !=
+				   TC_NOT_PLAIN) {
+			to = put_quotes(to, length);
+		} else {
+			tc_export_pause(out, to);
+			put_value(job, columns, &columns->items[i], row);
+			TC_EXPORT_RESUME(to, out, type->room);
+		}
+	}
+	tc_export_pause(out, TC_PUT_LITERAL(to, "}}\n"));
 }
 
 static void json_format(const struct tc_exporter *e, struct tc_export_job *job)
 {
-	const struct tc_buf *origins = ((const struct json_exporter *)e)->origins;
-	struct tc_buf *out = &job->out;
+	struct tc_direct_names names = { 0 };
 
-	for (size_t i = 0; i < job->batch->nr_rows; i++) {
-		const struct json_type *type = (const struct json_type *)job->types[i];
-		const struct tc_event_columns *columns = &type->base.columns;
-		const struct tc_row *row = &job->batch->rows[i];
-
-		put_common(out, row, tc_trace_tgid(e->trace, row->source, row->pid));
-		tc_buf_add(out, origins[row->source].data, origins[row->source].len);
-		tc_buf_add(out, type->pieces[0]->text, type->pieces[0]->length);
-		for (size_t j = 0; j < columns->count; j++)
-			put_value(job, type->pieces[j + 1], columns, &columns->items[j], row);
-		ADD_LITERAL(out, "}}\n");
-	}
+	for (size_t i = 0; i < job->batch->nr_rows; i++)
+		put_row((const struct json_exporter *)e, job, &names,
+			(const struct json_type *)job->types[i], &job->batch->rows[i]);
 }
 
 static void json_release_type(struct tc_export_type *base)

@@ -114,14 +114,22 @@ void tc_perfetto_describe_type(struct perfetto_type *type)
 			type->role = natives[i].role;
 		}
 	}
+	/* A marker's text is trimmed. */
+	for (size_t i = 0; i < MAX_NATIVE_FIELDS; i++)
+		type->direct[i] =
+			tc_direct_of(type->role == ROLE_MARKER ? NULL : type->fields[i],
+				     type->fields[i] && type->fields[i]->flags & TC_FIELD_STRING);
 	for (int bit = 0; type->role == ROLE_SWITCH && bit < NR_STATE_BITS; bit++)
 		type->states[bit] = modern_state(tc_task_state_letters(event, 1U << bit).text);
 }
 
-static uint64_t translate_state(const struct perfetto_type *type, uint64_t state)
+/* Only a task's state differs from what the record has. */
+static inline uint64_t translate(const struct perfetto_type *type, size_t place, uint64_t state)
 {
 	uint64_t modern = 0;
 
+	if (place != SWITCH_PREV_STATE || type->role != ROLE_SWITCH)
+		return state;
 	for (state &= (1U << NR_STATE_BITS) - 1; state; state &= state - 1)
 		modern |= type->states[__builtin_ctzll(state)];
 	return modern & STATE_IDLE ? STATE_IDLE : modern & 0xff ? modern & 0xff : modern;
@@ -136,31 +144,51 @@ static struct tc_blob without_blanks(struct tc_blob text)
 	return (struct tc_blob){ trimmed.at, tc_scan_left(trimmed) };
 }
 
+static __attribute__((noinline)) void put_field(struct tc_buf *out,
+						const struct perfetto_type *type, size_t place,
+						const struct tc_row *row)
+{
+	const struct tc_field *field = type->fields[place];
+	struct tc_blob text;
+	uint64_t v;
+
+	if (field->flags & TC_FIELD_STRING) {
+		text = tc_row_string(row, field);
+		tc_perfetto_put_text(out, place + 1,
+				     type->role == ROLE_MARKER ? without_blanks(text) : text);
+	} else {
+		v = tc_field_number(field, row->data, row->size);
+		tc_pb_number(out, place + 1, translate(type, place, v));
+	}
+}
+
 static void put_native(struct tc_buf *out, const struct perfetto_type *type, uint32_t message,
 		       const struct tc_row *row)
 {
-	size_t start = tc_pb_begin(out, message);
+	const size_t room = MAX_NATIVE_FIELDS * (2 + TC_DIRECT_NAME_SIZE);
+	size_t start = tc_pb_begin(out, message), length;
+	char *to;
 
+	TC_EXPORT_RESUME(to, out, room);
 	for (size_t i = 0; i < MAX_NATIVE_FIELDS; i++) {
-		const struct tc_field *field = type->fields[i];
-		uint64_t v;
+		const struct tc_direct *direct = &type->direct[i];
 
-		if (!field)
-			continue;
-		if (field->flags & TC_FIELD_STRING) {
-			struct tc_blob text = tc_row_string(row, field);
-
-			tc_perfetto_put_text(out, i + 1,
-					     type->role == ROLE_MARKER ? without_blanks(text) :
-									 text);
-			continue;
+		if (tc_direct_is_in(direct, row) && direct->mask) {
+			*to = (char)((i + 1) << 3 | TC_PB_VARINT);
+			to = tc_pb_varint(to + 1,
+					  translate(type, i, tc_direct_number(direct, row)));
+		} else if (tc_direct_is_in(direct, row) &&
+			   (length = tc_direct_copy_name(to + 2, row->data + direct->offset)) !=
+				   TC_NOT_PLAIN) {
+			to[0] = (char)((i + 1) << 3 | TC_PB_BYTES);
+			to[1] = (char)length;
+			to += 2 + length;
+		} else if (type->fields[i]) {
+			put_field(tc_export_pause(out, to), type, i, row);
+			TC_EXPORT_RESUME(to, out, room);
 		}
-		v = tc_field_number(field, row->data, row->size);
-		if (type->role == ROLE_SWITCH && i == SWITCH_PREV_STATE)
-			v = translate_state(type, v);
-		tc_pb_number(out, i + 1, v);
 	}
-	tc_pb_end(out, start);
+	tc_pb_end(tc_export_pause(out, to), start);
 }
 
 static void put_generic_value(struct tc_export_job *job, const struct tc_event_columns *columns,

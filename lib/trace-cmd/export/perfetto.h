@@ -68,6 +68,7 @@ struct perfetto_type {
 	const struct native_event *native; /* Perfetto's own message for it, or NULL */
 	size_t native_index; /* below NR_NATIVE_EVENTS */
 	const struct tc_field *fields[MAX_NATIVE_FIELDS]; /* in the message's order */
+	struct tc_direct direct[MAX_NATIVE_FIELDS]; /* the same */
 	uint16_t states[NR_STATE_BITS]; /* each bit of prev_state, as Linux has had it since 4.14 */
 };
 

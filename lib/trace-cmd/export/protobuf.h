@@ -3,12 +3,13 @@
 #pragma once
 
 #include "base/buf.h"
+#include "base/endian.h"
 
 #define TC_PB_VARINT_MAX 10
 
 enum { TC_PB_VARINT = 0, TC_PB_BYTES = 2 };
 
-static inline char *tc_pb_varint(char *to, uint64_t v)
+static inline char *tc_pb_short_varint(char *to, uint64_t v)
 {
 	for (; v > 127; v >>= 7)
 		*to++ = (char)(v | 128);
@@ -16,12 +17,28 @@ static inline char *tc_pb_varint(char *to, uint64_t v)
 	return to;
 }
 
+/* The same with no branch on the length, which for pids and times no predictor could learn. */
+static inline char *tc_pb_varint(char *to, uint64_t v)
+{
+	unsigned int last = (63 - __builtin_clzll(v | 1)) * 37 >> 8; /* divided by 7 */
+
+	if (TC_UNLIKELY(v >> 56))
+		return tc_pb_short_varint(to, v);
+	/* Spreads each 7 bits to a byte. */
+	v = (v & 0x000000000fffffff) | (v & 0x00fffffff0000000) << 4;
+	v = (v & 0x00003fff00003fff) | (v & 0x0fffc0000fffc000) << 2;
+	v = (v & 0x007f007f007f007f) | (v & 0x3f803f803f803f80) << 1;
+	tc_store64(to, v | (0x8080808080808080 & ((UINT64_C(1) << 8 * last) - 1)),
+		   TC_HOST_BIG_ENDIAN);
+	return to + last + 1;
+}
+
 static inline void tc_pb_tagged(struct tc_buf *out, uint32_t field, int type, uint64_t v)
 {
 	char *to = tc_buf_reserve(out, 2 * TC_PB_VARINT_MAX);
 
 	if (TC_LIKELY(to))
-		out->len = tc_pb_varint(tc_pb_varint(to, field << 3 | type), v) - out->data;
+		out->len = tc_pb_varint(tc_pb_short_varint(to, field << 3 | type), v) - out->data;
 }
 
 /* A signed number must come sign-extended. */
@@ -49,7 +66,7 @@ static inline void tc_pb_end(struct tc_buf *out, size_t start)
 		out->data[start - 1] = (char)length;
 		return;
 	}
-	extra = tc_pb_varint(varint, length) - varint - 1;
+	extra = tc_pb_short_varint(varint, length) - varint - 1;
 	if (!tc_buf_reserve(out, extra))
 		return;
 	memmove(out->data + start + extra, out->data + start, length);

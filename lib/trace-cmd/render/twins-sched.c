@@ -91,7 +91,7 @@ static const char *add_state(struct tc_print_context *context, const struct tc_s
 	if ((*states)->by_value.count >= MAX_CACHED_STATES)
 		tc_map_free(&(*states)->by_value, NULL);
 	kept = tc_intern(&(*states)->texts, letters.data, letters.size);
-	return kept && tc_map_put(&(*states)->by_value, state, (void *)kept) ? kept : NULL;
+	return kept && tc_map_put_hot(&(*states)->by_value, state, (void *)kept) ? kept : NULL;
 }
 
 static bool prepare_switch(struct tc_print_context *context, const struct tc_row *row,

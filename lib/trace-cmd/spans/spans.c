@@ -54,7 +54,7 @@ const char *tc_spans_remember(struct tc_spans *e, struct tc_map *names, uint64_t
 {
 	const char *name = tc_spans_intern(e, text, size);
 
-	e->failed |= !tc_map_put(names, key, (void *)name);
+	e->failed |= !tc_map_put_hot(names, key, (void *)name);
 	return name;
 }
 

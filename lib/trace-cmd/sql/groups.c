@@ -156,7 +156,7 @@ static struct tc_sql_group *add_group(struct tc_sql_groups *g, uint64_t hash,
 	for (size_t i = 0; i < g->nr_keys; i++)
 		to = encode(to, &key[i]);
 	g->memory += 2 * sizeof(*group) + 2 * sizeof(struct tc_map_entry) + size;
-	return tc_map_put(&g->by_hash, hash, group) ? group : NULL;
+	return tc_map_put_hot(&g->by_hash, hash, group) ? group : NULL;
 }
 
 /* Names go by their address. Two groups for one text still end up side by side. */

@@ -114,5 +114,5 @@ const char *tc_frame_intern(const struct tc_frame_scope *scope, struct tc_frame 
 		return name;
 	tc_frame_put_name(scope, frame, &text);
 	name = text.failed ? NULL : tc_intern(names, tc_buf_str(&text), text.len);
-	return name && tc_map_put(known, frame.address, (void *)name) ? name : NULL;
+	return name && tc_map_put_hot(known, frame.address, (void *)name) ? name : NULL;
 }
