@@ -23,7 +23,7 @@ from guest import BUILD, TESTS  # noqa: E402
 RESULTS = BUILD / "results"
 DEFAULT = ["unit", "command", "kernel"]
 # The command tests of the suite `threads`. Criterion cannot start under ThreadSanitizer.
-THREADED = ["listen", "restore", "threads"]
+THREADED = ["listen", "parts", "restore", "threads"]
 # The kernel tests of the suite `arm64`, as far as they are for Linux 6.12, and those left out:
 # for their time, or because they need an x86-64 guest or this machine's makedumpfile.
 ARM64 = ["arm64", "probes", "processes", "record", "safety", "sample", "vmcore"]

@@ -138,7 +138,11 @@ struct tc_error *tc_analysis_new(const struct tc_analysis_type *type, struct tc_
 	analysis->stream = (struct tc_stream_options){ .selection = scope->selection,
 						       .only_source = scope->only_source,
 						       .pool = scope->pool };
-	TC_TRY(type->start(analysis, options ? options : type->defaults));
+	options = options ? options : type->defaults;
+	TC_TRY(type->start(analysis, options));
+	TC_TRY_ALLOC(analysis->options = malloc(type->options_size + 1));
+	if (options)
+		memcpy(analysis->options, options, type->options_size);
 	TC_TRY(new_engine(analysis));
 	*out = TC_TAKE(analysis);
 	return NULL;
@@ -152,6 +156,7 @@ void tc_analysis_free(struct tc_analysis *analysis)
 	tc_spans_free(analysis->engine);
 	if (analysis->rows)
 		tc_stream_free(analysis->rows);
+	free(analysis->options);
 	free(analysis);
 }
 
@@ -182,9 +187,21 @@ static struct tc_error *feed_rows(void *analysis, const struct tc_row *rows, siz
 	return tc_analysis_feed(analysis, rows, nr_rows);
 }
 
+struct tc_error *tc_analysis_read(struct tc_analysis *analysis)
+{
+	for (;;) {
+		const struct tc_span_batch *batch;
+
+		TC_TRY(tc_spans_next(analysis->engine, &batch));
+		if (!batch)
+			return NULL;
+		TC_TRY(analysis->type->feed(analysis, batch));
+	}
+}
+
 static struct tc_error *run_pass(struct tc_analysis *analysis)
 {
-	const struct tc_span_batch *batch;
+	bool done = false;
 
 	if (analysis->type->run)
 		return analysis->type->run(analysis);
@@ -195,12 +212,9 @@ static struct tc_error *run_pass(struct tc_analysis *analysis)
 		TC_TRY(tc_stream_drain(analysis->rows, feed_rows, analysis));
 		return tc_analysis_finish(analysis);
 	}
-	for (;;) {
-		TC_TRY(tc_spans_next(analysis->engine, &batch));
-		if (!batch)
-			return NULL;
-		TC_TRY(analysis->type->feed(analysis, batch));
-	}
+	if (analysis->type->merge)
+		TC_TRY(tc_analysis_read_parts(analysis, &done));
+	return done ? NULL : tc_analysis_read(analysis);
 }
 
 struct tc_error *tc_analysis_run(struct tc_analysis *analysis)

@@ -33,6 +33,7 @@ struct tc_analysis {
 	/* What to read. `start` sets `kinds` and the like; with no kinds, it is fed only rows. */
 	struct tc_span_options spans;
 	struct tc_stream_options stream; /* for those rows; `start` may add to it */
+	void *options; /* a copy of those that it was made with */
 	struct tc_spans *engine; /* NULL with no kinds */
 	struct tc_stream *rows; /* with no kinds, that of tc_analysis_run(); or NULL */
 	bool was_run; /* by tc_analysis_run(), so the trace can be read again */
@@ -52,6 +53,12 @@ struct tc_analysis_type {
 	/* Optional, with no kinds: it reads the trace by itself, in place of being fed. */
 	struct tc_error *(*run)(struct tc_analysis *analysis);
 	struct tc_error *(*feed)(struct tc_analysis *analysis, const struct tc_span_batch *batch);
+	/*
+	 * Optional: takes in an analysis with the same options that was fed the spans after its
+	 * own, and is then freed. With it, a trace that has checkpoints is read in parts, side by
+	 * side.
+	 */
+	struct tc_error *(*merge)(struct tc_analysis *analysis, struct tc_analysis *part);
 	/* Optional, with no kinds: no more rows will come, so it counts what it held back. */
 	struct tc_error *(*finish)(struct tc_analysis *analysis);
 	/*
@@ -97,7 +104,12 @@ TC_DEFINE_AUTO(tc_analysis, tc_analysis_free)
 
 /* Feeds it the whole trace. One without the events that it needs is TC_EUNSUPPORTED. */
 struct tc_error *tc_analysis_run(struct tc_analysis *analysis);
-/* Instead, for a caller with a stream of its own, made with the analysis's `stream` options. */
+/* For that: feeds it all that its engine reads. */
+struct tc_error *tc_analysis_read(struct tc_analysis *analysis);
+/* Or does so in parts, if it can, and sets `done`. */
+struct tc_error *tc_analysis_read_parts(struct tc_analysis *analysis, bool *done);
+/* Instead of a run, for a caller with a stream of its own, made with the analysis's `stream`
+ * options. */
 struct tc_error *tc_analysis_feed(struct tc_analysis *analysis, const struct tc_row *rows,
 				  size_t nr_rows);
 /* After the last of those rows: what is still open is counted as left out. */

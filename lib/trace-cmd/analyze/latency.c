@@ -8,6 +8,7 @@
 #define FIRST_LIMIT 1024U
 #define NARROW_LIMIT 4096U
 #define NR_PERCENTILES 2
+#define NO_GROUP UINT32_MAX
 
 const char *const tc_latency_sorts[] = { "", "count", "p50", "p99", "max", "total", "self", NULL };
 
@@ -89,7 +90,7 @@ static struct tc_error *add_group(struct tc_latency_pass *pass, uint64_t key,
 	} else if (latency->by == TC_BY_PROCESS) {
 		group->pid = (int32_t)key;
 	}
-	TC_TRY_ALLOC(tc_map_put(&latency->by_key, key, group));
+	TC_TRY_ALLOC(tc_map_put_hot(&latency->by_key, key, group));
 	return NULL;
 }
 
@@ -165,7 +166,7 @@ static inline struct tc_error *find_known_group(struct tc_latency *latency,
 	if (TC_LIKELY(*out))
 		return NULL;
 	TC_TRY(find_group(pass, span, out));
-	TC_TRY_ALLOC(!*out || tc_map_put(&pass->groups, id, *out));
+	TC_TRY_ALLOC(!*out || tc_map_put_hot(&pass->groups, id, *out));
 	return NULL;
 }
 
@@ -214,7 +215,9 @@ static int compare_groups(const void *a, const void *b, void *latency)
 	if (one->figures[key] != other->figures[key])
 		return one->figures[key] > other->figures[key] ? -1 : 1;
 	by_name = strcmp(one->name, other->name);
-	return by_name ? by_name : (one->task > other->task) - (one->task < other->task);
+	if (by_name || one->task != other->task)
+		return by_name ? by_name : one->task > other->task ? 1 : -1;
+	return (one->pid > other->pid) - (one->pid < other->pid);
 }
 
 static bool group_has_ended(const void *row)
@@ -275,6 +278,54 @@ static struct tc_error *latency_feed(struct tc_analysis *analysis,
 	}
 	if (latency->ranking.top)
 		end_tasks(latency, batch);
+	return NULL;
+}
+
+static struct tc_error *merge_group(struct tc_latency *latency, uint64_t key,
+				    const struct tc_latency_group *from, uint32_t *number)
+{
+	const struct tc_span owner = { .task = from->task, .pid = from->pid };
+	const char *name = tc_intern(&latency->names, from->name, strlen(from->name));
+	struct tc_latency_group *group;
+
+	TC_TRY_ALLOC(name);
+	if (key == (uintptr_t)from->name && latency->by != TC_BY_TASK)
+		key = (uintptr_t)name;
+	group = tc_map_get(&latency->by_key, key);
+	if (!group)
+		TC_TRY(add_group(&latency->pass, key, &owner, name, &group));
+	if (latency->by == TC_BY_TASK)
+		group->name = name;
+	add_group_to(group, from);
+	group->ended = from->ended;
+	latency->ranking.nr_ended += from->ended;
+	*number = group->number;
+	return NULL;
+}
+
+static struct tc_error *latency_merge(struct tc_analysis *analysis, struct tc_analysis *later)
+{
+	struct tc_latency *latency = (struct tc_latency *)analysis, *from = (void *)later;
+	struct tc_latency_part *part = TC_PUSH(latency->parts, latency->nr_parts);
+
+	TC_TRY_ALLOC(part);
+	*part = (struct tc_latency_part){ from->spill,
+					  .nr_numbers = from->nr_groups + from->nr_dropped };
+	from->spill = TC_NO_SPILL;
+	TC_TRY_ALLOC(part->numbers = malloc((part->nr_numbers + 1) * sizeof(*part->numbers)));
+	for (size_t i = 0; i < part->nr_numbers; i++)
+		part->numbers[i] = NO_GROUP;
+	tc_map_for_each (entry, &from->by_key) {
+		const struct tc_latency_group *group = entry->value;
+
+		TC_TRY(merge_group(latency, entry->key, group, &part->numbers[group->number]));
+	}
+	add_group_to(&latency->dropped, &from->dropped);
+	latency->nr_dropped += from->nr_dropped;
+	for (size_t i = 0; i < from->nr_worst; i++)
+		offer_worst(latency, &from->worst[i]);
+	if (part->nr_numbers)
+		latency->in_ticks = from->in_ticks;
 	return NULL;
 }
 
@@ -350,17 +401,36 @@ static inline bool sketch_sample(void *context, uint32_t group, uint64_t duratio
 	return sketch(searches[0], duration) && sketch(searches[group + 1], duration);
 }
 
+static struct tc_error *sketch_part(const struct tc_latency_part *part,
+				    struct tc_latency_search *const *of_whole)
+{
+	TC_AUTO_FREE struct tc_latency_search **searches =
+		calloc(part->nr_numbers + 1, sizeof(*searches));
+
+	TC_TRY_ALLOC(searches);
+	searches[0] = of_whole[0];
+	for (size_t i = 0; i < part->nr_numbers; i++)
+		searches[i + 1] = part->numbers[i] == NO_GROUP ? NULL :
+								 of_whole[part->numbers[i] + 1];
+	return tc_spill_replay(&part->spill, sketch_sample, searches);
+}
+
 static struct tc_error *sketch_durations(struct tc_latency *latency)
 {
 	TC_AUTO_FREE struct tc_latency_search **searches = NULL;
+	bool dropped = latency->spill.dropped;
 
-	if (latency->spill.dropped)
+	for (size_t i = 0; i < latency->nr_parts; i++)
+		dropped |= latency->parts[i].spill.dropped;
+	if (dropped)
 		return sketch_from_trace(latency);
 	searches = calloc(latency->nr_groups + latency->nr_dropped + 1, sizeof(*searches));
 	TC_TRY_ALLOC(searches);
 	searches[0] = latency->all.search;
 	for (size_t i = 0; i < latency->nr_groups; i++)
 		searches[latency->groups[i]->number + 1] = latency->groups[i]->search;
+	for (size_t i = 0; i < latency->nr_parts; i++)
+		TC_TRY(sketch_part(&latency->parts[i], searches));
 	return tc_spill_replay(&latency->spill, sketch_sample, searches);
 }
 
@@ -562,6 +632,11 @@ static void latency_clear(struct tc_analysis *analysis)
 	tc_intern_free(&latency->names);
 	tc_map_free(&latency->by_key, NULL);
 	tc_spill_free(&latency->spill);
+	for (size_t i = 0; i < latency->nr_parts; i++) {
+		tc_spill_free(&latency->parts[i].spill);
+		free(latency->parts[i].numbers);
+	}
+	free(latency->parts);
 }
 
 #define AT(member) offsetof(struct tc_latency_options, member)
@@ -588,6 +663,7 @@ const struct tc_analysis_type tc_latency_analysis = {
 	.uses_host = true,
 	.start = latency_start,
 	.feed = latency_feed,
+	.merge = latency_merge,
 	.end = latency_end,
 	.result = latency_result,
 	.compare = latency_compare,

@@ -120,6 +120,13 @@ struct tc_latency_pass {
 	struct tc_buf text;
 };
 
+/* The durations of a part that was merged. */
+struct tc_latency_part {
+	struct tc_spill spill;
+	uint32_t *numbers; /* by the number that a group had there: the one that it has now */
+	size_t nr_numbers;
+};
+
 struct tc_latency {
 	struct tc_analysis base;
 	struct tc_latency_options options; /* with the defaults filled in */
@@ -138,6 +145,8 @@ struct tc_latency {
 	struct tc_intern names;
 	struct tc_map by_key;
 	struct tc_spill spill;
+	struct tc_latency_part *parts;
+	size_t nr_parts;
 	struct tc_ranking ranking;
 
 	/* As of the last result, which sorts the groups, the largest first. */

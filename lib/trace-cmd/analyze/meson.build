@@ -26,6 +26,7 @@ core_sources += files(
   'legacy/profile-tables.c',
   'legacy/profile.c',
   'legacy/tally.c',
+  'parts.c',
   'percentile.c',
   'power.c',
   'ranking.c',

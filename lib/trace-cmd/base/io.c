@@ -6,6 +6,7 @@
 #include <inttypes.h>
 #include <libgen.h>
 #include <sys/resource.h>
+#include <sys/sendfile.h>
 #include <sys/stat.h>
 
 /* A negative offset writes at the file's position. */
@@ -33,6 +34,16 @@ struct tc_error *tc_pwrite_all(int fd, const void *data, size_t size, uint64_t o
 			       const char *name)
 {
 	return write_at(fd, data, size, (off_t)offset, name);
+}
+
+struct tc_error *tc_copy_all(int fd, int from, const char *name)
+{
+	off_t done = 0;
+	ssize_t n;
+
+	while ((n = sendfile(fd, from, &done, INT32_MAX)) > 0)
+		continue;
+	return n ? tc_error_errno(errno, "%s: cannot write", name) : NULL;
 }
 
 struct tc_error *tc_pread_all(int fd, void *data, size_t size, uint64_t offset, const char *name)

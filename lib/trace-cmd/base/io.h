@@ -7,6 +7,8 @@
 struct tc_error *tc_write_all(int fd, const void *data, size_t size, const char *name);
 struct tc_error *tc_pwrite_all(int fd, const void *data, size_t size, uint64_t offset,
 			       const char *name);
+/* Writes the whole of the regular file `from`. */
+struct tc_error *tc_copy_all(int fd, int from, const char *name);
 /* Ending early is TC_ECORRUPT. */
 struct tc_error *tc_pread_all(int fd, void *data, size_t size, uint64_t offset, const char *name);
 /* These append up to the end of the file, whatever size it claims to have. */

@@ -2,7 +2,6 @@
 /* What ties the span engine's checkpoints to a file. Their contents are not known here. */
 #include <errno.h>
 #include <fcntl.h>
-#include <sys/sendfile.h>
 #include <sys/stat.h>
 
 #include "base/io.h"
@@ -92,7 +91,7 @@ static struct tc_error *find_description(struct tc_file *file, uint32_t *out)
 
 static struct tc_error *write_section(struct tc_file *file, int fd, int contents)
 {
-	off_t size = lseek(contents, 0, SEEK_END), done = 0;
+	off_t size = lseek(contents, 0, SEEK_END);
 	TC_AUTO_BUF header = { 0 };
 	uint32_t description = 0;
 
@@ -105,11 +104,7 @@ static struct tc_error *write_section(struct tc_file *file, int fd, int contents
 	if (size < 0 || lseek(fd, 0, SEEK_END) < 0)
 		return tc_error_errno(errno, "%s", file->name);
 	TC_TRY(tc_write_all(fd, header.data, header.len, file->name));
-	while (done < size) {
-		if (sendfile(fd, contents, &done, size - done) <= 0)
-			return tc_error_errno(errno, "%s", file->name);
-	}
-	return NULL;
+	return tc_copy_all(fd, contents, file->name);
 }
 
 struct tc_error *tc_file_append_checkpoints(struct tc_file *file, int fd, int contents)

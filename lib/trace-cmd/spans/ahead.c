@@ -59,19 +59,22 @@ void tc_background_init(struct tc_background *background, const struct tc_trace 
 	background->trace.ctx = &background->ctx;
 }
 
+bool tc_background_poll(sem_t *done)
+{
+	struct timespec until;
+
+	clock_gettime(CLOCK_REALTIME, &until);
+	until.tv_nsec += POLL_NS;
+	until.tv_sec += until.tv_nsec / (long)TC_NSEC_PER_SEC;
+	until.tv_nsec %= (long)TC_NSEC_PER_SEC;
+	return sem_timedwait(done, &until) == 0;
+}
+
 struct tc_error *tc_background_wait(const struct tc_background *background, sem_t *done)
 {
-	for (;;) {
-		struct timespec until;
-
-		clock_gettime(CLOCK_REALTIME, &until);
-		until.tv_nsec += POLL_NS;
-		until.tv_sec += until.tv_nsec / (long)TC_NSEC_PER_SEC;
-		until.tv_nsec %= (long)TC_NSEC_PER_SEC;
-		if (sem_timedwait(done, &until) == 0)
-			return NULL;
+	while (!tc_background_poll(done))
 		TC_TRY(tc_context_check(background->asker_ctx));
-	}
+	return NULL;
 }
 
 static bool is_compressed(const struct tc_trace *trace)

@@ -19,6 +19,8 @@ struct tc_background {
 };
 
 void tc_background_init(struct tc_background *background, const struct tc_trace *trace);
+/* Takes one from `done`, if that comes within a few milliseconds. */
+bool tc_background_poll(sem_t *done);
 /* For the asker: takes one from `done`, unless the work is cancelled first. */
 struct tc_error *tc_background_wait(const struct tc_background *background, sem_t *done);
 

@@ -72,6 +72,13 @@ static bool make_parent(const char *path)
 	return make_parent(folder) && mkdir(folder, 0700) == 0;
 }
 
+bool tc_cache_is_writable(void)
+{
+	TC_AUTO_FREE char *path = path_of(0);
+
+	return path && make_parent(path) && access(dirname(path), W_OK) == 0;
+}
+
 struct tc_outfile *tc_cache_create(uint64_t name)
 {
 	TC_AUTO_FREE char *path = path_of(name);

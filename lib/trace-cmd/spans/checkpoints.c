@@ -153,15 +153,6 @@ static int open_scratch(void)
 	return fd;
 }
 
-static bool is_intact(const struct tc_trace *trace)
-{
-	for (size_t i = 0; i < trace->nr_files; i++) {
-		if (!tc_file_is_intact(trace->files[i]))
-			return false;
-	}
-	return true;
-}
-
 /* Reads the trace into `fd`, which it takes over. It gives up once they cannot suit `e`. */
 static struct tc_error *build(const struct tc_spans *e, bool general, int fd,
 			      struct tc_directory **out)
@@ -203,10 +194,28 @@ static struct tc_error *build_and_keep(const struct tc_spans *e, uint64_t key, b
 
 	TC_TRY(build(e, general, file ? fcntl(file->fd, F_DUPFD_CLOEXEC, 0) : open_scratch(), &d));
 	/* A later reader would pass over the damage, and not tell of it. */
-	if (d && file && is_intact(e->trace) && identity_of(e->trace) == identity)
+	if (d && file && tc_trace_is_intact(e->trace) && identity_of(e->trace) == identity)
 		tc_cache_commit(file);
 	*out = keep(e, name, d);
 	return NULL;
+}
+
+bool tc_checkpoints_apply(const struct tc_trace *trace)
+{
+	return !trace->ctx || (!trace->ctx->symfs && !trace->ctx->lines);
+}
+
+const struct tc_directory *tc_checkpoints_find(const struct tc_spans *e)
+{
+	const struct tc_directory *d;
+	uint64_t key;
+
+	if (!tc_checkpoints_apply(e->trace))
+		return NULL;
+	key = key_of(e);
+	d = find(e, key, true);
+	d = suits(d, e) ? d : find(e, key, false);
+	return suits(d, e) ? d : NULL;
 }
 
 struct tc_error *tc_checkpoints_get(struct tc_spans *e, const struct tc_directory **out)
@@ -254,6 +263,8 @@ struct tc_error *tc_checkpoints_leave(struct tc_spans *e)
 
 	if (!is_long(e) || suits(find(e, key, true), e) || find(e, key, false))
 		return NULL;
+	if (!e->options.revisit && (!identity_of(e->trace) || !tc_cache_is_writable()))
+		return NULL;
 	fd = open_scratch();
 	return fd < 0 ? NULL : tc_checkpointer_start(e, fd, key);
 }
@@ -282,11 +293,27 @@ void tc_checkpoints_widen(struct tc_spans *e, const struct tc_batch *first)
 	d->paths = e->options.paths = true;
 }
 
+static void copy_to_cache(const struct tc_spans *e, uint64_t name, const struct tc_directory *d)
+{
+	uint64_t identity = tc_trace_is_intact(e->trace) ? identity_of(e->trace) : 0;
+	TC_AUTO(tc_outfile) *file = identity ? tc_cache_create(TC_HASH(name, identity)) : NULL;
+	TC_AUTO(tc_error) *err = NULL;
+
+	if (!file)
+		return;
+	err = tc_copy_all(file->fd, d->fd, "the cache");
+	if (!err)
+		tc_cache_commit(file);
+}
+
 void tc_checkpoints_keep(struct tc_spans *e)
 {
 	uint64_t name = name_of(e, e->checkpointer->directory->key, e->borrowed);
+	struct tc_directory *d = tc_checkpointer_finish(e);
 
-	keep(e, name, tc_checkpointer_finish(e));
+	if (d && d->nr_slices > 1)
+		copy_to_cache(e, name, d);
+	keep(e, name, d);
 	e->tracked &= ~e->borrowed;
 	tc_spans_forget_untracked(e);
 }
@@ -305,7 +332,7 @@ static struct tc_error *append(int fd, const struct tc_context *ctx, bool dense)
 	TC_TRY(tc_spans_new(trace, &options, &e));
 	if (is_long(e))
 		TC_TRY(build(e, true, open_scratch(), &d));
-	if (!d || d->nr_slices < 2 || !is_intact(trace))
+	if (!d || d->nr_slices < 2 || !tc_trace_is_intact(trace))
 		return NULL;
 	return tc_file_append_checkpoints(trace->files[0], fd, d->fd);
 }

@@ -54,11 +54,15 @@ void tc_checkpointer_free(struct tc_checkpointer *checkpointer);
 
 /* checkpoints.c */
 
+/* Checkpoints hold the names of frames, so a reader that names them otherwise must do without. */
+bool tc_checkpoints_apply(const struct tc_trace *trace);
+/* Those that suit the engine, or NULL. They live as long as the trace. */
+const struct tc_directory *tc_checkpoints_find(const struct tc_spans *e);
 /* Finds or builds those that suit the engine. `out` lives as long as the trace, and may be NULL. */
 struct tc_error *tc_checkpoints_get(struct tc_spans *e, const struct tc_directory **out);
 /* Has an engine that is to read the whole trace make them, unless they exist. */
 struct tc_error *tc_checkpoints_leave(struct tc_spans *e);
 /* Before its first rows: has it follow every kind, if that spares a later reader a whole pass. */
 void tc_checkpoints_widen(struct tc_spans *e, const struct tc_batch *first);
-/* Keeps those that it has made for as long as the trace is open. */
+/* Keeps those that it has made: for as long as the trace is open, and in the cache. */
 void tc_checkpoints_keep(struct tc_spans *e);

@@ -220,6 +220,12 @@ struct span_lane {
 	uint64_t full_at; /* the time of its last event, if later ones may have been dropped */
 };
 
+/* What the spans of an engine point to. */
+struct span_texts {
+	struct tc_intern names;
+	struct tc_paths paths;
+};
+
 struct tc_spans {
 	struct tc_trace *trace;
 	struct tc_span_options options;
@@ -266,6 +272,7 @@ struct tc_spans {
 	struct tc_batch *rows;
 	size_t next_row;
 	uint64_t nr_rows; /* before the next, from the trace's start */
+	uint64_t end_row; /* where the next part begins, or UINT64_MAX */
 	enum tc_naming naming;
 	bool before_range, finished;
 	const struct tc_directory *directory; /* NULL to skip nothing */
@@ -273,6 +280,14 @@ struct tc_spans {
 	size_t slice;
 	struct tc_checkpointer *checkpointer; /* or NULL */
 	bool building; /* it reads for nothing but the checkpoints */
+	bool leaves_checkpoints; /* in the cache, since they would have let it be read in parts */
+
+	/* Of a part: the ids of the tasks in its checkpoint, and of those that have ended since. */
+	struct tc_map inherited;
+	struct tc_buf ended_inherited;
+	/* Of an engine that was read in parts. */
+	struct span_texts *joined;
+	size_t nr_joined;
 };
 
 struct handler {

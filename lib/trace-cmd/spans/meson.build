@@ -11,6 +11,7 @@ core_sources += files(
   'nested.c',
   'open.c',
   'pairs.c',
+  'parts.c',
   'paths.c',
   'read.c',
   'realtime.c',

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /* Reads a trace into the engine: all of it, or the slices that a time range needs. */
 #include "spans/directory.h"
+#include "spans/parts.h"
 #include "spans/transfer.h"
 
 /* Few enough that their spans are still in the CPU's cache when the caller reads them. */
@@ -8,7 +9,7 @@
 
 static enum tc_ahead_mode ahead_mode(const struct tc_spans *e)
 {
-	if (!e->options.to_the_end || e->wanted_slices)
+	if (!e->options.to_the_end || e->wanted_slices || e->options.parts)
 		return TC_AHEAD_NEVER;
 	return e->checkpointer ? TC_AHEAD_POSITIONS : TC_AHEAD_ROWS;
 }
@@ -24,6 +25,7 @@ static struct tc_error *open_stream(struct tc_spans *e, struct tc_blob position)
 		.naming = e->naming,
 		.position = position,
 		.pool = e->options.pool,
+		.no_threads = e->options.parts,
 	};
 
 	tc_batch_free(TC_TAKE(e->rows));
@@ -36,6 +38,8 @@ static struct tc_error *next_batch(struct tc_spans *e)
 {
 	if (e->rows && e->checkpointer)
 		tc_checkpointer_see(e, e->rows);
+	if (e->rows && e->options.parts)
+		e->options.parts->rows_read += e->rows->nr_rows;
 	tc_batch_free(TC_TAKE(e->rows));
 	e->next_row = 0;
 	TC_TRY(tc_ahead_next(e->stream, &e->rows));
@@ -138,14 +142,38 @@ void tc_spans_skip_to_ends(struct tc_spans *spans, uint32_t kinds)
 	}
 }
 
+static struct tc_error *begin_part(struct tc_spans *e)
+{
+	const struct tc_span_parts *parts = e->options.parts;
+	const struct tc_slice *slices = parts->directory->slices;
+	size_t first = parts->slices[e->options.part];
+	TC_AUTO_BUF bytes = { 0 };
+
+	if (e->options.part + 1 < parts->count)
+		e->end_row = slices[parts->slices[e->options.part + 1]].first_row;
+	if (!first)
+		return NULL;
+	if (!tc_directory_fetch(parts->directory, first, &bytes))
+		return tc_error_new(TC_ECORRUPT, "a checkpoint is damaged");
+	TC_TRY(tc_spans_restore(e, (struct tc_blob){ bytes.data, bytes.len }));
+	e->nr_rows = slices[first].first_row;
+	for (size_t i = 0; i < e->nr_machines; i++) {
+		tc_map_for_each (entry, &e->machines[i].tasks) {
+			struct span_task *task = entry->value;
+
+			TC_TRY_ALLOC(tc_map_put(&e->inherited, task->who.id, e));
+		}
+	}
+	return NULL;
+}
+
 static struct tc_error *plan(struct tc_spans *e)
 {
-	const struct tc_context *ctx = e->trace->ctx;
-
-	/* Checkpoints hold the names of frames, which these change. */
-	if (ctx && (ctx->symfs || ctx->lines))
+	if (e->options.parts)
+		return begin_part(e);
+	if (!tc_checkpoints_apply(e->trace))
 		return NULL;
-	if (!e->from && e->to == UINT64_MAX && e->options.revisit)
+	if (!e->from && e->to == UINT64_MAX && (e->options.revisit || e->leaves_checkpoints))
 		return tc_checkpoints_leave(e);
 	if (e->options.from_start || (!e->from && (e->to == UINT64_MAX || !reads_past_range(e))))
 		return NULL;
@@ -182,7 +210,7 @@ static void skip_rest(struct tc_spans *e)
 static uint64_t rows_left_in_slice(const struct tc_spans *e)
 {
 	if (!e->directory || e->slice + 1 == e->directory->nr_slices)
-		return UINT64_MAX;
+		return e->end_row - e->nr_rows;
 	return e->directory->slices[e->slice + 1].first_row - e->nr_rows;
 }
 
@@ -235,6 +263,13 @@ static struct tc_error *finish(struct tc_spans *e, const struct tc_span_batch **
 	return NULL;
 }
 
+static void end_part(struct tc_spans *e)
+{
+	e->finished = true;
+	tc_batch_free(TC_TAKE(e->rows));
+	tc_ahead_free(TC_TAKE(e->stream));
+}
+
 struct tc_error *tc_spans_next(struct tc_spans *spans, const struct tc_span_batch **out)
 {
 	const struct tc_row *rows;
@@ -247,6 +282,8 @@ struct tc_error *tc_spans_next(struct tc_spans *spans, const struct tc_span_batc
 		TC_TRY(plan(spans));
 	if (spans->directory)
 		TC_TRY(skip_unwanted(spans));
+	if (spans->nr_rows == spans->end_row)
+		end_part(spans);
 	if (spans->finished)
 		return tc_spans_feed(spans, NULL, 0, out);
 	if (!spans->stream)

@@ -167,6 +167,7 @@ struct tc_error *tc_spans_new(struct tc_trace *trace, const struct tc_span_optio
 	e->options.selection = options->selection ? options->selection : &everything;
 	e->tracked = kinds_to_track(e);
 	e->spare_task.who.comm = "";
+	e->end_row = UINT64_MAX;
 	e->lanes = calloc(trace->nr_lanes + 1, sizeof(*e->lanes));
 	e->machines = calloc(trace->nr_sources + 1, sizeof(*e->machines));
 	TC_TRY_ALLOC(e->lanes && e->machines);
@@ -256,6 +257,13 @@ void tc_spans_free(struct tc_spans *spans)
 	tc_spans_free_conditions(spans);
 	tc_intern_free(&spans->names);
 	tc_paths_free(&spans->paths);
+	for (size_t i = 0; i < spans->nr_joined; i++) {
+		tc_intern_free(&spans->joined[i].names);
+		tc_paths_free(&spans->joined[i].paths);
+	}
+	free(spans->joined);
+	tc_map_free(&spans->inherited, NULL);
+	tc_buf_free(&spans->ended_inherited);
 	tc_checkpointer_free(spans->checkpointer);
 	free(spans->wanted_slices);
 	free(spans->machines);

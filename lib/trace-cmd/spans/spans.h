@@ -202,6 +202,8 @@ struct tc_span_options {
 	bool from_start, dense_checkpoints; /* for tests: use none, or make one for each batch */
 	bool all_rows; /* batches hold every row, with those not selected marked TC_ROW_HIDDEN */
 	struct tc_pool *pool;
+	struct tc_span_parts *parts; /* or NULL: it reads only that `part`. See parts.h. */
+	size_t part;
 };
 
 bool tc_source_has_data(const struct tc_source *source);

@@ -200,7 +200,7 @@ static void load_task(struct tc_transfer *t)
 	if (task)
 		transfer_task(t, task);
 	if (!task || !task->who.pid || tc_map_get(&machine->tasks, task->who.pid) ||
-	    !tc_map_put(&machine->tasks, task->who.pid, task)) {
+	    !tc_map_put_hot(&machine->tasks, task->who.pid, task)) {
 		tc_spans_free_task(task);
 		t->failed = true;
 	} else if (task->listed && TC_PUSH(machine->dead, machine->nr_dead)) {

@@ -53,7 +53,7 @@ struct span_task *tc_spans_new_task(struct tc_spans *e, int32_t pid)
 	struct span_machine *machine = e->cpu->machine;
 	struct span_task *task = calloc(1, sizeof(*task));
 
-	if (!task || (pid && !tc_map_put(&machine->tasks, pid, task))) {
+	if (!task || (pid && !tc_map_put_hot(&machine->tasks, pid, task))) {
 		free(task);
 		e->failed = true;
 		return &e->spare_task;
@@ -119,7 +119,8 @@ void tc_spans_end_task(struct tc_spans *e, struct span_task *task)
 	*task = (struct span_task){ .who = task->who, .listed = task->listed };
 	if (!task->who.pid)
 		return;
-	tc_buf_add(&e->ended, &task->who.id, sizeof(task->who.id));
+	tc_buf_add(tc_map_get(&e->inherited, task->who.id) ? &e->ended_inherited : &e->ended,
+		   &task->who.id, sizeof(task->who.id));
 	task->who.id += GENERATION;
 	list_as_dead(e, task);
 }

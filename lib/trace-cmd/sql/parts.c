@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "sql/parts.h"
 
-#include "spans/ahead.h"
+#include "spans/parts.h"
 
 /* Neither depends on the number of threads, so that no sum's rounding does. */
 #define PARTS_AT_ONCE 8U
@@ -31,12 +31,18 @@ static struct tc_error *read_part(struct part *part)
 	const struct tc_sql_grouping *grouping = part->grouping;
 
 	TC_TRY(tc_sql_groups_new(grouping, PART_BUDGET, &part->groups));
-	TC_TRY(tc_sql_rows_open_request(&part->rows, grouping->table, &part->request,
-					grouping->conditions, grouping->nr_conditions));
+	TC_TRY(tc_sql_rows_prepare(&part->rows, grouping->table, &part->request,
+				   grouping->conditions, grouping->nr_conditions));
+	TC_TRY(tc_sql_rows_settle(&part->rows));
 	part->has_rows = part->rows.scan->has_given_rows;
 	TC_TRY(tc_sql_groups_add_rows(part->groups, &part->rows));
-	tc_sql_rows_close(&part->rows);
 	return tc_sql_groups_finish(part->groups);
+}
+
+static void clear_part(struct part *part)
+{
+	tc_sql_groups_free(TC_TAKE(part->groups));
+	tc_sql_rows_close(&part->rows);
 }
 
 static void run_part(struct tc_job *job)
@@ -44,6 +50,7 @@ static void run_part(struct tc_job *job)
 	struct part *part = TC_CONTAINER_OF(job, struct part, job);
 
 	part->err = read_part(part);
+	tc_sql_rows_close(&part->rows);
 	sem_post(&part->done);
 }
 
@@ -52,8 +59,7 @@ static void end_work(struct work *w)
 	w->background.stopped = true;
 	tc_pool_free(w->pool);
 	for (struct part *part = w->parts; part < w->parts + PARTS_AT_ONCE; part++) {
-		tc_sql_groups_free(part->groups);
-		tc_sql_rows_close(&part->rows);
+		clear_part(part);
 		tc_error_free(part->err);
 		sem_destroy(&part->done);
 	}
@@ -87,9 +93,9 @@ static void begin_part(struct work *w, size_t index)
 	tc_pool_submit(w->pool, &part->job);
 }
 
-static struct tc_error *add_parts(struct tc_sql_groups *groups,
-				  const struct tc_sql_grouping *grouping,
-				  const struct tc_sql_request *request)
+static struct tc_error *add_cpus(struct tc_sql_groups *groups,
+				 const struct tc_sql_grouping *grouping,
+				 const struct tc_sql_request *request)
 {
 	__attribute__((cleanup(end_work))) struct work w = { 0 };
 	struct tc_sql_table *table = grouping->table;
@@ -125,23 +131,68 @@ static struct tc_error *add_parts(struct tc_sql_groups *groups,
 	return tc_context_progress(trace->ctx, 1);
 }
 
+static struct tc_error *read_time(void *parts, size_t index)
+{
+	return read_part(&((struct part *)parts)[index]);
+}
+
+/* `done` is false if `whole` has to be read after all. */
+static struct tc_error *add_times(struct tc_sql_groups *groups,
+				  const struct tc_sql_grouping *grouping,
+				  const struct tc_sql_request *request, struct tc_sql_scan *whole,
+				  bool *done)
+{
+	TC_AUTO_FREE struct part *parts = NULL;
+	struct tc_span_parts times;
+	struct tc_error *err;
+
+	if (!whole->split(whole, &times))
+		return NULL;
+	TC_TRY_ALLOC(parts = calloc(times.count, sizeof(*parts)));
+	for (size_t i = 0; i < times.count; i++) {
+		parts[i] = (struct part){ .grouping = grouping, .request = *request };
+		parts[i].request.parts = &times;
+		parts[i].request.part = i;
+	}
+	err = tc_span_parts_read(&times, read_time, parts, done);
+	for (size_t i = 0; i < times.count; i++) {
+		if (*done && !err)
+			err = tc_sql_groups_add_groups(groups, parts[i].groups) ?:
+				      whole->join(whole, parts[i].rows.scan);
+		clear_part(&parts[i]);
+	}
+	return err;
+}
+
+static struct tc_error *add_rows(struct tc_sql_groups *groups,
+				 const struct tc_sql_grouping *grouping,
+				 const struct tc_sql_request *request, struct tc_sql_rows *rows)
+{
+	struct tc_sql_table *table = grouping->table;
+	bool folds = tc_sql_groups_fold(groups), done = false;
+
+	if (folds && table->splits && table->splits(table, request))
+		return add_cpus(groups, grouping, request);
+	TC_TRY(tc_sql_rows_prepare(rows, table, request, grouping->conditions,
+				   grouping->nr_conditions));
+	if (folds && rows->scan->split)
+		TC_TRY(add_times(groups, grouping, request, rows->scan, &done));
+	if (done)
+		return NULL;
+	TC_TRY(tc_sql_rows_settle(rows));
+	return tc_sql_groups_add_rows(groups, rows);
+}
+
 struct tc_error *tc_sql_gather(const struct tc_sql_grouping *grouping, struct tc_sql_rows *rows,
 			       struct tc_sql_groups **out)
 {
 	struct tc_sql_request request = tc_sql_request_for(grouping->columns, grouping->conditions,
 							   grouping->nr_conditions);
-	struct tc_sql_table *table = grouping->table;
 	TC_AUTO(tc_sql_groups) *groups = NULL;
 
 	request.to_the_end = true;
 	TC_TRY(tc_sql_groups_new(grouping, TC_SQL_GROUPS_BUDGET, &groups));
-	if (tc_sql_groups_fold(groups) && table->splits && table->splits(table, &request)) {
-		TC_TRY(add_parts(groups, grouping, &request));
-	} else {
-		TC_TRY(tc_sql_rows_open_request(rows, table, &request, grouping->conditions,
-						grouping->nr_conditions));
-		TC_TRY(tc_sql_groups_add_rows(groups, rows));
-	}
+	TC_TRY(add_rows(groups, grouping, &request, rows));
 	TC_TRY(tc_sql_groups_finish(groups));
 	*out = TC_TAKE(groups);
 	return NULL;

@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /*
  * Folds need no order. So where a table allows it, each CPU's rows are grouped apart, with no
- * merge and on a thread of their own, and then those groups are folded together.
+ * merge and on a thread of their own, and then those groups are folded together. Spans are grouped
+ * so in parts of time, if the trace has checkpoints.
  */
 #pragma once
 

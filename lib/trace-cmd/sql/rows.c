@@ -34,13 +34,14 @@ struct tc_error *tc_sql_rows_open(struct tc_sql_rows *rows, struct tc_sql_table 
 {
 	struct tc_sql_request request = tc_sql_request_for(columns, conditions, nr_conditions);
 
-	return tc_sql_rows_open_request(rows, table, &request, conditions, nr_conditions);
+	TC_TRY(tc_sql_rows_prepare(rows, table, &request, conditions, nr_conditions));
+	return tc_sql_rows_settle(rows);
 }
 
-struct tc_error *tc_sql_rows_open_request(struct tc_sql_rows *rows, struct tc_sql_table *table,
-					  const struct tc_sql_request *request,
-					  const struct tc_sql_condition *conditions,
-					  size_t nr_conditions)
+struct tc_error *tc_sql_rows_prepare(struct tc_sql_rows *rows, struct tc_sql_table *table,
+				     const struct tc_sql_request *request,
+				     const struct tc_sql_condition *conditions,
+				     size_t nr_conditions)
 {
 	for (size_t i = 0; i < nr_conditions; i++) {
 		struct tc_sql_condition *kept = &rows->conditions[i];
@@ -54,8 +55,7 @@ struct tc_error *tc_sql_rows_open_request(struct tc_sql_rows *rows, struct tc_sq
 		}
 		rows->nr_conditions++;
 	}
-	TC_TRY(table->open(table, request, &rows->scan));
-	return tc_sql_rows_settle(rows);
+	return table->open(table, request, &rows->scan);
 }
 
 void tc_sql_rows_close(struct tc_sql_rows *rows)

@@ -29,14 +29,17 @@ struct tc_sql_rows {
 struct tc_error *tc_sql_rows_open(struct tc_sql_rows *rows, struct tc_sql_table *table,
 				  uint64_t columns, const struct tc_sql_condition *conditions,
 				  size_t nr_conditions);
-/* The same in two steps, for a caller that adds to the request. It borrows from the conditions. */
+/*
+ * The same in steps, for a caller that adds to the request, which borrows from the conditions.
+ * The last step is tc_sql_rows_settle().
+ */
 struct tc_sql_request tc_sql_request_for(uint64_t columns,
 					 const struct tc_sql_condition *conditions,
 					 size_t nr_conditions);
-struct tc_error *tc_sql_rows_open_request(struct tc_sql_rows *rows, struct tc_sql_table *table,
-					  const struct tc_sql_request *request,
-					  const struct tc_sql_condition *conditions,
-					  size_t nr_conditions);
+struct tc_error *tc_sql_rows_prepare(struct tc_sql_rows *rows, struct tc_sql_table *table,
+				     const struct tc_sql_request *request,
+				     const struct tc_sql_condition *conditions,
+				     size_t nr_conditions);
 void tc_sql_rows_close(struct tc_sql_rows *rows);
 
 /* Moves on from `index` to a row that meets the conditions. */

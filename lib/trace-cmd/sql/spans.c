@@ -1,10 +1,11 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /* The tables `runs`, `wakeups` and `spans`. */
-#include "spans/spans.h"
+#include "spans/parts.h"
 
 #include <inttypes.h>
 
 #include "sql/table.h"
+#include "stream/processes.h"
 
 /* A call's ends are only near its events, so a scan reads this much beyond the times wanted. */
 #define MARGIN ((int64_t)TC_NSEC_PER_MSEC)
@@ -91,7 +92,9 @@ struct span_scan {
 	uint32_t cpu, kinds;
 	struct tc_spans *engine; /* NULL if nothing is selected */
 	const struct tc_span *spans;
-	bool tells_if_empty;
+	struct tc_span_parts *parts; /* if it is one of them */
+	size_t part;
+	bool tells_if_empty, uses_tgid;
 	struct tc_buf text;
 };
 
@@ -258,9 +261,31 @@ static struct tc_error *next_spans(struct tc_sql_scan *scan, size_t *count)
 	if (batch) {
 		s->spans = batch->spans;
 		*count = batch->nr_spans;
-	} else {
+	} else if (!s->parts) {
 		tell_outcome(s);
 	}
+	return NULL;
+}
+
+static bool split_spans(struct tc_sql_scan *scan, struct tc_span_parts *out)
+{
+	struct span_scan *s = span_scan_of(scan);
+	const struct tc_trace *trace = s->table->context->trace;
+
+	/* Finding them may take a pass, which only this thread can cancel. */
+	for (size_t i = 0; s->uses_tgid && i < trace->nr_files; i++)
+		tc_processes_known(trace->sources[i].processes);
+	return s->engine && tc_spans_split(s->engine, out);
+}
+
+static struct tc_error *join_spans(struct tc_sql_scan *scan, struct tc_sql_scan *later)
+{
+	struct span_scan *s = span_scan_of(scan), *part = span_scan_of(later);
+	struct tc_span_batch ended;
+
+	TC_TRY(tc_spans_join(s->engine, part->engine, &ended));
+	if (part->part + 1 == part->parts->count)
+		tell_outcome(s);
 	return NULL;
 }
 
@@ -293,7 +318,9 @@ static struct tc_error *start_engine(struct span_scan *s, const struct tc_sql_re
 					   .only_clock_of = query->only_clock_of,
 					   .ranges = query->ranges,
 					   .nr_ranges = query->nr_ranges,
-					   .to_the_end = request->to_the_end };
+					   .to_the_end = request->to_the_end,
+					   .parts = request->parts,
+					   .part = request->part };
 	int64_t from = request->from > MARGIN ? request->from - MARGIN : INT64_MIN;
 	int64_t to = request->last_end < INT64_MAX - MARGIN ? request->last_end + MARGIN :
 							      INT64_MAX;
@@ -304,6 +331,7 @@ static struct tc_error *start_engine(struct span_scan *s, const struct tc_sql_re
 		if (!tc_sql_uses(request->columns, i))
 			continue;
 		options.paths |= what == STACK;
+		s->uses_tgid |= what == TGID;
 		/* The scheduler's events name their tasks. */
 		if (what >= NAME && (what != COMM || table->kinds == ALL_KINDS))
 			from = INT64_MIN;
@@ -311,7 +339,8 @@ static struct tc_error *start_engine(struct span_scan *s, const struct tc_sql_re
 	if (!s->kinds ||
 	    !tc_sql_narrow(table->context, from, to, request->cpu, &s->cpu, &s->selection))
 		return NULL;
-	return tc_spans_new(table->context->trace, &options, &s->engine);
+	return tc_spans_new(s->parts ? &s->parts->background.trace : table->context->trace,
+			    &options, &s->engine);
 }
 
 static struct tc_error *open_spans(struct tc_sql_table *table, const struct tc_sql_request *request,
@@ -325,9 +354,13 @@ static struct tc_error *open_spans(struct tc_sql_table *table, const struct tc_s
 					.next = next_spans,
 					.get = get_span_column,
 					.identify = identify_span,
+					.split = split_spans,
+					.join = join_spans,
 					.free = free_span_scan };
 	scan = &s->scan;
 	s->table = table;
+	s->parts = request->parts;
+	s->part = request->part;
 	s->kinds = kinds_named(table->kinds, request->kind);
 	s->tells_if_empty = tc_sql_wants_all(table->context, request);
 	TC_TRY(start_engine(s, request));

@@ -82,6 +82,9 @@ struct tc_sql_request {
 	bool to_the_end; /* every row will be read */
 	/* Set for one CPU of a table that `splits`: the trace to read, on any thread. */
 	struct tc_trace *part_of;
+	/* Or for one of the parts that a scan was `split` into. */
+	struct tc_span_parts *parts;
+	size_t part;
 };
 
 static inline bool tc_sql_uses(uint64_t columns, size_t column)
@@ -103,6 +106,10 @@ struct tc_sql_scan {
 			       const struct tc_sql_column *column);
 	/* A number that this row has in every scan of the table, and no other row has. */
 	uint64_t (*identify)(struct tc_sql_scan *scan, size_t row);
+	/* Optional, in place of `next`: whether its rows can be read in parts of time instead. */
+	bool (*split)(struct tc_sql_scan *scan, struct tc_span_parts *out);
+	/* It is then given each of those, in order, once they have been read. */
+	struct tc_error *(*join)(struct tc_sql_scan *scan, struct tc_sql_scan *part);
 	void (*free)(struct tc_sql_scan *scan);
 };
 

@@ -233,6 +233,15 @@ static void print_time(const void *context, size_t buffer, uint32_t cpu, uint64_
 		tc_buf_udec(out, ts);
 }
 
+bool tc_trace_is_intact(const struct tc_trace *trace)
+{
+	for (size_t i = 0; i < trace->nr_files; i++) {
+		if (!tc_file_is_intact(trace->files[i]))
+			return false;
+	}
+	return true;
+}
+
 struct tc_error *tc_trace_damage(struct tc_trace *trace)
 {
 	struct tc_error *all = NULL;

@@ -62,6 +62,8 @@ TC_DEFINE_AUTO(tc_trace, tc_trace_close)
  * are none. Either pointer may be NULL.
  */
 struct tc_error *tc_trace_time_range(struct tc_trace *trace, uint64_t *first, uint64_t *last);
+/* Whether no damage has been met so far. */
+bool tc_trace_is_intact(const struct tc_trace *trace);
 /* tc_file_damage() of all the files. Call it after reading, and return it as the result. */
 struct tc_error *tc_trace_damage(struct tc_trace *trace);
 
