@@ -91,6 +91,7 @@ static struct tc_error *map_indexed(const struct walk *w, const struct tc_index_
 	w->data->indexed = true;
 	for (size_t i = 0; i < index->nr_chunks; i++, chunk.offset = chunk_end(&chunk)) {
 		chunk.first_ts = index->chunks[i].first_ts;
+		chunk.ids = index->chunks[i].ids;
 		chunk.stored_size = index->chunks[i].stored_size;
 		chunk.size = index->chunks[i].size;
 		if (!sizes_fit(&chunk, w->page_size) || !chunk.size) {
@@ -321,6 +322,18 @@ size_t tc_file_nr_chunks(struct tc_file *file, size_t buffer, uint32_t cpu)
 	const struct tc_cpu_data *data = tc_file_cpu(file, buffer, cpu);
 
 	return data ? data->nr_chunks : 0;
+}
+
+bool tc_file_chunk_may_hold(struct tc_file *file, size_t buffer, uint32_t cpu, size_t index,
+			    const struct tc_id_set *ids)
+{
+	const struct tc_cpu_data *data = tc_file_cpu(file, buffer, cpu);
+	const struct tc_id_set *held;
+
+	if (!data || index >= data->nr_chunks)
+		return false;
+	held = data->indexed ? &data->chunks[index].ids : NULL;
+	return !held || !tc_id_sets_meet(held, held) || tc_id_sets_meet(held, ids);
 }
 
 uint64_t tc_file_cpu_size(struct tc_file *file, size_t buffer, uint32_t cpu)

@@ -35,6 +35,7 @@ struct tc_chunk_entry {
 	uint64_t offset; /* of its header */
 	uint64_t position;
 	uint64_t first_ts; /* if the CPU is indexed */
+	struct tc_id_set ids; /* likewise */
 	uint32_t stored_size, size; /* both 0 for a stretch in which no chunk could be found */
 };
 

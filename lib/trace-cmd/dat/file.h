@@ -3,6 +3,7 @@
 #pragma once
 
 #include "dat/meta.h"
+#include "ring/id-set.h"
 #include "ring/page.h"
 
 /* Limits beyond those of meta.h. */
@@ -56,6 +57,9 @@ struct tc_chunk {
 
 /* Chunks are numbered in time order for each CPU of each buffer. */
 size_t tc_file_nr_chunks(struct tc_file *file, size_t buffer, uint32_t cpu);
+/* False if there is no such chunk, or the time index says that it has none of these events. */
+bool tc_file_chunk_may_hold(struct tc_file *file, size_t buffer, uint32_t cpu, size_t index,
+			    const struct tc_id_set *ids);
 /*
  * The chunk starts with one reference, and must lose its last before the file is closed. Damage
  * is no error: it gives a chunk without data. A page that the file's end cuts keeps its whole

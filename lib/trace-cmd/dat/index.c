@@ -27,6 +27,15 @@ void tc_index_encode(const struct tc_index *index, bool swap, struct tc_buf *out
 			tc_buf_number(out, 4, cpu->chunks[j].size, swap);
 		}
 	}
+	for (size_t n = 0; n < index->nr_cpus; n++) {
+		const struct tc_index_cpu *cpu = &index->cpus[n];
+
+		for (size_t i = 0; i < cpu->nr_chunks * TC_ID_SET_WORDS; i++)
+			tc_buf_number(
+				out, 8,
+				cpu->chunks[i / TC_ID_SET_WORDS].ids.words[i % TC_ID_SET_WORDS],
+				swap);
+	}
 	if (!out->failed)
 		tc_buf_number(out, 4, crc32_z(0, (Bytef *)out->data + start, out->len - start),
 			      swap);
@@ -53,6 +62,13 @@ static struct tc_error *decode_cpu(struct tc_cursor *c, struct tc_index_cpu *cpu
 	return NULL;
 }
 
+static void decode_ids(struct tc_cursor *c, struct tc_index_cpu *cpu)
+{
+	for (size_t i = 0; i < cpu->nr_chunks * TC_ID_SET_WORDS; i++)
+		cpu->chunks[i / TC_ID_SET_WORDS].ids.words[i % TC_ID_SET_WORDS] =
+			tc_cursor_u64(c, "event ids");
+}
+
 struct tc_error *tc_index_decode(struct tc_blob section, bool swap, struct tc_index *out)
 {
 	struct tc_cursor c = { .data = section.data, .pos = MAGIC_SIZE, .swap = swap };
@@ -70,6 +86,10 @@ struct tc_error *tc_index_decode(struct tc_blob section, bool swap, struct tc_in
 
 		TC_TRY_ALLOC(cpu);
 		TC_TRY(decode_cpu(&c, cpu));
+	}
+	if (!c.err && tc_cursor_left(&c)) {
+		for (size_t i = 0; i < out->nr_cpus; i++)
+			decode_ids(&c, &out->cpus[i]);
 	}
 	return c.err;
 }

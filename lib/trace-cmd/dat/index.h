@@ -4,8 +4,9 @@
  * points to. It finds a time without decompressing, and a chunk without trusting those before it.
  *
  *   "TCINDEX1", u32 CPUs, and for each: u64 file offset of its chunk count, u32 chunks, and for
- *   each chunk: u64 stamp of its first page, u32 compressed size, u32 size. Last, the u32 CRC-32
- *   of all that. Numbers are in the file's byte order. A CPU's chunks must be adjacent.
+ *   each chunk: u64 stamp of its first page, u32 compressed size, u32 size. Then, unless it is left
+ *   out, each chunk's set of event ids. Last, the u32 CRC-32 of all that. Numbers are in the file's
+ *   byte order. A CPU's chunks must be adjacent.
  */
 #pragma once
 
@@ -19,6 +20,7 @@
 struct tc_index_chunk {
 	uint64_t first_ts; /* the stamp of its first page, not corrected */
 	uint32_t stored_size, size; /* the two numbers of its header */
+	struct tc_id_set ids;
 };
 
 /* One CPU of one buffer. */

@@ -200,6 +200,17 @@ static struct tc_error *check_chunk(struct assembly *a, int fd, const char *path
 	return err && err->code != TC_ECORRUPT ? TC_TAKE(err) : NULL;
 }
 
+static struct tc_id_set ids_of(const struct assembly *a, const struct lane *lane, size_t chunk)
+{
+	const struct tc_buf *known =
+		tc_map_get(&a->dir->chunk_ids, tc_spool_lane_key(lane->buffer, lane->cpu));
+	struct tc_id_set ids = { 0 };
+
+	if (known && !known->failed && chunk < known->len / sizeof(ids))
+		memcpy(&ids, known->data + chunk * sizeof(ids), sizeof(ids));
+	return ids;
+}
+
 /* Takes the sound chunks, and raw pages in place of the others. */
 static struct tc_error *add_packed(struct assembly *a, struct lane *lane)
 {
@@ -224,6 +235,7 @@ static struct tc_error *add_packed(struct assembly *a, struct lane *lane)
 		frame_size = tc_load32(header + TC_SPOOL_STAMP_SIZE, swap);
 		chunk.size = tc_load32(header + TC_SPOOL_STAMP_SIZE + 4, swap);
 		chunk.length = TC_BLOCK_HEADER_SIZE + frame_size;
+		chunk.ids = ids_of(a, lane, offset / chunk_size);
 		at += sizeof(header) + frame_size;
 		if (chunk.size != chunk_size || frame_size > 2 * chunk_size ||
 		    at > (uint64_t)status.st_size)

@@ -32,8 +32,15 @@ char *tc_spool_part_path(const struct tc_spool_dir *dir, int part)
 	return tc_format("%s/part-%d", dir->path, part);
 }
 
+static void free_ids(void *ids)
+{
+	tc_buf_free(ids);
+	free(ids);
+}
+
 void tc_spool_dir_close(struct tc_spool_dir *dir)
 {
+	tc_map_free(&dir->chunk_ids, free_ids);
 	tc_auto_close(&dir->journal);
 	free(dir->path);
 	free(dir->output);

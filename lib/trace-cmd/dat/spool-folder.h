@@ -14,6 +14,7 @@
  */
 #pragma once
 
+#include "base/map.h"
 #include "dat/spool.h"
 #include "dat/write-meta.h"
 
@@ -30,7 +31,15 @@ struct tc_spool_dir {
 	struct tc_meta *meta;
 	bool abandoned; /* so a loss of power may have left zeros anywhere near the ends */
 	bool torn_parts;
+	/* By tc_spool_lane_key(): a tc_buf with the tc_id_set of each chunk that this process
+	 * packed. */
+	struct tc_map chunk_ids;
 };
+
+static inline uint64_t tc_spool_lane_key(size_t buffer, uint32_t cpu)
+{
+	return (uint64_t)buffer << 32 | cpu;
+}
 
 /* Close the folder after any of these, even if it failed. */
 struct tc_error *tc_spool_dir_create(struct tc_spool_dir *dir,

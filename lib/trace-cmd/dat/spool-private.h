@@ -15,6 +15,7 @@ struct spool_lane {
 	uint32_t buffer, cpu, page_size;
 	int fd; /* of the last segment, or -1 */
 	bool cannot_splice;
+	struct tc_buf *chunk_ids; /* the folder's; only its packer adds to them */
 	uint64_t segment_size;
 	_Atomic uint64_t written; /* bytes of pages */
 	_Atomic uint64_t packed; /* of those, how many are in chunks */

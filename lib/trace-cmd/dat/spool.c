@@ -54,16 +54,22 @@ struct tc_error *tc_spool_retire_segment(struct tc_spool *s, struct spool_lane *
  * packer that starves while it holds the folder's lock holds up the readers. Without privilege the
  * priority cannot be raised again.
  */
-static struct tc_error *compress_gently(struct tc_spool *s, struct tc_coder *coder,
-					const void *data, size_t size, struct tc_buf *entry)
+static struct tc_error *compress_gently(struct tc_spool *s, struct spool_lane *lane,
+					struct tc_coder *coder, const void *data,
+					struct tc_buf *entry)
 {
 	int usual = getpriority(PRIO_PROCESS, gettid());
+	struct tc_layout layout = s->layout;
+	struct tc_id_set ids;
 	struct tc_error *err;
 
 	if (!s->stopping)
 		setpriority(PRIO_PROCESS, gettid(), LOWEST_PRIORITY);
-	err = tc_block_compress(coder, data, size, tc_layout_swap(&s->layout), entry);
+	layout.page_size = lane->page_size;
+	ids = tc_id_set_of_pages(&layout, data, lane->segment_size);
+	err = tc_block_compress(coder, data, lane->segment_size, tc_layout_swap(&layout), entry);
 	setpriority(PRIO_PROCESS, gettid(), usual);
+	tc_buf_add(lane->chunk_ids, &ids, sizeof(ids));
 	return err;
 }
 
@@ -84,7 +90,7 @@ static struct tc_error *pack_segment(struct tc_spool *s, struct spool_lane *lane
 	TC_TRY(tc_pread_all(from, data, lane->segment_size, 0, raw));
 	entry->len = 0;
 	tc_buf_number(entry, TC_SPOOL_STAMP_SIZE, tc_load64(data, swap), TC_SPOOL_SWAP);
-	TC_TRY(compress_gently(s, coder, data, lane->segment_size, entry));
+	TC_TRY(compress_gently(s, lane, coder, data, entry));
 	to = open(packed, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666);
 	if (to < 0)
 		return tc_error_errno(errno, "%s: cannot create", packed);
@@ -250,6 +256,7 @@ static struct tc_error *make_lanes(struct tc_spool *s, const struct tc_meta *met
 	for (size_t i = 0; i < meta->nr_buffers; i++) {
 		for (uint32_t cpu = 0; cpu < meta->buffers[i].nr_cpus; cpu++) {
 			struct spool_lane *lane = TC_PUSH(s->lanes, s->nr_lanes);
+			TC_AUTO_FREE struct tc_buf *ids = calloc(1, sizeof(*ids));
 
 			TC_TRY_ALLOC(lane);
 			lane->buffer = i;
@@ -257,6 +264,9 @@ static struct tc_error *make_lanes(struct tc_spool *s, const struct tc_meta *met
 			lane->page_size = meta->buffers[i].page_size;
 			lane->fd = -1;
 			lane->segment_size = segment_size(s, lane->page_size);
+			TC_TRY_ALLOC(ids &&
+				     tc_map_put(&s->dir.chunk_ids, tc_spool_lane_key(i, cpu), ids));
+			lane->chunk_ids = TC_TAKE(ids);
 		}
 		s->first_lanes[i + 1] = s->nr_lanes;
 	}

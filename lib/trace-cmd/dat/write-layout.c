@@ -343,9 +343,10 @@ static struct tc_error *index_cpu(struct tc_index *index, const struct tc_stored
 	for (; cpu->nr_chunks < stored->nr_chunks; cpu->nr_chunks++) {
 		const struct tc_stored_chunk *chunk = &stored->chunks[cpu->nr_chunks];
 
-		cpu->chunks[cpu->nr_chunks] = (struct tc_index_chunk){
-			chunk->first_ts, chunk->length - TC_BLOCK_HEADER_SIZE, chunk->size
-		};
+		cpu->chunks[cpu->nr_chunks] =
+			(struct tc_index_chunk){ chunk->first_ts,
+						 chunk->length - TC_BLOCK_HEADER_SIZE, chunk->size,
+						 chunk->ids };
 	}
 	return NULL;
 }

@@ -4,6 +4,7 @@
 
 #include "base/io.h"
 #include "base/map.h"
+#include "ring/id-set.h"
 
 /* Whole pages: a compressed block, or as they are if the file has no compression. */
 struct tc_stored_chunk {
@@ -11,6 +12,7 @@ struct tc_stored_chunk {
 	uint64_t offset; /* in the file that holds it */
 	uint32_t length; /* there, with a block's header */
 	uint32_t size; /* of the pages */
+	struct tc_id_set ids; /* of its events, if it is compressed */
 	uint32_t file; /* 0 for the scratch file, or else 1 + an index into `paths` */
 };
 

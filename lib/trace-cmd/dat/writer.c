@@ -24,6 +24,7 @@ struct slot {
 	struct tc_coder *coder;
 	struct lane *lane; /* NULL while it is free */
 	struct tc_buf pages, block;
+	struct tc_id_set ids;
 	struct tc_error *err;
 };
 
@@ -51,6 +52,8 @@ static void compress_slot(struct tc_job *job)
 {
 	struct slot *slot = TC_CONTAINER_OF(job, struct slot, job);
 
+	slot->ids =
+		tc_id_set_of_pages(&slot->lane->encoder.layout, slot->pages.data, slot->pages.len);
 	slot->block.len = 0;
 	slot->err = tc_block_compress(slot->coder, slot->pages.data, slot->pages.len,
 				      lane_swap(slot->lane), &slot->block);
@@ -136,12 +139,14 @@ static struct tc_error *find_lane(struct tc_writer *w, size_t buffer, uint32_t c
 }
 
 static struct tc_error *store_chunk(struct tc_writer *w, const struct lane *lane,
-				    struct tc_blob pages, struct tc_blob stored)
+				    struct tc_blob pages, struct tc_blob stored,
+				    struct tc_id_set ids)
 {
 	struct tc_stored_chunk chunk = {
 		.first_ts = tc_load64(pages.data, lane_swap(lane)),
 		.length = stored.size,
 		.size = pages.size,
+		.ids = ids,
 	};
 
 	return tc_chunk_store_add(&w->store, lane->buffer, lane->cpu, chunk, stored.data);
@@ -162,7 +167,7 @@ static struct tc_error *take_slot(struct tc_writer *w, struct slot **out)
 	lane->nr_compressing--;
 	TC_TRY(TC_TAKE(slot->err));
 	return store_chunk(w, lane, (struct tc_blob){ slot->pages.data, slot->pages.len },
-			   (struct tc_blob){ slot->block.data, slot->block.len });
+			   (struct tc_blob){ slot->block.data, slot->block.len }, slot->ids);
 }
 
 static struct tc_error *drain_slots(struct tc_writer *w)
@@ -180,7 +185,7 @@ static struct tc_error *emit_chunk(struct tc_writer *w, struct lane *lane, struc
 
 	TC_TRY(tc_context_check(w->options.ctx));
 	if (!w->nr_slots)
-		return store_chunk(w, lane, pages, pages);
+		return store_chunk(w, lane, pages, pages, (struct tc_id_set){ 0 });
 	TC_TRY(take_slot(w, &slot));
 	slot->pages.len = 0;
 	tc_buf_add(&slot->pages, pages.data, pages.size);

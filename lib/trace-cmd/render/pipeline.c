@@ -136,7 +136,9 @@ static struct tc_error *start(struct pipeline *p)
 	const struct tc_pipeline_options *options = p->options;
 	unsigned int threads = tc_context_threads(p->trace->ctx);
 	/* Hidden rows are needed to tell which graph entries are leaves. */
-	struct tc_stream_options reading = { .selection = options->selection, .keep_hidden = true };
+	struct tc_stream_options reading = { .selection = options->selection,
+					     .keep_hidden = true,
+					     .sparse = !options->check_times };
 
 	threads = TC_MIN(threads, MAX_THREADS);
 	TC_TRY(tc_pool_new(threads, &p->pool));

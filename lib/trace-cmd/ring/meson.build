@@ -1,4 +1,5 @@
 core_sources += files(
   'encode.c',
+  'id-set.c',
   'page.c',
 )

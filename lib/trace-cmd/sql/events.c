@@ -8,6 +8,7 @@
 #include "render/formatter.h"
 #include "render/user-code.h"
 #include "render/values.h"
+#include "stream/tasks.h"
 
 enum what {
 	TS,
@@ -67,6 +68,13 @@ struct event_scan {
 	struct tc_selection selection;
 	uint32_t cpu;
 	struct tc_stream *stream; /* NULL if nothing is selected */
+	/* While it is set, names come from the file's list, and `stream` has none: see
+	 * next_batch(). */
+	bool uses_saved_names;
+	struct tc_stream *nameless; /* afterwards; its batches may be in use */
+	struct tc_stream_options options;
+	const struct tc_event *events[1 + NR_STACK_PARTS];
+	uint64_t nr_read;
 	struct tc_batch *batch, *ahead; /* a row's stack may be in the batch after its own */
 	const struct tc_row *rows; /* of this table, in the batch */
 	size_t nr_rows;
@@ -282,17 +290,57 @@ static struct tc_error *attach_stacks(struct event_scan *s)
 	return NULL;
 }
 
+static bool give_saved_names(const struct event_scan *s, struct tc_batch *batch)
+{
+	for (struct tc_row *row = batch->rows; row < batch->rows + batch->nr_rows; row++) {
+		row->comm = row->comm ?: tc_tasks_saved_name(source_of(s, row)->schema, row->pid);
+		if (!row->comm)
+			return false;
+	}
+	return true;
+}
+
+/*
+ * To learn names, a stream must read every scheduler event. The file mostly has them all, so that
+ * stream is opened only at the first task that it lacks, and goes past the rows that were given.
+ */
+static struct tc_error *next_batch(struct event_scan *s, struct tc_batch **out)
+{
+	TC_TRY(tc_stream_next(s->stream, out));
+	if (!*out || !s->uses_saved_names)
+		return NULL;
+	if (give_saved_names(s, *out)) {
+		s->nr_read += (*out)->nr_rows;
+		return NULL;
+	}
+	s->uses_saved_names = false;
+	s->nameless = TC_TAKE(s->stream);
+	s->options.naming = TC_NAMING_SAVED;
+	TC_TRY(tc_stream_new(s->table->context->trace, &s->options, &s->stream));
+	for (;; s->nr_read -= (*out)->nr_rows) {
+		tc_batch_free(TC_TAKE(*out));
+		TC_TRY(tc_stream_next(s->stream, out));
+		if (!*out)
+			return NULL;
+		if ((*out)->nr_rows > s->nr_read)
+			break;
+	}
+	(*out)->rows += s->nr_read;
+	(*out)->nr_rows -= s->nr_read;
+	return NULL;
+}
+
 static struct tc_error *read_batch(struct event_scan *s)
 {
 	tc_batch_free(TC_TAKE(s->batch));
 	s->nr_rows = 0;
 	s->batch = TC_TAKE(s->ahead);
 	if (!s->batch)
-		TC_TRY(tc_stream_next(s->stream, &s->batch));
+		TC_TRY(next_batch(s, &s->batch));
 	if (!s->batch)
 		return NULL;
 	if (s->following) {
-		TC_TRY(tc_stream_next(s->stream, &s->ahead));
+		TC_TRY(next_batch(s, &s->ahead));
 		return attach_stacks(s);
 	}
 	s->rows = s->batch->rows;
@@ -346,6 +394,7 @@ static void free_event_scan(struct tc_sql_scan *scan)
 	tc_batch_free(s->batch);
 	tc_batch_free(s->ahead);
 	tc_stream_free(s->stream);
+	tc_stream_free(s->nameless);
 	if (s->formatter)
 		tc_formatter_free(s->formatter);
 	tc_column_reader_free(&s->reader);
@@ -368,13 +417,17 @@ static bool uses(const struct tc_sql_table *table, const struct tc_sql_request *
 static struct tc_error *start_stream(struct event_scan *s, const struct tc_sql_request *request)
 {
 	const struct tc_sql_context *context = s->table->context;
-	const struct tc_event *events[1 + NR_STACK_PARTS] = { s->table->event };
-	struct tc_stream_options options = {
+
+	s->events[0] = s->table->event;
+	s->uses_saved_names = s->table->event && uses(s->table, request, COMM);
+	s->options = (struct tc_stream_options){
 		.selection = &s->selection,
-		.events = events,
-		.nr_events = events[0] ? 1 : 0,
+		.events = s->events,
+		.nr_events = s->events[0] ? 1 : 0,
+		.sparse = true,
 		.only_source = context->options.only_source,
-		.naming = uses(s->table, request, COMM) ? TC_NAMING_SAVED : TC_NAMING_NONE,
+		.naming = uses(s->table, request, COMM) && !s->uses_saved_names ? TC_NAMING_SAVED :
+										  TC_NAMING_NONE,
 		.no_threads = request->part_of,
 	};
 
@@ -389,9 +442,9 @@ static struct tc_error *start_stream(struct event_scan *s, const struct tc_sql_r
 				      sizeof(*s->following));
 		TC_TRY_ALLOC(s->following);
 	}
-	for (size_t part = 0; events[0] && part < NR_STACK_PARTS; part++) {
+	for (size_t part = 0; s->events[0] && part < NR_STACK_PARTS; part++) {
 		if (s->stack_events[part])
-			events[options.nr_events++] = s->stack_events[part];
+			s->events[s->options.nr_events++] = s->stack_events[part];
 	}
 	if (uses(s->table, request, TEXT)) {
 		const struct tc_formatter_options text = { .no_plugins = true,
@@ -399,7 +452,7 @@ static struct tc_error *start_stream(struct event_scan *s, const struct tc_sql_r
 
 		TC_TRY(tc_formatter_new(context->trace, &text, &s->formatter));
 	}
-	return tc_stream_new(request->part_of ?: context->trace, &options, &s->stream);
+	return tc_stream_new(request->part_of ?: context->trace, &s->options, &s->stream);
 }
 
 static struct tc_error *open_events(struct tc_sql_table *table,

@@ -74,8 +74,29 @@ bool tc_lane_resume(struct tc_lane *lane, uint64_t chunk, uint32_t page, uint32_
 	return false;
 }
 
+static bool may_hold(const struct tc_lane *lane, size_t index, const struct tc_id_set *ids)
+{
+	return tc_file_chunk_may_hold(lane->source->file, lane->source->buffer_index, lane->cpu,
+				      index, ids);
+}
+
+static void skip_unneeded(struct tc_lane *lane)
+{
+	const struct tc_source *source = lane->source;
+
+	for (; lane->next_chunk < lane->nr_chunks &&
+	       !may_hold(lane, lane->next_chunk, &lane->needs->events) &&
+	       !may_hold(lane, lane->next_chunk + 1, &lane->needs->stacks);
+	     lane->next_chunk++)
+		lane->group->bytes_read +=
+			tc_file_cpu_size(source->file, source->buffer_index, lane->cpu) /
+			lane->nr_chunks;
+}
+
 void tc_lane_load_ahead(struct tc_lane *lane)
 {
+	if (lane->needs)
+		skip_unneeded(lane);
 	if (!lane->group->pool || lane->next_chunk == lane->nr_chunks)
 		return;
 	lane->job_submitted = true;

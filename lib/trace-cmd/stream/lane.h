@@ -14,6 +14,12 @@ struct tc_lane_group {
 	struct tc_error *err; /* the first failure, after which lanes just end */
 };
 
+/* A chunk that has none of these need not be read. */
+struct tc_chunk_needs {
+	struct tc_id_set events;
+	struct tc_id_set stacks; /* among them: one may belong to an event of the chunk before */
+};
+
 struct tc_lane {
 	struct tc_record record; /* the next one */
 	uint64_t ts; /* its corrected time */
@@ -30,6 +36,7 @@ struct tc_lane {
 	size_t chunk_index, chunk_start; /* where `chunk` is from */
 	/* What to load next: a chunk, and the place in it if it is taken a window at a time. */
 	size_t next_chunk, next_start, nr_chunks;
+	const struct tc_chunk_needs *needs; /* NULL for every chunk */
 	struct tc_buf fed; /* live pages, which are its next chunk */
 	bool closed;
 	const struct tc_source *source;
@@ -51,7 +58,7 @@ void tc_lane_close(struct tc_lane *lane);
 struct tc_error *tc_lane_seek(struct tc_lane *lane, uint64_t from);
 /* Or goes to the record at these offsets, in a chunk and in a page. False if there is none. */
 bool tc_lane_resume(struct tc_lane *lane, uint64_t chunk, uint32_t page, uint32_t record);
-/* Starts to load the next chunk, if there is a pool. */
+/* Chooses the next chunk and, if there is a pool, starts to load it. */
 void tc_lane_load_ahead(struct tc_lane *lane);
 bool tc_lane_turn_page(struct tc_lane *lane);
 

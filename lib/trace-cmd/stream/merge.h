@@ -10,6 +10,7 @@
 struct tc_merge_kind {
 	const struct tc_event *event;
 	bool wanted;
+	bool passed_over; /* it need not be merged */
 	struct tc_namer namer;
 	struct tc_rules rules;
 	struct tc_merge_kind *next;
@@ -18,6 +19,7 @@ struct tc_merge_kind {
 struct tc_merge_input {
 	struct tc_merge_kind **kinds; /* by id, and then that of records too short to have one */
 	struct tc_tasks tasks;
+	struct tc_chunk_needs needs; /* of a sparse stream */
 };
 
 /* A lane, with what the merge keeps for it. */
@@ -39,6 +41,7 @@ struct tc_stream {
 	struct tc_selector selector;
 	bool selective; /* a row may be left out */
 	bool naming;
+	bool passes_over; /* some kinds */
 	uint64_t from, to;
 	struct tc_merge_input *inputs;
 	struct tc_merge_kind *kinds;
@@ -56,6 +59,8 @@ struct tc_stream {
 	bool started;
 };
 
+/* Once it has its runners: clears the option `sparse`, or else acts on it. */
+void tc_stream_plan_sparse(struct tc_stream *s);
 /* Puts the runners at their first records, unless that was done. */
 struct tc_error *tc_stream_start(struct tc_stream *s);
 /* The same, at the records of a position. They are yet to enter the tournament. */

@@ -11,6 +11,7 @@ core_sources += files(
   'processes.c',
   'row.c',
   'select.c',
+  'sparse.c',
   'stream.c',
   'tasks.c',
   'trace.c',

@@ -105,6 +105,23 @@ void tc_selector_free(struct tc_selector *selector)
 	free(selector->filters);
 }
 
+bool tc_selector_may_show(const struct tc_selector *selector, uint32_t input, const char *system,
+			  const char *name)
+{
+	bool picks = false;
+
+	for (size_t i = 0; i < selector->nr_filters; i++) {
+		const struct tc_filter_spec *spec = &selector->selection->filters[i];
+
+		if (!applies_to(spec, input) || spec->negate)
+			continue;
+		if (name && tc_filter_covers(selector->filters[i], system, name))
+			return true;
+		picks = true;
+	}
+	return !picks;
+}
+
 struct tc_error *tc_rules_init(struct tc_rules *rules, const struct tc_selector *selector,
 			       uint32_t input, const struct tc_event *event)
 {

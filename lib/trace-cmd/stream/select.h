@@ -46,6 +46,11 @@ struct tc_error *tc_selector_init(struct tc_selector *selector,
 				  const struct tc_selection *selection, struct tc_trace *trace);
 void tc_selector_free(struct tc_selector *selector);
 
+/* Whether the filters let some event of this type through; for NULL, one of a type that none names.
+ */
+bool tc_selector_may_show(const struct tc_selector *selector, uint32_t input, const char *system,
+			  const char *name);
+
 /* `event` may be NULL. Free `rules` even on failure. */
 struct tc_error *tc_rules_init(struct tc_rules *rules, const struct tc_selector *selector,
 			       uint32_t input, const struct tc_event *event);

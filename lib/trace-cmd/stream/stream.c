@@ -55,6 +55,8 @@ static struct tc_merge_kind *add_kind(struct tc_stream *s, const struct tc_runne
 		kind->wanted |= kind->event && s->options.events[i] == kind->event;
 	if (s->naming && kind->event)
 		kind->namer = tc_namer_for(kind->event);
+	kind->passed_over = !kind->namer.count && !kind->rules.nr_rules &&
+			    (!kind->wanted || (kind->rules.must_match && !kind->rules.is_stack));
 	return r->input->kinds[id] = kind;
 }
 
@@ -116,8 +118,14 @@ static __attribute__((noinline)) uint64_t next_wanted_key(struct tc_stream *s, s
 	while (tc_lane_advance(&r->lane)) {
 		const struct tc_merge_kind *kind = kind_of(s, r);
 
-		if (!kind || kind->wanted)
+		if (!kind || !kind->passed_over)
 			return key_of(s, r);
+		/* As select_row() would, for the sake of a stack that follows. */
+		if (!kind->rules.is_stack)
+			tc_history_add(&r->history, kind->event ? r->lane.record.data[2] : 0,
+				       (struct tc_past){ .verdict = kind->rules.must_match ?
+									    TC_VERDICT_UNNAMED :
+									    TC_VERDICT_SHOWN });
 	}
 	return TC_ENDED;
 }
@@ -252,8 +260,7 @@ static inline struct tc_row *take_run(struct tc_stream *s, struct batch *batch, 
 				batch->end = row;
 			row++;
 		}
-		winner.key = TC_UNLIKELY(s->options.sparse) ? next_wanted_key(s, r) :
-							      next_key(s, r);
+		winner.key = TC_UNLIKELY(s->passes_over) ? next_wanted_key(s, r) : next_key(s, r);
 		if (TC_UNLIKELY(r->lane.new_gap))
 			row = mark_gap(s, r, filled, row);
 	} while (winner.key < lead && row < batch->end);
@@ -467,6 +474,7 @@ struct tc_error *tc_stream_new(struct tc_trace *trace, const struct tc_stream_op
 	TC_TRY(tc_selection_range(selection, trace, &s->from, &s->to));
 	TC_TRY(add_inputs(s));
 	TC_TRY(add_runners(s, selection));
+	tc_stream_plan_sparse(s);
 	TC_TRY(tc_tournament_init(&s->order, s->nr_runners));
 	if (s->options.position.size)
 		TC_TRY(tc_stream_start(s));

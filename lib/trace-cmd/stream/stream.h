@@ -146,8 +146,9 @@ struct tc_stream_options {
 	bool mark_gaps;
 	bool quiet; /* it is not the main pass, so it tells the trace's context of no progress */
 	/*
-	 * The `events` are rare, and others are passed over before the merge. Only for a stream
-	 * without names, a selection, gaps or positions; it marks no orphans.
+	 * The caller neither peeks nor tells, and keeps hidden rows only to see a call's exit. So
+	 * if rows are chosen by their type, the stream need not merge the others, nor read their
+	 * chunks.
 	 */
 	bool sparse;
 	const struct tc_context *ctx; /* for progress and cancellation, if not the trace's */

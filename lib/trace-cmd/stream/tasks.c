@@ -9,18 +9,25 @@ void tc_tasks_free(struct tc_tasks *tasks)
 	tc_intern_free(&tasks->names);
 }
 
+const char *tc_tasks_saved_name(struct tc_schema *schema, int32_t pid)
+{
+	const char *saved = pid ? tc_schema_task(schema, pid) : "<idle>";
+
+	return saved && !tc_streq(saved, UNKNOWN_NAME) ? saved : NULL;
+}
+
 struct tc_task *tc_tasks_add(struct tc_tasks *tasks, int32_t pid)
 {
-	const char *saved = pid ? tc_schema_task(tasks->schema, pid) : "<idle>";
+	const char *saved = tc_tasks_saved_name(tasks->schema, pid);
 	struct tc_task *task = calloc(1, sizeof(*task));
 
-	if (!task || !tc_map_put(&tasks->by_pid, (uint32_t)pid, task)) {
+	if (!task || !tc_map_put_hot(&tasks->by_pid, (uint32_t)pid, task)) {
 		free(task);
 		tasks->unknown = (struct tc_task){ .name = UNKNOWN_NAME, .settled = true };
 		return &tasks->unknown;
 	}
 	task->name = saved ? saved : UNKNOWN_NAME;
-	task->settled = !pid || (!tasks->follow_renames && !tc_streq(task->name, UNKNOWN_NAME));
+	task->settled = !pid || (!tasks->follow_renames && saved);
 	return task;
 }
 
@@ -35,7 +42,7 @@ struct tc_namer tc_namer_for(const struct tc_event *event)
 	};
 	struct tc_namer namer = { 0 };
 
-	if (!tc_streq(event->system, "sched") && !tc_streq(event->system, "task"))
+	if (!tc_system_names_tasks(event->system))
 		return namer;
 	if (tc_streq(event->name, "task_rename")) {
 		const struct tc_field *pid = tc_event_field(event, "pid");

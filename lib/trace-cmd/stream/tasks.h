@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-/* The names of one input's tasks, from the file and from its events. For the stream's own use. */
+/* The names of one input's tasks, from the file and from its events. */
 #pragma once
 
 #include "base/map.h"
@@ -39,6 +39,8 @@ struct tc_namer {
 };
 
 void tc_tasks_free(struct tc_tasks *tasks);
+/* The name that holds whatever events say, or NULL. */
+const char *tc_tasks_saved_name(struct tc_schema *schema, int32_t pid);
 struct tc_task *tc_tasks_add(struct tc_tasks *tasks, int32_t pid);
 
 /* Never NULL, and valid for as long as `tasks`. */
@@ -50,5 +52,11 @@ static inline struct tc_task *tc_tasks_get(struct tc_tasks *tasks, int32_t pid)
 }
 
 void tc_tasks_rename(struct tc_tasks *tasks, struct tc_task *task, struct tc_blob text);
+
+static inline bool tc_system_names_tasks(const char *system)
+{
+	return tc_streq(system, "sched") || tc_streq(system, "task");
+}
+
 struct tc_namer tc_namer_for(const struct tc_event *event);
 void tc_tasks_learn(struct tc_tasks *tasks, const struct tc_namer *namer, const struct tc_row *row);

@@ -1,10 +1,15 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "symbols/stack.h"
 
+bool tc_names_stack(const char *system, const char *name)
+{
+	return tc_streq(system, "ftrace") &&
+	       (tc_streq(name, "kernel_stack") || tc_streq(name, "user_stack"));
+}
+
 bool tc_event_is_stack(const struct tc_event *event)
 {
-	return event && tc_streq(event->system, "ftrace") &&
-	       (tc_streq(event->name, "kernel_stack") || tc_streq(event->name, "user_stack"));
+	return event && tc_names_stack(event->system, event->name);
 }
 
 struct tc_frames tc_frames_decode(const struct tc_event *event, const uint8_t *data, uint32_t size)

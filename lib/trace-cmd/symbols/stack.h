@@ -9,6 +9,7 @@
 
 /* Whether it is kernel_stack or user_stack. `event` may be NULL. */
 bool tc_event_is_stack(const struct tc_event *event);
+bool tc_names_stack(const char *system, const char *name);
 
 /* The frames in one record, which it borrows. */
 struct tc_frames {

@@ -9,6 +9,7 @@
 
 #include "dat/file.h"
 #include "dat/writer.h"
+#include "ring/encode.h"
 #include "support/check.h"
 #include "support/folder.h"
 #include "support/generator.h"
@@ -104,6 +105,34 @@ static void await_packing(struct tc_spool *spool, uint64_t raw_offset)
 }
 
 TestSuite(spool, .init = folder_enter, .fini = folder_leave);
+
+Test(spool, indexes_the_ids_in_each_chunk)
+{
+	const uint32_t nr_chunks = 3;
+	struct tc_ring_encoder encoder = { .layout = { .page_size = PAGE, .long_size = 8 } };
+	TC_AUTO(tc_spool) *spool = new_spool();
+	TC_AUTO(tc_file) *file = NULL;
+	TC_AUTO_BUF pages = { 0 };
+
+	/* A page for each record, whose id is the number of its chunk. The last chunk stays raw. */
+	for (uint32_t i = 0; i < nr_chunks * CHUNK_PAGES - 1; i++) {
+		uint16_t record[4] = { i / CHUNK_PAGES };
+
+		assert_ok(tc_ring_add(&encoder, &pages, i + 1, record, sizeof(record)));
+		tc_ring_close_page(&encoder, &pages);
+	}
+	assert_ok(tc_spool_add_pages(spool, 0, 0, pages.data, pages.len));
+	await_packing(spool, TC_CHUNK_SIZE);
+	assert_ok(tc_spool_finish(spool));
+	assert_ok(tc_file_open(options.output, NULL, &file));
+	for (uint32_t i = 0; i < nr_chunks * nr_chunks; i++) {
+		struct tc_id_set ids = { 0 };
+
+		tc_id_set_add(&ids, i % nr_chunks);
+		cr_assert_eq(tc_file_chunk_may_hold(file, 0, 0, i / nr_chunks, &ids),
+			     i % nr_chunks == i / nr_chunks);
+	}
+}
 
 Test(spool, finishes_in_every_format_with_what_was_learnt_late)
 {
