@@ -45,7 +45,7 @@ endforeach
 
 tools = [
   'feed-spool', 'live-latency', 'share-input',
-  'churn', 'count-events', 'generate', 'hog', 'markers', 'pace', 'ping-pong', 'record-itself', 'replay',
+  'churn', 'count-events', 'generate', 'hog', 'markers', 'measure', 'pace', 'ping-pong', 'record-itself', 'replay',
   'settings', 'stall', 'threads', 'windows', 'write-sample',
 ]
 test_tools = []

@@ -13,14 +13,15 @@ QUESTIONS = {
 }
 FLAT = 1.5
 AS_FAST, AS_FAST_AGAIN, MOST_MIB = 80, 1000, 32
-UNCACHED = {"XDG_CACHE_HOME": "/dev/null"}
 
 
-def ask(bench: Bench, question: str, name: str) -> Measure:
+def ask(bench: Bench, question: str, name: str, again: bool = False) -> Measure:
     argv: list[Word] = [*question.split(), bench.input(name)]
     answer = harness.ours(*argv, status=None)
     status = 1 if name.startswith("sched") and "has no wakeup events" in answer.stderr else 0
-    return bench.command(harness.program(), *argv, status=status, env=UNCACHED)
+    if again:
+        return bench.again(*argv, status=status)
+    return bench.command(harness.program(), *argv, status=status)
 
 
 def last_window(bench: Bench) -> None:
@@ -73,11 +74,16 @@ def many_files(bench: Bench) -> None:
 
 
 def second_summary(bench: Bench, name: str, theirs: Measure) -> None:
-    argv: list[Word] = [harness.program(), "summary", bench.input(name)]
-    cache = {"XDG_CACHE_HOME": str(bench.scratch)}
-    bench.command(*argv, env=cache, repeat=1)
-    again = bench.command(*argv, env=cache, repeat=10)
+    again = bench.again("summary", bench.input(name), repeat=10)
     bench.compare(f"{name}: summary, again", again, theirs, at_least=AS_FAST_AGAIN)
+
+
+def speed(bench: Bench, question: str, name: str, theirs: Measure) -> None:
+    label, target = f"{name}: {question}", 20 if question == "top" else AS_FAST
+    bench.compare(label, ask(bench, question, name), theirs, at_least=target)
+    if question.startswith("latency"):
+        indexed = ask(bench, question, name, again=True)
+        bench.compare(f"{label}, indexed", indexed, theirs, at_least=target)
 
 
 def run(bench: Bench) -> None:
@@ -93,9 +99,7 @@ def run(bench: Bench) -> None:
         if bench.wants(f"speed {name}"):
             theirs = bench.debian("report", bench.input(name))
             for question in questions:
-                label = f"{name}: {question}"
-                target = 20 if question == "top" else AS_FAST
-                bench.compare(label, ask(bench, question, name), theirs, at_least=target)
+                speed(bench, question, name, theirs)
             second_summary(bench, name, theirs)
         for question in questions if bench.wants(f"memory {name}") else []:
             once, tenfold = (ask(bench, question, each).peak_mib for each in (name, f"{name}-x10"))
@@ -105,5 +109,5 @@ def run(bench: Bench) -> None:
             bench.figure(label, tenfold, "MiB", at_most=MOST_MIB)
     if bench.wants("speed graph"):
         theirs = bench.debian("report", bench.input("graph"))
-        for question, least in ("latency function", AS_FAST), ("flamegraph", None):
-            bench.compare(f"graph: {question}", ask(bench, question, "graph"), theirs, least)
+        speed(bench, "latency function", "graph", theirs)
+        bench.compare("graph: flamegraph", ask(bench, "flamegraph", "graph"), theirs)

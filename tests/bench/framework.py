@@ -3,10 +3,8 @@
 import contextlib
 import os
 import re
-import shutil
 import subprocess
 import tempfile
-import time
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -17,6 +15,8 @@ import inputs
 MIB = 1 << 20
 # A command is not repeated once it has run this long: by then noise matters little.
 ENOUGH_SECONDS = 3.0
+# With nowhere to keep an index, every run does the whole work.
+UNCACHED = {"XDG_CACHE_HOME": "/dev/null"}
 
 Word = str | int | Path
 
@@ -73,6 +73,12 @@ class Bench:
     def ours(self, *args: Word, output: Path | None = None, repeat: int | None = None) -> Measure:
         return self.command(harness.program(), *args, output=output, repeat=repeat)
 
+    def again(self, *args: Word, status: int = 0, repeat: int | None = None) -> Measure:
+        """Ours, with what an earlier run of the same has left in the cache."""
+        cache = {"XDG_CACHE_HOME": str(self.scratch)}
+        self.command(harness.program(), *args, status=status, env=cache, repeat=1)
+        return self.command(harness.program(), *args, status=status, env=cache, repeat=repeat)
+
     def debian(self, *args: Word, output: Path | None = None, repeat: int | None = None) -> Measure:
         """Only its file-reading commands may run outside a guest."""
         if not harness.DEBIAN.exists():
@@ -124,22 +130,18 @@ class Bench:
     def _measure(
         self, argv: list[str], output: Path | None, status: int, env: Mapping[str, str]
     ) -> Measure:
-        # A child's peak starts from its parent's size, so a small program has to be the parent.
-        timer = [shutil.which("time") or "/usr/bin/time", "--format", "\n%U %S %M"]
         with open(output or os.devnull, "wb") as stdout:
-            start = time.perf_counter()
             result = subprocess.run(
-                timer + argv,
+                [harness.tool("measure"), *argv],
                 stdin=subprocess.DEVNULL,
                 stdout=stdout,
                 stderr=subprocess.PIPE,
                 cwd=self.scratch,
-                env={**os.environ, "HOME": str(self.scratch), "LC_ALL": "C", **env},
+                env={**os.environ, "HOME": str(self.scratch), "LC_ALL": "C", **UNCACHED, **env},
                 **harness.unprivileged(),
             )
-            seconds = time.perf_counter() - start
         said = result.stderr.decode(errors="replace")
         if result.returncode != status:
             raise RuntimeError(f"{' '.join(argv)}: exit {result.returncode}\n{said}")
-        user, system, peak_kib = said.split()[-3:]
-        return Measure(seconds, float(user) + float(system), int(peak_kib) / 1024)
+        seconds, cpu_seconds, peak_kib = map(float, said.split()[-3:])
+        return Measure(seconds, cpu_seconds, peak_kib / 1024)

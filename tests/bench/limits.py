@@ -1,7 +1,6 @@
 """Each command beside what no program could beat, and the share of its work that is serial."""
 
-import harness
-from framework import Bench
+from framework import Bench, Word
 
 WORK = [
     ("sched", "report"),
@@ -10,6 +9,7 @@ WORK = [
     ("mixed", "report"),
     ("sched", "summary"),
     ("wakeups", "latency wakeup"),
+    ("wakeups-zstd", "latency wakeup"),
     ("sched", "export --format json -o -"),
     ("sched", "export --format perfetto -o -"),
 ]
@@ -36,13 +36,11 @@ def run(bench: Bench) -> None:
         label = f"{name}: {line.replace(' --format', '').removesuffix(' -o -')}"
         if not bench.wants(label):
             continue
-        # With nowhere to keep an index, every run does the whole work.
-        words, uncached = [harness.program(), *line.split()], {"XDG_CACHE_HOME": "/dev/null"}
-        words += ["-i", bench.input(name)]
-        bench.command(*words, output=bench.scratch / "out", env=uncached, repeat=1)
+        words: list[Word] = [*line.split(), "-i", bench.input(name)]
+        bench.ours(*words, output=bench.scratch / "out", repeat=1)
         least, parts = limit(bench, name, (bench.scratch / "out").stat().st_size)
         (bench.scratch / "out").unlink()
-        one, two = (bench.command(*words, "--threads", n, env=uncached).seconds for n in (1, 2))
+        one, two = (bench.ours(*words, "--threads", n).seconds for n in (1, 2))
         bench.figure(label, two / least, "x its limit", detail=f"{two:.3f} s; {parts}")
         # Amdahl's law, from the times on one thread and on two.
         serial = min(1.0, max(0.0, 2 * two / one - 1))

@@ -8,6 +8,7 @@ QUERIES = {
     "CPU time by task": "SELECT comm, sum(duration) FROM runs GROUP BY comm",
     "p99 of runs by task": "SELECT comm, percentile(duration, 99) FROM runs GROUP BY comm",
 }
+RARE = "sched_process_exec"
 
 
 def run(bench: Bench) -> None:
@@ -17,6 +18,15 @@ def run(bench: Bench) -> None:
         for label, sql in QUERIES.items():
             target = 40 if "percentile" in sql else 80
             bench.compare(label, bench.ours("query", sql, path), theirs, at_least=target)
+            if "FROM runs" in sql:
+                indexed = bench.again("query", sql, path)
+                bench.compare(f"{label}, indexed", indexed, theirs, at_least=target)
+    if bench.wants("rare"):
+        path = bench.input("mixed-zstd")
+        theirs = bench.debian("report", "-F", RARE, path)
+        bench.compare("a rare event: report -F", bench.ours("report", "-F", RARE, path), theirs)
+        rows = bench.ours("query", f"SELECT * FROM {RARE}", path)
+        bench.compare("a rare event: query", rows, theirs)
     if bench.wants("memory"):
         for label, sql in QUERIES.items():
             once = bench.ours("query", sql, bench.input("sched"), repeat=1)

@@ -32,8 +32,7 @@ def script(events: int, cpus: int, tasks: int, types: int, instances: int, depth
 
 def measure(bench: Bench, sizes: dict[str, int]) -> list[tuple[float, float]]:
     harness.run(harness.tool("generate"), "trace.dat", input=script(**sizes), cwd=bench.scratch)
-    words, uncached = [harness.program()], {"XDG_CACHE_HOME": "/dev/null"}
-    runs = (bench.command(*words, *line.split(), env=uncached) for line in COMMANDS)
+    runs = (bench.ours(*line.split()) for line in COMMANDS)
     return [(run.seconds, run.peak_mib) for run in runs]
 
 
