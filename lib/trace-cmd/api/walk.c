@@ -41,7 +41,7 @@ static struct tc_error *enter_lane(struct walk *walk, size_t index)
 		key = walk->direction == TC_FORWARD ? tc_time_key(lane->ts) :
 						      TC_ENDED - 1 - tc_time_key(lane->ts);
 	}
-	tc_tournament_play(walk->order, index, key);
+	tc_tournament_play(&walk->order, index, key);
 	return NULL;
 }
 
@@ -101,8 +101,8 @@ static struct tc_error *run(struct walk *walk, int *result)
 	TC_TRY_ALLOC(walk->lanes = calloc(walk->count + 1, sizeof(*walk->lanes)));
 	TC_TRY(tc_tournament_init(&walk->order, walk->count));
 	TC_TRY(enter_all(walk));
-	while (walk->order.tree[1].key != TC_ENDED) {
-		struct lane *lane = &walk->lanes[walk->order.tree[1].player];
+	while (tc_tournament_lowest(&walk->order) != TC_ENDED) {
+		struct lane *lane = &walk->lanes[tc_tournament_winner(&walk->order)];
 		uint64_t moves;
 
 		TC_TRY(tc_api_take_record(lane->handle, lane->cursor, walk->direction, lane->ts,
@@ -127,7 +127,7 @@ static int start(struct walk walk)
 		return tc_api_refuse(EINVAL);
 	err = run(&walk, &result);
 	free(walk.lanes);
-	free(walk.order.tree);
+	tc_tournament_free(&walk.order);
 	return err ? tc_api_fail(walk.nr_handles ? &walk.handles[0]->file->ctx : NULL, err) :
 		     result;
 }

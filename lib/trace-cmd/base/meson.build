@@ -6,10 +6,12 @@ core_sources += files(
   'escape.c',
   'io.c',
   'map.c',
+  'plain.c',
   'pool.c',
   'relay.c',
   'shared-library.c',
   'suggest.c',
+  'tournament.c',
   'units.c',
   'util.c',
 )

@@ -7,14 +7,17 @@
 /* The key of a player that has ended, as all have at first. One may be added to any key. */
 #define TC_ENDED (UINT64_MAX - 1)
 
-struct tc_entrant {
-	uint64_t key;
-	size_t player;
-};
-
+/*
+ * A node holds its winner's key, less `base`, above that player's number. So a match is one
+ * comparison with no branch, which no predictor could learn. Once a key does not fit, as a time
+ * weeks from the first may not, `range` is 0 and matches look the keys up.
+ */
 struct tc_tournament {
-	struct tc_entrant *tree; /* to free; the winner is at 1, and the leaves start at `width` */
-	size_t width;
+	uint64_t *nodes; /* the winner is at 1, and the leaves start at `width` */
+	uint64_t *keys; /* by player */
+	size_t width; /* a power of two */
+	uint64_t base, range;
+	bool begun;
 };
 
 static inline uint64_t tc_time_key(uint64_t ts)
@@ -22,37 +25,48 @@ static inline uint64_t tc_time_key(uint64_t ts)
 	return TC_MIN(ts, TC_ENDED - 1);
 }
 
-static inline struct tc_error *tc_tournament_init(struct tc_tournament *t, size_t nr_players)
+struct tc_error *tc_tournament_init(struct tc_tournament *t, size_t nr_players);
+void tc_tournament_free(struct tc_tournament *t);
+
+static inline size_t tc_tournament_winner(const struct tc_tournament *t)
 {
-	for (t->width = 1; t->width < nr_players;)
-		t->width *= 2;
-	t->tree = calloc(2 * t->width, sizeof(*t->tree));
-	TC_TRY_ALLOC(t->tree);
-	for (size_t i = 0; i < 2 * t->width; i++)
-		t->tree[i].key = TC_ENDED;
-	return NULL;
+	return t->nodes[1] & (t->width - 1);
 }
 
-/* Gives a player a new key. It has no branch on the keys, which no predictor could learn. */
-static inline void tc_tournament_play(struct tc_tournament t, size_t player, uint64_t key)
+static inline uint64_t tc_tournament_lowest(const struct tc_tournament *t)
 {
-	struct tc_entrant winner = { key, player };
-
-	for (size_t node = t.width + player; node > 1; node >>= 1) {
-		struct tc_entrant other = t.tree[node ^ 1];
-		uint64_t lost = -(uint64_t)(other.key < winner.key + (node & 1));
-
-		t.tree[node] = winner;
-		winner.key ^= (winner.key ^ other.key) & lost;
-		winner.player ^= (winner.player ^ other.player) & lost;
-	}
-	t.tree[1] = winner;
+	return t->keys[tc_tournament_winner(t)];
 }
 
-/* The winner goes on winning, with no need to play, while its key is below this and `limit`. */
-static inline uint64_t tc_tournament_lead(struct tc_tournament t, uint64_t limit)
+static inline bool tc_tournament_fits(const struct tc_tournament *t, uint64_t key)
 {
-	for (size_t node = t.width + t.tree[1].player; node > 1; node >>= 1)
-		limit = TC_MIN(limit, t.tree[node ^ 1].key + !(node & 1));
-	return limit;
+	return key - t->base < t->range;
+}
+
+/* tc_tournament_play() for a key that fits. It returns the winner. */
+static inline size_t tc_tournament_play_quickly(const struct tc_tournament *t, size_t player,
+						uint64_t key)
+{
+	uint64_t *nodes = t->nodes, best = (key - t->base) * t->width + player;
+	const size_t width = t->width;
+	size_t node = width + player;
+
+	t->keys[player] = key;
+	do {
+		nodes[node] = best;
+		best = TC_MIN(best, nodes[node ^ 1]);
+	} while ((node >>= 1) > 1);
+	nodes[1] = best;
+	return best & (width - 1);
+}
+
+void tc_tournament_play_slowly(struct tc_tournament *t, size_t player, uint64_t key);
+
+/* Gives a player a new key. */
+static inline void tc_tournament_play(struct tc_tournament *t, size_t player, uint64_t key)
+{
+	if (TC_LIKELY(tc_tournament_fits(t, key)))
+		tc_tournament_play_quickly(t, player, key);
+	else
+		tc_tournament_play_slowly(t, player, key);
 }

@@ -75,7 +75,7 @@ struct perfetto_task *tc_perfetto_task(struct perfetto_tracks *t, uint32_t input
 	if (TC_LIKELY(task))
 		return task;
 	task = calloc(1, sizeof(*task));
-	if (!task || !tc_map_put_hot(&t->tasks, key, task)) {
+	if (!task || !tc_map_put(&t->tasks, key, task)) {
 		free(task);
 		return NULL;
 	}

@@ -175,7 +175,7 @@ static struct tc_error *enter_run(struct tc_sorter *sorter, size_t index)
 		TC_TRY(load_item(sorter->fd, run));
 	else
 		tc_buf_free(&run->window);
-	tc_tournament_play(sorter->order, index, more ? tc_time_key(run_item(run)->ts) : TC_ENDED);
+	tc_tournament_play(&sorter->order, index, more ? tc_time_key(run_item(run)->ts) : TC_ENDED);
 	return NULL;
 }
 
@@ -184,8 +184,8 @@ static struct tc_error *merge(struct tc_sorter *sorter, tc_sorter_visit *visit, 
 	TC_TRY(tc_tournament_init(&sorter->order, sorter->nr_runs));
 	for (size_t i = 0; i < sorter->nr_runs; i++)
 		TC_TRY(enter_run(sorter, i));
-	while (sorter->order.tree[1].key != TC_ENDED) {
-		struct run *run = &sorter->runs[sorter->order.tree[1].player];
+	while (tc_tournament_lowest(&sorter->order) != TC_ENDED) {
+		struct run *run = &sorter->runs[tc_tournament_winner(&sorter->order)];
 
 		TC_TRY(visit_item(run_item(run), visit, context));
 		run->pos += stored_size(run_item(run));
@@ -228,7 +228,7 @@ void tc_sorter_free(struct tc_sorter *sorter)
 	for (size_t i = 0; i < sorter->nr_runs; i++)
 		tc_buf_free(&sorter->runs[i].window);
 	free(sorter->runs);
-	free(sorter->order.tree);
+	tc_tournament_free(&sorter->order);
 	tc_buf_free(&sorter->items);
 	tc_buf_free(&sorter->keys);
 	if (sorter->fd >= 0)

@@ -6,6 +6,7 @@
 
 #include "base/digits.h"
 #include "base/escape.h"
+#include "base/plain.h"
 #include "render/twins.h"
 
 /* For the CPU, the flags, the time and its difference, and what pieces write past their ends. */
@@ -254,8 +255,9 @@ static TC_ALWAYS_INLINE void put_body(struct tc_line_writer *writer, const struc
 		put_unknown(writer, row, style, out);
 }
 
-void tc_line_body(struct tc_line_writer *writer, const struct tc_row *row,
-		  const struct tc_note *note, struct tc_buf *out)
+static TC_ALWAYS_INLINE void put_trimmed_body(struct tc_line_writer *writer,
+					      const struct tc_row *row, const struct tc_note *note,
+					      struct tc_buf *out)
 {
 	size_t start = out->len;
 
@@ -264,52 +266,17 @@ void tc_line_body(struct tc_line_writer *writer, const struct tc_row *row,
 		out->len--;
 }
 
-typedef int8_t block __attribute__((vector_size(16)));
-
-/* Sets each byte that is neither printable ASCII nor a newline. */
-static inline block odd_bytes(const char *text)
+void tc_line_body(struct tc_line_writer *writer, const struct tc_row *row,
+		  const struct tc_note *note, struct tc_buf *out)
 {
-	typedef uint8_t unsigned_block __attribute__((vector_size(sizeof(block))));
-	unsigned_block bytes;
-
-	memcpy(&bytes, text, sizeof(bytes));
-	/* Adding one makes DEL and all past it negative, or zero. */
-	return ((block)(bytes + 1) <= ' ') & ((block)bytes != '\n');
-}
-
-static inline bool is_plain_byte(char c)
-{
-	return (c >= ' ' && c <= '~') || c == '\n' || c == '\t';
-}
-
-/* Whether the text is all printable ASCII, tabs and newlines. */
-static bool is_plain(const char *text, size_t size)
-{
-	const size_t step = 4 * sizeof(block);
-
-	for (size_t at = 0; at < size; at += step) {
-		if (TC_LIKELY(size - at >= step)) {
-			block odd = odd_bytes(text + at) | odd_bytes(text + at + 16) |
-				    odd_bytes(text + at + 32) | odd_bytes(text + at + 48);
-			uint64_t halves[2];
-
-			memcpy(halves, &odd, sizeof(halves));
-			if (TC_LIKELY(!(halves[0] | halves[1])))
-				continue;
-		}
-		for (size_t i = at; i < TC_MIN(size, at + step); i++) {
-			if (!is_plain_byte(text[i]))
-				return false;
-		}
-	}
-	return true;
+	put_trimmed_body(writer, row, note, out);
 }
 
 static void escape_from(struct tc_line_writer *writer, size_t start, struct tc_buf *out)
 {
 	struct tc_buf *copy = &writer->spare;
 
-	if (TC_LIKELY(out->len == start || is_plain(out->data + start, out->len - start)))
+	if (TC_LIKELY(out->len == start || tc_is_plain_text(out->data + start, out->len - start)))
 		return;
 	copy->len = 0;
 	tc_buf_add(copy, out->data + start, out->len - start);
@@ -324,7 +291,7 @@ static inline void put_line(struct tc_line_writer *writer, const struct tc_row *
 	if (TC_UNLIKELY(row->lost))
 		put_loss(writer, row, out);
 	put_prefix(writer, row, note, out);
-	tc_line_body(writer, row, note, out);
+	put_trimmed_body(writer, row, note, out);
 	if (TC_UNLIKELY(note->has_wakeup_latency))
 		tc_buf_printf(out, " Latency: %" PRIu64 ".%03" PRIu64 " usecs",
 			      note->wakeup_latency / TC_NSEC_PER_USEC,

@@ -17,6 +17,7 @@
 
 #define TC_TWIN_FIELDS 8
 
+struct tc_note;
 struct tc_twin;
 
 /* How one event type of one file is printed. Its parts run in this order, if it has them. */
@@ -33,7 +34,10 @@ struct tc_style {
 	struct tc_printer *printer; /* its format */
 	bool raw; /* its fields: by request, rather than for want of a printer */
 
-	bool needs_preparing;
+	bool needs_preparing; /* through the bridge */
+	/* The twin's, if it has one. */
+	bool (*prepare)(struct tc_print_context *context, const struct tc_row *row,
+			struct tc_note *note);
 	const struct tc_field *migrate_disable, *lock_depth; /* the flags of some old kernels */
 	atomic_bool warned;
 	struct tc_user_code_fields user_code;
@@ -135,8 +139,8 @@ static inline struct tc_error *tc_renderer_style(struct tc_renderer *renderer,
 	return NULL;
 }
 
-struct tc_error *tc_style_prepare(struct tc_renderer *renderer, const struct tc_row *row,
-				  struct tc_note *note, struct tc_buf *bridged);
+struct tc_error *tc_style_prepare(const struct tc_row *row, struct tc_note *note,
+				  struct tc_buf *bridged);
 
 /* The serial step. What plugins print is appended to `bridged`, which goes with the note. */
 static inline struct tc_error *tc_renderer_prepare(struct tc_renderer *renderer,
@@ -148,7 +152,11 @@ static inline struct tc_error *tc_renderer_prepare(struct tc_renderer *renderer,
 	TC_TRY(tc_renderer_style(renderer, row, &style));
 	*note = (struct tc_note){ style, .task = tc_labels_get(&style->input->labels, row->pid) };
 	TC_TRY_ALLOC(note->task);
-	return style->needs_preparing ? tc_style_prepare(renderer, row, note, bridged) : NULL;
+	if (style->prepare) {
+		TC_TRY_ALLOC(style->prepare(renderer->contexts.by_source[row->source], row, note));
+		return NULL;
+	}
+	return style->needs_preparing ? tc_style_prepare(row, note, bridged) : NULL;
 }
 
 /* Appends the "cpus=N" line that starts a file's report. */

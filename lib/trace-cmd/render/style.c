@@ -132,8 +132,8 @@ static struct tc_error *choose(struct tc_renderer *renderer, struct tc_style *st
 		}
 	}
 	TC_TRY(choose_format(renderer, style, &bridged));
-	style->needs_preparing = style->handled || style->helped ||
-				 (style->twin && style->twin->prepare);
+	style->prepare = style->twin ? style->twin->prepare : NULL;
+	style->needs_preparing = !style->prepare && (style->handled || style->helped);
 	return style->twin && tc_event_field(event, "args") ? load_btf(renderer, input) : NULL;
 }
 
@@ -165,17 +165,12 @@ void tc_style_free(struct tc_style *style)
 	free(style);
 }
 
-struct tc_error *tc_style_prepare(struct tc_renderer *renderer, const struct tc_row *row,
-				  struct tc_note *note, struct tc_buf *bridged)
+struct tc_error *tc_style_prepare(const struct tc_row *row, struct tc_note *note,
+				  struct tc_buf *bridged)
 {
 	const struct tc_style *style = note->style;
 	struct tc_bridge *bridge = style->input->bridge;
 
-	if (style->twin && style->twin->prepare) {
-		TC_TRY_ALLOC(
-			style->twin->prepare(renderer->contexts.by_source[row->source], row, note));
-		return NULL;
-	}
 	if (!tc_event_record_is_whole(row->event, row->data, row->size))
 		return NULL;
 	note->bridged.start = bridged->len;

@@ -33,22 +33,41 @@ void tc_page_cut(void *data, const struct tc_layout *layout, uint32_t end);
 #define TC_RECORD_MAX_SHORT 28U
 #define TC_PAGE_PREFETCH 768
 
-/* tc_page_next() for hot loops: the common record, a short little-endian event, needs no call. */
+/*
+ * For a little-endian page with today's headers: the next record, if it is the common one, a short
+ * event, and has at least `least` bytes. A caller that wants it then takes it.
+ */
+static inline bool tc_page_peek_short(const struct tc_page *page, uint32_t least,
+				      struct tc_record *record)
+{
+	uint32_t pos = page->pos, left = page->end - pos, word, size;
+
+	if (TC_UNLIKELY(left < 4))
+		return false;
+	word = tc_load32(page->data + pos, TC_HOST_BIG_ENDIAN);
+	size = (word & 31) * 4;
+	*record = (struct tc_record){ page->ts + (word >> 5), page->data + pos + 4, size, pos };
+	return TC_LIKELY(size - least <= TC_RECORD_MAX_SHORT * 4 - least && size < left - 3);
+}
+
+static inline void tc_page_take_short(struct tc_page *page, const struct tc_record *record)
+{
+	/* Each header tells where the next is, and another processor may have read the page. */
+	__builtin_prefetch(record->data + TC_PAGE_PREFETCH);
+	__builtin_prefetch(record->data + TC_PAGE_PREFETCH + 64);
+	page->ts = record->ts;
+	page->pos = record->offset + 4 + record->size;
+}
+
+/* tc_page_next() for hot loops: the common record needs no call. */
 static inline bool tc_page_next_inline(struct tc_page *page, struct tc_record *record)
 {
-	uint32_t left = page->end - page->pos, word, size;
+	struct tc_record next;
 
-	if (TC_UNLIKELY(left < 4 || page->layout.big_endian || page->layout.old_records))
+	if (TC_UNLIKELY(page->layout.big_endian || page->layout.old_records ||
+			!tc_page_peek_short(page, 1, &next)))
 		return tc_page_next(page, record);
-	word = tc_load32(page->data + page->pos, TC_HOST_BIG_ENDIAN);
-	size = (word & 31) * 4;
-	if (TC_UNLIKELY(size - 1 >= TC_RECORD_MAX_SHORT * 4 || size > left - 4))
-		return tc_page_next(page, record);
-	/* Each header tells where the next is, and another processor may have read the page. */
-	__builtin_prefetch(page->data + page->pos + TC_PAGE_PREFETCH);
-	__builtin_prefetch(page->data + page->pos + TC_PAGE_PREFETCH + 64);
-	page->ts += word >> 5;
-	*record = (struct tc_record){ page->ts, page->data + page->pos + 4, size, page->pos };
-	page->pos += 4 + size;
+	tc_page_take_short(page, &next);
+	*record = next;
 	return true;
 }

@@ -177,6 +177,7 @@ struct span_cpu {
 	bool in_loss; /* its events are missing just now */
 	uint16_t number;
 	uint32_t losses;
+	uint8_t span_flags; /* that its clock gives to every span */
 	uint64_t loss_end; /* the end of its last loss */
 	uint64_t last_ts;
 	uint64_t timer_sequence, timer_latency; /* of timerlat's last interrupt */
@@ -241,6 +242,7 @@ struct tc_spans {
 	bool started, saw_interrupt_exit, saw_wakeup;
 	bool sweep_due;
 	uint32_t tracked; /* the kinds whose events are handled */
+	uint32_t unlimited; /* the kinds that are wanted, unless CPUs or times are selected */
 	uint32_t borrowed; /* those of them that are followed only for the checkpoints' sake */
 	uint32_t shaping; /* those without which the state of the others would differ */
 	/* For checkpoints: of the spans that have ended, wanted or not, the first start and last
@@ -295,14 +297,20 @@ struct handler {
 	const struct tc_field *fields[MAX_RULE_FIELDS];
 	/* Of each field that is an int in this machine's byte order, as most are; otherwise 0. */
 	uint32_t int_offsets[MAX_RULE_FIELDS];
-	uint32_t min_size; /* a shorter record lacks one of them, and is passed over */
+	uint32_t min_size; /* a shorter record lacks one of them, or there is no rule: it is passed
+			      over */
 	/* Likewise where each 64-bit number ends, and each task's name. */
 	uint32_t long_ends[MAX_RULE_FIELDS], comm_ends[MAX_RULE_FIELDS];
 	const struct tc_field *flags; /* common_flags */
 	uint32_t flags_end; /* if that is one byte */
-	bool starts_pair, ends_pair, is_stack;
+	uint32_t forms, whole_size; /* the INT_FIELD() and COMM_FIELD() of each such, and where the
+				       last ends */
+	bool starts_pair, ends_pair, in_pair, is_stack;
 	const char *name; /* what the * of the rule's pattern stood for */
 };
+
+#define INT_FIELD(index) (1U << (index))
+#define COMM_FIELD(index) (1U << (MAX_RULE_FIELDS + (index)))
 
 struct rule {
 	const char *system; /* NULL for any */
@@ -358,6 +366,12 @@ static inline uint64_t number_of(const struct tc_spans *e, const struct handler 
 	return tc_spans_any_number(e, h->fields[field]);
 }
 
+/* An int of a record that has the handler's `whole_size`. */
+static inline int32_t int_in(const uint8_t *data, const struct handler *h, size_t field)
+{
+	return (int32_t)tc_load32(data + h->int_offsets[field], false);
+}
+
 static inline struct tc_blob string_of(const struct tc_spans *e, const struct handler *h,
 				       size_t field)
 {
@@ -387,7 +401,7 @@ static inline struct watch watch_on(const struct tc_spans *e, struct span_cpu *c
 }
 
 /* Whether neither the watched CPU nor the present one has lost events since the watch began. */
-static inline bool watch_holds(const struct tc_spans *e, const struct watch *watch)
+static ALWAYS_INLINE bool watch_holds(const struct tc_spans *e, const struct watch *watch)
 {
 	return !watch->cpu || (watch->cpu->losses == watch->losses && !watch->cpu->in_loss &&
 			       (watch->cpu == e->cpu || e->cpu->loss_end <= watch->ts));
@@ -418,20 +432,19 @@ const char *tc_spans_symbol(struct tc_spans *e, uint64_t address);
 struct tc_path *tc_spans_path(struct tc_spans *e, struct tc_path *parent, const char *name);
 void tc_spans_hit_limit(struct tc_spans *e, enum tc_span_kind kind, const char *limit);
 struct tc_span *tc_spans_make_room(struct tc_spans *e);
-/* Whether any of a span that is not inside the time range is to be delivered. */
-bool tc_spans_clip(struct tc_spans *e, struct tc_span *span);
+/* Whether any of a span is on the selected CPUs and in the time range, to which it may be cut. */
+bool tc_spans_admit(struct tc_spans *e, struct tc_span *span);
 
 /* Room for a span that ends now, on the present CPU. Fill in the rest, then add it. */
 static ALWAYS_INLINE struct tc_span *tc_spans_draft(struct tc_spans *e, enum tc_span_kind kind,
 						    const struct identity *who, uint64_t start)
 {
-	static const struct tc_span blank;
 	struct tc_span *span = TC_LIKELY(e->nr_spans < e->capacity) ? &e->spans[e->nr_spans] :
 								      tc_spans_make_room(e);
 	uint64_t now = e->now;
 
 	/* Clears what is not set below. */
-	memcpy(&span->pair, &blank.pair, sizeof(*span) - offsetof(struct tc_span, pair));
+	memset(&span->pair, 0, sizeof(span->pair));
 	span->path = NULL;
 	span->depth = 0;
 	span->start = start = TC_MIN(start, now);
@@ -443,7 +456,7 @@ static ALWAYS_INLINE struct tc_span *tc_spans_draft(struct tc_spans *e, enum tc_
 	span->cpu = span->start_cpu = e->cpu->number;
 	span->source = e->source;
 	span->kind = kind;
-	span->flags = e->cpu->machine->source->in_ns ? 0 : TC_SPAN_TICKS;
+	span->flags = e->cpu->span_flags;
 	return span;
 }
 
@@ -453,10 +466,8 @@ static ALWAYS_INLINE void tc_spans_add(struct tc_spans *e, struct tc_span *draft
 	uint8_t kind = draft->kind;
 
 	note_start(e, kind, draft->start);
-	if (TC_UNLIKELY(!task_selected || !wants(e, kind) || e->failed ||
-			(e->selected_cpus && !e->selected_cpus[draft->cpu])))
-		return;
-	if (TC_UNLIKELY(draft->start < e->from || draft->end > e->to) && !tc_spans_clip(e, draft))
+	if (TC_UNLIKELY(!task_selected) || (TC_UNLIKELY(!(e->unlimited & TC_SPAN_BIT(kind))) &&
+					    (!wants(e, kind) || !tc_spans_admit(e, draft))))
 		return;
 	e->counts.whole[kind] += !(draft->flags & TC_SPAN_BROKEN);
 	e->nr_spans++;
@@ -492,14 +503,19 @@ static inline struct span_task *find_task(struct tc_spans *e, int32_t pid)
 	return TC_LIKELY(task) ? task : tc_spans_new_task(e, pid);
 }
 
+/* Whether a task keeps the name in a field that the record has. */
+static inline bool is_named_so(const struct span_task *task, const uint8_t *data,
+			       const struct handler *h, size_t index)
+{
+	return !task->who.pid ||
+	       memcmp(task->raw_comm, data + h->comm_ends[index] - COMM_SIZE, COMM_SIZE) == 0;
+}
+
 static inline void name_task(struct tc_spans *e, struct span_task *task, const struct handler *h,
 			     size_t index)
 {
-	uint32_t end = h->comm_ends[index];
-
-	if (task->who.pid &&
-	    TC_UNLIKELY(!reaches(e, end) ||
-			memcmp(task->raw_comm, e->row->data + end - COMM_SIZE, COMM_SIZE) != 0))
+	if (task->who.pid && TC_UNLIKELY(!reaches(e, h->comm_ends[index]) ||
+					 !is_named_so(task, e->row->data, h, index)))
 		tc_spans_name_task(e, task, h, index);
 }
 

@@ -161,7 +161,7 @@ static void place_call(struct tc_spans *e, struct span_task *task, struct tc_spa
 
 	span->duration = rettime - calltime;
 	span->flags &= ~TC_SPAN_TICKS;
-	if (!e->cpu->machine->source->in_ns)
+	if (e->cpu->span_flags & TC_SPAN_TICKS)
 		return;
 	if (!task->graph_clock.known) {
 		uint64_t slack =
@@ -438,7 +438,7 @@ static void on_nmi(struct tc_spans *e, const struct handler *h)
 	const char *name = tc_spans_symbol(e, number_of(e, h, 0));
 	struct span_frame *frame;
 
-	if (!e->cpu->machine->source->in_ns)
+	if (e->cpu->span_flags & TC_SPAN_TICKS)
 		return;
 	frame = enter_interrupt(e, TC_SPAN_IRQ, NO_NUMBER, name);
 	if (frame)

@@ -61,22 +61,40 @@ void tc_spans_break_run(struct tc_spans *e, uint64_t until)
 	cpu->interrupt_time = 0;
 }
 
+static ALWAYS_INLINE void add_run(struct tc_spans *e, const struct span_task *task,
+				  const char *state, int32_t prio)
+{
+	const struct span_cpu *cpu = e->cpu;
+	struct tc_span *span;
+
+	if (!wants(e, TC_SPAN_RUN)) {
+		note_start(e, TC_SPAN_RUN, cpu->run_start);
+		return;
+	}
+	span = tc_spans_draft(e, TC_SPAN_RUN, &task->who, cpu->run_start);
+	span->self = difference(span->duration, cpu->interrupt_time);
+	span->sched.state = state;
+	span->sched.prio = TC_MIN(cpu->prio, prio);
+	tc_spans_add(e, span, task->who.selected);
+}
+
+static inline void begin_run(struct tc_spans *e, struct span_task *task)
+{
+	struct span_cpu *cpu = e->cpu;
+
+	cpu->running = task;
+	cpu->run_start = e->now;
+	cpu->run_broken = false;
+	cpu->interrupt_time = 0;
+}
+
 static void end_run(struct tc_spans *e, struct span_task *task, const char *state, int32_t prio)
 {
 	struct span_cpu *cpu = e->cpu;
 	struct span_task *expected = cpu->running;
 
 	if (TC_LIKELY(expected == task && !cpu->run_broken && task->state == TASK_RUNNING)) {
-		struct tc_span *span;
-
-		note_start(e, TC_SPAN_RUN, cpu->run_start);
-		if (!wants(e, TC_SPAN_RUN))
-			return;
-		span = tc_spans_draft(e, TC_SPAN_RUN, &task->who, cpu->run_start);
-		span->self = difference(span->duration, cpu->interrupt_time);
-		span->sched.state = state;
-		span->sched.prio = TC_MIN(cpu->prio, prio);
-		tc_spans_add(e, span, task->who.selected);
+		add_run(e, task, state, prio);
 		return;
 	}
 	if (!expected || cpu->run_broken) {
@@ -111,6 +129,19 @@ void tc_spans_end_waits(struct tc_spans *e, struct span_task *task)
 	task->state = TASK_UNKNOWN;
 }
 
+static inline void leave_cpu(struct tc_spans *e, struct span_task *task, const char *state,
+			     struct tc_path *path)
+{
+	task->state = state[0] == 'R' ? TASK_PREEMPTED : TASK_ASLEEP;
+	task->off_broken = false;
+	task->birth_stage = BIRTH_NONE;
+	task->left_at = e->now;
+	task->left_cpu = e->cpu->number;
+	task->left_state = state;
+	task->left_path = path;
+	e->lane->left = task;
+}
+
 static void switch_out(struct tc_spans *e, struct span_task *task, const char *state)
 {
 	const struct span_frame *interrupt = top_frame(&task->interrupts);
@@ -128,14 +159,7 @@ static void switch_out(struct tc_spans *e, struct span_task *task, const char *s
 		task->woken_at = e->now;
 	else
 		task->wake_state = WAKE_NONE;
-	task->state = state[0] == 'R' ? TASK_PREEMPTED : TASK_ASLEEP;
-	task->off_broken = false;
-	task->birth_stage = BIRTH_NONE;
-	task->left_at = e->now;
-	task->left_cpu = e->cpu->number;
-	task->left_state = state;
-	task->left_path = call ? call->path : NULL;
-	e->lane->left = task;
+	leave_cpu(e, task, state, call ? call->path : NULL);
 	if (tc_task_state_is_dead(state)) {
 		task->state = TASK_UNKNOWN;
 		task->wake_state = WAKE_NONE;
@@ -143,7 +167,7 @@ static void switch_out(struct tc_spans *e, struct span_task *task, const char *s
 	}
 }
 
-static void add_wakeup(struct tc_spans *e, const struct span_task *task, int32_t prio)
+static ALWAYS_INLINE void add_wakeup(struct tc_spans *e, const struct span_task *task, int32_t prio)
 {
 	struct tc_span *span = tc_spans_draft(e, TC_SPAN_WAKEUP, &task->who, task->woken_at);
 
@@ -155,7 +179,8 @@ static void add_wakeup(struct tc_spans *e, const struct span_task *task, int32_t
 	tc_spans_add(e, span, task->who.selected);
 }
 
-static void add_absence(struct tc_spans *e, const struct span_task *task, int32_t prio, bool woken)
+static ALWAYS_INLINE void add_absence(struct tc_spans *e, const struct span_task *task,
+				      int32_t prio, bool woken)
 {
 	struct tc_span *span = tc_spans_draft(e, absence_of(task), &task->who, task->left_at);
 
@@ -213,7 +238,7 @@ static bool is_long_enough(const struct tc_spans *e, uint64_t start)
 	return difference(e->now, start) >= e->options.shortest_wait;
 }
 
-static void switch_in(struct tc_spans *e, struct span_task *task, int32_t prio)
+static ALWAYS_INLINE void switch_in(struct tc_spans *e, struct span_task *task, int32_t prio)
 {
 	bool strayed = check_move(e, task);
 	bool absent = task->state == TASK_ASLEEP || task->state == TASK_PREEMPTED;
@@ -242,7 +267,7 @@ static void switch_in(struct tc_spans *e, struct span_task *task, int32_t prio)
 	task->birth_stage = BIRTH_NONE;
 }
 
-static void on_switch(struct tc_spans *e, const struct handler *h)
+static __attribute__((noinline)) void switch_anyhow(struct tc_spans *e, const struct handler *h)
 {
 	const char *state = state_name(e, number_of(e, h, PREV_STATE));
 	int32_t pid = (int32_t)number_of(e, h, PREV_PID);
@@ -254,9 +279,6 @@ static void on_switch(struct tc_spans *e, const struct handler *h)
 	    task->state == TASK_RUNNING && cpu->running && !cpu->run_broken &&
 	    cpu->running->who.pid && cpu->running->state == TASK_RUNNING)
 		task = cpu->running;
-	e->counts.events[TC_SPAN_RUN]++;
-	e->counts.events[TC_SPAN_PREEMPT]++;
-	e->counts.events[TC_SPAN_SLEEP]++;
 	name_task(e, task, h, PREV_COMM);
 	end_run(e, task, state, (int32_t)number_of(e, h, PREV_PRIO));
 	switch_out(e, task, state);
@@ -265,10 +287,53 @@ static void on_switch(struct tc_spans *e, const struct handler *h)
 	name_task(e, task, h, NEXT_COMM);
 	cpu->prio = (int32_t)number_of(e, h, NEXT_PRIO);
 	switch_in(e, task, cpu->prio);
-	cpu->running = task;
-	cpu->run_start = e->now;
-	cpu->run_broken = false;
-	cpu->interrupt_time = 0;
+	begin_run(e, task);
+}
+
+/*
+ * switch_anyhow() for nearly every switch: from the task that was running to one that is known,
+ * with no new name, death, open call or loss near. Otherwise it changes nothing, and returns false.
+ */
+static ALWAYS_INLINE bool switch_plainly(struct tc_spans *e, const struct handler *h)
+{
+	const uint32_t forms = INT_FIELD(PREV_PID) | INT_FIELD(PREV_PRIO) | COMM_FIELD(PREV_COMM) |
+			       INT_FIELD(NEXT_PID) | INT_FIELD(NEXT_PRIO) | COMM_FIELD(NEXT_COMM);
+	const uint8_t *data = e->row->data;
+	struct span_task *last = e->task, *next;
+	struct span_cpu *cpu = e->cpu;
+	const char *state;
+	int32_t pid;
+
+	if (TC_UNLIKELY((h->forms & forms) != forms || e->row->size < h->whole_size ||
+			last != cpu->running || cpu->run_broken || last->state != TASK_RUNNING ||
+			last->wake_state || last->interrupts.count || last->calls.count ||
+			last->who.pid != int_in(data, h, PREV_PID) ||
+			!is_named_so(last, data, h, PREV_COMM)))
+		return false;
+	state = tc_map_get(&cpu->machine->states, number_of(e, h, PREV_STATE));
+	pid = int_in(data, h, NEXT_PID);
+	next = pid ? tc_map_get(&cpu->machine->tasks, pid) : cpu->idle;
+	if (TC_UNLIKELY(!state || tc_task_state_is_dead(state) || !next ||
+			!is_named_so(next, data, h, NEXT_COMM) || !watch_holds(e, &next->seen)))
+		return false;
+	add_run(e, last, state, int_in(data, h, PREV_PRIO));
+	if (last->who.pid)
+		leave_cpu(e, last, state, NULL);
+	cpu->current = next;
+	next->seen = watch_on(e, cpu);
+	cpu->prio = int_in(data, h, NEXT_PRIO);
+	switch_in(e, next, cpu->prio);
+	begin_run(e, next);
+	return true;
+}
+
+static void on_switch(struct tc_spans *e, const struct handler *h)
+{
+	e->counts.events[TC_SPAN_RUN]++;
+	e->counts.events[TC_SPAN_PREEMPT]++;
+	e->counts.events[TC_SPAN_SLEEP]++;
+	if (TC_UNLIKELY(!switch_plainly(e, h)))
+		switch_anyhow(e, h);
 }
 
 static struct tc_waker present_waker(struct tc_spans *e, const struct handler *h)

@@ -172,6 +172,8 @@ struct tc_error *tc_spans_new(struct tc_trace *trace, const struct tc_span_optio
 	e->machines = calloc(trace->nr_sources + 1, sizeof(*e->machines));
 	TC_TRY_ALLOC(e->lanes && e->machines);
 	TC_TRY(apply_selection(e, e->options.selection));
+	if (!e->selected_cpus && !e->from && e->to == UINT64_MAX)
+		e->unlimited = options->kinds;
 	TC_TRY(tc_spans_bind_conditions(e));
 	for (size_t i = 0; i < trace->nr_sources; i++) {
 		const struct tc_source *source = &trace->sources[i];
@@ -189,8 +191,12 @@ static void reset_machine(struct span_machine *machine)
 {
 	for (uint32_t i = 0; machine->cpus && i < machine->nr_cpus; i++) {
 		tc_spans_free_task(machine->cpus[i].idle);
-		machine->cpus[i] =
-			(struct span_cpu){ .machine = machine, .number = i, .in_loss = true };
+		machine->cpus[i] = (struct span_cpu){ .machine = machine,
+						      .number = i,
+						      .in_loss = true,
+						      .span_flags = machine->source->in_ns ?
+									    0 :
+									    TC_SPAN_TICKS };
 	}
 	tc_map_free(&machine->tasks, tc_spans_free_task);
 	tc_map_free(&machine->generations, NULL);

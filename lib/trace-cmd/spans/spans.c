@@ -102,6 +102,7 @@ struct tc_span *tc_spans_make_room(struct tc_spans *e)
 
 	if (!spans) {
 		e->failed = true;
+		e->unlimited = 0;
 		return &e->spare_span;
 	}
 	e->spans = spans;
@@ -116,10 +117,14 @@ static bool is_call_in_range(const struct tc_spans *e, const struct tc_span *spa
 	       e->task->calls.frames[e->task->calls.count].start >= e->from;
 }
 
-bool tc_spans_clip(struct tc_spans *e, struct tc_span *span)
+bool tc_spans_admit(struct tc_spans *e, struct tc_span *span)
 {
 	bool touches = span->end >= e->from && span->start <= e->to;
 
+	if (e->failed || (e->selected_cpus && !e->selected_cpus[span->cpu]))
+		return false;
+	if (span->start >= e->from && span->end <= e->to)
+		return true;
 	if (e->options.nr_ranges)
 		return touches;
 	if (!e->options.clip) {
@@ -186,12 +191,16 @@ static void set_field(struct handler *h, size_t index, const struct tc_field *fi
 	h->fields[index] = field;
 	if (!field || field->offset > UINT16_MAX)
 		return;
-	if (field->size == COMM_SIZE)
+	h->whole_size = TC_MAX(h->whole_size, field->offset + TC_MIN(field->size, COMM_SIZE));
+	if (field->size == COMM_SIZE) {
 		h->comm_ends[index] = field->offset + field->size;
+		h->forms |= COMM_FIELD(index);
+	}
 	if (field->size == sizeof(uint64_t) && !field->swap)
 		h->long_ends[index] = field->offset + field->size;
 	if (field->size == sizeof(int32_t) && field->flags == TC_FIELD_SIGNED && !field->swap) {
 		h->int_offsets[index] = field->offset;
+		h->forms |= INT_FIELD(index);
 		h->min_size = TC_MAX(h->min_size, field->offset + field->size);
 	}
 }
@@ -210,10 +219,12 @@ static struct handler *new_handler(struct tc_spans *e, const struct tc_event *ev
 		h->flags_end = h->flags->offset + 1;
 	h->starts_pair = event == e->options.between[0].event;
 	h->ends_pair = event == e->options.between[1].event;
+	h->in_pair = h->starts_pair || h->ends_pair;
 	if (e->tracked & TC_SPAN_BIT(TC_SPAN_CALL))
 		h->rule = tc_spans_probe_rule(e->trace->sources[e->source].schema, event);
 	if (!h->rule)
 		h->rule = find_rule(e, event->system, event->name);
+	h->min_size = h->rule ? 0 : UINT32_MAX;
 	if (!h->rule)
 		return h;
 	matches(h->rule->pattern, event->name, &wild);
@@ -221,8 +232,10 @@ static struct handler *new_handler(struct tc_spans *e, const struct tc_event *ev
 	for (size_t i = 0; i < MAX_RULE_FIELDS && h->rule->fields[i]; i++)
 		set_field(h, i, tc_event_field(event, h->rule->fields[i]));
 	/* Without its first field it is some other event, such as a probe, of the same name. */
-	if (h->rule->fields[0] && !h->fields[0])
+	if (h->rule->fields[0] && !h->fields[0]) {
 		h->rule = NULL;
+		h->min_size = UINT32_MAX;
+	}
 	h->is_stack = h->rule && h->rule->kinds == TC_SPAN_BIT(TC_SPAN_STACK);
 	return h;
 }
@@ -279,7 +292,7 @@ static bool enter_lane(struct tc_spans *e, const struct handler *h)
 	/* The losses of a buffer that holds none of the events that matter break nothing. */
 	if (!e->lane->used) {
 		e->lane->lost |= lost;
-		if (!h->rule && !h->ends_pair && !h->starts_pair)
+		if (!h->rule && !h->in_pair)
 			return false;
 		e->lane->used = true;
 		note_shaping(e, h->rule);
@@ -298,7 +311,8 @@ static void handle_pair(struct tc_spans *e, const struct handler *h)
 		tc_spans_pair_start(e);
 }
 
-static inline void handle_row(struct tc_spans *e, const struct handler *h, bool stacks)
+static ALWAYS_INLINE void handle_row(struct tc_spans *e, const struct handler *h, bool stacks,
+				     bool alone)
 {
 	const struct tc_row *row = e->row;
 	const struct span_lane *lane = e->lane;
@@ -306,13 +320,13 @@ static inline void handle_row(struct tc_spans *e, const struct handler *h, bool 
 
 	if (stacks)
 		track_stacks(e, h);
-	if (TC_UNLIKELY(row->lost || row->flags || !lane->used) && !enter_lane(e, h))
+	if (TC_UNLIKELY(row->lost || row->flags || (!alone && !lane->used)) && !enter_lane(e, h))
 		return;
 	cpu->in_loss = false;
 	e->task = task_here(e, row->pid);
-	if (h->rule && TC_LIKELY(row->size >= h->min_size) && owns(e, h->rule->family, h->rule))
+	if (row->size >= h->min_size && (alone || owns(e, h->rule->family, h->rule)))
 		h->rule->handle(e, h);
-	if (TC_UNLIKELY(h->ends_pair || h->starts_pair))
+	if (TC_UNLIKELY(h->in_pair))
 		handle_pair(e, h);
 	cpu->last_ts = row->ts;
 	if (TC_UNLIKELY(row->flags & TC_ROW_BEFORE_LOSS || row->ts >= lane->full_at))
@@ -344,40 +358,51 @@ static struct tc_error *deliver(struct tc_spans *e, const struct tc_row *rows, s
 	return e->failed || e->ended.failed ? tc_error_nomem() : NULL;
 }
 
+/* With one buffer `alone`, there is no question of whose events count. */
+static ALWAYS_INLINE void handle_rows(struct tc_spans *e, const struct tc_row *row,
+				      const struct tc_row *end, bool alone)
+{
+	static const struct handler unknown_event = { .min_size = UINT32_MAX };
+	const bool stacks = e->tracked & TC_SPAN_BIT(TC_SPAN_STACK);
+	const struct tc_source *sources = e->trace->sources;
+
+	for (; row != end && !e->failed; row++) {
+		struct span_lane *lane =
+			&e->lanes[(alone ? 0 : sources[row->source].first_lane) + row->cpu];
+		const struct handler *h = &unknown_event;
+
+		e->lane = lane;
+		e->cpu = lane->cpu;
+		if (TC_UNLIKELY(!lane->cpu))
+			continue;
+		e->row = row;
+		e->now = row->ts;
+		if (!alone)
+			e->source = row->source;
+		if (TC_LIKELY(row->event)) {
+			struct handler **slot = &lane->handlers[row->event->index];
+
+			if (TC_UNLIKELY(!*slot) && !(*slot = new_handler(e, row->event)))
+				break;
+			h = *slot;
+		}
+		handle_row(e, h, stacks, alone);
+		if (TC_UNLIKELY(e->sweep_due))
+			sweep(e);
+	}
+}
+
 struct tc_error *tc_spans_feed(struct tc_spans *spans, const struct tc_row *rows, size_t nr_rows,
 			       const struct tc_span_batch **out)
 {
-	static const struct handler unknown_event;
-	bool stacks = spans->tracked & TC_SPAN_BIT(TC_SPAN_STACK);
-	const struct tc_source *sources = spans->trace->sources;
-
 	if (nr_rows && !spans->started) {
 		spans->first_ts = rows->ts;
 		spans->started = true;
 	}
-	for (const struct tc_row *row = rows, *end = nr_rows ? rows + nr_rows : rows;
-	     row != end && !spans->failed; row++) {
-		struct span_lane *lane = &spans->lanes[sources[row->source].first_lane + row->cpu];
-		const struct handler *h = &unknown_event;
-
-		spans->lane = lane;
-		spans->cpu = lane->cpu;
-		if (TC_UNLIKELY(!lane->cpu))
-			continue;
-		spans->row = row;
-		spans->now = row->ts;
-		spans->source = row->source;
-		if (TC_LIKELY(row->event)) {
-			struct handler **slot = &lane->handlers[row->event->index];
-
-			if (TC_UNLIKELY(!*slot) && !(*slot = new_handler(spans, row->event)))
-				break;
-			h = *slot;
-		}
-		handle_row(spans, h, stacks);
-		if (TC_UNLIKELY(spans->sweep_due))
-			sweep(spans);
-	}
+	if (nr_rows && spans->trace->nr_sources == 1)
+		handle_rows(spans, rows, rows + nr_rows, true);
+	else if (nr_rows)
+		handle_rows(spans, rows, rows + nr_rows, false);
 	return deliver(spans, rows, nr_rows, out);
 }
 

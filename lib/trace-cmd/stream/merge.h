@@ -26,6 +26,8 @@ struct tc_merge_input {
 struct tc_runner {
 	struct tc_lane lane;
 	struct tc_merge_input *input;
+	struct tc_merge_kind **kinds; /* the input's */
+	uint64_t plain_in; /* the batch that can take its next record the quick way */
 	struct tc_history history;
 	uint64_t held_in; /* the last batch to take a reference to the lane's chunk */
 	const struct tc_chunk *held;
@@ -33,6 +35,7 @@ struct tc_runner {
 	int32_t pid;
 	uint16_t source;
 	bool swap;
+	bool plain_format; /* its records and its stream allow that at all */
 };
 
 struct tc_stream {
@@ -50,7 +53,6 @@ struct tc_stream {
 	size_t nr_runners;
 	struct tc_lane **lanes; /* by the trace's numbers; NULL for those that are not read */
 	struct tc_tournament order; /* of the runners */
-	const struct tc_runner *last_runner; /* to have won */
 	uint64_t horizon; /* only records with lower keys may be delivered yet */
 	/* For a live stream: the next two horizons, and the time of the last row. */
 	uint64_t next_horizon, fed_horizon, now;

@@ -11,6 +11,7 @@
 #define LANE_BUDGET (32U << 20)
 #define MAX_LANES_LOADING_AHEAD 32
 #define MAX_OWN_THREADS 8U
+#define MAX_PLAIN_SIZE (4 * TC_RECORD_MAX_SHORT)
 #define NR_IDS 65536
 
 struct batch {
@@ -130,7 +131,8 @@ static __attribute__((noinline)) uint64_t next_wanted_key(struct tc_stream *s, s
 	return TC_ENDED;
 }
 
-static void name_row(struct tc_runner *r, const struct tc_merge_kind *kind, struct tc_row *row)
+static inline void name_row(struct tc_runner *r, const struct tc_merge_kind *kind,
+			    struct tc_row *row)
 {
 	struct tc_tasks *tasks = &r->input->tasks;
 
@@ -232,40 +234,106 @@ static struct tc_row *mark_gap(const struct tc_stream *s, struct tc_runner *r, s
 	return row;
 }
 
-/* Takes the winner's records for as long as it stays ahead, and returns the next free row. */
-static inline struct tc_row *take_run(struct tc_stream *s, struct batch *batch, struct tc_row *row)
+/* Whether take_plain_rows() can deal with the runner's next record. */
+static inline bool is_plain(const struct tc_stream *s, const struct tc_runner *r)
 {
-	struct tc_entrant winner = s->order.tree[1];
-	struct tc_runner *r = &s->runners[winner.player];
-	/* Where CPUs take turns, working out the lead would cost more than it saves. */
-	uint64_t lead = r == s->last_runner ? tc_tournament_lead(s->order, s->horizon) : 0;
+	const struct tc_lane *lane = &r->lane;
 
-	s->last_runner = r;
-	do {
-		const struct tc_merge_kind *kind = kind_of(s, r);
-		struct tc_row *filled = row;
+	return r->plain_format && r->held == lane->chunk && r->held_in == s->nr_batches &&
+	       !lane->lost && !lane->after_damage &&
+	       lane->record.size - TC_COMMON_SIZE <= MAX_PLAIN_SIZE - TC_COMMON_SIZE;
+}
 
-		if (TC_UNLIKELY(!kind))
-			return batch->end = row;
-		fill_row(r, kind, row);
-		if (s->naming)
-			name_row(r, kind, row);
-		if (!s->selective || select_row(s, r, kind, row)) {
-			if (TC_UNLIKELY(r->held != r->lane.chunk || r->held_in != s->nr_batches))
-				hold_chunk(s, r, batch, row);
-			r->lane.lost = 0;
-			r->lane.after_damage = false;
-			batch->payload += row->size;
-			if (TC_UNLIKELY(batch->payload >= BATCH_PAYLOAD))
-				batch->end = row;
-			row++;
-		}
-		winner.key = TC_UNLIKELY(s->passes_over) ? next_wanted_key(s, r) : next_key(s, r);
-		if (TC_UNLIKELY(r->lane.new_gap))
-			row = mark_gap(s, r, filled, row);
-	} while (winner.key < lead && row < batch->end);
-	tc_tournament_play(s->order, winner.player, winner.key);
+/* Takes the winner's record, and returns the next free row. */
+static struct tc_row *take_row(struct tc_stream *s, struct batch *batch, struct tc_row *row)
+{
+	size_t player = tc_tournament_winner(&s->order);
+	struct tc_runner *r = &s->runners[player];
+	const struct tc_merge_kind *kind = kind_of(s, r);
+	struct tc_row *filled = row;
+	uint64_t key;
+
+	if (TC_UNLIKELY(!kind))
+		return batch->end = row;
+	fill_row(r, kind, row);
+	if (s->naming)
+		name_row(r, kind, row);
+	if (!s->selective || select_row(s, r, kind, row)) {
+		if (TC_UNLIKELY(r->held != r->lane.chunk || r->held_in != s->nr_batches))
+			hold_chunk(s, r, batch, row);
+		r->lane.lost = 0;
+		r->lane.after_damage = false;
+		batch->payload += row->size;
+		if (TC_UNLIKELY(batch->payload >= BATCH_PAYLOAD))
+			batch->end = row;
+		row++;
+	}
+	key = TC_UNLIKELY(s->passes_over) ? next_wanted_key(s, r) : next_key(s, r);
+	if (TC_UNLIKELY(r->lane.new_gap))
+		row = mark_gap(s, r, filled, row);
+	tc_tournament_play(&s->order, player, key);
+	r->plain_in = key != TC_ENDED && is_plain(s, r) ? s->nr_batches : 0;
 	return row;
+}
+
+/*
+ * take_row() for as long as nothing is to be checked: a short record that is wanted, with another
+ * behind it in its page, of a chunk that the batch already holds.
+ */
+static inline __attribute__((always_inline)) struct tc_row *take_plain_rows(
+	struct tc_stream *s, struct tc_row *row, const struct tc_row *end, bool naming)
+{
+	const struct tc_tournament order = s->order;
+	const uint64_t batch = s->nr_batches;
+	struct tc_runner *runners = s->runners;
+
+	for (size_t player = tc_tournament_winner(&order); row < end; row++) {
+		struct tc_runner *r = &runners[player];
+		struct tc_lane *lane = &r->lane;
+		const uint8_t *data = lane->record.data;
+		const struct tc_merge_kind *kind;
+		struct tc_record next;
+		uint16_t id;
+
+		if (TC_UNLIKELY(r->plain_in != batch ||
+				!tc_page_peek_short(&lane->page, TC_COMMON_SIZE, &next)))
+			break;
+		id = tc_load16(data, false);
+		kind = r->kinds[id];
+		if (TC_UNLIKELY(!kind || !kind->wanted ||
+				!tc_tournament_fits(&order, next.ts + lane->clock_offset)))
+			break;
+		*row = (struct tc_row){ lane->ts,
+					lane->record.ts,
+					data,
+					kind->event,
+					.size = lane->record.size,
+					.pid = (int32_t)tc_load32(data + 4, false),
+					.id = id,
+					.cpu = lane->cpu,
+					.source = r->source };
+		if (naming)
+			name_row(r, kind, row);
+		tc_page_take_short(&lane->page, &next);
+		lane->record = next;
+		lane->ts = next.ts + lane->clock_offset;
+		player = tc_tournament_play_quickly(&order, player, lane->ts);
+	}
+	return row;
+}
+
+static __attribute__((noinline)) struct tc_row *take_nameless_rows(struct tc_stream *s,
+								   struct tc_row *row,
+								   const struct tc_row *end)
+{
+	return take_plain_rows(s, row, end, false);
+}
+
+static __attribute__((noinline)) struct tc_row *take_named_rows(struct tc_stream *s,
+								struct tc_row *row,
+								const struct tc_row *end)
+{
+	return take_plain_rows(s, row, end, true);
 }
 
 /*
@@ -284,7 +352,7 @@ static struct tc_row *wake_lanes(struct tc_stream *s, struct batch *batch, struc
 			s->now, r->lane.record.ts, .cpu = r->lane.cpu, .source = r->source,
 			.comm = s->naming ? tc_tasks_get(&r->input->tasks, 0)->name : NULL
 		};
-		tc_tournament_play(s->order, i, next_key(s, r));
+		tc_tournament_play(&s->order, i, next_key(s, r));
 		if (r->lane.new_gap && had_rows)
 			row = mark_gap(s, r, row, row);
 		r->lane.new_gap = false;
@@ -299,8 +367,12 @@ static void fill_batch(struct tc_stream *s, struct batch *batch)
 	batch->end = row + BATCH_ROWS;
 	if (s->options.live)
 		row = wake_lanes(s, batch, row);
-	while (row < batch->end && s->order.tree[1].key < s->horizon)
-		row = take_run(s, batch, row);
+	while (row < batch->end && tc_tournament_lowest(&s->order) < s->horizon) {
+		row = take_row(s, batch, row);
+		if (s->runners[tc_tournament_winner(&s->order)].plain_in == s->nr_batches)
+			row = (s->naming ? take_named_rows : take_nameless_rows)(s, row,
+										 batch->end);
+	}
 	if (row > batch->rows)
 		s->now = row[-1].ts;
 	batch->public = (struct tc_batch){ batch->rows, row - batch->rows };
@@ -330,7 +402,7 @@ struct tc_error *tc_stream_start(struct tc_stream *s)
 		struct tc_runner *r = &s->runners[i];
 		uint64_t key = r->lane.chunk ? key_of(s, r) : next_key(s, r);
 
-		tc_tournament_play(s->order, i, key);
+		tc_tournament_play(&s->order, i, key);
 		r->lane.new_gap = false;
 	}
 	return NULL;
@@ -352,7 +424,8 @@ struct tc_error *tc_stream_next(struct tc_stream *stream, struct tc_batch **out)
 		fill_batch(stream, own);
 	}
 	if (stream->group.err) {
-		stream->order.tree[1].key = TC_ENDED;
+		for (size_t i = 0; i < stream->nr_runners; i++)
+			tc_tournament_play(&stream->order, i, TC_ENDED);
 		stream->horizon = 0;
 		return TC_TAKE(stream->group.err);
 	}
@@ -393,9 +466,20 @@ static struct tc_error *add_inputs(struct tc_stream *s)
 	return NULL;
 }
 
+/* If so, a row's own type decides on it, and nothing depends on the rows before. */
+static bool selects_only_by_type(const struct tc_stream *s)
+{
+	for (size_t i = 0; i < s->options.nr_events; i++) {
+		if (tc_event_is_stack(s->options.events[i]))
+			return false;
+	}
+	return !s->options.live && !s->selector.active && !s->from &&
+	       !s->selector.selection->to.set;
+}
+
 static struct tc_error *add_runners(struct tc_stream *s, const struct tc_selection *selection)
 {
-	bool chosen[TC_MAX_CPUS] = { false }, large = false;
+	bool chosen[TC_MAX_CPUS] = { false }, large = false, plain = selects_only_by_type(s);
 
 	for (size_t i = 0; i < selection->nr_cpus; i++) {
 		if (selection->cpus[i] < TC_MAX_CPUS)
@@ -419,6 +503,9 @@ static struct tc_error *add_runners(struct tc_stream *s, const struct tc_selecti
 			r->input = &s->inputs[source->input];
 			r->source = source->index;
 			r->swap = tc_layout_swap(&source->layout);
+			r->kinds = r->input->kinds;
+			r->plain_format = plain && !r->swap && !source->layout.big_endian &&
+					  !source->layout.old_records && r->lane.clock_only_adds;
 			large |= r->lane.nr_chunks > 1;
 		}
 	}
@@ -505,14 +592,16 @@ void tc_stream_free(struct tc_stream *stream)
 	free(stream->inputs);
 	free(stream->runners);
 	free(stream->lanes);
-	free(stream->order.tree);
+	tc_tournament_free(&stream->order);
 	tc_pool_free(stream->own_pool);
 	free(stream);
 }
 
 uint64_t tc_stream_next_time(const struct tc_stream *stream)
 {
-	return stream->order.tree[1].key == TC_ENDED ? UINT64_MAX : stream->order.tree[1].key;
+	uint64_t key = tc_tournament_lowest(&stream->order);
+
+	return key == TC_ENDED ? UINT64_MAX : key;
 }
 
 struct tc_error *tc_stream_feed(struct tc_stream *stream, uint32_t source, uint32_t cpu,
@@ -568,7 +657,7 @@ double tc_stream_progress(const struct tc_stream *stream)
 {
 	if (!stream->started)
 		return 0;
-	if (stream->order.tree[1].key == TC_ENDED ||
+	if (tc_tournament_lowest(&stream->order) == TC_ENDED ||
 	    stream->group.bytes_read >= stream->total_bytes)
 		return 1;
 	return (double)stream->group.bytes_read / (double)stream->total_bytes;
