@@ -15,6 +15,7 @@
 #define TC_MAX(a, b) ((a) > (b) ? (a) : (b))
 #define TC_ROUND_UP(n, to) (((n) + (to)-1) / (to) * (to))
 #define TC_CONTAINER_OF(ptr, type, member) ((type *)((char *)(ptr)-offsetof(type, member)))
+#define TC_ALWAYS_INLINE inline __attribute__((always_inline))
 #define TC_LIKELY(x) __builtin_expect(!!(x), 1)
 #define TC_UNLIKELY(x) __builtin_expect(!!(x), 0)
 #define TC_PRINTF(fmt, args) __attribute__((format(printf, fmt, args)))

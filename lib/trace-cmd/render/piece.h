@@ -6,7 +6,6 @@
 #include "base/digits.h"
 #include "base/endian.h"
 
-#define TC_ALWAYS_INLINE inline __attribute__((always_inline))
 #define TC_PIECE_BLOCK 32U
 
 /* A short text that is prepared once, and copied into many lines. */

@@ -5,8 +5,6 @@
 #include "spans/ahead.h"
 #include "spans/spans.h"
 
-#define ALWAYS_INLINE inline __attribute__((always_inline))
-
 #define COMM_SIZE 16
 #define MAX_RULE_FIELDS 7
 /* Far above the kernel's limit for calls: a deeper stack is one whose ends are not recorded. */
@@ -401,7 +399,7 @@ static inline struct watch watch_on(const struct tc_spans *e, struct span_cpu *c
 }
 
 /* Whether neither the watched CPU nor the present one has lost events since the watch began. */
-static ALWAYS_INLINE bool watch_holds(const struct tc_spans *e, const struct watch *watch)
+static TC_ALWAYS_INLINE bool watch_holds(const struct tc_spans *e, const struct watch *watch)
 {
 	return !watch->cpu || (watch->cpu->losses == watch->losses && !watch->cpu->in_loss &&
 			       (watch->cpu == e->cpu || e->cpu->loss_end <= watch->ts));
@@ -436,8 +434,8 @@ struct tc_span *tc_spans_make_room(struct tc_spans *e);
 bool tc_spans_admit(struct tc_spans *e, struct tc_span *span);
 
 /* Room for a span that ends now, on the present CPU. Fill in the rest, then add it. */
-static ALWAYS_INLINE struct tc_span *tc_spans_draft(struct tc_spans *e, enum tc_span_kind kind,
-						    const struct identity *who, uint64_t start)
+static TC_ALWAYS_INLINE struct tc_span *tc_spans_draft(struct tc_spans *e, enum tc_span_kind kind,
+						       const struct identity *who, uint64_t start)
 {
 	struct tc_span *span = TC_LIKELY(e->nr_spans < e->capacity) ? &e->spans[e->nr_spans] :
 								      tc_spans_make_room(e);
@@ -460,8 +458,8 @@ static ALWAYS_INLINE struct tc_span *tc_spans_draft(struct tc_spans *e, enum tc_
 	return span;
 }
 
-static ALWAYS_INLINE void tc_spans_add(struct tc_spans *e, struct tc_span *draft,
-				       bool task_selected)
+static TC_ALWAYS_INLINE void tc_spans_add(struct tc_spans *e, struct tc_span *draft,
+					  bool task_selected)
 {
 	uint8_t kind = draft->kind;
 
@@ -520,7 +518,7 @@ static inline void name_task(struct tc_spans *e, struct span_task *task, const s
 }
 
 /* The task with this pid, which is on the present CPU. */
-static ALWAYS_INLINE struct span_task *task_here(struct tc_spans *e, int32_t pid)
+static TC_ALWAYS_INLINE struct span_task *task_here(struct tc_spans *e, int32_t pid)
 {
 	struct span_task *task = e->cpu->current;
 

@@ -31,9 +31,9 @@ static struct span_frame *parent_of(const struct span_stack *stack, const struct
 }
 
 /* NULL when out of memory. */
-static ALWAYS_INLINE struct span_frame *push(struct tc_spans *e, struct span_task *task,
-					     struct span_stack *stack, enum tc_span_kind kind,
-					     uint64_t key, const char *name)
+static TC_ALWAYS_INLINE struct span_frame *push(struct tc_spans *e, struct span_task *task,
+						struct span_stack *stack, enum tc_span_kind kind,
+						uint64_t key, const char *name)
 {
 	const struct span_frame *parent;
 	struct span_frame *frame;
@@ -75,9 +75,9 @@ static ALWAYS_INLINE struct span_frame *push(struct tc_spans *e, struct span_tas
  * Closes the `count`th frame, 0 meaning that the end has no frame. Returns its span without
  * `self`, or NULL if it is broken. The frame stays readable, just above the stack's top.
  */
-static ALWAYS_INLINE struct tc_span *pop(struct tc_spans *e, struct span_task *task,
-					 struct span_stack *stack, enum tc_span_kind kind,
-					 uint32_t count)
+static TC_ALWAYS_INLINE struct tc_span *pop(struct tc_spans *e, struct span_task *task,
+					    struct span_stack *stack, enum tc_span_kind kind,
+					    uint32_t count)
 {
 	const struct span_frame *frame;
 	struct tc_span *span;
@@ -101,8 +101,8 @@ static ALWAYS_INLINE struct tc_span *pop(struct tc_spans *e, struct span_task *t
 	return span;
 }
 
-static ALWAYS_INLINE void add_popped(struct tc_spans *e, struct span_task *task,
-				     struct span_stack *stack, struct tc_span *span)
+static TC_ALWAYS_INLINE void add_popped(struct tc_spans *e, struct span_task *task,
+					struct span_stack *stack, struct tc_span *span)
 {
 	const struct span_frame *frame = &stack->frames[stack->count];
 	struct span_frame *parent = parent_of(stack, frame);

@@ -61,8 +61,8 @@ void tc_spans_break_run(struct tc_spans *e, uint64_t until)
 	cpu->interrupt_time = 0;
 }
 
-static ALWAYS_INLINE void add_run(struct tc_spans *e, const struct span_task *task,
-				  const char *state, int32_t prio)
+static TC_ALWAYS_INLINE void add_run(struct tc_spans *e, const struct span_task *task,
+				     const char *state, int32_t prio)
 {
 	const struct span_cpu *cpu = e->cpu;
 	struct tc_span *span;
@@ -167,7 +167,8 @@ static void switch_out(struct tc_spans *e, struct span_task *task, const char *s
 	}
 }
 
-static ALWAYS_INLINE void add_wakeup(struct tc_spans *e, const struct span_task *task, int32_t prio)
+static TC_ALWAYS_INLINE void add_wakeup(struct tc_spans *e, const struct span_task *task,
+					int32_t prio)
 {
 	struct tc_span *span = tc_spans_draft(e, TC_SPAN_WAKEUP, &task->who, task->woken_at);
 
@@ -179,8 +180,8 @@ static ALWAYS_INLINE void add_wakeup(struct tc_spans *e, const struct span_task 
 	tc_spans_add(e, span, task->who.selected);
 }
 
-static ALWAYS_INLINE void add_absence(struct tc_spans *e, const struct span_task *task,
-				      int32_t prio, bool woken)
+static TC_ALWAYS_INLINE void add_absence(struct tc_spans *e, const struct span_task *task,
+					 int32_t prio, bool woken)
 {
 	struct tc_span *span = tc_spans_draft(e, absence_of(task), &task->who, task->left_at);
 
@@ -238,7 +239,7 @@ static bool is_long_enough(const struct tc_spans *e, uint64_t start)
 	return difference(e->now, start) >= e->options.shortest_wait;
 }
 
-static ALWAYS_INLINE void switch_in(struct tc_spans *e, struct span_task *task, int32_t prio)
+static TC_ALWAYS_INLINE void switch_in(struct tc_spans *e, struct span_task *task, int32_t prio)
 {
 	bool strayed = check_move(e, task);
 	bool absent = task->state == TASK_ASLEEP || task->state == TASK_PREEMPTED;
@@ -294,7 +295,7 @@ static __attribute__((noinline)) void switch_anyhow(struct tc_spans *e, const st
  * switch_anyhow() for nearly every switch: from the task that was running to one that is known,
  * with no new name, death, open call or loss near. Otherwise it changes nothing, and returns false.
  */
-static ALWAYS_INLINE bool switch_plainly(struct tc_spans *e, const struct handler *h)
+static TC_ALWAYS_INLINE bool switch_plainly(struct tc_spans *e, const struct handler *h)
 {
 	const uint32_t forms = INT_FIELD(PREV_PID) | INT_FIELD(PREV_PRIO) | COMM_FIELD(PREV_COMM) |
 			       INT_FIELD(NEXT_PID) | INT_FIELD(NEXT_PRIO) | COMM_FIELD(NEXT_COMM);

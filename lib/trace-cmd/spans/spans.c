@@ -311,8 +311,8 @@ static void handle_pair(struct tc_spans *e, const struct handler *h)
 		tc_spans_pair_start(e);
 }
 
-static ALWAYS_INLINE void handle_row(struct tc_spans *e, const struct handler *h, bool stacks,
-				     bool alone)
+static TC_ALWAYS_INLINE void handle_row(struct tc_spans *e, const struct handler *h, bool stacks,
+					bool alone)
 {
 	const struct tc_row *row = e->row;
 	const struct span_lane *lane = e->lane;
@@ -359,8 +359,8 @@ static struct tc_error *deliver(struct tc_spans *e, const struct tc_row *rows, s
 }
 
 /* With one buffer `alone`, there is no question of whose events count. */
-static ALWAYS_INLINE void handle_rows(struct tc_spans *e, const struct tc_row *row,
-				      const struct tc_row *end, bool alone)
+static TC_ALWAYS_INLINE void handle_rows(struct tc_spans *e, const struct tc_row *row,
+					 const struct tc_row *end, bool alone)
 {
 	static const struct handler unknown_event = { .min_size = UINT32_MAX };
 	const bool stacks = e->tracked & TC_SPAN_BIT(TC_SPAN_STACK);

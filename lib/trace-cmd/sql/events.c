@@ -205,6 +205,47 @@ static struct tc_datum get_event_column(struct tc_sql_scan *scan, size_t index,
 	}
 }
 
+static inline struct tc_datum get_plain_field(const struct tc_row *row,
+					      const struct tc_field *field, bool is_text)
+{
+	struct tc_blob text;
+
+	if (TC_UNLIKELY(field->offset + field->size > row->size))
+		return tc_datum_name(NULL);
+	if (!is_text)
+		return tc_datum_int((int64_t)tc_field_number(field, row->data, row->size));
+	text = tc_row_string(row, field);
+	return tc_datum_bytes(TC_DATUM_TEXT, text.data, text.size);
+}
+
+static bool get_event_columns(struct tc_sql_scan *scan, size_t first, size_t count,
+			      const struct tc_sql_column *column, struct tc_datum *out)
+{
+	const struct tc_row *rows = event_scan_of(scan)->rows + first;
+	struct tc_field field;
+
+	switch (column->what) {
+	case NAME:
+		TC_SQL_GIVE_EACH(out, count, i,
+				 tc_datum_name(rows[i].event ? rows[i].event->name : NULL));
+	case TEXT:
+	case STACK:
+		return false;
+	case FIELD:
+		break;
+	default:
+		TC_SQL_GIVE_EACH(out, count, i, get_event_column(scan, first + i, column));
+	}
+	if (!column->field->field)
+		return false;
+	field = *column->field->field;
+	if (column->field->kind == TC_COLUMN_NUMBER)
+		TC_SQL_GIVE_EACH(out, count, i, get_plain_field(&rows[i], &field, false));
+	if (column->field->kind == TC_COLUMN_STRING)
+		TC_SQL_GIVE_EACH(out, count, i, get_plain_field(&rows[i], &field, true));
+	return false;
+}
+
 static bool same_moment(const struct tc_row *a, const struct tc_row *b)
 {
 	return a->ts == b->ts && a->cpu == b->cpu && a->source == b->source;
@@ -465,6 +506,7 @@ static struct tc_error *open_events(struct tc_sql_table *table,
 	s->scan = (struct tc_sql_scan){ .table = table,
 					.next = next_events,
 					.get = get_event_column,
+					.get_many = get_event_columns,
 					.identify = identify_event,
 					.free = free_event_scan };
 	scan = &s->scan;

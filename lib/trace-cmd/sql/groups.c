@@ -7,6 +7,7 @@
 #define WRITE_SIZE (256U << 10)
 #define LIST_SIZE (16U << 10) /* of the blob in one row */
 #define FIRST_LIST_SIZE 96U /* what a buffer takes at least */
+#define BLOCK_ROWS 128U
 #define ROWS_PER_CHECK 1024U
 
 struct tc_sql_group {
@@ -160,8 +161,8 @@ static struct tc_sql_group *add_group(struct tc_sql_groups *g, uint64_t hash,
 }
 
 /* Names go by their address. Two groups for one text still end up side by side. */
-static inline bool has_key(const struct tc_sql_group *group, const struct tc_datum *key,
-			   size_t nr_keys)
+static TC_ALWAYS_INLINE bool has_key(const struct tc_sql_group *group, const struct tc_datum *key,
+				     size_t nr_keys)
 {
 	const char *from = group->key;
 
@@ -196,19 +197,19 @@ static inline uint64_t mix_key(uint64_t hash, const struct tc_datum *key)
 						       key->unsigned_number);
 }
 
-static inline struct tc_sql_group *find_group(struct tc_sql_groups *g, uint64_t hash,
-					      const struct tc_datum *key)
+static TC_ALWAYS_INLINE struct tc_sql_group *find_group(struct tc_sql_groups *g, uint64_t hash,
+							const struct tc_datum *key, size_t nr_keys)
 {
 	for (struct tc_sql_group *group = tc_map_get(&g->by_hash, hash); group;
 	     group = group->same_hash) {
-		if (TC_LIKELY(has_key(group, key, g->nr_keys)))
+		if (TC_LIKELY(has_key(group, key, nr_keys)))
 			return group;
 	}
 	return add_group(g, hash, key);
 }
 
-static inline bool add_to_list(struct tc_sql_groups *g, struct tc_sql_group *group, size_t other,
-			       struct tc_datum value)
+static TC_ALWAYS_INLINE bool add_to_list(struct tc_sql_groups *g, struct tc_sql_group *group,
+					 size_t other, struct tc_datum value)
 {
 	struct tc_buf *list;
 
@@ -239,22 +240,25 @@ static bool add_empty_row(struct tc_sql_groups *g, struct tc_sql_group *group)
 	return true;
 }
 
-/* Folds a value into the group's last row or, if that would overflow, into a new one. */
-static inline bool fold_value(struct tc_sql_groups *g, struct tc_sql_group *group, size_t other,
-			      struct tc_datum value)
+/*
+ * Folds a value into the group's last row, `back` bytes from its end, or if that would overflow,
+ * into a new one.
+ */
+static TC_ALWAYS_INLINE bool fold_at(struct tc_sql_groups *g, struct tc_sql_group *group,
+				     size_t other, enum tc_sql_fold fold, size_t back,
+				     struct tc_datum value)
 {
-	size_t back = (g->nr_others - other) * MAX_ENCODED_FIXED;
 	struct tc_datum total = { 0 };
 	char *at;
 
 	if (value.type == TC_DATUM_NULL)
 		return true;
-	if (g->folding[other] == TC_SQL_LIST)
+	if (fold == TC_SQL_LIST)
 		return add_to_list(g, group, other, value);
 	at = group->rows + group->rows_size - back;
 	total.type = *at;
 	memcpy(&total.number, at + 1, sizeof(total.number));
-	if (TC_UNLIKELY(!tc_sql_fold(g->folding[other], &total, value))) {
+	if (TC_UNLIKELY(!tc_sql_fold(fold, &total, value))) {
 		if (!add_empty_row(g, group))
 			return false;
 		at = group->rows + group->rows_size - back;
@@ -263,6 +267,13 @@ static inline bool fold_value(struct tc_sql_groups *g, struct tc_sql_group *grou
 	*at = TC_DATUM_INT;
 	memcpy(at + 1, &total.number, sizeof(total.number));
 	return true;
+}
+
+static inline bool fold_value(struct tc_sql_groups *g, struct tc_sql_group *group, size_t other,
+			      struct tc_datum value)
+{
+	return fold_at(g, group, other, g->folding[other],
+		       (g->nr_others - other) * MAX_ENCODED_FIXED, value);
 }
 
 /* Before the values of `count` equal rows, of which there is one unless they have only keys. */
@@ -274,10 +285,94 @@ static inline bool begin_row(struct tc_sql_groups *g, struct tc_sql_group *group
 	return true;
 }
 
+static bool comes_in_blocks(const struct tc_sql_groups *g, const struct tc_sql_rows *rows)
+{
+	struct tc_sql_scan *scan = rows->scan;
+	bool can = g->folds && rows->count && !rows->nr_conditions && scan->get_many;
+
+	for (size_t i = 0; can && i < g->nr_keys + g->nr_others; i++) {
+		size_t column = i < g->nr_keys ? g->keys[i].column : g->others[i - g->nr_keys];
+
+		can = scan->table->columns[column].counts_all ||
+		      scan->get_many(scan, 0, 0, &scan->table->columns[column], NULL);
+	}
+	return can;
+}
+
+/* Some rows of a batch, which are dealt with a column at a time. */
+struct block {
+	struct tc_datum values[TC_SQL_MAX_TERMS][BLOCK_ROWS];
+	struct tc_sql_group *groups[BLOCK_ROWS];
+	size_t count;
+};
+
+static TC_ALWAYS_INLINE bool find_groups(struct tc_sql_groups *g, struct block *b, size_t nr_keys)
+{
+	for (size_t row = 0, count = b->count; row < count; row++) {
+		struct tc_datum key[TC_SQL_MAX_TERMS];
+		uint64_t hash = 0;
+
+		for (size_t i = 0; i < nr_keys; i++) {
+			key[i] = b->values[i][row];
+			hash = mix_key(hash, &key[i]);
+		}
+		b->groups[row] = find_group(g, hash, key, nr_keys);
+		if (TC_UNLIKELY(!b->groups[row] || !begin_row(g, b->groups[row], 1)))
+			return false;
+	}
+	return true;
+}
+
+static TC_ALWAYS_INLINE bool fold_block(struct tc_sql_groups *g, const struct block *b,
+					size_t other, enum tc_sql_fold fold)
+{
+	const size_t back = (g->nr_others - other) * MAX_ENCODED_FIXED;
+
+	for (size_t row = 0, count = b->count; row < count; row++) {
+		if (TC_UNLIKELY(!fold_at(g, b->groups[row], other, fold, back, b->values[0][row])))
+			return false;
+	}
+	return true;
+}
+
+static bool add_block(struct tc_sql_groups *g, struct tc_sql_rows *rows, struct block *b)
+{
+	bool done;
+
+	for (size_t i = 0; i < g->nr_keys; i++)
+		tc_sql_rows_get_many(rows, g->keys[i].column, b->count, b->values[i]);
+	done = g->nr_keys == 1 ? find_groups(g, b, 1) : find_groups(g, b, g->nr_keys);
+	for (size_t i = 0; done && i < g->nr_others; i++) {
+		tc_sql_rows_get_many(rows, g->others[i], b->count, b->values[0]);
+		if (g->folding[i] == TC_SQL_SUM || g->folding[i] == TC_SQL_COUNT)
+			done = fold_block(g, b, i, TC_SQL_SUM);
+		else
+			done = fold_block(g, b, i, g->folding[i]);
+	}
+	return done;
+}
+
+static struct tc_error *add_blocks(struct tc_sql_groups *g, struct tc_sql_rows *rows)
+{
+	struct block block;
+
+	while (rows->count) {
+		block.count = TC_MIN(rows->count - rows->index, BLOCK_ROWS);
+		TC_TRY_ALLOC(add_block(g, rows, &block));
+		if (g->memory > g->budget)
+			TC_TRY(make_run(g, false));
+		rows->index += block.count;
+		TC_TRY(tc_sql_rows_settle(rows));
+	}
+	return NULL;
+}
+
 struct tc_error *tc_sql_groups_add_rows(struct tc_sql_groups *groups, struct tc_sql_rows *rows)
 {
 	const size_t nr_keys = groups->nr_keys, nr_others = groups->nr_others;
 
+	if (comes_in_blocks(groups, rows))
+		return add_blocks(groups, rows);
 	while (rows->count) {
 		struct tc_datum key[TC_SQL_MAX_TERMS];
 		struct tc_sql_group *group;
@@ -289,7 +384,7 @@ struct tc_error *tc_sql_groups_add_rows(struct tc_sql_groups *groups, struct tc_
 			if (i + 1 < nr_keys && has_bytes(key[i].type))
 				TC_TRY_ALLOC(keep_text(&groups->key_texts[i], &key[i]));
 		}
-		group = find_group(groups, hash, key);
+		group = find_group(groups, hash, key, nr_keys);
 		TC_TRY_ALLOC(group && begin_row(groups, group, 1));
 		for (size_t i = 0; i < nr_others; i++) {
 			struct tc_datum value = tc_sql_rows_get(rows, groups->others[i]);
@@ -319,7 +414,7 @@ struct tc_error *tc_sql_groups_add_groups(struct tc_sql_groups *groups, struct t
 			key[i] = row[groups->keys[i].column];
 			hash = mix_key(hash, &key[i]);
 		}
-		group = find_group(groups, hash, key);
+		group = find_group(groups, hash, key, groups->nr_keys);
 		TC_TRY_ALLOC(group && begin_row(groups, group, repeats));
 		for (size_t i = 0; i < groups->nr_others; i++)
 			TC_TRY_ALLOC(fold_value(groups, group, i, row[groups->others[i]]));

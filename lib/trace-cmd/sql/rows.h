@@ -62,3 +62,15 @@ static inline struct tc_datum tc_sql_rows_get(struct tc_sql_rows *rows, size_t c
 	value = rows->scan->get(rows->scan, rows->index, described);
 	return described->fold == TC_SQL_COUNT ? tc_datum_int(value.type != TC_DATUM_NULL) : value;
 }
+
+/* The same for `count` rows of the batch, if the scan has `get_many` for the column. */
+static inline void tc_sql_rows_get_many(struct tc_sql_rows *rows, size_t column, size_t count,
+					struct tc_datum *out)
+{
+	const struct tc_sql_column *described = &rows->scan->table->columns[column];
+
+	if (!described->counts_all)
+		rows->scan->get_many(rows->scan, rows->index, count, described, out);
+	for (size_t i = 0; described->fold == TC_SQL_COUNT && i < count; i++)
+		out[i] = tc_datum_int(described->counts_all || out[i].type != TC_DATUM_NULL);
+}

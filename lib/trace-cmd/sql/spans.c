@@ -211,6 +211,25 @@ static struct tc_datum get_span_column(struct tc_sql_scan *scan, size_t index,
 	}
 }
 
+static bool get_span_columns(struct tc_sql_scan *scan, size_t first, size_t count,
+			     const struct tc_sql_column *column, struct tc_datum *out)
+{
+	const struct tc_span *spans = span_scan_of(scan)->spans + first;
+
+	switch (column->what) {
+	case DURATION:
+		TC_SQL_GIVE_EACH(out, count, i, tc_datum_int((int64_t)spans[i].duration));
+	case COMM:
+		TC_SQL_GIVE_EACH(out, count, i, tc_datum_name(spans[i].comm));
+	case NAME:
+		TC_SQL_GIVE_EACH(out, count, i, tc_datum_name(spans[i].name));
+	case STACK:
+		return false;
+	default:
+		TC_SQL_GIVE_EACH(out, count, i, get_span_column(scan, first + i, column));
+	}
+}
+
 static uint64_t identify_span(struct tc_sql_scan *scan, size_t index)
 {
 	const struct tc_span *span = &span_scan_of(scan)->spans[index];
@@ -353,6 +372,7 @@ static struct tc_error *open_spans(struct tc_sql_table *table, const struct tc_s
 	s->scan = (struct tc_sql_scan){ .table = table,
 					.next = next_spans,
 					.get = get_span_column,
+					.get_many = get_span_columns,
 					.identify = identify_span,
 					.split = split_spans,
 					.join = join_spans,

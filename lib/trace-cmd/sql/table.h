@@ -104,6 +104,12 @@ struct tc_sql_scan {
 	/* Text and blobs are valid until the next call. */
 	struct tc_datum (*get)(struct tc_sql_scan *scan, size_t row,
 			       const struct tc_sql_column *column);
+	/*
+	 * Optional: the same for `count` rows from `first`, valid for as long as the batch. False,
+	 * for any count, if it does not give this column so.
+	 */
+	bool (*get_many)(struct tc_sql_scan *scan, size_t first, size_t count,
+			 const struct tc_sql_column *column, struct tc_datum *out);
 	/* A number that this row has in every scan of the table, and no other row has. */
 	uint64_t (*identify)(struct tc_sql_scan *scan, size_t row);
 	/* Optional, in place of `next`: whether its rows can be read in parts of time instead. */
@@ -112,6 +118,14 @@ struct tc_sql_scan {
 	struct tc_error *(*join)(struct tc_sql_scan *scan, struct tc_sql_scan *part);
 	void (*free)(struct tc_sql_scan *scan);
 };
+
+/* The body of a case of `get_many`: `value` is that of row `i`. */
+#define TC_SQL_GIVE_EACH(out, count, i, value)                                                     \
+	do {                                                                                       \
+		for (size_t i = 0; (i) < (count); (i)++) /* NOLINT(bugprone-macro-parentheses) */  \
+			(out)[i] = (value);                                                        \
+		return true;                                                                       \
+	} while (0)
 
 void tc_sql_scan_free(struct tc_sql_scan *scan);
 TC_DEFINE_AUTO(tc_sql_scan, tc_sql_scan_free)

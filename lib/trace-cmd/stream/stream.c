@@ -280,8 +280,8 @@ static struct tc_row *take_row(struct tc_stream *s, struct batch *batch, struct 
  * take_row() for as long as nothing is to be checked: a short record that is wanted, with another
  * behind it in its page, of a chunk that the batch already holds.
  */
-static inline __attribute__((always_inline)) struct tc_row *take_plain_rows(
-	struct tc_stream *s, struct tc_row *row, const struct tc_row *end, bool naming)
+static TC_ALWAYS_INLINE struct tc_row *take_plain_rows(struct tc_stream *s, struct tc_row *row,
+						       const struct tc_row *end, bool naming)
 {
 	const struct tc_tournament order = s->order;
 	const uint64_t batch = s->nr_batches;
