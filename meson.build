@@ -45,6 +45,8 @@ add_project_arguments(
   '-DTC_HAVE_SQLITE=@0@'.format(sqlite.found().to_int()),
   language: 'c',
 )
+# Pairing neighbouring fields into one wide load stalls when they were just stored one by one.
+add_project_arguments(cc.get_supported_arguments('-fno-tree-slp-vectorize'), language: 'c')
 # Not for the unit tests: Criterion keeps them in sections that nothing refers to.
 drop_unused = '-Wl,--gc-sections'
 if get_option('fuzzers')
