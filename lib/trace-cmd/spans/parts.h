@@ -10,8 +10,7 @@
 
 #define TC_MAX_SPAN_PARTS 64U
 
-/* A part's engine has these as its `parts`, and `background.trace` as its trace. It must not move.
- */
+/* It must not move: a part's engine has it as `parts`, and `background.trace` as its trace. */
 struct tc_span_parts {
 	struct tc_background background;
 	const struct tc_directory *directory;
@@ -20,8 +19,7 @@ struct tc_span_parts {
 	_Atomic uint64_t rows_read;
 };
 
-/* For an engine that has read nothing. False if it has one thread, a time range or no checkpoints.
- */
+/* For an unread engine. False if it has one thread, a time range or no checkpoints. */
 bool tc_spans_split(struct tc_spans *whole, struct tc_span_parts *out);
 /*
  * Calls `read` for each part, on a thread of its own. If the trace or a checkpoint proves damaged,
