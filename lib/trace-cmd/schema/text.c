@@ -1,6 +1,15 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "schema/text.h"
 
+/* clang-format off */
+const uint8_t tc_word_bytes[UINT8_MAX + 1] = {
+	['0'] = 1, 2, 3, 4, 5, 6, 7, 8, 9, 10,
+	['A'] = 11, 12, 13, 14, 15, 16, ['G' ... 'Z'] = TC_OTHER_WORD,
+	['a'] = 11, 12, 13, 14, 15, 16, ['g' ... 'z'] = TC_OTHER_WORD,
+	['_'] = TC_OTHER_WORD,
+};
+/* clang-format on */
+
 static void skip_blanks(struct tc_scan *s)
 {
 	while (s->at < s->end && tc_is_blank(*s->at))

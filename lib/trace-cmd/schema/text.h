@@ -46,10 +46,24 @@ static inline bool tc_is_one_of(char c, const char *set)
 	return c && strchr(set, c);
 }
 
+/*
+ * One more than a byte's value as a hexadecimal digit, TC_OTHER_WORD for the rest of an
+ * identifier's bytes, or else 0. Comparisons would branch, and no predictor knows if a digit or a
+ * letter is next.
+ */
+extern const uint8_t tc_word_bytes[UINT8_MAX + 1];
+#define TC_OTHER_WORD 0x80
+
 /* Whether it can be part of a C identifier. */
 static inline bool tc_is_word(char c)
 {
-	return tc_is_letter(c) || tc_is_digit(c) || c == '_';
+	return tc_word_bytes[(uint8_t)c];
+}
+
+/* The value of a hexadecimal digit, or -1. */
+static inline int tc_hex_value(char c)
+{
+	return (tc_word_bytes[(uint8_t)c] & ~TC_OTHER_WORD) - 1;
 }
 
 /* For "%.*s". */

@@ -36,14 +36,6 @@ static inline void tc_buf_text(struct tc_buf *out, struct tc_blob text)
 	tc_buf_add(out, text.data, text.size);
 }
 
-/* The value of a hexadecimal digit, or -1. */
-static inline int tc_hex_value(char c)
-{
-	if (tc_is_digit(c))
-		return c - '0';
-	return (c | 0x20) >= 'a' && (c | 0x20) <= 'f' ? (c | 0x20) - 'a' + 10 : -1;
-}
-
 static inline struct tc_blob tc_text_trim(struct tc_blob text)
 {
 	const char *start = text.data, *end = text.size ? start + text.size : start;
@@ -58,11 +50,12 @@ static inline struct tc_blob tc_text_trim(struct tc_blob text)
 /* Returns how many there were. */
 static inline size_t tc_take_blanks(const char **at)
 {
-	const char *start = *at;
+	const char *start = *at, *p = start;
 
-	while (tc_is_blank(**at))
-		++*at;
-	return *at - start;
+	while (tc_is_blank(*p))
+		p++;
+	*at = p;
+	return p - start;
 }
 
 static inline bool tc_take_char(const char **at, char c)
@@ -87,11 +80,12 @@ static inline bool tc_take_literal(const char **at, const char *literal)
 
 static inline struct tc_blob tc_take_word(const char **at)
 {
-	const char *start = *at;
+	const char *start = *at, *p = start;
 
-	while (tc_is_word(**at))
-		++*at;
-	return tc_text_between(start, *at);
+	while (tc_is_word(*p))
+		p++;
+	*at = p;
+	return tc_text_between(start, p);
 }
 
 /* These fail on a number that does not fit. */
