@@ -82,15 +82,15 @@ struct cli_shown cli_show(const struct cli_tables *t, enum tc_unit unit, uint64_
 	size_t size = sizeof(shown.text);
 
 	if (unit == TC_UNIT_COUNT)
-		snprintf(shown.text, size, "%s", tc_show_count(value).text);
+		memcpy(shown.text, tc_show_count(value).text, sizeof(struct tc_shown));
 	else if (unit == TC_UNIT_DURATION && in_ticks(t, unit))
 		snprintf(shown.text, size, "%s ticks", tc_show_count(value).text);
 	else if (unit == TC_UNIT_DURATION)
-		snprintf(shown.text, size, "%s", tc_show_duration(value).text);
+		memcpy(shown.text, tc_show_duration(value).text, sizeof(struct tc_shown));
 	else if (unit == TC_UNIT_TIME && !in_ticks(t, unit))
 		snprintf(shown.text, size, "%" PRIu64 ".%06" PRIu64, us / 1000000, us % 1000000);
 	else
-		snprintf(shown.text, size, "%" PRIu64, value);
+		*tc_put_udec(shown.text, value) = '\0';
 	return shown;
 }
 

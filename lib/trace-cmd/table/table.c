@@ -1,14 +1,14 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "table/table.h"
 
-#include <stdio.h>
+#define TICKS "_ticks"
 
 static const char *suffix_of(const struct tc_result *result, enum tc_unit unit)
 {
 	if (unit != TC_UNIT_DURATION && unit != TC_UNIT_TIME)
 		return "";
 	return (unit == TC_UNIT_TIME ? result->times_in_ticks : result->durations_in_ticks) ?
-		       "_ticks" :
+		       TICKS :
 		       "_ns";
 }
 
@@ -17,7 +17,9 @@ struct tc_error *tc_result_add(struct tc_result *result, const struct tc_table *
 {
 	struct tc_table *added = TC_PUSH(result->tables, result->nr_tables);
 	struct tc_column *columns;
-	char **keys;
+	size_t room = 0;
+	const char **keys;
+	char *text;
 
 	TC_TRY_ALLOC(added);
 	*added = *table;
@@ -25,16 +27,19 @@ struct tc_error *tc_result_add(struct tc_result *result, const struct tc_table *
 	added->omitted = omitted;
 	added->nr_columns = 0;
 	added->columns = columns = calloc(table->nr_columns, sizeof(*columns));
-	keys = calloc(table->nr_columns, sizeof(*keys));
-	added->keys = (const char *const *)keys;
+	for (size_t i = 0; i < table->nr_columns; i++)
+		room += strlen(table->columns[i].name) + sizeof(TICKS);
+	/* Their text follows them. */
+	added->keys = keys = malloc(table->nr_columns * sizeof(*keys) + room);
 	TC_TRY_ALLOC(columns && keys);
+	text = (char *)(keys + table->nr_columns);
 	for (size_t i = 0; i < table->nr_columns; i++) {
 		const struct tc_column *column = &table->columns[i];
 
 		if (omitted & TC_COLUMN_BIT(i))
 			continue;
-		TC_TRY_ALLOC(asprintf(&keys[added->nr_columns], "%s%s", column->name,
-				      suffix_of(result, column->unit)) >= 0);
+		keys[added->nr_columns] = text;
+		text = stpcpy(stpcpy(text, column->name), suffix_of(result, column->unit)) + 1;
 		columns[added->nr_columns++] = *column;
 	}
 	return NULL;
@@ -69,12 +74,8 @@ struct tc_error *tc_result_find(const struct tc_result *result, const char *name
 void tc_result_free(struct tc_result *result)
 {
 	for (size_t i = 0; i < result->nr_tables; i++) {
-		const struct tc_table *table = &result->tables[i];
-
-		for (size_t k = 0; k < table->nr_columns; k++)
-			free((void *)table->keys[k]);
-		free((void *)table->keys);
-		free((void *)table->columns);
+		free((void *)result->tables[i].keys);
+		free((void *)result->tables[i].columns);
 	}
 	free(result->tables);
 	*result = (struct tc_result){ 0 };
