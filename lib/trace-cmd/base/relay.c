@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include "base/relay.h"
 
+#include <inttypes.h>
 #include <stdatomic.h>
 
 /* Enough that workers have some left while the caller works on one or delivers. */
@@ -22,6 +23,7 @@ struct tc_relay {
 	pthread_t caller;
 	_Atomic float progress;
 	atomic_bool stopped, reading;
+	uint64_t reading_time; /* on a CPU: no number of threads ends sooner */
 	const struct tc_relay_ops *ops;
 	void *user;
 	size_t count;
@@ -70,6 +72,7 @@ static void run_leg(struct tc_job *job)
 {
 	struct leg *leg = TC_CONTAINER_OF(job, struct leg, job);
 	struct tc_relay *relay = leg->relay;
+	uint64_t began = tc_thread_cpu_time();
 
 	leg->found = false;
 	leg->err = tc_context_check(&relay->inner);
@@ -77,6 +80,7 @@ static void run_leg(struct tc_job *job)
 	if (!leg->err)
 		leg->err = relay->ops->read(relay->user, leg->slot, &leg->found);
 	relay->reading = false;
+	relay->reading_time += tc_thread_cpu_time() - began;
 	if (leg->err || !leg->found)
 		return;
 	/* The next leg is urgent, so this thread mostly reads on, with its state in cache. */
@@ -142,6 +146,8 @@ struct tc_error *tc_relay_run(struct tc_relay *relay, const struct tc_relay_ops 
 		tc_pool_wait(relay->pool, &leg->work);
 		tc_error_free(TC_TAKE(leg->err));
 	}
+	tc_log(relay->outer, TC_LOG_DEBUG, "reading in order took %" PRIu64 " ns",
+	       relay->reading_time);
 	return err;
 }
 

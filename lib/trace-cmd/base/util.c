@@ -41,12 +41,22 @@ char *tc_format(const char *fmt, ...)
 	return text;
 }
 
-uint64_t tc_now(void)
+static uint64_t read_clock(clockid_t clock)
 {
 	struct timespec now;
 
-	clock_gettime(CLOCK_MONOTONIC, &now);
+	clock_gettime(clock, &now);
 	return now.tv_sec * TC_NSEC_PER_SEC + now.tv_nsec;
+}
+
+uint64_t tc_now(void)
+{
+	return read_clock(CLOCK_MONOTONIC);
+}
+
+uint64_t tc_thread_cpu_time(void)
+{
+	return read_clock(CLOCK_THREAD_CPUTIME_ID);
 }
 
 bool tc_strings_add_n(struct tc_strings *list, const char *text, size_t length)

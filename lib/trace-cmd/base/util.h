@@ -123,6 +123,7 @@ char *tc_format(const char *fmt, ...) TC_PRINTF(1, 2);
 
 /* CLOCK_MONOTONIC, in nanoseconds. */
 uint64_t tc_now(void);
+uint64_t tc_thread_cpu_time(void);
 
 /* A list of owned strings. Zeroed is empty. */
 struct tc_strings {
