@@ -77,4 +77,5 @@ Test(symbol_order, forgets_a_text_that_was_taken_back)
 	show(&reader, &text, 7);
 	cr_assert(tc_symbol_reader_finish(&reader, (struct tc_blob){ "", 0 }, &symbols));
 	cr_assert_eq(symbols.count, 0);
+	tc_symbols_free(&symbols);
 }
