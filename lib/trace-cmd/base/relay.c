@@ -97,7 +97,7 @@ static struct tc_error *deliver_all(struct tc_relay *relay)
 
 		while (!tc_pool_step(relay->pool, &leg->job) ||
 		       !tc_pool_step(relay->pool, &leg->work))
-			is_stopped(relay);
+			TC_TRY(tc_context_check(&relay->inner));
 		TC_TRY(TC_TAKE(leg->err));
 		TC_TRY(tc_context_progress(relay->outer, relay->progress));
 		if (!leg->found)

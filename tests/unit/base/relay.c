@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include <criterion/criterion.h>
+#include <sched.h>
+#include <stdatomic.h>
 
 #include "base/relay.h"
 
@@ -10,7 +12,7 @@
 struct counting {
 	struct tc_relay *relay;
 	pthread_t caller;
-	uint32_t read, delivered;
+	_Atomic uint32_t read, delivered;
 	uint32_t bad_read, bad_delivery, endless_read; /* the batches at which these happen */
 	_Atomic bool wants_to_stop;
 	uint32_t slots[3 * MAX_THREADS];
@@ -53,7 +55,7 @@ static bool is_cancelled(void *user)
 	struct counting *c = user;
 
 	cr_assert(pthread_equal(pthread_self(), c->caller));
-	return c->wants_to_stop;
+	return atomic_exchange(&c->wants_to_stop, false);
 }
 
 /* `delivered` may be NEVER, for any number. */
@@ -96,4 +98,41 @@ Test(relay, cancels_a_read_on_any_thread)
 {
 	expect(NEVER, NEVER, 40, TC_ECANCELLED, NEVER);
 	expect(NEVER, NEVER, 41, TC_ECANCELLED, NEVER);
+}
+
+/* On a worker, the last batch lasts until all else is over and the caller has asked to stop. */
+static void stop_in_the_last(void *user, size_t slot)
+{
+	struct counting *c = user;
+	bool on_worker = !pthread_equal(pthread_self(), c->caller);
+
+	if (c->slots[slot] == NR_BATCHES - 1) {
+		while (on_worker && (c->read <= NR_BATCHES || c->delivered < NR_BATCHES - 1))
+			sched_yield();
+		c->wants_to_stop = true;
+		while (on_worker && c->wants_to_stop)
+			sched_yield();
+	}
+	triple(user, slot);
+}
+
+Test(relay, heeds_a_cancellation_after_the_last_read)
+{
+	static const struct tc_relay_ops ops = { read_number, stop_in_the_last, check_number };
+
+	for (int round = 0; round < 50; round++) {
+		struct counting c = { .caller = pthread_self(),
+				      .bad_read = NEVER,
+				      .bad_delivery = NEVER,
+				      .endless_read = NEVER };
+		struct tc_context ctx = { .user = &c, .cancelled = is_cancelled };
+		TC_AUTO(tc_pool) *pool = NULL;
+		TC_AUTO(tc_error) *err = NULL;
+
+		cr_assert_null(tc_pool_new(MAX_THREADS, &pool));
+		cr_assert_null(tc_relay_new(pool, &ctx, &c.relay));
+		err = tc_relay_run(c.relay, &ops, &c);
+		tc_relay_free(c.relay);
+		cr_assert(err && err->code == TC_ECANCELLED);
+	}
 }
