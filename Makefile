@@ -74,7 +74,7 @@ test-arm64: test-programs static
 	@$(NEED) arm64
 	@file=$$($(PYTHON) tests/lib/arm64.py) && $(MAKE) --no-print-directory configure \
 		BUILD=$(BUILD)-arm64 OPTIONS="--cross-file=$$file $(CROSS)"
-	ninja -C $(BUILD)-arm64 trace-cmd/trace-cmd test-tools
+	ninja -C $(BUILD)-arm64 all test-tools
 	$(PYTHON) tests/run.py arm64
 
 # Counts again how `report` differs from Debian's on the corpus, into tests/faults.txt.
