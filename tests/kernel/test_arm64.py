@@ -17,15 +17,17 @@ READERS = {
     "irqs": "latency irq",
     "export": "export --format json -o -",
 }
-EVERYDAY = """
+PLUGIN = BUILD / "lib/plugins/plugin_syscalls.so"
+EVERYDAY = f"""
     few_symbols
+    export TRACEEVENT_PLUGIN_DIR={PLUGIN.parent}
     printf 'caf\\303\\251 \\377\\n' >text
     run record trace-cmd record -e sched -e irq -e ipi -e raw_syscalls \\
         sh -c 'cat text >$T/trace_marker; taskset 1 sleep 0.1; taskset 2 sleep 0.1'
 """ + "".join(
     f"    run {name} trace-cmd {words} -i trace.dat\n" for name, words in READERS.items()
 )
-everyday = pytest.mark.guest(EVERYDAY, kernel=arm64.KERNEL)
+everyday = pytest.mark.guest(EVERYDAY, programs=[PLUGIN], kernel=arm64.KERNEL)
 
 BURN = BUILD / "tests/tools/burn"
 # Return addresses are signed, and addresses have 52 bits, in five levels of page tables.
