@@ -90,7 +90,6 @@ struct tc_error *tc_ahead_new(struct tc_trace *trace, const struct tc_stream_opt
 			      enum tc_ahead_mode mode, struct tc_ahead **out)
 {
 	TC_AUTO_FREE struct tc_ahead *a = calloc(1, sizeof(*a));
-	struct tc_stream_options own = *options;
 
 	TC_TRY_ALLOC(a);
 	/* Decompressing has first call on a thread. What is learnt of tasks is the caller's too. */
@@ -100,9 +99,7 @@ struct tc_error *tc_ahead_new(struct tc_trace *trace, const struct tc_stream_opt
 		mode = TC_AHEAD_NEVER;
 	a->mode = mode;
 	tc_background_init(&a->background, trace);
-	/* Plain chunks are best read by the thread that merges them, into its own CPU's cache. */
-	own.no_threads |= mode != TC_AHEAD_NEVER && !is_compressed(trace);
-	TC_TRY(tc_stream_new(&a->background.trace, &own, &a->stream));
+	TC_TRY(tc_stream_new(&a->background.trace, options, &a->stream));
 	sem_init(&a->filled, 0, 0);
 	sem_init(&a->emptied, 0, NR_BUNDLES);
 	*out = TC_TAKE(a);

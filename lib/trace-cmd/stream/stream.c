@@ -479,7 +479,8 @@ static bool selects_only_by_type(const struct tc_stream *s)
 
 static struct tc_error *add_runners(struct tc_stream *s, const struct tc_selection *selection)
 {
-	bool chosen[TC_MAX_CPUS] = { false }, large = false, plain = selects_only_by_type(s);
+	bool chosen[TC_MAX_CPUS] = { false }, plain = selects_only_by_type(s);
+	bool worth_threads = false;
 
 	for (size_t i = 0; i < selection->nr_cpus; i++) {
 		if (selection->cpus[i] < TC_MAX_CPUS)
@@ -506,7 +507,9 @@ static struct tc_error *add_runners(struct tc_stream *s, const struct tc_selecti
 			r->kinds = r->input->kinds;
 			r->plain_format = plain && !r->swap && !source->layout.big_endian &&
 					  !source->layout.old_records && r->lane.clock_only_adds;
-			large |= r->lane.nr_chunks > 1;
+			/* To read a plain chunk costs less than to wake a thread for it. */
+			worth_threads |= r->lane.nr_chunks > 1 &&
+					 tc_file_format(source->file).codec != TC_CODEC_NONE;
 		}
 	}
 	s->lanes = calloc(s->trace->nr_lanes + 1, sizeof(*s->lanes));
@@ -519,7 +522,7 @@ static struct tc_error *add_runners(struct tc_stream *s, const struct tc_selecti
 	s->group.window = LANE_BUDGET / TC_MAX(s->nr_runners, 1);
 	if (s->nr_runners > MAX_LANES_LOADING_AHEAD || s->options.no_threads)
 		return NULL;
-	if (large && !s->options.pool)
+	if (worth_threads && !s->options.pool)
 		TC_TRY(tc_pool_new(TC_MIN(tc_context_threads(s->trace->ctx),
 					  TC_MIN(s->nr_runners + 1, MAX_OWN_THREADS)),
 				   &s->own_pool));

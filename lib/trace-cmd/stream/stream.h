@@ -160,8 +160,7 @@ struct tc_stream_options {
 	 */
 	struct tc_blob position;
 	bool live; /* the pages come from tc_stream_feed(), and the trace only explains them */
-	/* Chunks are loaded ahead by this pool, or else by as many threads as the context allows.
-	 */
+	/* Chunks are loaded ahead by this pool, or, if compressed, by the context's threads. */
 	struct tc_pool *pool;
 	bool no_threads; /* or by none, for one of many streams */
 };
