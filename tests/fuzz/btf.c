@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /* The BTF of a BPF object. Each type is tried as that of a record, whose bytes are the input. */
 #include "kernel/bpf-private.h"
+#include "schema/btf.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
@@ -20,11 +21,11 @@ static void try_type(const struct btf *btf, uint32_t id, const uint8_t *data, si
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-	struct btf *btf;
+	struct btf *btf = NULL;
+	TC_AUTO(tc_error) *err = tc_btf_parse((struct tc_blob){ data, size }, "BTF", &btf);
 
 	libbpf_set_print(NULL);
-	btf = btf__new(data, size);
-	for (uint32_t id = 0; btf && id < btf__type_cnt(btf); id++)
+	for (uint32_t id = 0; !err && id < btf__type_cnt(btf); id++)
 		try_type(btf, id, data, size);
 	btf__free(btf);
 	return 0;

@@ -20,10 +20,9 @@ static void print_unnamed(const uint64_t *values, size_t nr_values, struct tc_bu
 #if TC_HAVE_BPF
 
 #include <bpf/btf.h>
-#include <bpf/libbpf.h>
-#include <errno.h>
 
 #include "base/map.h"
+#include "schema/btf.h"
 #include "schema/types.h"
 
 /* Types can refer to each other in a circle. */
@@ -73,19 +72,9 @@ static struct tc_error *index_functions(struct tc_btf *btf)
 struct tc_error *tc_btf_new(struct tc_blob data, struct tc_btf **out)
 {
 	TC_AUTO(tc_btf) *btf = calloc(1, sizeof(*btf));
-	libbpf_print_fn_t print;
-	int cause;
 
 	TC_TRY_ALLOC(btf);
-	if (!data.size || data.size > UINT32_MAX)
-		return tc_error_new(TC_ECORRUPT, "BTF cannot have %zu bytes", data.size);
-	print = libbpf_set_print(NULL);
-	btf->types = btf__new(data.data, data.size);
-	cause = errno;
-	libbpf_set_print(print);
-	if (!btf->types)
-		return cause == ENOMEM ? tc_error_nomem() :
-					 tc_error_new(TC_ECORRUPT, "the BTF data is not valid");
+	TC_TRY(tc_btf_parse(data, "the BTF data", &btf->types));
 	TC_TRY(index_functions(btf));
 	*out = TC_TAKE(btf);
 	return NULL;

@@ -1,4 +1,5 @@
 core_sources += files(
+  'btf.c',
   'columns.c',
   'constants.c',
   'conversion.c',

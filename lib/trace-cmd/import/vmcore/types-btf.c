@@ -1,9 +1,8 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 #include <bpf/btf.h>
-#include <bpf/libbpf.h>
-#include <errno.h>
 
 #include "import/vmcore/types.h"
+#include "schema/btf.h"
 
 /* Of the members that one search may look at. The kernel's largest struct has a few hundred. */
 #define SEARCH_BUDGET 20000
@@ -114,15 +113,10 @@ static void free_types(struct tc_structs *base)
 
 struct tc_error *tc_structs_of_btf(const void *data, size_t size, struct tc_structs **out)
 {
-	libbpf_print_fn_t print = libbpf_set_print(NULL);
-	struct btf *btf = btf__new(data, size);
-	int cause = errno;
 	struct btf_types *types;
+	struct btf *btf = NULL;
 
-	libbpf_set_print(print);
-	if (!btf)
-		return cause == ENOMEM ? tc_error_nomem() :
-					 tc_error_new(TC_ECORRUPT, "the kernel's BTF is damaged");
+	TC_TRY(tc_btf_parse((struct tc_blob){ data, size }, "the kernel's BTF", &btf));
 	types = calloc(1, sizeof(*types));
 	if (!types) {
 		btf__free(btf);
