@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
 /* The BTF of a BPF object. Each type is tried as that of a record, whose bytes are the input. */
-#include "kernel/bpf-private.h"
 #include "schema/btf.h"
+#include "kernel/bpf-private.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

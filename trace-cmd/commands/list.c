@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: LGPL-2.1-or-later */
-#include <regex.h>
-
+#include "base/regexp.h"
 #include "cli/cat.h"
 #include "cli/cli.h"
 #include "cli/output.h"
@@ -61,9 +60,11 @@ static struct tc_error *search(const char *pattern, const struct tc_strings *lin
 {
 	bool added = true;
 	regex_t regex;
+	struct tc_regex_fault fault = tc_regex_compile(&regex, pattern, REG_ICASE);
 
-	if (regcomp(&regex, pattern, REG_ICASE | REG_NOSUB))
-		return tc_error_new(TC_EUSAGE, "'%s' is not a valid regular expression", pattern);
+	if (*fault.why)
+		return tc_error_new(TC_EUSAGE, "'%s' is not a valid regular expression: %s",
+				    pattern, fault.why);
 	for (size_t i = 0; added && i < lines->count; i++) {
 		const char *line = lines->items[i], *colon = strchr(line, ':');
 

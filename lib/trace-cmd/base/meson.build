@@ -8,6 +8,7 @@ core_sources += files(
   'map.c',
   'plain.c',
   'pool.c',
+  'regexp.c',
   'relay.c',
   'shared-library.c',
   'suggest.c',

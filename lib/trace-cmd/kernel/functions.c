@@ -2,9 +2,9 @@
 #include "kernel/functions.h"
 
 #include <fnmatch.h>
-#include <regex.h>
 #include <sys/utsname.h>
 
+#include "base/regexp.h"
 #include "base/suggest.h"
 #include "kernel/tracefs.h"
 
@@ -85,11 +85,15 @@ struct tc_error *tc_functions_match(const struct tc_functions *functions, const 
 	size_t literal = glob ? strcspn(pattern, "*?") : 0;
 	TC_AUTO_FREE char *whole = tc_format("^(%s)$", pattern);
 	struct function function;
+	struct tc_regex_fault fault = { "" };
 	regex_t regex;
 
 	TC_TRY_ALLOC(whole);
-	if (!glob && regcomp(&regex, whole, REG_EXTENDED | REG_NOSUB))
-		return tc_error_new(TC_EUSAGE, "'%s' is not a valid regular expression", pattern);
+	if (!glob)
+		fault = tc_regex_compile(&regex, whole, REG_EXTENDED);
+	if (*fault.why)
+		return tc_error_new(TC_EUSAGE, "'%s' is not a valid regular expression: %s",
+				    pattern, fault.why);
 	for (size_t i = 0; i < functions->lines.count; i++) {
 		const char *line = functions->lines.items[i];
 

@@ -2,6 +2,7 @@
 #include "render/renderer.h"
 
 #include "base/escape.h"
+#include "base/regexp.h"
 #include "render/twins.h"
 
 /* TC_RELEASE() of the traced kernel. A file that does not say is taken for a recent one. */
@@ -97,15 +98,13 @@ static void free_input(struct tc_render_input *input)
 struct tc_error *tc_event_pattern_compile(const char *text, bool whole, regex_t *out)
 {
 	TC_AUTO_FREE char *pattern = tc_format(whole ? "^%s$" : "%s", text);
-	char why[128];
-	int code;
+	struct tc_regex_fault fault;
 
 	TC_TRY_ALLOC(pattern);
-	code = regcomp(out, pattern, REG_ICASE | REG_NOSUB);
-	if (!code)
+	fault = tc_regex_compile(out, pattern, REG_ICASE);
+	if (!*fault.why)
 		return NULL;
-	regerror(code, out, why, sizeof(why));
-	return tc_error_new(TC_EUSAGE, "'%s' is not a regular expression: %s", text, why);
+	return tc_error_new(TC_EUSAGE, "'%s' is not a regular expression: %s", text, fault.why);
 }
 
 static bool matches_any_event(const struct tc_trace *trace, const regex_t *pattern)

@@ -2,6 +2,7 @@
 #include <ctype.h>
 #include <errno.h>
 
+#include "base/regexp.h"
 #include "stream/filter-tree.h"
 
 /* These bound the recursion of the parser and of the evaluator. */
@@ -225,17 +226,14 @@ static struct tc_error *compile_regex(const struct tc_filter *filter, size_t at,
 				      int flags, regex_t **out)
 {
 	TC_AUTO_FREE regex_t *regex = malloc(sizeof(*regex));
-	char why[128];
-	int failure;
+	struct tc_regex_fault fault;
 
 	TC_TRY_ALLOC(regex);
-	failure = regcomp(regex, text, flags | REG_ICASE | REG_NOSUB);
-	if (!failure) {
-		*out = TC_TAKE(regex);
-		return NULL;
-	}
-	regerror(failure, regex, why, sizeof(why));
-	return tc_filter_error(filter, at, "a bad regular expression: %s", why);
+	fault = tc_regex_compile(regex, text, flags | REG_ICASE);
+	if (*fault.why)
+		return tc_filter_error(filter, at, "a bad regular expression: %s", fault.why);
+	*out = TC_TAKE(regex);
+	return NULL;
 }
 
 static struct tc_error *add_operator(struct parser *p, struct tc_filter_node node)

@@ -1,6 +1,7 @@
 unit_sources = files(
   'base.c',
   'plain.c',
+  'regexp.c',
   'relay.c',
   'shared-library.c',
   'tournament.c',
