@@ -2,6 +2,8 @@
 /* The text of --when, as far as the plan that it makes; and that of a size. */
 #include "record/when.h"
 
+#include <fnmatch.h>
+
 #include "base/units.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
@@ -14,6 +16,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	TC_AUTO(tc_when) *when = NULL;
 
 	tc_error_free(tc_parse_size(text, &(uint64_t){ 0 }));
+	/* glibc's regcomp() takes exponential time on repetitions of what may be empty. */
+	if (fnmatch("*[+{]*[+{]*[+{]*", text, 0) == 0)
+		return 0;
 	tc_error_free(tc_plan_new(&plan)		   ?:
 			      tc_when_new(&options, &when) ?:
 			      tc_when_plan(when, plan, &(bool){ false }));
