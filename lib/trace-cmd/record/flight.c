@@ -2,6 +2,7 @@
 #include "record/flight.h"
 
 #include <inttypes.h>
+#include <malloc.h>
 
 #include "base/units.h"
 #include "capture/spool-sink.h"
@@ -194,6 +195,8 @@ static struct tc_error *renew(struct tc_flight *f)
 
 	tc_when_unbind(f->options.when);
 	tc_live_free(&f->live);
+	/* The pages that are kept lie among what was freed, so the heap cannot just shrink. */
+	malloc_trim(0);
 	TC_TRY(init_live(f));
 	TC_TRY(f->live.consumer.open(&f->live.consumer, f->session, &sink));
 	f->deaf_until = TC_MAX(f->deaf_until, f->last_row);
