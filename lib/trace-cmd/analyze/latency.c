@@ -215,8 +215,10 @@ static int compare_groups(const void *a, const void *b, void *latency)
 	if (one->figures[key] != other->figures[key])
 		return one->figures[key] > other->figures[key] ? -1 : 1;
 	by_name = strcmp(one->name, other->name);
-	if (by_name || one->task != other->task)
-		return by_name ? by_name : one->task > other->task ? 1 : -1;
+	if (by_name)
+		return by_name;
+	if (one->task != other->task)
+		return one->task > other->task ? 1 : -1;
 	return (one->pid > other->pid) - (one->pid < other->pid);
 }
 

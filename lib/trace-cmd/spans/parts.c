@@ -56,9 +56,8 @@ bool tc_spans_split(struct tc_spans *whole, struct tc_span_parts *out)
 	out->slices[out->count] = d->nr_slices;
 	tc_background_init(&out->background, trace);
 	out->background.detached = true;
-	/* Finding them may take a pass, which only this thread can cancel. */
-	for (size_t i = 0; whole->options.selection->processes.count && i < trace->nr_files; i++)
-		tc_processes_known(trace->sources[i].processes);
+	if (whole->options.selection->processes.count)
+		tc_processes_load_all(trace);
 	return out->count > 1;
 }
 

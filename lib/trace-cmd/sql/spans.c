@@ -289,11 +289,9 @@ static struct tc_error *next_spans(struct tc_sql_scan *scan, size_t *count)
 static bool split_spans(struct tc_sql_scan *scan, struct tc_span_parts *out)
 {
 	struct span_scan *s = span_scan_of(scan);
-	const struct tc_trace *trace = s->table->context->trace;
 
-	/* Finding them may take a pass, which only this thread can cancel. */
-	for (size_t i = 0; s->uses_tgid && i < trace->nr_files; i++)
-		tc_processes_known(trace->sources[i].processes);
+	if (s->uses_tgid)
+		tc_processes_load_all(s->table->context->trace);
 	return s->engine && tc_spans_split(s->engine, out);
 }
 

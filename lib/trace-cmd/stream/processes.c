@@ -226,6 +226,12 @@ struct tc_error *tc_processes_error(struct tc_processes *p)
 	return err;
 }
 
+void tc_processes_load_all(const struct tc_trace *trace)
+{
+	for (size_t i = 0; i < trace->nr_files; i++)
+		load(trace->sources[i].processes);
+}
+
 void tc_processes_warn_if_unknown(const struct tc_trace *trace, const struct tc_context *ctx)
 {
 	for (size_t i = 0; i < trace->nr_files; i++) {

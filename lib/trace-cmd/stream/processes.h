@@ -31,6 +31,8 @@ bool tc_processes_match(struct tc_processes *processes, const char *wanted, int3
 			const char *comm);
 /* Why the loading stopped short, once; or NULL. */
 struct tc_error *tc_processes_error(struct tc_processes *processes);
+/* Before other threads ask: the loading may take a pass, which only this thread can cancel. */
+void tc_processes_load_all(const struct tc_trace *trace);
 /* For whoever selects or groups by process. */
 void tc_processes_warn_if_unknown(const struct tc_trace *trace, const struct tc_context *ctx);
 
