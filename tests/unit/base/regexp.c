@@ -2,6 +2,7 @@
 #include <criterion/criterion.h>
 
 #include "base/regexp.h"
+#include "base/util.h"
 
 static struct tc_regex_fault fault_of(const char *pattern, int flags)
 {
@@ -24,7 +25,7 @@ Test(regexp, takes_everyday_repetitions)
 		"\\+\\+\\+\\+\\+\\+\\+\\+\\+\\+\\+\\+\\+\\+\\+\\+",
 	};
 
-	for (size_t i = 0; i < sizeof(patterns) / sizeof(*patterns); i++)
+	for (size_t i = 0; i < TC_ARRAY_SIZE(patterns); i++)
 		cr_assert_str_eq(fault_of(patterns[i], REG_EXTENDED).why, "");
 	cr_assert_str_eq(fault_of("c++++++++++++++++++++{9999}", 0).why, "");
 }
@@ -38,7 +39,7 @@ Test(regexp, refuses_what_would_take_all_memory)
 		"(a{999}[)]){999}",
 	};
 
-	for (size_t i = 0; i < sizeof(patterns) / sizeof(*patterns); i++)
+	for (size_t i = 0; i < TC_ARRAY_SIZE(patterns); i++)
 		cr_assert_str_eq(fault_of(patterns[i], REG_EXTENDED).why, "it repeats too much");
 	cr_assert_str_eq(fault_of("\\(a\\{999\\}\\)\\{999\\}", 0).why, "it repeats too much");
 }

@@ -58,28 +58,34 @@ static bool is_cancelled(void *user)
 	return atomic_exchange(&c->wants_to_stop, false);
 }
 
+/* The code of the relay's error, or -1. */
+static int run_counting(struct counting *c, unsigned int threads, void (*work)(void *, size_t))
+{
+	const struct tc_relay_ops ops = { read_number, work, check_number };
+	struct tc_context ctx = { .user = c, .cancelled = is_cancelled };
+	TC_AUTO(tc_pool) *pool = NULL;
+	TC_AUTO(tc_error) *err = NULL;
+
+	c->caller = pthread_self();
+	cr_assert_null(tc_pool_new(threads, &pool));
+	cr_assert_null(tc_relay_new(pool, &ctx, &c->relay));
+	cr_assert_leq(tc_relay_nr_slots(c->relay), TC_ARRAY_SIZE(c->slots));
+	err = tc_relay_run(c->relay, &ops, c);
+	tc_relay_free(c->relay);
+	return err ? (int)err->code : -1;
+}
+
 /* `delivered` may be NEVER, for any number. */
 static void expect(uint32_t bad_read, uint32_t bad_delivery, uint32_t endless_read, int code,
 		   uint32_t delivered)
 {
-	static const struct tc_relay_ops ops = { read_number, triple, check_number };
-
 	for (unsigned int threads = 1; threads <= MAX_THREADS; threads++) {
-		struct counting c = { .caller = pthread_self(),
-				      .bad_read = bad_read,
+		struct counting c = { .bad_read = bad_read,
 				      .bad_delivery = bad_delivery,
 				      .endless_read = endless_read };
-		struct tc_context ctx = { .user = &c, .cancelled = is_cancelled };
-		TC_AUTO(tc_pool) *pool = NULL;
-		TC_AUTO(tc_error) *err = NULL;
 
-		cr_assert_null(tc_pool_new(threads, &pool));
-		cr_assert_null(tc_relay_new(pool, &ctx, &c.relay));
-		cr_assert_leq(tc_relay_nr_slots(c.relay), TC_ARRAY_SIZE(c.slots));
-		err = tc_relay_run(c.relay, &ops, &c);
-		cr_assert_eq(err ? (int)err->code : -1, code);
+		cr_assert_eq(run_counting(&c, threads, triple), code);
 		cr_assert(delivered == NEVER || c.delivered == delivered);
-		tc_relay_free(c.relay);
 	}
 }
 
@@ -118,21 +124,11 @@ static void stop_in_the_last(void *user, size_t slot)
 
 Test(relay, heeds_a_cancellation_after_the_last_read)
 {
-	static const struct tc_relay_ops ops = { read_number, stop_in_the_last, check_number };
-
 	for (int round = 0; round < 50; round++) {
-		struct counting c = { .caller = pthread_self(),
-				      .bad_read = NEVER,
+		struct counting c = { .bad_read = NEVER,
 				      .bad_delivery = NEVER,
 				      .endless_read = NEVER };
-		struct tc_context ctx = { .user = &c, .cancelled = is_cancelled };
-		TC_AUTO(tc_pool) *pool = NULL;
-		TC_AUTO(tc_error) *err = NULL;
 
-		cr_assert_null(tc_pool_new(MAX_THREADS, &pool));
-		cr_assert_null(tc_relay_new(pool, &ctx, &c.relay));
-		err = tc_relay_run(c.relay, &ops, &c);
-		tc_relay_free(c.relay);
-		cr_assert(err && err->code == TC_ECANCELLED);
+		cr_assert_eq(run_counting(&c, MAX_THREADS, stop_in_the_last), TC_ECANCELLED);
 	}
 }
